@@ -1,0 +1,1 @@
+"""Which item cold-start method to ship, and how sure that is."""

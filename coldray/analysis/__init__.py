@@ -1,0 +1,1 @@
+"""The reducer: from cells to distributions, intervals and a verdict."""

@@ -1,0 +1,1 @@
+"""The array types that donors, methods and metrics share."""

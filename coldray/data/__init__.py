@@ -1,0 +1,1 @@
+"""Tables in, ids to indices, content encoders and synthetic data."""

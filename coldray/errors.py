@@ -1,0 +1,21 @@
+"""The errors that coldray raises on purpose."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """The user's data or settings cannot be used. The message says what to change."""
+
+
+class Unsupported(Exception):
+    """Raised by a method that this donor or split cannot serve. Its cell is skipped, with this reason."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the choice nearest to `word`, or lists the choices."""
+    by_case = {choice.lower(): choice for choice in choices}
+    if close := get_close_matches(word.lower(), by_case, n=1):
+        return f"Did you mean {by_case[close[0]]!r}?"
+    shown = list(by_case.values())
+    return f"Choose from: {', '.join(shown[:30])}{', ...' if len(shown) > 30 else ''}."

@@ -1,0 +1,1 @@
+"""Runs a plan, on Ray or in this process."""

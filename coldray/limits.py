@@ -1,0 +1,30 @@
+"""Limits on sizes and counts, far above real use. Input past one is refused before any work starts."""
+
+from coldray.errors import InputError
+
+LIMITS = {
+    "rows in a table": 2_000_000_000,
+    "columns in a table": 10_000,
+    "items": 10_000_000,
+    "features": 1_000,
+    "numbers in a vector": 65_536,
+    "characters in a cell": 1_000_000,
+    "bytes in a study file": 1_000_000,
+    "seeds": 100_000,
+    "folds": 1_000,
+    "repeats": 1_000,
+    "buckets": 100,
+    "donors": 100,
+    "methods": 500,
+    "points in a grid": 1_000,
+    "cutoffs in ks": 20,
+    "ranks in a cutoff k": 10_000,
+    "cells in a study": 10_000_000,
+    "predictions per row": 1_000_000,
+}
+
+
+def check_limit(what: str, count: int, where: str) -> None:
+    """Refuse `count` of `what`, found in `where`, if it is past the limit."""
+    if count > LIMITS[what]:
+        raise InputError(f"{where}: {count:,} {what}, and the limit is {LIMITS[what]:,}.")

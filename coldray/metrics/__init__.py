@@ -1,0 +1,1 @@
+"""Tie-exact ranking metrics over lazy scores."""

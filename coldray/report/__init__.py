@@ -1,0 +1,1 @@
+"""Terminal output, figures, tables for papers and the HTML report."""

@@ -1,0 +1,1 @@
+"""Strata, allocation, the split kinds, and the partition into warm, validation and test."""

@@ -1,0 +1,1 @@
+"""The study file, the plan of cells, and the work functions."""
