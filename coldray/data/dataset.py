@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coldray.data.settings import DataSettings, Kind
+from coldray.data.settings import DataSettings, FeatureSettings, Kind
 
 NO_TIME = np.iinfo(np.int64).min
 
@@ -55,7 +55,7 @@ class Dataset:
     `item_ids` is the whole catalogue; `user_ids` holds the users with an event. `categories` has a sorted
     tuple per item, or is None where the study has no category. `appeared` is each item's release time, else
     the time of its first row, dropped rows included, else NO_TIME; it is None where time is not needed.
-    `settings` has every guess filled in.
+    `settings` has every guess filled in, and `category_settings` says how `categories` were read.
     """
 
     user_ids: np.ndarray
@@ -66,3 +66,13 @@ class Dataset:
     appeared: np.ndarray | None
     settings: DataSettings
     reading: Reading
+    category_settings: FeatureSettings | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Catalogue:
+    """Items and their content, in the order of their sorted ids. Fields are as in Dataset."""
+
+    item_ids: np.ndarray
+    features: tuple[Feature, ...]
+    categories: np.ndarray | None

@@ -1,0 +1,55 @@
+"""Features that may have been derived from interactions."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.stats import spearmanr
+
+from coldray.data.dataset import Dataset, Feature
+from coldray.data.features import is_present
+
+# Of the honest columns in MovieLens, MovieTweetings and Online Retail, the number of genres is highest: 0.22.
+THRESHOLD = 0.3
+# Chance gives a correlation of about 1 / sqrt(items), so a small catalogue needs a stronger one.
+_STANDARD_ERRORS = 3.5
+
+
+def leak_suspects(dataset: Dataset, popularity: np.ndarray) -> list[str]:
+    """A warning for each feature that tracks `popularity`, which has one number per item of the catalogue.
+
+    Items with no interaction are in no split, and do not count.
+    """
+    active = popularity > 0
+    warnings = []
+    for feature in dataset.features:
+        found = [
+            (_correlation(measure[active], popularity[active]), what) for what, measure in _measures(feature)
+        ]
+        correlation, what = max(found, key=lambda pair: abs(pair[0]))
+        if abs(correlation) >= THRESHOLD:
+            warnings.append(
+                f"The {what} of feature {feature.name!r} tracks item popularity (Spearman "
+                f"{correlation:.2f}): if it comes from interactions, a new item will not have it and the "
+                "results are too good, so remove it from `features`."
+            )
+    return warnings
+
+
+def _measures(feature: Feature) -> Iterator[tuple[str, np.ndarray]]:
+    yield "presence", is_present(feature).astype(float)
+    if feature.kind == "number":
+        yield "value", feature.values
+    elif feature.kind in ("tags", "text"):
+        yield "length", np.fromiter(map(len, feature.values), dtype=float)
+    elif feature.kind == "vector":
+        yield "norm", np.linalg.norm(feature.values, axis=1)
+
+
+def _correlation(measure: np.ndarray, popularity: np.ndarray) -> float:
+    """Spearman's correlation, or 0 where it is undefined or could be chance."""
+    known = np.isfinite(measure)
+    measure, popularity = measure[known], popularity[known]
+    if len(measure) < 2 or np.ptp(measure) == 0 or np.ptp(popularity) == 0:
+        return 0.0
+    correlation = float(spearmanr(measure, popularity).statistic)
+    return correlation if abs(correlation) * np.sqrt(len(measure) - 1) >= _STANDARD_ERRORS else 0.0
