@@ -125,7 +125,7 @@ def _read_unquoted(open_bytes: Opener, file: TableFile, layout: Layout) -> list[
     fits = widths == len(layout.names)
     for at in np.flatnonzero(~fits):
         if (line := lines[at].as_py()).replace(layout.separator, "").strip():
-            raise _ragged(file, layout, layout.skip + at + 1, widths[at], line)
+            raise _ragged(file, layout, layout.skip + int(at) + 1, widths[at], line)
     fields = fields if fits.all() else fields.filter(fits)
     return [pc.list_element(fields, at) for at in range(len(layout.names))]
 

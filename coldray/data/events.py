@@ -16,6 +16,7 @@ from coldray.data.tables import Ids, Table
 from coldray.errors import InputError
 
 _ROWS_WORTH_THREADS = 100_000
+_LIKE_NO_USER = frozenset(("NA", "N/A", "NULL", "NaN", "None", "\\N", "nan", "null"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,7 @@ class Joined:
     events: Events
     first_seen: np.ndarray | None
     dropped: dict[str, int]
+    warnings: list[str]
 
 
 def read_events(
@@ -65,7 +67,10 @@ def read_events(
     kept = keep if dropped else slice(None)
     user_ids, user_codes = _without_unused(user.distinct, user.codes[kept])
     events = Events(user_codes, item[kept], weight[kept], None if time is None else time[kept])
-    return Joined(user_ids, events, None if time is None else _first_seen(item, time, len(item_ids)), dropped)
+    first_seen = None if time is None else _first_seen(item, time, len(item_ids))
+    return Joined(
+        user_ids, events, first_seen, dropped, _odd_ids(user_ids, listed.distinct, item_ids, table.name)
+    )
 
 
 def _read_columns(table: Table, settings: DataSettings, timed: bool) -> dict[str, Any]:
@@ -109,6 +114,23 @@ def _join(listed: Ids, item_ids: np.ndarray, interactions: str, items: str) -> n
             "`item` and `items_id` name the right columns, and that both spell ids alike, leading zeros too."
         )
     return np.append(positions, -1).astype(np.int32)[listed.codes]
+
+
+def _odd_ids(user_ids: np.ndarray, listed: np.ndarray, item_ids: np.ndarray, interactions: str) -> list[str]:
+    """Warnings about ids that, taken as text, may not mean what their author did."""
+    warnings = [
+        f"{interactions}: {name!r} is read as one user's id. If it means no user, empty those cells."
+        for name in sorted(_LIKE_NO_USER.intersection(user_ids))
+    ]
+    if unknown := sorted(set(listed).difference(item_ids)):
+        loosely = {one.lstrip("0").casefold(): one for one in sorted(set(item_ids).difference(listed))}
+        if near := [one for one in unknown if one.lstrip("0").casefold() in loosely]:
+            warnings.append(
+                f"{interactions}: {len(near):,} item id(s) differ from the items table's only in case or "
+                f"leading zeros, such as {near[0]!r} and {loosely[near[0].lstrip('0').casefold()]!r}, and "
+                "their rows are dropped. If they are the same items, spell them alike."
+            )
+    return warnings
 
 
 def _sample(ids: np.ndarray) -> str:

@@ -65,7 +65,7 @@ def guess_features(
             if values.matches(_filled(table, column), YEAR_IN_TITLE).mean() > 0.5:
                 features["year"] = FeatureSettings(kind="number", column=column, extract=YEAR_IN_TITLE)
                 break
-    return features, unused, warnings
+    return dict(sorted(features.items())), unused, warnings
 
 
 def guess_labels(table: Table, column: str) -> FeatureSettings:

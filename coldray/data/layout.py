@@ -85,8 +85,7 @@ def find_layout(lines: list[str], file: TableFile, what: str) -> Layout:
                 f"{file.path}: `columns` names {len(names)} columns, but {separator!r} parts its rows into "
                 f"{width}, as in {lines[rows[0].line - 1].strip()[:120]!r}. Correct `columns` or `separator`."
             )
-        known = KNOWN_NAMES | {plain(name) for name in file.columns}
-        if 2 * sum(plain(cell) in known for cell in rows[0].cells) > len(file.columns):
+        if _is_replaced_header(rows[0], file.columns, file.path):
             skip, notes = rows[0].line, [f"{file.path}: skipped its header, since `columns` replaces it."]
     names += [None] * (width - len(names))
     padded = len(separator) == 1 and any(f'{separator} "' in line for line in lines)
@@ -118,6 +117,18 @@ def _header_position(rows: list[Row]) -> int:
         return first
     fuller = (at for at, row in enumerate(top) if row.filled > top[first].filled and row.names_an_id)
     return next(fuller, first)
+
+
+def _is_replaced_header(row: Row, columns: list[str], path: str) -> bool:
+    given, found = [plain(name) for name in columns], [plain(cell) for cell in row.cells]
+    if 2 * sum(name in KNOWN_NAMES or name in given for name in found) <= len(given):
+        return False
+    if any(name in given and given.index(name) != at for at, name in enumerate(found)):
+        raise InputError(
+            f"{path} has the header {', '.join(row.cells)}, but its `columns` are in another order: "
+            f"{', '.join(columns)}. Put them in one order."
+        )
+    return True
 
 
 def _refuse_data_as_header(header: Row, file: TableFile, what: str, separator: str) -> None:

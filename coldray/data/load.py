@@ -19,7 +19,7 @@ from coldray.errors import InputError
 from coldray.limits import check_limit
 
 _ITEMS_ID = (*SPELLINGS["item"], *SPELLINGS["id"])
-_LIKE_NO_USER = ("NA", "N/A", "NULL", "NaN", "None", "\\N", "nan", "null")
+_TOTALS = frozenset(("Total", "TOTAL", "Totals", "Grand Total", "Sum"))
 
 
 def load_dataset(settings: DataSettings, *, need_time: bool) -> Dataset:
@@ -30,6 +30,9 @@ def load_dataset(settings: DataSettings, *, need_time: bool) -> Dataset:
     columns = _choose_columns(settings, interactions, items)
     _check_columns(columns, settings, interactions, timed)
     guessed = {key: name for key, name in columns.items() if name and key not in settings.model_fields_set}
+    if "category" in guessed and not any(items.text(guessed["category"])):
+        columns["category"] = None
+        del guessed["category"]
     if columns["items_id"] == columns["item"]:
         guessed.pop("items_id", None)
     counts = {"interaction rows": interactions.rows, "item rows": items.rows}
@@ -51,9 +54,9 @@ def load_dataset(settings: DataSettings, *, need_time: bool) -> Dataset:
         released = items.times(settings.released, settings.time_format)
         appeared = np.where(released == NO_TIME, appeared, released)
 
-    warnings += [
-        f"{interactions.name}: {name!r} is read as one user's id. If it means no user, empty those cells."
-        for name in sorted(set(_LIKE_NO_USER).intersection(joined.user_ids))
+    warnings += joined.warnings + [
+        f"{items.name}: {name!r} is read as an item. If it is a row of totals, remove it."
+        for name in sorted(_TOTALS.intersection(item_ids))
     ]
     counts |= {"users": len(joined.user_ids), "items": len(item_ids), "events": len(joined.events.user)}
     dropped = joined.dropped | {reason: count for reason, count in dropped_items.items() if count}

@@ -86,13 +86,9 @@ class Table:
         raise InputError(f"{self.name} has no column {name!r}{source}. {suggest(name, self.data)}")
 
     def cells(self, column: str) -> values.Column:
-        """A column as it is stored."""
+        """A column in Arrow form, not yet read as any kind."""
         cells = self.data[self.named(column)]
-        if isinstance(cells, pd.Series):
-            cells = values.from_series(cells)
-        if pa.types.is_dictionary(cells.type):
-            cells = cells.cast(cells.type.value_type)
-        return cells.cast(pa.large_string()) if pa.types.is_string_view(cells.type) else cells
+        return values.simplified(values.from_series(cells) if isinstance(cells, pd.Series) else cells)
 
     def ids(self, column: str) -> Ids:
         """Ids as text, whatever their stored type."""

@@ -4,7 +4,7 @@ import json
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from coldray.limits import check_limit
 
-Column = pa.ChunkedArray | pa.Array
+Column: TypeAlias = pa.ChunkedArray | pa.Array
 
 _MISSING = pa.array(["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n"])
 _DIGITS = r"^[+-]?((\d+|[1-9]\d{{0,2}}([{group} '’]\d{{3}})+)([{point}]\d*)?|[{point}]\d+)([eE][+-]?\d+)?$"
@@ -56,6 +56,24 @@ def from_series(series: pd.Series) -> Column:
         return pa.array([_spell(cell) for cell in series], pa.string())
 
 
+def simplified(column: Column) -> Column:
+    """The same cells in an ordinary Arrow type. Periods, intervals and UUIDs become text."""
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    if isinstance(kind, pa.FixedShapeTensorType):
+        return column.cast(kind.storage_type)
+    if isinstance(kind, pa.BaseExtensionType):
+        if pa.types.is_dictionary(column.type):
+            whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+            column = whole.dictionary_decode()
+        present = column.drop_null()
+        cells = present.to_pandas() if kind.extension_name.startswith("pandas.") else present.to_pylist()
+        text = np.full(len(column), "", dtype=object)
+        text[as_array(column.is_valid())] = [_spell(cell) for cell in cells]
+        return pa.array(text, pa.string())
+    kind = pa.large_string() if pa.types.is_string_view(kind) else kind
+    return column if kind == column.type else column.cast(kind)
+
+
 def _spell(cell: Any) -> str:
     if isinstance(cell, list | tuple | np.ndarray):
         return json.dumps(np.asarray(cell, dtype=object).tolist(), default=str, ensure_ascii=False)
@@ -67,14 +85,15 @@ def _spell(cell: Any) -> str:
 
 
 def as_text(column: Column) -> Column:
-    """Trimmed text with composed accents, '' where empty. A whole number has no decimal point."""
+    """Trimmed text with composed accents and ordinary spaces, '' where empty. 17.0 gives '17'."""
     if pa.types.is_integer(column.type):
         return column.cast(pa.string()).fill_null("")
     if not is_text(column):
         column = pa.array([_spell(cell) for cell in column.to_pylist()], pa.string())
     column = column.fill_null("")
     if not pc.all(pc.string_is_ascii(column), min_count=0).as_py():
-        column = pa.array([unicodedata.normalize("NFC", cell) for cell in column.to_pylist()], pa.string())
+        composed = [unicodedata.normalize("NFC", cell).replace("\xa0", " ") for cell in column.to_pylist()]
+        column = pa.array(composed, pa.string())
     return pc.utf8_trim_whitespace(column)
 
 
@@ -112,6 +131,8 @@ def as_ids(column: Column) -> tuple[np.ndarray, np.ndarray]:
         rounded = np.abs(numbers) >= 2.0 ** (np.finfo(numbers.dtype).nmant + 1)
         refuse_any(rounded[codes], "is too long an id for a float. Store the ids as text or as integers")
     text = as_text(distinct)
+    if (rounded := matches(text, r"^\d[.,]\d+E\+\d\d$")).any():
+        refuse_any(rounded[codes], "is an id that a spreadsheet has rounded. Export the ids as text")
     # pandas writes 17850.0 for every id of a column that has an empty cell.
     if matches(text, r"^(-?\d+\.0)?$").all():
         text = pc.replace_substring(text, ".0", "")

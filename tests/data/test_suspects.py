@@ -1,0 +1,41 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from coldray.data.load import load_dataset
+from coldray.data.settings import DataSettings
+from coldray.data.suspects import leak_suspects
+
+RNG = np.random.default_rng(0)
+POPULARITY = np.ceil(RNG.lognormal(1.5, 1.3, 500)).astype(int)
+
+
+def suspects(cells, kind, popularity=POPULARITY):
+    items = pd.DataFrame({"item": [f"{at:03}" for at in range(len(cells))], "x": cells})
+    settings = DataSettings(interactions=items[["item"]].assign(user=1), items=items, features={"x": kind})
+    return leak_suspects(load_dataset(settings, need_time=False), popularity)
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind", "what"),
+    [
+        (POPULARITY, "number", "value"),
+        (-POPULARITY + RNG.normal(0, 5, 500), "number", "value"),
+        (["|".join(map(str, range(count))) for count in RNG.poisson(POPULARITY / 20)], "tags", "length"),
+        (["good " * count for count in 1 + RNG.poisson(POPULARITY)], "text", "length"),
+        (np.where(POPULARITY > 8, "yes", ""), "category", "presence"),
+        (list(RNG.normal(size=(500, 8)) * np.log1p(POPULARITY)[:, None]), "vector", "norm"),
+    ],
+)
+def test_a_feature_that_tracks_popularity_is_flagged(cells, kind, what):
+    (warning,) = suspects(cells, kind)
+    assert f"{what} of feature 'x'" in warning
+
+
+def test_an_unrelated_feature_is_not_flagged():
+    assert suspects(np.random.default_rng(1).permutation(POPULARITY), "number") == []
+
+
+def test_a_few_items_or_equal_popularity_prove_nothing():
+    assert suspects([1, 2, 3, 4], "number", np.array([1, 2, 3, 4])) == []
+    assert suspects(POPULARITY, "number", np.full(500, 6)) == []
