@@ -1,1 +1,60 @@
 """Which item cold-start method to ship, and how sure that is."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from coldray.analysis.overall import Comparison
+    from coldray.analysis.verdict import Verdict
+    from coldray.api.results import Results
+    from coldray.api.studies import evaluate, load, run
+    from coldray.core.content import Content
+    from coldray.core.scores import Scores
+    from coldray.core.training import Size, Training, Transfer, Warm
+    from coldray.data.synthetic import synthetic
+    from coldray.errors import InputError, Unsupported
+    from coldray.methods.search import nearest
+
+__all__ = [
+    "Comparison",
+    "Content",
+    "InputError",
+    "Results",
+    "Scores",
+    "Size",
+    "Training",
+    "Transfer",
+    "Unsupported",
+    "Verdict",
+    "Warm",
+    "evaluate",
+    "load",
+    "nearest",
+    "run",
+    "synthetic",
+]
+
+# Names load on first use, so that `coldray --help` and Ray's workers import only what they need.
+_HOMES = {
+    "analysis.overall": ("Comparison",),
+    "analysis.verdict": ("Verdict",),
+    "api.results": ("Results",),
+    "api.studies": ("evaluate", "load", "run"),
+    "core.content": ("Content",),
+    "core.scores": ("Scores",),
+    "core.training": ("Size", "Training", "Transfer", "Warm"),
+    "data.synthetic": ("synthetic",),
+    "errors": ("InputError", "Unsupported"),
+    "methods.search": ("nearest",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"coldray.{module}"), name)
+    raise AttributeError(f"module 'coldray' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

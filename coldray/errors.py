@@ -8,6 +8,10 @@ class InputError(ValueError):
     """The user's data or settings cannot be used. The message says what to change."""
 
 
+class StorageError(InputError):
+    """A results folder cannot be read or written. The message says why."""
+
+
 class Unsupported(Exception):
     """Raised by a method that this donor or split cannot serve. Its cell is skipped, with this reason."""
 

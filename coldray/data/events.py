@@ -30,9 +30,7 @@ class Joined:
     warnings: list[str]
 
 
-def read_events(
-    table: Table, settings: DataSettings, item_ids: np.ndarray, items: str, timed: bool
-) -> Joined:
+def read_events(table: Table, settings: DataSettings, item_ids: np.ndarray, items: str, timed: bool) -> Joined:
     """Join the rows of `table` to `item_ids`, from the table called `items`. `settings` is complete."""
     columns = _read_columns(table, settings, timed)
     user, listed = columns["user"], columns["item"]
@@ -68,9 +66,7 @@ def read_events(
     user_ids, user_codes = _without_unused(user.distinct, user.codes[kept])
     events = Events(user_codes, item[kept], weight[kept], None if time is None else time[kept])
     first_seen = None if time is None else _first_seen(item, time, len(item_ids))
-    return Joined(
-        user_ids, events, first_seen, dropped, _odd_ids(user_ids, listed.distinct, item_ids, table.name)
-    )
+    return Joined(user_ids, events, first_seen, dropped, _odd_ids(user_ids, listed.distinct, item_ids, table.name))
 
 
 def _read_columns(table: Table, settings: DataSettings, timed: bool) -> dict[str, Any]:

@@ -68,9 +68,7 @@ def _read_text(table: Table, column: str) -> np.ndarray:
 
 def _read_labels(table: Table, column: str, separator: str | None) -> np.ndarray:
     cells = table.cells(column)
-    lists = (
-        _lists(cells) if values.is_list(cells) else [_split(cell, separator) for cell in table.text(column)]
-    )
+    lists = _lists(cells) if values.is_list(cells) else [_split(cell, separator) for cell in table.text(column)]
     labels = (tuple(sorted({label.strip() for label in cell} - {""})) for cell in lists)
     return np.fromiter(labels, dtype=object, count=table.rows)
 

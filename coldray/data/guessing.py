@@ -19,9 +19,7 @@ def _set(text: str) -> frozenset[str]:
 
 
 _TEXT = _set("title description desc summary overview plot synopsis abstract text tagline headline body")
-_LISTS = _set(
-    "tags tag genres genre categories keywords labels actors cast directors authors countries topics"
-)
+_LISTS = _set("tags tag genres genre categories keywords labels actors cast directors authors countries topics")
 _CODES = _set("id code sku isbn ean upc gtin asin uuid guid barcode hash zip zipcode postcode")
 _DATES = _set("date released timestamp datetime")
 _FROM_INTERACTIONS = _set("popularity popular reviews bestseller trending")
@@ -144,9 +142,7 @@ def _guess_kind(table: Table, column: str, text: values.Column, distinct: int) -
 
 def _counts_rows(numbers: np.ndarray) -> bool:
     first = np.nanmin(numbers)
-    return (
-        first in (0, 1) and len(numbers) >= 10 and (np.sort(numbers) == first + np.arange(len(numbers))).all()
-    )
+    return first in (0, 1) and len(numbers) >= 10 and (np.sort(numbers) == first + np.arange(len(numbers))).all()
 
 
 def _holds_tags(text: values.Column, column: str) -> bool:

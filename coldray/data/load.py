@@ -127,9 +127,7 @@ def _check_columns(columns: dict[str, str | None], settings: DataSettings, table
         raise InputError(f"{table.name}: `user` and `item` are both column {columns['user']!r}. Change one.")
     among = f"Its columns are {', '.join(table.columns[:30])}."
     if settings.min_weight is not None and not columns["weight"]:
-        raise InputError(
-            f"`min_weight` needs a weight column in {table.name}. Name one with `weight`. {among}"
-        )
+        raise InputError(f"`min_weight` needs a weight column in {table.name}. Name one with `weight`. {among}")
     if timed and not columns["time"]:
         needs = "`duplicates: last`" if settings.duplicates == "last" else "A temporal split"
         raise InputError(f"{needs} needs a time column in {table.name}. Name one with `time`. {among}")

@@ -95,7 +95,5 @@ class DataSettings(Settings):
     @classmethod
     def _is_time_format(cls, given: str | None) -> str | None:
         if given is not None and given not in TIME_UNITS and "%" not in given:
-            raise ValueError(
-                f"{given!r} is neither a layout like '%d/%m/%Y' nor one of {', '.join(TIME_UNITS)}"
-            )
+            raise ValueError(f"{given!r} is neither a layout like '%d/%m/%Y' nor one of {', '.join(TIME_UNITS)}")
         return given

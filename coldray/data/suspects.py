@@ -22,9 +22,7 @@ def leak_suspects(dataset: Dataset, popularity: np.ndarray) -> list[str]:
     active = popularity > 0
     warnings = []
     for feature in dataset.features:
-        found = [
-            (_correlation(measure[active], popularity[active]), what) for what, measure in _measures(feature)
-        ]
+        found = [(_correlation(measure[active], popularity[active]), what) for what, measure in _measures(feature)]
         correlation, what = max(found, key=lambda pair: abs(pair[0]))
         if abs(correlation) >= THRESHOLD:
             warnings.append(

@@ -201,8 +201,6 @@ def _from_parquet(table: pa.Table, file: TableFile) -> Table:
             if len(ids) == table.num_rows:
                 table = table.add_column(0, str(index["name"]), pa.array(ids))
     if file.columns is not None and len(file.columns) != table.num_columns:
-        raise InputError(
-            f"{file.path} has {table.num_columns} columns. Name each in `columns`, or remove it."
-        )
+        raise InputError(f"{file.path} has {table.num_columns} columns. Name each in `columns`, or remove it.")
     data = _by_name(file.path, file.columns or table.column_names, table.columns)
     return Table(file.path, table.num_rows, data)

@@ -28,9 +28,7 @@ _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _YEAR_FIRST = rf"(?i)^(\d{{4}}(-\d\d)?$|(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d{{8}}){_CLOCK})"
 _YEAR_LAST = rf"(?i)^\d\d?([-/.]\d\d?[-/.]\d{{4}}|[/.]\d\d?[/.]\d\d){_CLOCK}"
 _NAMED_MONTH = rf"(?i)^([a-z]{{3,9}},? )?(\d\d?[- ]{_MONTH}[- ]|{_MONTH} \d\d?,? )(\d\d)?\d\d{_CLOCK}"
-_NOT_A_TIME = (
-    "is not a time. Correct it, or set `time_format` to the column's layout, such as '%d/%m/%Y %H:%M'"
-)
+_NOT_A_TIME = "is not a time. Correct it, or set `time_format` to the column's layout, such as '%d/%m/%Y %H:%M'"
 
 
 def parse_moment(value: str | int | float | date | datetime, time_format: str | None = None) -> int:
@@ -94,9 +92,7 @@ def _from_numbers(column: Column, unit: str | None) -> np.ndarray:
 
     scale = _NANOSECONDS[unit]
     last = 253_402_300_800 * 10**9 / scale
-    refuse_any(
-        (numbers > last) | (numbers < -last), "is past the year 9999. Correct it, or set `time_format`"
-    )
+    refuse_any((numbers > last) | (numbers < -last), "is past the year 9999. Correct it, or set `time_format`")
     if numbers.dtype == np.int64:
         return numbers // 1000 if unit == "ns" else numbers * (scale // 1000)
     times = np.round(np.nan_to_num(numbers) * (scale / 1000)).astype(np.int64)

@@ -145,10 +145,7 @@ def _as_integers(column: Column) -> Column:
     if not is_text(column) or not pc.all(pc.ascii_is_decimal(column)).as_py():
         return column
     lengths = pc.binary_length(column)
-    if (
-        pc.max(lengths).as_py() > 18
-        or pc.any(pc.and_(pc.starts_with(column, "0"), pc.greater(lengths, 1))).as_py()
-    ):
+    if pc.max(lengths).as_py() > 18 or pc.any(pc.and_(pc.starts_with(column, "0"), pc.greater(lengths, 1))).as_py():
         return column
     return column.cast(pa.int64())
 

@@ -101,9 +101,7 @@ def test_the_filled_in_settings_give_the_same_dataset_without_a_guess(tmp_path):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_order_of_rows_changes_nothing(seed):
-    assert_same(
-        load(RATINGS.sample(frac=1, random_state=seed), MOVIES.sample(frac=1, random_state=seed)), load()
-    )
+    assert_same(load(RATINGS.sample(frac=1, random_state=seed), MOVIES.sample(frac=1, random_state=seed)), load())
 
 
 def test_a_table_large_enough_for_threads_is_read_whole(tmp_path):
@@ -243,9 +241,7 @@ def test_a_release_year_comes_before_the_first_row():
 
 
 def test_new_items_are_read_by_the_datasets_settings():
-    frame = pd.DataFrame(
-        {"Price": [None], "genres": "Kids, Family;Noir", "title": "New (2031)", "movieId": 7}
-    )
+    frame = pd.DataFrame({"Price": [None], "genres": "Kids, Family;Noir", "title": "New (2031)", "movieId": 7})
     new = read_new_items(load(), frame)
     assert new.item_ids.tolist() == ["7"]
     assert [(one.name, one.kind) for one in new.features] == [(one.name, one.kind) for one in load().features]
@@ -267,9 +263,7 @@ def test_incomplete_new_items_are_refused(frame, message):
 
 def test_new_vectors_must_be_as_wide_as_the_known():
     dataset = load(items=MOVIES[["id"]].assign(v=[[0.5, 1.0]] * 4))
-    assert read_new_items(dataset, pd.DataFrame({"id": [1], "v": [None]})).features[0].values.tolist() == [
-        [0, 0]
-    ]
+    assert read_new_items(dataset, pd.DataFrame({"id": [1], "v": [None]})).features[0].values.tolist() == [[0, 0]]
     with pytest.raises(InputError, match="have 3 numbers"):
         read_new_items(dataset, pd.DataFrame({"id": [1], "v": [[1, 2, 3]]}))
 

@@ -179,9 +179,7 @@ def test_a_missing_role_lists_the_columns(read):
         table.require("score")
 
 
-@pytest.mark.parametrize(
-    "cells", [["007", "7", "NA", "9007199254740993"], ["007", "7"], ["7", "7.0"], ["1", "9" * 19]]
-)
+@pytest.mark.parametrize("cells", [["007", "7", "NA", "9007199254740993"], ["007", "7"], ["7", "7.0"], ["1", "9" * 19]])
 def test_ids_are_text(read, cells):
     assert ids(read("item\n" + "\n".join(cells)), "item") == cells
 

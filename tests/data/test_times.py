@@ -45,9 +45,7 @@ def test_every_spelling_of_a_moment_gives_the_same_time(cell):
     assert times([cell, None]) == [MOMENT, NO_TIME]
 
 
-@pytest.mark.parametrize(
-    "cell", [20231114, "2023-11-14", "November 14, 2023", "14-Nov-23", date(2023, 11, 14)]
-)
+@pytest.mark.parametrize("cell", [20231114, "2023-11-14", "November 14, 2023", "14-Nov-23", date(2023, 11, 14)])
 def test_a_date_is_its_midnight_in_utc(cell):
     assert times([cell]) == [parse_moment(cell)] == [MIDNIGHT]
 

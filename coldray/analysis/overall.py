@@ -1,0 +1,171 @@
+"""Each entry's metrics over all test items: by split, summarised, and compared."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from coldray.analysis.cells import Cells, mean_of_known, variance_of_known
+from coldray.analysis.intervals import Design, Estimate, Series, estimate, holm, over_users
+from coldray.analysis.stratified import weighted_values
+from coldray.errors import InputError, suggest
+from coldray.metrics.names import all_metrics, item_metrics, user_metrics
+from coldray.metrics.ranking import ratio
+
+PER_SPLIT = ["seed", "fold", "repeat", "donor", "method", "metric", "value"]
+SUMMARY = [
+    *("donor", "method", "metric", "target", "splits", "mean", "sd", "ci_low", "ci_high"),
+    *("gain", "gain_low", "gain_high", "p_adjusted", "missing_weight"),
+]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`first` less `second`, paired by split. `p` is two-sided, and not adjusted for other comparisons."""
+
+    first: str
+    second: str
+    metric: str
+    splits: int
+    gain: float
+    gain_low: float
+    gain_high: float
+    p: float
+    wins: int
+    ties: int
+    losses: int
+
+    def __str__(self) -> str:
+        return (
+            f"{self.first} less {self.second}, on {self.metric}: {self.gain:+.4f} (95% interval {self.gain_low:+.4f} "
+            f"to {self.gain_high:+.4f}, p = {self.p:.2g}); {self.wins} wins, {self.ties} ties and {self.losses} "
+            f"losses in {self.splits} splits."
+        )
+
+
+class Overall:
+    """Series of every metric of every entry. Item metrics are weighted to the study's target."""
+
+    def __init__(self, cells: Cells) -> None:
+        self.cells, manifest, ks = cells, cells.manifest, cells.layout.ks
+        self.design = Design(manifest.kind, manifest.folds, manifest.test_share)
+        self.metrics = all_metrics(ks)[: None if cells.layout.auc_pooled else -1]
+        self.by_user = len(user_metrics(ks))
+        self.by_item = slice(self.by_user, self.by_user + len(item_metrics(ks)))
+        self._series: dict[int, tuple[Series, Series]] = {}
+
+    def metric(self, name: str | None) -> str:
+        """A metric of this study as it is spelled here: by default, the one that it is judged by."""
+        spelled = (name or self.cells.manifest.metric).lower().replace(" ", "")
+        if spelled not in self.metrics:
+            raise InputError(f"This study has no metric {name!r}. {suggest(spelled, self.metrics)}")
+        return spelled
+
+    def _read_values(self, entry: int) -> tuple[np.ndarray, np.ndarray]:
+        """(splits, repeats, metrics), and the weight that each item metric misses."""
+        values = self.cells.repeats("values", entry)[..., : len(self.metrics)]
+        sums = self.cells.repeats("stratum_sums", entry)
+        weighted, missing = weighted_values(sums.reshape(-1, *sums.shape[2:]), self.cells.layout.weights[None])
+        values[..., self.by_item] = weighted.reshape(*values.shape[:2], -1)
+        return values, missing[0]
+
+    @cached_property
+    def _values(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        return [self._read_values(entry) for entry in range(len(self.cells.entries))]
+
+    def repeats(self, entry: int, metric: str) -> np.ndarray:
+        """One metric, (splits, repeats)."""
+        return self._values[entry][0][..., self.metrics.index(metric)]
+
+    def both(self, entry: int) -> tuple[Series, Series]:
+        """The metrics that are means over users, and the others."""
+        if entry not in self._series:
+            values = mean_of_known(self._values[entry][0], axis=1)
+            users = over_users(values[:, : self.by_user], self.cells.array("group_sums", entry))
+            self._series[entry] = users, Series(values[:, self.by_user :])
+        return self._series[entry]
+
+    def series(self, entry: int, metric: str) -> Series:
+        index, (users, others) = self.metrics.index(metric), self.both(entry)
+        return users.column(index) if index < self.by_user else others.column(index - self.by_user)
+
+    def gain(self, first: int, second: int, metric: str) -> Estimate:
+        return estimate(self.series(first, metric) - self.series(second, metric), self.design)
+
+    def compare(self, first: int, second: int, metric: str) -> Comparison:
+        gain = self.gain(first, second, metric)
+        by_split = (self.series(first, metric) - self.series(second, metric)).values
+        wins, losses = int((by_split > 1e-12).sum()), int((by_split < -1e-12).sum())
+        return Comparison(
+            first=self.cells.name(first),
+            second=self.cells.name(second),
+            metric=metric,
+            splits=int(gain.splits),
+            gain=float(gain.mean),
+            gain_low=float(gain.low),
+            gain_high=float(gain.high),
+            p=np.nan if self.design.kind == "file" else float(gain.p),
+            wins=wins,
+            ties=int(gain.splits) - wins - losses,
+            losses=losses,
+        )
+
+    def per_split(self) -> pd.DataFrame:
+        cells = self.cells
+        values = np.array([values for values, _ in self._values])
+        auc = values[..., self.metrics.index("auc")]
+        values = np.concatenate([values, _rela_impr(auc, auc[cells.manifest.baseline])[..., None]], axis=-1)
+        ok, names = cells.ok.ravel(), [*self.metrics, "rela_impr"]
+        keys = cells.frame.loc[cells.frame.index[ok].repeat(len(names)), PER_SPLIT[:5]].reset_index(drop=True)
+        return keys.assign(
+            metric=np.tile(np.array(names, object), ok.sum()), value=values.reshape(ok.size, -1)[ok].ravel()
+        )
+
+    def summary(self) -> pd.DataFrame:
+        tables = [self._summarise(entry) for entry in self.cells.measured]
+        if not tables:
+            return pd.DataFrame(columns=SUMMARY)
+        table = pd.concat(tables, ignore_index=True)
+        table["p_adjusted"] = table.groupby("metric")["p"].transform(lambda p: holm(p.to_numpy()))
+        return table[SUMMARY]
+
+    def _summarise(self, entry: int) -> pd.DataFrame:
+        manifest = self.cells.manifest
+        tested = entry != manifest.baseline and manifest.kind != "file"
+        pairs = zip(self.both(entry), self.both(manifest.baseline), strict=True)
+        columns = [interval_columns(own, baseline, self.design, tested=tested) for own, baseline in pairs]
+        table = pd.concat(map(pd.DataFrame, columns), ignore_index=True).assign(metric=self.metrics, target="users")
+        table.loc[table.index[self.by_item], "target"] = manifest.target
+        table.loc[table.index[self.by_item], "missing_weight"] = self._values[entry][1]
+
+        auc, base = (self.series(one, "auc").values for one in (entry, manifest.baseline))
+        both = ~np.isnan(auc - base)
+        table.loc[len(table), ["metric", "target", "splits", "mean", "sd"]] = [
+            *("rela_impr", "users", both.sum()),
+            float(_rela_impr(mean_of_known(auc[both]), mean_of_known(base[both]))),
+            float(np.sqrt(variance_of_known(_rela_impr(auc, base)))),
+        ]
+        return table.assign(**self.cells.labels(entry)).astype({"splits": int})
+
+
+def interval_columns(own: Series, baseline: Series, design: Design, *, tested: bool) -> dict[str, np.ndarray]:
+    """A series' level and its gain over the baseline, flattened, as the columns of a table."""
+    level, gain = estimate(own, design), estimate(own - baseline, design)
+    columns = {
+        "splits": level.splits,
+        "mean": level.mean,
+        "sd": level.sd,
+        "ci_low": level.low,
+        "ci_high": level.high,
+        "gain": gain.mean,
+        "gain_low": gain.low,
+        "gain_high": gain.high,
+        "p": np.where(tested, gain.p, np.nan),
+    }
+    return {name: np.ravel(values) for name, values in columns.items()}
+
+
+def _rela_impr(auc: np.ndarray, baseline: np.ndarray) -> np.ndarray:
+    # Rounding must not lift a constant score's AUC above one half.
+    return ratio(auc - 0.5, np.where(baseline > 0.5 + 1e-12, baseline - 0.5, 0)) - 1

@@ -1,0 +1,131 @@
+"""Every table of a study, each reduced from the cells once, when first asked for."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from coldray.analysis import breakdown, runs, sources
+from coldray.analysis.cells import Cells, mean_of_known
+from coldray.analysis.overall import Overall
+from coldray.analysis.verdict import Verdict, decide
+from coldray.results.folder import Folder
+from coldray.results.store import STUDY, read_cells, read_manifest
+
+_KEYS = ["donor", "method", "metric"]
+_QUANTILES = {"min": 0, "q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95, "max": 1}
+
+
+class Reduction:
+    """A results folder, read into memory. `study` is the text of its study file."""
+
+    def __init__(self, folder: Folder) -> None:
+        self.manifest = read_manifest(folder)
+        self.study = folder.read(STUDY).decode() if folder.has(STUDY) else ""
+        self.cells = Cells(self.manifest, read_cells(folder, self.manifest))
+        self.overall = Overall(self.cells)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return decide(self.overall)
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        return self.overall.summary()
+
+    @cached_property
+    def per_split(self) -> pd.DataFrame:
+        return self.overall.per_split()
+
+    @cached_property
+    def per_seed(self) -> pd.DataFrame:
+        return self.per_split.groupby(["seed", *_KEYS], sort=False)["value"].mean().reset_index()
+
+    @cached_property
+    def spread(self) -> pd.DataFrame:
+        """Mean, SD and quantiles over splits."""
+        by_split = self.per_split.groupby([*_KEYS, "seed", "fold"], sort=False)["value"].mean()
+        values = by_split.groupby(_KEYS, sort=False)
+        quantiles = {name: values.quantile(q) for name, q in _QUANTILES.items()}
+        return pd.DataFrame(
+            {"splits": values.count(), "mean": values.mean(), "sd": values.std(), **quantiles}
+        ).reset_index()
+
+    @cached_property
+    def parts(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Buckets, and categories."""
+        return breakdown.by_part(self.cells)
+
+    @cached_property
+    def strata(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Each stratum, and the stratified estimates."""
+        return breakdown.by_stratum(self.cells)
+
+    @cached_property
+    def calibration(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Losses, and reliability curves."""
+        return runs.calibration_tables(self.cells)
+
+    @cached_property
+    def status(self) -> pd.DataFrame:
+        return runs.status_table(self.cells)
+
+    @cached_property
+    def tuning(self) -> pd.DataFrame:
+        return runs.tuning_table(self.cells)
+
+    def variance(self, metric: str | None = None) -> pd.DataFrame:
+        return sources.variance_table(self.overall, self.overall.metric(metric))
+
+    def seeds(self, metric: str | None = None, precision: float | None = None) -> pd.DataFrame:
+        return sources.seeds_table(self.overall, self.overall.metric(metric), precision)
+
+    @cached_property
+    def random(self) -> dict[str, float]:
+        """What a random order earns, for each user and item metric."""
+        names = self.overall.metrics[: self.overall.by_item.stop]
+        if not self.cells.measured:
+            return dict.fromkeys(names, np.nan)
+        fullest = int(self.cells.ok.sum(axis=(1, 2)).argmax())
+        return dict(zip(names, mean_of_known(self.cells.array("random_values", fullest))[0].tolist(), strict=True))
+
+    @cached_property
+    def scope(self) -> str:
+        """A sentence on what was ranked, and for whom."""
+        manifest, frame = self.manifest, self.cells.frame
+        ok = frame[frame["status"] == "ok"].drop_duplicates(["seed", "fold"])
+        parts = [(len(manifest.seeds), "seed"), (manifest.folds, "fold"), (manifest.repeats, "repeat")]
+        design = " × ".join(f"{n:,} {word}{'s' * (n > 1)}" for n, word in parts if n > 1 or word == "seed")
+        kind = f"temporal, cut at {manifest.cutoff}" if manifest.cutoff else manifest.kind
+        if ok.empty:
+            return f"{design} ({kind})."
+        mean = ok[["candidates", "users", "users_without_positive", "users_without_history"]].mean()
+        return (
+            f"{design} ({kind}). On average a split has {mean.iloc[0]:,.0f} candidates and {mean.iloc[1]:,.0f} users "
+            f"evaluated; {mean.iloc[2]:,.0f} more have no test interaction, and {mean.iloc[3]:,.0f} no warm history."
+        )
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What a reader must know about these results, beyond the warnings about the data."""
+        notes = [
+            f"cells/{name} is damaged or from another study, and is left out. Run the study again to replace it."
+            for name in self.cells.damaged
+        ]
+        if self.cells.layout.weigh_rivals:
+            notes.append(
+                "The allocation is not proportional, so per-user and top-k metrics describe this pool of "
+                "candidates, not the catalogue. The weighted item_auc is corrected for it."
+            )
+        if (missing := self.summary["missing_weight"].max()) >= 0.01:
+            notes.append(
+                f"Item metrics leave out {missing:.0%} of the target's weight, whose strata were not observed."
+            )
+        more = self.seeds()["more_seeds"].max()
+        if self.verdict.outcome != "not_enough_data" and not pd.isna(more):
+            notes.append(
+                f"About {more:,} more seed{'s' * int(more > 1)} would make the noise from splitting negligible."
+                if more
+                else "More seeds would narrow no interval by over 5%: that takes more items or users."
+            )
+        return notes

@@ -1,0 +1,52 @@
+"""Each split's warm data, for training a model outside coldray."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from scipy import sparse
+
+from coldray.errors import InputError
+from coldray.report.csv import to_csv
+from coldray.results.folder import Folder
+from coldray.splitting.roles import Role
+from coldray.study.outside import SplitView
+from coldray.study.outside_files import FINGERPRINT_FILE
+from coldray.study.plan import Plan
+from coldray.study.refit import whole_view
+
+
+def export_splits(plan: Plan, folder: Folder, *, final: bool) -> pd.DataFrame:
+    """Write a folder per split, and their index. `final` adds one of all the data, for `predict`."""
+    history = plan.population.interactions.history
+    rows = [_export(plan.view(seed, fold), history, folder) for seed, fold in plan.study.splits]
+    if final:
+        rows.append(_export(*whole_view(plan.dataset), folder))
+    index = pd.DataFrame(rows, columns=["seed", "fold", "folder", "fingerprint"])
+    folder.write("splits.csv", to_csv(index))
+    return index
+
+
+def _export(view: SplitView, history: sparse.csr_array, folder: Folder) -> tuple:
+    dataset, axes, name = view.dataset, view.axes, f"seed-{view.seed}-fold-{view.fold}"
+    items, pairs = pa.array(dataset.item_ids), history[:, axes.warm].tocoo()
+    roles = np.zeros(len(items), np.int8)
+    roles[axes.warm], roles[axes.validation], roles[axes.test] = Role.WARM, Role.VALIDATION, Role.TEST
+    tables = {
+        "warm": {
+            "user_id": pa.array(dataset.user_ids).take(pairs.row),
+            "item_id": items.take(axes.warm[pairs.col]),
+            "weight": pairs.data,
+        },
+        "roles": {"item_id": items, "role": pa.array([role.name.lower() for role in Role]).take(roles)},
+    }
+    folder.create(name)
+    stamp = f"{name}/{FINGERPRINT_FILE}"
+    if folder.has(stamp) and folder.read(stamp).decode().strip() != view.fingerprint:
+        # A model left there from the old split would pass for one of the new.
+        raise InputError(f"{folder.name}/{name} holds a split of another study. Use another folder.")
+    for table, columns in tables.items():
+        with folder.writing(f"{name}/{table}.parquet") as stream:
+            pq.write_table(pa.table(columns), stream)
+    folder.write(stamp, view.fingerprint + "\n")
+    return view.seed, view.fold, name, view.fingerprint

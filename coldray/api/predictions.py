@@ -1,0 +1,120 @@
+"""Serving a study's choice: top users for new items, or top new items for users."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import yaml
+
+from coldray.analysis.reduction import Reduction
+from coldray.analysis.runs import usual_params
+from coldray.data.load import load_dataset, read_new_items
+from coldray.errors import InputError, Unsupported
+from coldray.limits import check_limit
+from coldray.metrics.top import top_items, top_users
+from coldray.report.csv import to_csv
+from coldray.results.folder import Folder, check_output
+from coldray.results.manifest import plain
+from coldray.study.components import list_entries
+from coldray.study.file import build_study
+from coldray.study.refit import score_new_items
+from coldray.study.settings import Study
+
+By = Literal["item", "user"]
+
+
+def predict(
+    reduction: Reduction,
+    study: Study | None,
+    new_items: Any,
+    method: str | None,
+    top: int,
+    by: By,
+    out: str | os.PathLike[str] | None,
+    data: dict[str, Any],
+) -> pd.DataFrame | None:
+    """See `Results.predict`. `study` is the one that just ran, if it did, with its objects and DataFrames."""
+    if by not in ("item", "user") or top < 1:
+        raise InputError(f"by must be item or user, and top at least 1, not {by!r} and {top}.")
+    check_limit("predictions per row", top, "top")
+    if out is not None:
+        check_output(out)
+        if not os.fspath(out).lower().endswith((".csv", ".parquet")):
+            raise InputError(f"{out}: predictions go to a .csv or a .parquet file.")
+    place = reduction.cells.find(method or reduction.verdict.best)
+    study = _study_of(reduction, study, place, data)
+    entry = next(entry for entry in list_entries(study)[0] if entry.key == reduction.cells.entries[place])
+    if entry.fingerprint != reduction.manifest.entries[place].fingerprint:
+        warnings.warn(f"{reduction.cells.name(place)} has been edited since the study ran.", stacklevel=3)
+    chosen = usual_params(reduction.cells, place)
+    params = {k: v for k, values in entry.method.grid.items() for v in values if k in chosen and plain(v) == chosen[k]}
+
+    dataset = load_dataset(study.data, need_time=False)
+    new = read_new_items(dataset, new_items)
+    used = dataset.item_ids[np.bincount(dataset.events.item, minlength=len(dataset.item_ids)) > 0]
+    if len(known := pd.Index(new.item_ids).intersection(used)):
+        message = f"{len(known):,} of the new items have interactions already, such as {known[0]!r}."
+        warnings.warn(f"{message} They are scored from their content, like the others.", stacklevel=3)
+    try:
+        scores = score_new_items(study, dataset, entry, params, new)
+    except Unsupported as reason:
+        raise InputError(f"{reduction.cells.name(place)} {reason}.") from None
+
+    ids = {"item_id": new.item_ids, "user_id": dataset.user_ids}
+    first, second = ids if by == "item" else reversed(ids)
+    frames = (
+        pd.DataFrame(
+            {
+                first: ids[first][rows].repeat(best.shape[1]),
+                second: ids[second][best.ravel()],
+                "rank": np.tile(np.arange(1, best.shape[1] + 1), len(rows)),
+                "score": values.ravel(),
+                **({"donor": entry.donor.label} if entry.donor and entry.donor.contaminated else {}),
+            }
+        )
+        for rows, best, values in (top_users if by == "item" else top_items)(scores, top)
+    )
+    if out is None:
+        return pd.concat(frames, ignore_index=True)
+    _write(frames, os.fspath(out))
+    return None
+
+
+def _study_of(reduction: Reduction, study: Study | None, place: int, data: dict[str, Any]) -> Study:
+    """The study, cut down to one entry so that no other plug-in has to load."""
+    for key in data.keys() - {"interactions", "items"}:
+        raise InputError(f"predict has no argument {key!r}.")
+    if study is not None:
+        return build_study({**dict(study), "data": dict(study.data)}, data)
+    written = yaml.safe_load(reduction.study) or {"data": {}}
+    for key in ("interactions", "items"):
+        if key not in data and written["data"].get(key) is None:
+            raise InputError("This study ran on DataFrames. Give predict the interactions and the items again.")
+    donor, method = reduction.cells.entries[place]
+
+    def only(listed: list[Any], label: str) -> list[Any]:
+        return [one for one in listed if label == (one if isinstance(one, str) else one.get("label", one["name"]))]
+
+    methods, donors = only(written["methods"], method), only(written.get("donors", []), donor) or ["als"]
+    return build_study({**written, "methods": methods, "donors": donors, "baseline": method}, data)
+
+
+def _write(frames: Iterator[pd.DataFrame], path: str) -> None:
+    (folder, name), first = Folder.holding(path), next(frames)
+    folder.create()
+    with folder.writing(name) as stream:
+        if name.lower().endswith(".csv"):
+            stream.write(to_csv(first).encode())
+            for frame in frames:
+                stream.write(to_csv(frame, header=False).encode())
+            return
+        table = pa.Table.from_pandas(first, preserve_index=False)
+        with pq.ParquetWriter(stream, table.schema) as writer:
+            writer.write_table(table)
+            for frame in frames:
+                writer.write_table(pa.Table.from_pandas(frame, table.schema, preserve_index=False))

@@ -1,0 +1,122 @@
+"""The results of a study, as users see them."""
+
+import os
+from typing import Any
+
+import pandas as pd
+
+from coldray.analysis.overall import Comparison
+from coldray.analysis.reduction import Reduction
+from coldray.analysis.verdict import Verdict
+from coldray.api.predictions import By, predict
+from coldray.report import terminal
+from coldray.study.settings import Study
+
+
+class Results:
+    """What `evaluate`, `run` and `load` return. An entry is `donor/method`, or a method that is unambiguous.
+
+    Every table is a fresh DataFrame. docs/results.md lists their columns.
+    """
+
+    def __init__(self, reduction: Reduction, study: Study | None = None) -> None:
+        self._reduction, self._study = reduction, study
+
+    @property
+    def verdict(self) -> Verdict:
+        """Whether any entry beats the baseline, and which to ship."""
+        return self._reduction.verdict
+
+    def summary(self, metric: str | None = None) -> pd.DataFrame:
+        """Each entry's mean, its interval, and its gain over the baseline: for one metric, or all."""
+        return self._rows(self._reduction.summary, metric)
+
+    def per_split(self, metric: str | None = None) -> pd.DataFrame:
+        """Each cell's values."""
+        return self._rows(self._reduction.per_split, metric)
+
+    def per_seed(self, metric: str | None = None) -> pd.DataFrame:
+        """Each seed's mean over its folds and repeats."""
+        return self._rows(self._reduction.per_seed, metric)
+
+    def spread(self, metric: str | None = None) -> pd.DataFrame:
+        """Mean, SD and quantiles over splits. They describe this data, and are no interval."""
+        return self._rows(self._reduction.spread, metric)
+
+    def buckets(self, metric: str | None = None) -> pd.DataFrame:
+        """Metrics by popularity bucket, from tail to head."""
+        return self._rows(self._reduction.parts[0], metric)
+
+    def categories(self, metric: str | None = None) -> pd.DataFrame:
+        """Metrics by category."""
+        return self._rows(self._reduction.parts[1], metric)
+
+    def strata(self, metric: str | None = None) -> pd.DataFrame:
+        """Each stratum's size, weight, allocation and item metrics."""
+        return self._rows(self._reduction.strata[0], metric)
+
+    def stratified(self, metric: str | None = None) -> pd.DataFrame:
+        """Item metrics weighted to the study's target, beside their raw means and one split's noise."""
+        return self._rows(self._reduction.strata[1], metric)
+
+    def compare(self, first: str, second: str, metric: str | None = None) -> Comparison:
+        """The paired difference of two entries, by default on the study's metric."""
+        cells, overall = self._reduction.cells, self._reduction.overall
+        return overall.compare(cells.find(first), cells.find(second), overall.metric(metric))
+
+    def variance(self, metric: str | None = None) -> pd.DataFrame:
+        """The shares of held-out items, training set, training seed and users in one split's variance."""
+        return self._reduction.variance(metric)
+
+    def seeds_needed(self, metric: str | None = None, precision: float | None = None) -> pd.DataFrame:
+        """The seeds that bring each gain's Monte Carlo error within ± `precision`: by default, negligible."""
+        return self._reduction.seeds(metric, precision)
+
+    def tuning(self) -> pd.DataFrame:
+        """How often each value of each grid was chosen."""
+        return self._reduction.tuning.copy()
+
+    def calibration(self) -> pd.DataFrame:
+        """Log loss and Brier score of each calibrator, beside the constant base rate."""
+        return self._reduction.calibration[0].copy()
+
+    def reliability(self) -> pd.DataFrame:
+        """Predicted against observed rates, by bin of predicted probability."""
+        return self._reduction.calibration[1].copy()
+
+    def cells(self) -> pd.DataFrame:
+        """Each cell's status, reason, tuned parameters, counts, timings and node."""
+        return self._reduction.cells.frame.drop(columns="calibration")
+
+    def predict(
+        self,
+        new_items: Any,
+        *,
+        method: str | None = None,
+        top: int = 100,
+        by: By = "item",
+        out: str | os.PathLike[str] | None = None,
+        **data: Any,
+    ) -> pd.DataFrame | None:
+        """Refit the verdict's choice, or `method`, on all data, and rank for a table of new items.
+
+        Gives the `top` users for each new item, or with `by="user"` the `top` new items for each user.
+        With `out`, a .csv or .parquet file, rows are written as they are made and nothing is returned.
+        `interactions` and `items` replace the study's tables, as a loaded study of DataFrames requires.
+        """
+        return predict(self._reduction, self._study, new_items, method, top, by, out, data)
+
+    def __str__(self) -> str:
+        out = terminal.console(plain=True)
+        with out.capture() as captured:
+            terminal.print_results(out, self._reduction)
+        return "\n".join(line.rstrip() for line in captured.get().strip().splitlines())
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _rows(self, table: pd.DataFrame, metric: str | None) -> pd.DataFrame:
+        if metric is None:
+            return table.copy()
+        name = metric.lower() if metric.lower() in set(table["metric"]) else self._reduction.overall.metric(metric)
+        return table[table["metric"] == name].reset_index(drop=True)

@@ -1,0 +1,97 @@
+"""Running a study, and opening its results."""
+
+import os
+import tempfile
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from typing import Any
+
+import pandas as pd
+from rich.console import Console
+
+from coldray.analysis.reduction import Reduction
+from coldray.api.results import Results
+from coldray.execution.runner import Runner
+from coldray.report import terminal
+from coldray.report.checkup import plan_fact
+from coldray.report.files import write_outputs
+from coldray.report.progress import progress
+from coldray.results.folder import Folder, check_output
+from coldray.results.lock import locked
+from coldray.results.manifest import Manifest, describe_plan
+from coldray.results.store import CellWriter, begin
+from coldray.results.study_copy import study_text
+from coldray.study.file import build_study, read_study_file
+from coldray.study.plan import Plan, make_plan, read_outside_files
+from coldray.study.settings import Study
+from coldray.study.tasks import split_tasks
+
+Path = str | os.PathLike[str]
+TableSource = Path | pd.DataFrame | Mapping[str, Any]
+
+
+def evaluate(interactions: TableSource, items: TableSource, **settings: Any) -> Results:
+    """Run a study on two tables, given as DataFrames or paths. It takes all the keywords of `run`."""
+    return run({"data": {"interactions": interactions, "items": items}}, **settings)
+
+
+def run(
+    study: Path | Mapping[str, Any],
+    *,
+    out: Path | None = None,
+    address: str | None = None,
+    cpus: int | None = None,
+    serial: bool = False,
+    quiet: bool = False,
+    **settings: Any,
+) -> Results:
+    """Run a study file, or a mapping like one. `settings` override it: any key of a study, `data` or `split`.
+
+    Results are saved in `out`, and cells that are already there do not run again; without it, nothing is
+    kept on disk. The study runs on the cluster at `address`, else on a Ray that is already started or at
+    RAY_ADDRESS, else on an embedded Ray with `cpus`. `serial` runs it in this process, with equal results.
+    """
+    runner = Runner(address, cpus, serial)
+    if out is not None:
+        check_output(out)
+    plan = read_outside_files(make_plan(read_study(study, settings)))
+    manifest, log = describe_plan(plan), terminal.console(stderr=True)
+    log.quiet = quiet
+    terminal.facts(log, [*terminal.data_facts(manifest), plan_fact(plan)])
+    runner.check(plan)
+    with ExitStack() as stack:
+        folder = Folder.at(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
+        stack.enter_context(locked(folder))
+        _compute(plan, manifest, folder, runner, log)
+        reduction = Reduction(folder)
+        if out is not None:
+            write_outputs(folder, reduction)
+    return Results(reduction, plan.study)
+
+
+def load(out: Path) -> Results:
+    """The results in a folder, finished or not."""
+    return Results(Reduction(Folder.at(out)))
+
+
+def read_study(study: Path | Mapping[str, Any], settings: Mapping[str, Any]) -> Study:
+    return build_study(study if isinstance(study, Mapping) else read_study_file(os.fspath(study)), settings)
+
+
+def _compute(plan: Plan, manifest: Manifest, folder: Folder, runner: Runner, log: Console) -> None:
+    done, notes = begin(folder, manifest, study_text(plan))
+    resumed = [("Resume", f"{len(done):,} of the {plan.cells:,} cells are in {folder.name} already")] * bool(done)
+    terminal.facts(log, [("Note", note) for note in notes] + resumed)
+    if len(done) == plan.cells:
+        return
+    writer = CellWriter(folder, manifest)
+    with (
+        progress(log, len(done), plan.cells) as advance,
+        closing(runner.run(plan, split_tasks(plan, done))) as run,
+    ):
+        try:
+            for cells in run:
+                writer.add(cells)
+                advance(cells)
+        finally:
+            writer.flush()

@@ -1,0 +1,99 @@
+"""Encoded content: the F of the protocol."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+Matrix = np.ndarray | sparse.csr_array
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """The columns of one feature: float64 (items, width), dense where narrow and CSR where wide."""
+
+    name: str
+    kind: str
+    values: Matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Content:
+    """The content of some items, without their ids.
+
+    `categories` is 0/1 of shape (items, categories), or None where the study has no category.
+    """
+
+    blocks: tuple[Block, ...]
+    categories: Matrix | None = None
+
+    def __len__(self) -> int:
+        return int(self.blocks[0].values.shape[0])
+
+    @cached_property
+    def features(self) -> sparse.csr_array:
+        """All blocks side by side, (items, features)."""
+        return self._side_by_side([block.values for block in self.blocks])
+
+    @cached_property
+    def narrow(self) -> np.ndarray:
+        """The dense blocks side by side."""
+        dense = [block.values for block in self.blocks if isinstance(block.values, np.ndarray)]
+        return dense[0] if len(dense) == 1 else np.hstack([np.empty((len(self), 0)), *dense])
+
+    @cached_property
+    def wide(self) -> sparse.csr_array:
+        """The sparse blocks side by side."""
+        return self._side_by_side([block.values for block in self.blocks if sparse.issparse(block.values)])
+
+    @cached_property
+    def norms(self) -> np.ndarray:
+        """The length of each item's vector."""
+        squares = np.einsum("ij,ij->i", self.narrow, self.narrow) + self.wide.power(2).sum(axis=1)
+        return np.sqrt(squares)
+
+    @property
+    def groups(self) -> "Content":
+        """What Grouped MP sums over: the categories, or all features where the study has none."""
+        return self if self.categories is None else Content((Block("groups", "tags", self.categories),))
+
+    def take(self, items: np.ndarray | slice) -> "Content":
+        """The content of some of these items."""
+        blocks = tuple(replace(block, values=block.values[items]) for block in self.blocks)
+        return Content(blocks, None if self.categories is None else self.categories[items])
+
+    def dot(self, other: "Content") -> np.ndarray:
+        """Inner products, (these items, the other items)."""
+        products = self.narrow @ other.narrow.T
+        if self.wide.shape[1]:
+            products += (self.wide @ other.wide.T).toarray()
+        return products
+
+    def cosine(self, other: "Content") -> np.ndarray:
+        """Cosine similarities, (these items, the other items); 0 for an item without content."""
+        products = self.dot(other)
+        products /= np.where(self.norms > 0, self.norms, 1)[:, None]
+        products /= np.where(other.norms > 0, other.norms, 1)
+        return products
+
+    def distinct(self) -> tuple[np.ndarray, np.ndarray]:
+        """The first item with each distinct content, and for every item its place among those."""
+        parts = [block.values for block in self.blocks] + [self.categories] * (self.categories is not None)
+        seen: dict[tuple[bytes, ...], int] = {}
+        rows = zip(*map(_row_bytes, parts), strict=True)
+        place = np.array([seen.setdefault(row, len(seen)) for row in rows], dtype=np.int64)
+        return np.unique(place, return_index=True)[1], place
+
+    def _side_by_side(self, parts: Sequence[Matrix]) -> sparse.csr_array:
+        if not parts:
+            return sparse.csr_array((len(self), 0))
+        return sparse.hstack([sparse.csr_array(part) for part in parts], format="csr")
+
+
+def _row_bytes(matrix: Matrix) -> list[bytes]:
+    if isinstance(matrix, np.ndarray):
+        return [row.tobytes() for row in matrix]
+    spans = map(slice, matrix.indptr[:-1], matrix.indptr[1:])
+    return [matrix.indices[span].tobytes() + matrix.data[span].tobytes() for span in spans]

@@ -1,0 +1,22 @@
+"""The item-by-item Gram matrix of interactions, which EASE and its content prior share."""
+
+import numpy as np
+from scipy import linalg, sparse
+
+from coldray.core.scores import row_blocks
+
+
+def gram_cholesky(interactions: sparse.csr_array, l2: float) -> np.ndarray:
+    """The upper Cholesky factor of RᵀR + l2 I, float32, built in place without a second copy."""
+    by_item = sparse.csr_array(interactions.T)
+    items = by_item.shape[0]
+    gram = np.empty((items, items), np.float32)
+    for rows in row_blocks(items, 4 * items):
+        (by_item[rows] @ interactions).toarray(out=gram[rows])
+    gram.flat[:: items + 1] += l2
+    return linalg.cholesky(gram.T, overwrite_a=True, check_finite=False)
+
+
+def gram_memory(items: int, interactions: int) -> int:
+    """The bytes that `gram_cholesky` takes."""
+    return 4 * items**2 + 16 * interactions

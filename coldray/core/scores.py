@@ -1,0 +1,190 @@
+"""Lazy score matrices: only a block of users exists at a time."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from coldray.core.content import Matrix
+
+Users = slice | np.ndarray
+BLOCK_BYTES = 8 * 2**20
+
+
+def row_blocks(rows: int, row_bytes: int, budget: int = BLOCK_BYTES) -> Iterator[slice]:
+    """Consecutive slices of `rows`, each within `budget` bytes."""
+    step = max(1, budget // max(1, row_bytes))
+    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+class Scores(ABC):
+    """Scores of shape (users, items), computed on demand. Make one with `product` or `blockwise`."""
+
+    @staticmethod
+    def product(left: Any, right: Any) -> "Scores":
+        """The scores `left @ right`, from dense or sparse (users, d) and (d, items)."""
+        if len(left.shape) != 2 or len(right.shape) != 2 or left.shape[1] != right.shape[0]:
+            raise ValueError(f"cannot multiply shapes {left.shape} and {right.shape}")
+        return Product(_single(left), _single(right.T))
+
+    @staticmethod
+    def blockwise(shape: tuple[int, int], block: Callable[[np.ndarray], Any]) -> "Scores":
+        """Scores that `block(user indices)` computes, for what is no matrix product."""
+        return Blockwise(shape, block)
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, int]:
+        """(users, items)."""
+
+    @abstractmethod
+    def block(self, users: Users) -> np.ndarray:
+        """The float32 scores of these users, (users, items)."""
+
+    def mix(self, weights: Any) -> "Scores":
+        """Scores of new items, each a weighted sum of these. `weights` is (new items, items)."""
+        weights = _single(weights)
+        return Blockwise((self.shape[0], weights.shape[0]), lambda users: (weights @ self.block(users).T).T)
+
+    def moments(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each item's mean and standard deviation over users."""
+        users, items = self.shape
+        origin = self.block(slice(0, 1))[0].astype(np.float64)
+        total, squares = np.zeros(items), np.zeros(items)
+        for rows in row_blocks(users, 8 * items):
+            shifted = self.block(rows) - origin
+            total += shifted.sum(axis=0)
+            squares += np.einsum("ij,ij->j", shifted, shifted)
+        return origin + total / users, np.sqrt(np.maximum(squares / users - (total / users) ** 2, 0))
+
+    def rescale(self, scale: np.ndarray, shift: np.ndarray) -> "Scores":
+        """Each item's scores times its `scale`, plus its `shift`."""
+        scaled = self.mix(sparse.diags_array(scale))
+        return total([scaled, same_for_all(self.shape[0], shift)])
+
+
+@dataclass(frozen=True, eq=False)
+class Product(Scores):
+    """`users @ items.T`, both float32 with one row per user or item."""
+
+    users: Matrix
+    items: Matrix
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.users.shape[0], self.items.shape[0]
+
+    @cached_property
+    def _right(self) -> Matrix:
+        # SciPy would copy the transpose for every block.
+        return _single(self.items.T) if sparse.issparse(self.users) else self.items.T
+
+    def block(self, users: Users) -> np.ndarray:
+        return _dense(self.users[users] @ self._right)
+
+    def mix(self, weights: Any) -> Scores:
+        return Product(self.users, _single(_single(weights) @ self.items))
+
+    def moments(self) -> tuple[np.ndarray, np.ndarray]:
+        if (both := factors(self)) is None:
+            return super().moments()
+        users, items = both
+        spread = np.atleast_2d(np.cov(users, rowvar=False, bias=True))
+        variance = np.einsum("ij,ij->i", items @ spread, items)
+        return items @ users.mean(axis=0, dtype=np.float64), np.sqrt(np.maximum(variance, 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Blockwise(Scores):
+    """Scores from a function of user indices."""
+
+    size: tuple[int, int]
+    compute: Callable[[np.ndarray], Any]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.size
+
+    def block(self, users: Users) -> np.ndarray:
+        indices = np.arange(*users.indices(self.size[0])) if isinstance(users, slice) else users
+        return _dense(self.compute(indices))
+
+
+@dataclass(frozen=True, eq=False)
+class Gathered(Scores):
+    """Item i has the scores of column `columns[i]` of `distinct`, so equal items tie to the last bit."""
+
+    distinct: Scores
+    columns: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.distinct.shape[0], len(self.columns)
+
+    def block(self, users: Users) -> np.ndarray:
+        return np.take(self.distinct.block(users), self.columns, axis=1)
+
+    def mix(self, weights: Any) -> Scores:
+        items = len(self.columns)
+        pick = (np.ones(items, np.float32), self.columns, np.arange(items + 1))
+        return self.distinct.mix(weights @ sparse.csr_array(pick, shape=(items, self.distinct.shape[1])))
+
+
+def as_scores(given: Any, shape: tuple[int, int], whose: str) -> Scores:
+    """What a donor or method returned, as Scores of the right shape."""
+    if isinstance(given, np.ndarray) and given.ndim == 2:
+        given = Blockwise((given.shape[0], given.shape[1]), given.__getitem__)
+    if not isinstance(given, Scores):
+        raise TypeError(f"{whose} returned {type(given).__name__}, not Scores or a (users, items) array")
+    if tuple(given.shape) != shape:
+        raise ValueError(f"{whose} returned scores of shape {given.shape}, not (users, items) = {shape}")
+    return given
+
+
+def checked_block(scores: Scores, users: slice) -> np.ndarray:
+    """A block that has the promised shape and holds finite numbers only."""
+    block = scores.block(users)
+    if block.shape != (expected := (users.stop - users.start, scores.shape[1])):
+        raise ValueError(f"a block of scores has shape {block.shape}, not (users, items) = {expected}")
+    if not np.isfinite(block).all():
+        raise ValueError("the scores hold NaN or infinity")
+    return block
+
+
+def factors(scores: Scores) -> tuple[np.ndarray, np.ndarray] | None:
+    """User and item factors, if the scores are a product of two dense arrays."""
+    if isinstance(scores, Product) and not (sparse.issparse(scores.users) or sparse.issparse(scores.items)):
+        return scores.users, scores.items
+    return None
+
+
+def same_for_all(users: int, values: np.ndarray) -> Scores:
+    """Every user gives item i the score `values[i]`."""
+    return Scores.product(np.ones((users, 1), np.float32), values[None, :])
+
+
+def total(parts: Sequence[Scores], weights: Sequence[float] | np.ndarray | None = None) -> Scores:
+    """The weighted sum of scores of one shape. Factor products stay one product."""
+    scales = np.ones(len(parts), np.float32) if weights is None else np.asarray(weights, np.float32)
+    pairs = [both for part in parts if (both := factors(part))]
+    if len(pairs) == len(parts):
+        items = [scale * pair[1] for scale, pair in zip(scales, pairs, strict=True)]
+        return Product(np.hstack([pair[0] for pair in pairs]), np.hstack(items))
+    return Blockwise(
+        parts[0].shape,
+        lambda users: sum(w * part.block(users) for w, part in zip(scales, parts, strict=True)),
+    )
+
+
+def _single(matrix: Any) -> Matrix:
+    if sparse.issparse(matrix):
+        return sparse.csr_array(matrix, dtype=np.float32)
+    return np.ascontiguousarray(matrix, dtype=np.float32)
+
+
+def _dense(matrix: Any) -> np.ndarray:
+    return np.ascontiguousarray(matrix.toarray() if sparse.issparse(matrix) else matrix, dtype=np.float32)

@@ -1,0 +1,147 @@
+"""What donors and methods are handed, and what they return. Nothing here leads to a test item."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+from numpy.random import Generator
+from scipy import sparse
+
+from coldray.core.content import Content
+from coldray.core.scores import Scores, factors
+from coldray.errors import Unsupported
+
+T = TypeVar("T")
+Transfer = Callable[[Content], Scores]
+Grid = Mapping[str, Sequence[Any]]
+
+
+class NoValidation(Unsupported):
+    """A method asked for validation items that it was not given."""
+
+
+@dataclass(frozen=True, eq=False)
+class Warm:
+    """The warm items of a split: `weights` is float32 (users, warm items), and every user has history."""
+
+    weights: sparse.csr_array
+    content: Content
+
+    @property
+    def users(self) -> int:
+        return int(self.weights.shape[0])
+
+    @cached_property
+    def interactions(self) -> sparse.csr_array:
+        """R: 1 wherever `weights` has an entry."""
+        ones = np.ones(self.weights.nnz, np.float32)
+        ones.flags.writeable = False
+        return sparse.csr_array((ones, self.weights.indices, self.weights.indptr), shape=self.weights.shape)
+
+    @cached_property
+    def popularity(self) -> np.ndarray:
+        """Each warm item's number of users."""
+        return np.bincount(self.weights.indices, minlength=self.weights.shape[1]).astype(np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """The val-cold items: their content, and 0/1 `labels` of shape (users, validation items).
+
+    `users` lists, in order, the users to learn and tune on: a sample of those with a label.
+    """
+
+    content: Content
+    labels: sparse.csr_array
+    users: np.ndarray
+
+    def take(self, items: np.ndarray) -> "Validation":
+        """Only some of the validation items."""
+        labels = self.labels[:, items]
+        return Validation(self.content.take(items), labels, self.users[np.diff(labels.indptr)[self.users] > 0])
+
+
+@dataclass(frozen=True, eq=False)
+class SharedWork:
+    """Lets the points of a tuning grid share a search or a factorisation."""
+
+    grid: Grid = field(default_factory=dict)
+    done: dict[Hashable, Any] = field(default_factory=dict)
+
+    def values(self, parameter: str, current: T) -> tuple[T, ...]:
+        """Every value that this parameter takes in the grid, the current one included."""
+        return tuple(sorted({current, *self.grid.get(parameter, ())}))  # type: ignore[type-var]
+
+    def once(self, function: Callable[..., T], *arguments: Hashable) -> T:
+        """`function(*arguments)`, computed only the first time. Content and scores count by identity."""
+        if (key := (function, *arguments)) not in self.done:
+            self.done[key] = function(*arguments)
+        return self.done[key]
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """All that a method may learn from. Asking for what is absent skips the cell, with the reason.
+
+    `final` is set only when predicting: it is all the data, on which a stack refits its members.
+    """
+
+    warm: Warm
+    _scores: Scores | None = None
+    _validation: Validation | None = None
+    shared: SharedWork = field(default_factory=SharedWork)
+    final: "Training | None" = None
+
+    @property
+    def scores(self) -> Scores:
+        """S: the donor's scores, (users, warm items)."""
+        if self._scores is None:
+            raise Unsupported("asks for a donor's scores, but declares needs_donor = False")
+        return self._scores
+
+    @property
+    def factors(self) -> tuple[np.ndarray, np.ndarray]:
+        """U and V: the donor's factors, (users, d) and (warm items, d)."""
+        if (both := factors(self.scores)) is None:
+            raise Unsupported("needs user and item factors, and this donor has only scores")
+        return both
+
+    @property
+    def validation(self) -> Validation:
+        """The val-cold items and their labels."""
+        if self._validation is None:
+            raise NoValidation("needs validation items with interactions, and this split has none")
+        return self._validation
+
+    def with_validation(self, validation: Validation | None) -> "Training":
+        """The same, with other validation items or none."""
+        return replace(self, _validation=validation if validation and len(validation.users) else None)
+
+
+@dataclass(frozen=True)
+class Size:
+    """Upper bounds on one split, from which a donor or method estimates its memory.
+
+    `wide` says whether the content has a sparse block, and `factors` whether the donor has factors.
+    """
+
+    users: int
+    warm: int
+    cold: int
+    interactions: int
+    wide: bool
+    factors: bool = True
+
+
+class Donor(Protocol):
+    """Learns from warm interactions and scores warm items."""
+
+    def fit(self, warm: Warm, rng: Generator) -> Scores: ...
+
+
+class Method(Protocol):
+    """Learns how to score cold items from their content."""
+
+    def fit(self, train: Training, rng: Generator) -> Transfer: ...

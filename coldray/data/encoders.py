@@ -1,0 +1,136 @@
+"""Raw features into content. Whatever is fitted, is fitted on the warm items of one split."""
+
+import itertools
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.interpolate import BSpline
+
+from coldray.core.content import Block, Content, Matrix
+from coldray.data.dataset import Feature
+
+NARROW_WIDTH = 256
+_KNOTS = 10
+_DEGREE = 2
+# Chinese and Japanese put no spaces between words, so each of their characters is a token.
+_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]{2,}")
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One feature of every item as numbers. Each row comes from that item alone."""
+
+    name: str
+    kind: str
+    normalize: bool
+    values: Matrix
+
+
+@dataclass(frozen=True, eq=False)
+class RawContent:
+    """The unfitted content of the whole catalogue, made once and shared by all splits."""
+
+    columns: tuple[Column, ...]
+    categories: sparse.csr_array | None
+
+    @property
+    def wide(self) -> bool:
+        """Whether a split's content can have a sparse block."""
+        return any(sparse.issparse(c.values) and c.values.shape[1] > NARROW_WIDTH for c in self.columns)
+
+
+def raw_content(features: Sequence[Feature], categories: np.ndarray | None) -> RawContent:
+    """Count tokens, so that a split only has to pick its vocabulary."""
+    columns = []
+    for feature in features:
+        values = feature.values
+        if feature.kind == "text":
+            values = count_tokens([_WORD.findall(text.casefold()) for text in values])
+        elif feature.kind in ("category", "tags"):
+            values = count_tokens(values)
+        columns.append(Column(feature.name, feature.kind, feature.normalize, values))
+    return RawContent(tuple(columns), None if categories is None else count_tokens(categories))
+
+
+def count_tokens(rows: Iterable[Sequence[str]]) -> sparse.csr_array:
+    """Counts, (rows, tokens). Tokens are sorted, so a new one never reorders the others."""
+    rows = list(rows)
+    tokens = list(itertools.chain.from_iterable(rows))
+    place = {token: i for i, token in enumerate(sorted(set(tokens)))}
+    indices = np.array([place[token] for token in tokens], np.int32)
+    indptr = np.cumsum([0, *map(len, rows)], dtype=np.int32)
+    counts = sparse.csr_array((np.ones(len(tokens)), indices, indptr), shape=(len(rows), len(place)))
+    counts.sum_duplicates()
+    return counts
+
+
+def encode(raw: RawContent, warm: np.ndarray, *cold: np.ndarray) -> list[Content]:
+    """The content of the warm items and of each set of cold items, from encoders fitted on the warm."""
+    sets = (warm, *cold)
+    blocks = [
+        [Block(column.name, column.kind, _finish(m, column.normalize)) for m in _ENCODERS[column.kind](rows)]
+        for column in raw.columns
+        for rows in [[column.values[items] for items in sets]]
+    ]
+    categories: Sequence[Matrix | None] = [None] * len(sets)
+    if raw.categories is not None:
+        categories = [_finish(m, False) for m in _known_tokens([raw.categories[items] for items in sets])]
+    return [Content(tuple(column[i] for column in blocks), categories[i]) for i in range(len(sets))]
+
+
+def _known_tokens(sets: list[sparse.csr_array]) -> list[sparse.csr_array]:
+    known = np.unique(sets[0].indices)
+    return [counts[:, known] for counts in sets]
+
+
+def _tf_idf(sets: list[sparse.csr_array]) -> list[sparse.csr_array]:
+    sets = _known_tokens(sets)
+    items, tokens = sets[0].shape
+    idf = 1 + np.log((1 + items) / (1 + np.bincount(sets[0].indices, minlength=tokens)))
+    for counts in sets:
+        counts.data = (1 + np.log(counts.data)) * idf[counts.indices]
+    return sets
+
+
+def _splines(sets: list[np.ndarray]) -> list[np.ndarray]:
+    """B-splines with knots at the warm quantiles, constant beyond them, and a column for missing."""
+    known = sets[0][np.isfinite(sets[0])]
+    knots = np.unique(np.quantile(known, np.linspace(0, 1, _KNOTS), method="nearest")) if len(known) else known
+    if len(knots) < 2:
+        return [np.column_stack([np.isfinite(x), ~np.isfinite(x)]).astype(np.float64) for x in sets]
+    # On the scale of the quantiles, skewed numbers such as prices get evenly wide splines.
+    places = np.arange(len(knots), dtype=np.float64)
+    padded = np.pad(places, _DEGREE, mode="edge")
+    basis = BSpline(padded, np.eye(len(padded) - _DEGREE - 1), _DEGREE)
+
+    def expand(x: np.ndarray) -> np.ndarray:
+        present = np.isfinite(x)
+        return np.column_stack([basis(np.interp(np.where(present, x, 0), knots, places)) * present[:, None], ~present])
+
+    return [expand(x) for x in sets]
+
+
+_ENCODERS: dict[str, Callable[[list], list]] = {
+    "category": _known_tokens,
+    "tags": _known_tokens,
+    "text": _tf_idf,
+    "number": _splines,
+    "date": _splines,
+    "vector": list,
+}
+
+
+def _finish(matrix: Matrix, normalize: bool) -> Matrix:
+    if not isinstance(matrix, np.ndarray) and matrix.shape[1] <= NARROW_WIDTH:
+        matrix = matrix.toarray()
+    if isinstance(matrix, np.ndarray):
+        norms = np.linalg.norm(matrix, axis=1, keepdims=True) if normalize else np.ones(1)
+        return matrix / np.where(norms > 0, norms, 1)
+    # SciPy sorts indices in place when it needs them sorted, which fails once they are read-only.
+    matrix.sum_duplicates()
+    if normalize:
+        matrix.data /= np.repeat(np.sqrt(matrix.power(2).sum(axis=1)), np.diff(matrix.indptr))
+    return matrix

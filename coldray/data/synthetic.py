@@ -1,0 +1,128 @@
+"""Synthetic data with the structure of real catalogues, for the demo, tests and benchmarks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from coldray.core.seeding import stream
+
+_TASTES = 12
+_GENRES = (
+    *("drama", "comedy", "thriller", "action", "romance", "crime", "horror", "family"),
+    *("fantasy", "history", "music", "western"),
+)
+_SYLLABLES = [a + b for a in "bdfgklmnprstvz" for b in "aeiou"]
+_START, _DAYS = np.datetime64("2020-01-01", "s"), 1_460
+
+
+@dataclass(frozen=True)
+class _World:
+    """How content relates to taste. Datasets of one world are samples of the same users and items."""
+
+    genre_shares: np.ndarray
+    genre_tastes: np.ndarray
+    genre_appeal: np.ndarray
+    word_shares: np.ndarray
+    word_tastes: np.ndarray
+    word_appeal: np.ndarray
+    price_tastes: np.ndarray
+
+
+def synthetic(
+    users: int = 1_000,
+    items: int = 800,
+    interactions: int = 30_000,
+    *,
+    seed: int = 0,
+    world: int = 0,
+    signal: float = 0.7,
+    tail: float = 1.0,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """An interactions table and an items table, with about this many distinct pairs.
+
+    Users mix a few tastes, and items appeal to some tastes. `signal` is the share of that appeal's variance
+    that an item's genres, title and price explain. `tail` is the spread of log popularity. Another `seed`
+    draws new users and items from the same `world`.
+    """
+    rng = stream("synthetic", world, seed)
+    catalogue, appeal = _items(_world(world, words=2_000), items, signal, tail, rng)
+    user, item = _pairs(users, appeal, min(interactions, users * items // 2), rng)
+    released = catalogue["released"].to_numpy("datetime64[s]").astype(np.int64)
+    end = (_START + np.timedelta64(_DAYS + 180, "D")).astype(np.int64)
+    time = released[item] + (rng.random(len(item)) ** 2 * (end - released[item])).astype(np.int64)
+    rating = rng.integers(1, 6, len(item), dtype=np.int8)
+    table = {"user_id": user, "item_id": item, "rating": rating, "timestamp": time}
+    events = pd.DataFrame(table, copy=False)
+    # Every output of a study on this table then says that it is synthetic.
+    events.attrs["synthetic"] = True
+    return events, catalogue
+
+
+def _world(number: int, words: int) -> _World:
+    rng = stream("world", number)
+    genre_shares, word_shares = 0.72 ** np.arange(len(_GENRES)), 1 / np.arange(3, words + 3)
+    return _World(
+        genre_shares / genre_shares.sum(),
+        rng.normal(size=(len(_GENRES), _TASTES)),
+        rng.normal(size=len(_GENRES)),
+        word_shares / word_shares.sum(),
+        rng.normal(size=(words, _TASTES)),
+        rng.normal(size=words),
+        rng.normal(size=_TASTES),
+    )
+
+
+def _items(
+    world: _World, count: int, signal: float, tail: float, rng: np.random.Generator
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """The items table, and each taste's appetite for each item, (tastes, items)."""
+    genres = rng.choice(len(_GENRES), (count, 3), p=world.genre_shares)
+    genres = np.where(rng.random((count, 3)) < [1, 0.5, 0.2], genres, genres[:, :1])
+    words = rng.choice(len(world.word_shares), (count, 4), p=world.word_shares)
+    log_price = rng.normal(size=count)
+    from_content = (
+        world.genre_tastes[genres].mean(axis=1)
+        + 1.1 * world.word_tastes[words].mean(axis=1)
+        + 0.4 * np.tanh(log_price)[:, None] * world.price_tastes
+    )
+    liking = np.sqrt(signal) * from_content + np.sqrt(1 - signal) * rng.normal(size=(count, _TASTES))
+    fame = 0.4 * world.genre_appeal[genres].mean(axis=1) + 1.6 * world.word_appeal[words].mean(axis=1)
+    log_popularity = tail * (np.sqrt(signal / 3) * fame + np.sqrt(1 - signal / 3) * rng.normal(size=count))
+    n = len(_SYLLABLES)
+    vocabulary = [_SYLLABLES[w % n] + _SYLLABLES[(w // n + 7 * w) % n] for w in range(len(world.word_shares))]
+    table = {
+        "item_id": np.arange(count),
+        "title": [" ".join(vocabulary[w] for w in row).capitalize() for row in words.tolist()],
+        "genres": ["|".join(_GENRES[g] for g in sorted(set(row))) for row in genres.tolist()],
+        "price": np.round(np.exp(2.5 + 0.6 * log_price), 2),
+        "released": _START + rng.integers(_DAYS, size=count).astype("timedelta64[D]"),
+    }
+    share = np.exp(2 * liking)
+    return pd.DataFrame(table), (share / share.sum(axis=1, keepdims=True) * np.exp(log_popularity)[:, None]).T
+
+
+def _pairs(users: int, appeal: np.ndarray, count: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """Distinct (user, item) pairs: a user by activity, then one of their tastes, then an item."""
+    items = appeal.shape[1]
+    activity = np.exp(0.9 * rng.normal(size=users))
+    mix = rng.dirichlet(np.full(_TASTES, 0.15), users) * activity[:, None]
+    pairs, fresh_share = np.empty(0, np.int64), 1.0
+    for _ in range(50):
+        if (missing := count - len(pairs)) <= 0:
+            break
+        draws = int(missing / fresh_share * 1.05) + 10
+        per_taste = rng.multinomial(draws, mix.sum(axis=0) / mix.sum())
+        drawn = [
+            _draw(mix[:, taste], n, rng) * items + rng.permutation(_draw(appeal[taste], n, rng))
+            for taste, n in enumerate(per_taste)
+        ]
+        merged = np.sort(np.concatenate([pairs, *drawn]))
+        merged = merged[np.diff(merged, prepend=-1) > 0]
+        pairs, fresh_share = merged, max((len(merged) - len(pairs)) / draws, 0.05)
+    pairs = np.delete(pairs, rng.choice(len(pairs), max(len(pairs) - count, 0), replace=False))
+    return tuple(part.astype(np.int32) for part in np.divmod(pairs, items))
+
+
+def _draw(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    return np.repeat(np.arange(len(weights)), rng.multinomial(count, weights / weights.sum()))

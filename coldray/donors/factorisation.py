@@ -1,0 +1,67 @@
+"""Matrix factorisation, by the implicit library."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from implicit.cpu.als import AlternatingLeastSquares
+from implicit.cpu.bpr import BayesianPersonalizedRanking
+from numpy.random import Generator
+from scipy import sparse
+
+from coldray.core.parameters import Count, NonNegative, Positive, Width
+from coldray.core.scores import Scores
+from coldray.core.training import Size, Warm
+
+
+@dataclass(frozen=True)
+class Als:
+    """Alternating least squares, with confidence alpha × weight (Hu, Koren and Volinsky 2008)."""
+
+    factors: Width = 64
+    regularization: NonNegative = 0.05
+    iterations: Count = 20
+    alpha: Positive = 1.0
+
+    def fit(self, warm: Warm, rng: Generator) -> Scores:
+        model = AlternatingLeastSquares(
+            factors=self.factors,
+            regularization=self.regularization,
+            alpha=self.alpha,
+            iterations=self.iterations,
+            num_threads=1,
+            random_state=rng,
+        )
+        return _train(model, warm.weights)
+
+    def memory(self, size: Size) -> int:
+        return _memory(size, self.factors)
+
+
+@dataclass(frozen=True)
+class Bpr:
+    """Bayesian personalised ranking (Rendle et al. 2009). The last factor is the item's bias."""
+
+    factors: Width = 64
+    learning_rate: Positive = 0.01
+    regularization: NonNegative = 0.01
+    iterations: Count = 100
+
+    def fit(self, warm: Warm, rng: Generator) -> Scores:
+        # On several threads its updates race, and no seed fixes the result.
+        model = BayesianPersonalizedRanking(**vars(self), num_threads=1, random_state=rng)
+        return _train(model, warm.interactions)
+
+    def memory(self, size: Size) -> int:
+        return _memory(size, self.factors)
+
+
+def _train(model: Any, matrix: sparse.csr_array) -> Scores:
+    # implicit takes only a writable csr_matrix with 32-bit indices.
+    parts = (matrix.data.copy(), matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32))
+    model.fit(sparse.csr_matrix(parts, shape=matrix.shape), show_progress=False)
+    return Scores.product(model.user_factors, model.item_factors.T)
+
+
+def _memory(size: Size, factors: int) -> int:
+    return 24 * size.interactions + 12 * factors * (size.users + size.warm + factors)

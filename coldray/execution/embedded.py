@@ -1,0 +1,43 @@
+"""A private Ray on this machine, which talks to loopback only and writes nothing to the home folder."""
+
+import logging
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from unittest.mock import patch
+
+OOM_RETRIES = {"RAY_task_oom_retries": "2"}
+_QUIET = {
+    # Ray's name for "bind to 127.0.0.1".
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_USAGE_STATS_ENABLED": "0",
+    # Under `uv run`, Ray would upload the working folder and build an environment for its workers.
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    # Workers then start with one thread per pool, which is all that they use.
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
+
+@contextmanager
+def embedded_ray(cpus: int | None) -> Iterator[None]:
+    """Start Ray, and stop it at the end. The process's environment is left as it was."""
+    # Without a token of its own, Ray writes one to the home folder.
+    settings = {**OOM_RETRIES, "RAY_AUTH_TOKEN": secrets.token_hex(32), **os.environ, **_QUIET}
+    with ExitStack() as stack:
+        import ray
+        from ray._private import node, ray_constants
+        from ray._raylet import AuthenticationTokenLoader
+
+        stack.enter_context(patch.dict(os.environ, settings))
+        # Ray read these two when it was imported.
+        stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
+        stack.enter_context(patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False))
+        AuthenticationTokenLoader.instance().reset_cache()
+        stack.callback(AuthenticationTokenLoader.instance().reset_cache)
+        stack.callback(ray.shutdown)
+        # The dashboard process starts even with include_dashboard=False, and asks cloud metadata addresses
+        # which cloud it is on. No public switch stops that.
+        with patch.object(node.Node, "start_api_server", lambda *args, **kwargs: None):
+            ray.init(address="local", num_cpus=cpus, include_dashboard=False, logging_level=logging.ERROR)
+        yield

@@ -1,0 +1,56 @@
+"""DropoutNet, on scikit-learn's multilayer perceptron."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from numpy.random import Generator
+from scipy import sparse
+from sklearn.neural_network import MLPRegressor
+
+from coldray.core.content import Content, Matrix
+from coldray.core.parameters import Count, NonNegative, Share, Width
+from coldray.core.scores import Scores
+from coldray.core.training import Grid, Training, Transfer
+from coldray.methods.distinct import once_per_content
+
+
+@dataclass(frozen=True)
+class DropoutNet:
+    """A network from (V dropped at random, content) to V, applied with V = 0 (Volkovs et al. 2017)."""
+
+    hidden: Width = 128
+    epochs: Count = 15
+    dropout: Share = 0.5
+    l2: NonNegative = 0.3
+    grid: ClassVar[Grid] = {"l2": (0.03, 0.3, 3.0)}
+
+    def fit(self, train: Training, rng: Generator) -> Transfer:
+        users, items = train.factors
+        scale = items.std() or np.float32(1)
+        targets = items / scale
+        network = MLPRegressor(
+            hidden_layer_sizes=(self.hidden,),
+            alpha=self.l2,
+            batch_size=min(256, len(items)),
+            learning_rate_init=0.003,
+            random_state=np.random.RandomState(rng.integers(2**32)),
+        )
+        # A small catalogue needs more passes to take as many steps.
+        for _ in range(self.epochs * max(1, 2_000 // max(len(items), 256))):
+            kept = rng.random((len(items), 1)) >= self.dropout
+            inputs = _inputs(targets * kept / np.sqrt(items.shape[1]), train.warm.content)
+            network.partial_fit(inputs, targets if items.shape[1] > 1 else targets[:, 0])
+
+        def transfer(cold: Content) -> Scores:
+            predicted = network.predict(_inputs(np.zeros((len(cold), items.shape[1])), cold))
+            return Scores.product(users, scale * predicted.reshape(len(cold), -1).T)
+
+        return once_per_content(train, transfer)
+
+
+def _inputs(factors: np.ndarray, content: Content) -> Matrix:
+    narrow = np.hstack([factors, content.narrow], dtype=np.float32)
+    if not content.wide.shape[1]:
+        return narrow
+    return sparse.hstack([sparse.csr_array(narrow), content.wide], format="csr", dtype=np.float32)

@@ -1,0 +1,75 @@
+"""Methods that learn a map from content to the donor's scores or factors."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from numpy.random import Generator
+
+from coldray.core.content import Content
+from coldray.core.parameters import NonNegative, Positive
+from coldray.core.scores import Product, Scores
+from coldray.core.training import Grid, Size, Training, Transfer
+from coldray.methods.distinct import once_per_content
+from coldray.methods.ridge import ridge
+
+ALPHA_GRID: Grid = {"alpha": (0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0)}
+
+
+@dataclass(frozen=True)
+class Linmap:
+    """Ridge regression, with an intercept, from content to the donor's scores."""
+
+    alpha: Positive = 10.0
+    grid: ClassVar[Grid] = ALPHA_GRID
+
+    def fit(self, train: Training, rng: Generator) -> Transfer:
+        return once_per_content(train, ridge(train, train.scores, self.alpha))
+
+    def memory(self, size: Size) -> int:
+        return ridge_memory(size)
+
+
+def ridge_memory(size: Size) -> int:
+    """The bytes that a regression on the donor's scores takes."""
+    if size.wide and not size.factors:
+        return 8 * size.warm * (size.warm + 2 * size.cold)
+    return 12_000 * size.warm * size.wide
+
+
+@dataclass(frozen=True)
+class LinmapEmb:
+    """Ridge regression, with an intercept, from content to the item factors, times U."""
+
+    alpha: Positive = 10.0
+    grid: ClassVar[Grid] = ALPHA_GRID
+
+    def fit(self, train: Training, rng: Generator) -> Transfer:
+        return once_per_content(train, _ridge_on_factors(train, self.alpha))
+
+
+@dataclass(frozen=True)
+class MagnitudeScaling:
+    """`linmap_emb` with each vector's norm n moved to (n + strength × mean warm norm) / (1 + strength)."""
+
+    alpha: Positive = 10.0
+    strength: NonNegative = 1.0
+    grid: ClassVar[Grid] = {"alpha": (1.0, 3.0, 10.0, 30.0, 100.0), "strength": (0.25, 1.0, 4.0)}
+
+    def fit(self, train: Training, rng: Generator) -> Transfer:
+        regression = _ridge_on_factors(train, self.alpha)
+        warm_norm = np.linalg.norm(train.factors[1], axis=1).mean()
+
+        def transfer(cold: Content) -> Scores:
+            scores = regression(cold)
+            assert isinstance(scores, Product)
+            norms = np.linalg.norm(scores.items, axis=1, keepdims=True)
+            moved = (norms + self.strength * warm_norm) / (1 + self.strength)
+            return Scores.product(scores.users, (scores.items * moved / np.where(norms > 0, norms, 1)).T)
+
+        return once_per_content(train, transfer)
+
+
+def _ridge_on_factors(train: Training, alpha: float) -> Transfer:
+    _ = train.factors  # Skips the cell where the donor has none.
+    return ridge(train, train.scores, alpha)

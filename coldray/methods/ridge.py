@@ -1,0 +1,120 @@
+"""Ridge regression with an intercept, from content to a donor's scores, for a whole grid of alphas."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import linalg
+
+from coldray.core.content import Content
+from coldray.core.scores import Product, Scores, factors, row_blocks
+from coldray.core.training import Training, Transfer
+
+_TOLERANCE = 1e-6
+_MOST_ITERATIONS = 2_000
+
+
+def ridge(train: Training, scores: Scores, alpha: float) -> Transfer:
+    """The regression of `scores` on warm content, by the solver that suits their shapes."""
+    content = train.warm.content
+    if not content.wide.shape[1]:
+        return train.shared.once(_by_eigenvectors, content, scores)(alpha)
+    if factors(scores):
+        return train.shared.once(_by_iteration, content, scores, train.shared.values("alpha", alpha))(alpha)
+    return _by_kernel(content, scores, alpha)
+
+
+def _by_eigenvectors(content: Content, scores: Scores) -> Callable[[float], Transfer]:
+    """Narrow content: one eigendecomposition of FᵀF serves every alpha."""
+    mean = content.narrow.mean(axis=0)
+    centred = content.narrow - mean
+    values, vectors = linalg.eigh(centred.T @ centred)
+    basis = scores.mix(np.vstack([(centred @ vectors).T, np.full(len(content), 1 / len(content))]))
+
+    def transfer(alpha: float, cold: Content) -> Scores:
+        loadings = (cold.narrow - mean) @ vectors / (np.maximum(values, 0) + alpha)
+        return basis.mix(np.column_stack([loadings, np.ones(len(cold))]))
+
+    return lambda alpha: lambda cold: transfer(alpha, cold)
+
+
+def _by_iteration(content: Content, scores: Scores, alphas: tuple[float, ...]) -> Callable[[float], Transfer]:
+    """Wide content and factors: conjugate gradients on the dual, which only multiply by the sparse F."""
+    assert isinstance(scores, Product)
+    narrow, wide, wide_t = content.narrow, content.wide, content.wide.T.tocsr()
+    mean = scores.items.mean(axis=0, dtype=np.float64)
+
+    def centred_kernel(x: np.ndarray) -> np.ndarray:
+        # The vectors stay centred, so centring the result is all that the intercept takes.
+        product = narrow @ (narrow.T @ x) + wide @ (wide_t @ x)
+        return product - product.mean(axis=0)
+
+    duals = dict(zip(alphas, shifted_solve(centred_kernel, scores.items - mean, alphas), strict=True))
+
+    def fitted(alpha: float) -> Transfer:
+        on_narrow, on_wide = narrow.T @ duals[alpha], wide_t @ duals[alpha]
+        intercept = mean - narrow.mean(axis=0) @ on_narrow - wide.mean(axis=0) @ on_wide
+        return lambda cold: Scores.product(scores.users, (cold.narrow @ on_narrow + cold.wide @ on_wide + intercept).T)
+
+    return fitted
+
+
+def shifted_solve(
+    multiply: Callable[[np.ndarray], np.ndarray], right: np.ndarray, shifts: tuple[float, ...]
+) -> list[np.ndarray]:
+    """Solve (A + shift I) X = right for ascending shifts, from one Krylov space (Jegerlehner 1996).
+
+    A shifted system's residual is `zeta` times that of the least shifted one, so it needs no product with A.
+    """
+    residual = right.copy()
+    squares = np.einsum("ij,ij->j", residual, residual)
+    goal = _TOLERANCE**2 * squares.sum()
+    solutions, directions = [np.zeros_like(right) for _ in shifts], [right.copy() for _ in shifts]
+    zeta, zeta_before = np.ones((2, len(shifts), right.shape[1]))
+    step_before, turn = np.ones(right.shape[1]), np.zeros(right.shape[1])
+    for _ in range(_MOST_ITERATIONS):
+        unsolved = [i for i in range(len(shifts)) if zeta[i] ** 2 @ squares > goal]
+        if not unsolved:
+            return solutions
+        product = multiply(directions[0]) + shifts[0] * directions[0]
+        step = _divide(squares, np.einsum("ij,ij->j", directions[0], product))
+        residual -= step * product
+        squares, squares_before = np.einsum("ij,ij->j", residual, residual), squares
+        turn, turn_before = _divide(squares, squares_before), turn
+        for i in unsolved:
+            damping = zeta_before[i] * step_before * (1 + (shifts[i] - shifts[0]) * step)
+            memory = step * turn_before * (zeta_before[i] - zeta[i])
+            shrink = _divide(zeta_before[i] * step_before, damping + memory)
+            zeta_before[i], zeta[i] = zeta[i], zeta[i] * shrink
+            solutions[i] += step * shrink * directions[i]
+            directions[i] *= turn * shrink**2
+            directions[i] += zeta[i] * residual
+        step_before = step
+    raise ArithmeticError(f"ridge regression did not converge at alpha {shifts[0]}: normalise the features")
+
+
+def _divide(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    return np.divide(top, bottom, out=np.zeros_like(top), where=bottom != 0)
+
+
+def _by_kernel(content: Content, scores: Scores, alpha: float) -> Transfer:
+    """Wide content without factors: a Cholesky factor of the centred warm × warm kernel."""
+    items = len(content)
+    narrow_mean, wide_mean = content.narrow.mean(axis=0), content.wide.mean(axis=0)
+    warm_means = content.narrow @ narrow_mean + content.wide @ wide_mean
+
+    def centred(some: Content) -> np.ndarray:
+        kernel = np.empty((len(some), items), np.float32)
+        for rows in row_blocks(len(some), 8 * items):
+            products = some.take(rows).dot(content) - warm_means
+            kernel[rows] = products - products.mean(axis=1, keepdims=True)
+        return kernel
+
+    kernel = centred(content)
+    kernel.flat[:: items + 1] += alpha
+    factor = linalg.cho_factor(kernel.T, overwrite_a=True, check_finite=False)
+
+    def transfer(cold: Content) -> Scores:
+        weights = linalg.cho_solve(factor, centred(cold).T, overwrite_b=True, check_finite=False).T
+        return scores.mix(weights - weights.mean(axis=1, keepdims=True) + np.float32(1 / items))
+
+    return transfer

@@ -1,0 +1,52 @@
+"""The logistic regression that meta-methods learn on validation labels."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.random import Generator
+from sklearn.linear_model import LogisticRegression
+
+from coldray.core.content import Content
+from coldray.core.scores import Scores, row_blocks, total
+from coldray.core.training import Training, Transfer, Validation
+from coldray.errors import Unsupported
+from coldray.methods.distinct import once_per_content
+
+Signals = Callable[[Content], Sequence[Scores]]
+_PAIRS_PER_CLASS = 40_000
+
+
+def sample_pairs(
+    signals: Sequence[Scores], validation: Validation, rng: Generator, per_class: int = _PAIRS_PER_CLASS
+) -> tuple[np.ndarray, np.ndarray]:
+    """The signals, (pairs, signals), and the labels of up to about `per_class` pairs of each class."""
+    labels = validation.labels[validation.users]
+    negatives = labels.shape[0] * labels.shape[1] - labels.nnz
+    if not negatives:
+        raise Unsupported("needs a validation pair without an interaction, and this split has none")
+    chances = np.float32([per_class / negatives, per_class / labels.nnz])
+    values, classes = [], []
+    for rows in row_blocks(labels.shape[0], 4 * labels.shape[1]):
+        positive = labels[rows].toarray().ravel() > 0
+        drawn = np.flatnonzero(rng.random(len(positive), np.float32) < np.where(positive, *chances[::-1]))
+        values.append(np.column_stack([s.block(validation.users[rows]).ravel()[drawn] for s in signals]))
+        classes.append(positive[drawn])
+    return np.vstack(values).astype(np.float64), np.concatenate(classes)
+
+
+def stack(train: Training, fit_members: Callable[[Training], Signals], rng: Generator) -> Transfer:
+    """The log-odds of a logistic regression on standardised signals, with balanced classes.
+
+    Log-odds rank as the probability does, but do not saturate into false ties.
+    """
+    validation = train.validation
+    # The labels are the stacker's alone: a member that had seen them would look better than it is.
+    signals = fit_members(train.with_validation(None))
+    x, y = sample_pairs(signals(validation.content), validation, rng)
+    centre, spread = x.mean(axis=0), x.std(axis=0)
+    spread[spread <= 1e-6 * np.abs(centre)] = np.inf
+    model = LogisticRegression(class_weight="balanced", solver="newton-cholesky").fit((x - centre) / spread, y)
+    weights = model.coef_[0] / spread
+    if train.final:
+        signals = fit_members(train.final)
+    return once_per_content(train, lambda cold: total(signals(cold), weights))

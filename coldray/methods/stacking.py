@@ -1,0 +1,100 @@
+"""Meta-methods: logistic regressions over other methods' scores, learnt on val-cold labels."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+from numba import njit
+from numpy.random import Generator
+
+from coldray.core.content import Content
+from coldray.core.parameters import Count, Positive
+from coldray.core.scores import Scores, row_blocks
+from coldray.core.training import Grid, Method, Size, Training, Transfer
+from coldray.methods.baselines import GroupedMostPopular, GroupedMostPopularPersonal
+from coldray.methods.neighbours import KnnScoreAvg
+from coldray.methods.regression import Linmap, ridge_memory
+from coldray.methods.search import Neighbours, by_similarity, neighbours
+from coldray.methods.stacker import Signals, stack
+
+_K_GRID: Grid = {"k": (10, 20, 40, 80)}
+
+
+def _with_grouped_scores(member: Method, train: Training, rng: Generator) -> Transfer:
+    def fit_members(train: Training) -> Signals:
+        members = (GroupedMostPopularPersonal(), GroupedMostPopular(), member)
+        transfers = [method.fit(train, rng) for method in members]
+        return lambda cold: [transfer(cold) for transfer in transfers]
+
+    return stack(train, fit_members, rng)
+
+
+@dataclass(frozen=True)
+class Stacking:
+    """Logistic regression on the two grouped scores and `knn_score_avg`."""
+
+    k: Count = 20
+    grid: ClassVar[Grid] = _K_GRID
+
+    def fit(self, train: Training, rng: Generator) -> Transfer:
+        return _with_grouped_scores(KnnScoreAvg(self.k), train, rng)
+
+
+@dataclass(frozen=True)
+class StackingPlus:
+    """Logistic regression on the two grouped scores and `linmap`."""
+
+    alpha: Positive = 10.0
+    grid: ClassVar[Grid] = {"alpha": (1.0, 3.0, 10.0, 30.0, 100.0)}
+
+    def fit(self, train: Training, rng: Generator) -> Transfer:
+        return _with_grouped_scores(Linmap(self.alpha), train, rng)
+
+    def memory(self, size: Size) -> int:
+        return ridge_memory(size)
+
+
+@dataclass(frozen=True)
+class LogregCalib:
+    """Logistic regression on the weighted mean, the plain mean and the maximum of the neighbours' scores."""
+
+    k: Count = 20
+    grid: ClassVar[Grid] = _K_GRID
+
+    def fit(self, train: Training, rng: Generator) -> Transfer:
+        def signals(train: Training, cold: Content) -> list[Scores]:
+            near = neighbours(train, cold, self.k)
+            means = [near.average(train.scores, weigh) for weigh in (by_similarity, np.ones_like)]
+            return [*means, _maximum(train.scores, near)]
+
+        return stack(train, lambda train: partial(signals, train), rng)
+
+
+def _maximum(scores: Scores, near: Neighbours) -> Scores:
+    """The highest score among each item's neighbours, all tied ones included."""
+    indptr, indices = (np.array(part, np.int64) for part in (near.similarity.indptr, near.similarity.indices))
+    all_tie = near.spare > 0
+
+    def block(users: np.ndarray) -> np.ndarray:
+        result = np.empty((len(users), len(all_tie)), np.float32)
+        for rows in row_blocks(len(users), 4 * scores.shape[1], 2**20 + 128 * scores.shape[1]):
+            warm = scores.block(users[rows])
+            result[rows] = _listed_maximum(warm.T.copy(), indptr, indices).T
+            if all_tie.any():
+                result[rows, all_tie] = warm.max(axis=1, keepdims=True)
+        return result
+
+    return Scores.blockwise((scores.shape[0], len(all_tie)), block)
+
+
+@njit(cache=True)
+def _listed_maximum(by_item: np.ndarray, indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    result = np.full((len(indptr) - 1, by_item.shape[1]), -np.inf, np.float32)
+    for cold in range(len(result)):
+        best = result[cold]
+        for warm in indices[indptr[cold] : indptr[cold + 1]]:
+            scores = by_item[warm]
+            for user in range(len(best)):
+                best[user] = max(best[user], scores[user])
+    return result

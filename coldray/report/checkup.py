@@ -1,0 +1,106 @@
+"""What `coldray check` and `coldray list` print."""
+
+import dataclasses
+import inspect
+
+import numpy as np
+from rich.console import Console
+
+from coldray.data.encoders import encode
+from coldray.report.terminal import data_facts, facts, table, text
+from coldray.results.manifest import Manifest
+from coldray.results.study_copy import study_text
+from coldray.splitting.population import popularity
+from coldray.splitting.strata import miss_chance
+from coldray.study.components import BUILT_IN
+from coldray.study.plan import Plan
+from coldray.study.settings import DEFAULT_METHODS
+from coldray.study.tasks import largest_task
+
+_RARE = 0.01
+
+
+def plan_fact(plan: Plan) -> tuple[str, str]:
+    """The plan's size in a line."""
+    study, memory = plan.study, largest_task(plan)[0]
+    repeats = f" × {study.repeats} repeats" * (study.repeats > 1)
+    return "Plan", (
+        f"{len(study.splits):,} {study.split.kind} splits{repeats} × {len(plan.entries)} entries = {plan.cells:,} "
+        f"cells; up to {memory / 2**30:.1f} GiB per task"
+    )
+
+
+def print_checkup(out: Console, plan: Plan, manifest: Manifest) -> None:
+    """All that is known of a study before it runs."""
+    first, counts = plan.first, manifest.counts
+    unused = counts["items"] - counts["items with interactions"]
+    split = (
+        f"the first has {len(first.warm):,} warm, {len(first.validation):,} validation and {len(first.test):,} test "
+        f"items, and {len(first.users):,} users with warm history"
+    )
+    join = f"{counts['items with interactions']:,} of {counts['items']:,} listed items have interactions"
+    rows = [
+        ("Join", join + f"; the other {unused:,} are excluded" * (unused > 0)),
+        ("Splits", split),
+        plan_fact(plan),
+    ]
+    clear = [] if manifest.suspects else [("Leaks", "no feature tracks popularity closely")]
+    facts(out, data_facts(manifest) + clear + [("Checked", check) for check in manifest.checks] + rows)
+
+    features = table("feature", "kind", "from", "columns", left=3)
+    for block in encode(plan.population.content, first.warm)[0].blocks:
+        source = (plan.study.data.features or {})[block.name].column
+        features.add_row(*map(text, (block.name, block.kind, source, f"{block.values.shape[1]:,}")))
+    for printed in (features, *_strata_tables(plan)):
+        out.print()
+        out.print(printed)
+    out.print(text("\n# A study file to start from", "dim"))
+    out.print(text(study_text(plan)), soft_wrap=True, end="")
+
+
+def _strata_tables(plan: Plan) -> list:
+    strata, eligible = plan.population.strata, plan.population.eligible
+    users = popularity(plan.population.interactions.test)[eligible]
+    bucket = strata.bucket[strata.of_item[eligible]]
+    buckets = table("bucket (users per item)", "items", "positives", "strata")
+    for b, name in enumerate(strata.bucket_names):
+        numbers = ((bucket == b).sum(), users[bucket == b].sum(), (strata.bucket == b).sum())
+        buckets.add_row(text(name), *(f"{n:,}" for n in numbers))
+    if not strata.category_names:
+        return [buckets]
+
+    draws = len(plan.first.test)
+    rare = table("rare category or stratum", "items", "share", f"missed by an unstratified draw of {draws:,}")
+    names = [
+        f"{strata.category_names[c]}, bucket {strata.bucket_names[b]}"
+        for b, c in zip(strata.bucket, strata.category, strict=True)
+    ]
+    for labels, sizes in (
+        (strata.category_names, np.bincount(strata.category, strata.sizes)),
+        (names, strata.sizes),
+    ):
+        for place in np.argsort(sizes, kind="stable")[:5]:
+            share = sizes[place] / len(eligible)
+            if (missed := miss_chance(share, draws)) >= _RARE:
+                rare.add_row(text(labels[place]), f"{sizes[place]:,.0f}", f"{share:.2%}", f"{missed:.1%}")
+    return [buckets, rare] if rare.row_count else [buckets]
+
+
+def print_catalogue(out: Console) -> None:
+    """Every built-in donor and method, with its parameters and its grid."""
+    for kind, classes in BUILT_IN.items():
+        out.print(text(f"{kind.capitalize()}s", "bold"))
+        rows = []
+        for name, cls in classes.items():
+            fields = [
+                f.name if f.default is dataclasses.MISSING else f"{f.name}={f.default}" for f in dataclasses.fields(cls)
+            ]
+            grid = [f"{key} in {list(values)}" for key, values in getattr(cls, "grid", {}).items()]
+            lines = [
+                (inspect.getdoc(cls) or "").partition("\n")[0] + " No donor." * (not getattr(cls, "needs_donor", True)),
+                ", ".join(fields) + (f"; tuned over {', '.join(grid)}" if grid else ""),
+            ]
+            rows.append((name + " *" * (name in (*DEFAULT_METHODS, "als")), "\n".join(filter(None, lines))))
+        facts(out, rows)
+        out.print()
+    out.print("* runs by default. Your own class is named file.py:Class or package.module:Class.")

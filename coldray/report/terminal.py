@@ -1,0 +1,129 @@
+"""What a run prints. Users' text is never read as markup, and never reaches the terminal as control codes."""
+
+import re
+
+import pandas as pd
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from coldray.analysis.reduction import Reduction
+from coldray.results.manifest import Manifest
+
+WIDTH = 100
+
+
+def console(*, stderr: bool = False, plain: bool = False) -> Console:
+    """At most 100 columns wide, and exactly that in a log. A `plain` one has no colour."""
+    out = Console(
+        stderr=stderr,
+        force_terminal=False if plain else None,
+        force_jupyter=False,
+        markup=False,
+        highlight=False,
+        emoji=False,
+    )
+    out.width = min(out.width, WIDTH) if out.is_terminal else WIDTH
+    return out
+
+
+def text(content: object, style: str = "") -> Text:
+    return Text(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "\ufffd", str(content)), style)
+
+
+def facts(out: Console, rows: list[tuple[str, str]]) -> None:
+    """Lines with a word in the margin."""
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(min_width=8, no_wrap=True)
+    grid.add_column(overflow="fold")
+    for word, line in rows:
+        grid.add_row(text(word, "yellow" if word in ("Warning", "Leak?", "Failed") else "dim"), text(line))
+    if rows:
+        out.print(grid)
+
+
+def table(*headers: str, left: int = 1) -> Table:
+    """A plain table whose first `left` columns hold text, and the others numbers."""
+    made = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for place, header in enumerate(headers):
+        made.add_column(
+            text(header), justify="left" if place < left else "right", overflow="fold", no_wrap=place >= left
+        )
+    return made
+
+
+def counted(counts: dict[str, int]) -> str:
+    return "; ".join(f"{count:,} {what}" for what, count in counts.items())
+
+
+def data_facts(manifest: Manifest) -> list[tuple[str, str]]:
+    """What was read, guessed and dropped, and what to beware of."""
+    rows = [
+        ("Read", f"{manifest.title}: {counted(manifest.counts)}"),
+        ("Guessed", "; ".join(f"{key}: {value}" for key, value in manifest.guessed.items())),
+        ("Dropped", counted({what: count for what, count in manifest.dropped.items() if count})),
+        *(("Warning", warning) for warning in manifest.warnings),
+        *(("Leak?", suspect) for suspect in manifest.suspects),
+    ]
+    return [row for row in rows if row[1]]
+
+
+def print_results(out: Console, reduction: Reduction) -> None:
+    """The leaderboard, what was skipped or failed, and the verdict."""
+    out.print()
+    out.print(text(reduction.scope))
+    if not reduction.summary.empty:
+        out.print()
+        out.print(_leaderboard(reduction))
+        out.print(text("Intervals are 95%, for new items and users like these. p is Holm-adjusted.", "dim"))
+    out.print()
+    problems = []
+    for row in reduction.status.itertuples():
+        name, cells = (
+            f"{row.donor}/{row.method}".removeprefix("none/"),
+            row.ok + row.skipped + row.failed + row.missing,
+        )
+        if count := row.failed or row.skipped:
+            problems.append(("Failed" if row.failed else "Skipped", f"{name}, {count} of {cells} cells: {row.reason}"))
+    facts(out, problems + [("Note", note) for note in reduction.notes])
+    out.print()
+    out.print(text(f"Verdict: {reduction.verdict.outcome}. {reduction.verdict.sentence}", "bold"))
+
+
+def _leaderboard(reduction: Reduction) -> Table:
+    manifest = reduction.manifest
+    summary = reduction.summary.set_index(["donor", "method"])
+    second = "auc" if manifest.metric != "auc" else f"ndcg@{reduction.cells.layout.ks[-1]}"
+    others = summary.loc[summary["metric"] == second, "mean"]
+    board = table("donor/method", manifest.metric, "interval", "gain", "interval", "p", second)
+    rows = summary[summary["metric"] == manifest.metric].sort_values("mean", ascending=False, kind="stable")
+    for key, row in rows.iterrows():
+        name = "/".join(key)
+        short = name.removeprefix("none/")
+        if row["splits"] < reduction.cells.splits:
+            short += f" ({row['splits']} of {reduction.cells.splits} splits)"
+        gain = [
+            _number(row["gain"], "+.4f"),
+            _range(row["gain_low"], row["gain_high"], "+.3f"),
+            _p(row["p_adjusted"]),
+        ]
+        cells = [short, _number(row["mean"], ".4f"), _range(row["ci_low"], row["ci_high"], ".3f")]
+        cells += [
+            *(["baseline", "", ""] if name == reduction.verdict.baseline else gain),
+            _number(others[key], ".4f"),
+        ]
+        board.add_row(*map(text, cells), style="bold" if name == reduction.verdict.best else "")
+    return board
+
+
+def _number(value: float, spec: str) -> str:
+    return "" if pd.isna(value) else format(value, spec)
+
+
+def _range(low: float, high: float, spec: str) -> str:
+    return "" if pd.isna(low) else f"{low:{spec}} to {high:{spec}}"
+
+
+def _p(p: float) -> str:
+    return "<0.001" if p < 0.001 else _number(p, ".3f")

@@ -1,0 +1,43 @@
+"""study.yaml: a study with every guess and default filled in."""
+
+from typing import Any
+
+import yaml
+
+from coldray.data.settings import TableFile
+from coldray.results.manifest import plain
+from coldray.study.plan import Plan
+
+
+def study_text(plan: Plan) -> str:
+    """A study file that runs this plan again. A table that was a DataFrame has no path, and is null."""
+    study = plan.study
+    data = study.data.model_dump(exclude={"interactions", "items", "features"})
+    features = {
+        name: feature.model_dump(exclude_defaults=True) for name, feature in (study.data.features or {}).items()
+    }
+    tables = {key: _table(getattr(study.data, key)) for key in ("interactions", "items")}
+    donors = dict.fromkeys(entry.donor for entry in plan.entries if entry.donor)
+    methods = dict.fromkeys(entry.method for entry in plan.entries)
+    written = {
+        **study.model_dump(exclude={"data", "donors", "methods"}),
+        "split": {key: value for key, value in study.split.written().items() if value is not None},
+        "seeds": len(study.seeds) if study.seeds == list(range(len(study.seeds))) else study.seeds,
+    }
+    for key, components in (("donors", donors), ("methods", methods)):
+        if components:
+            written[key] = [c.written if len(c.written) > 1 else c.written["name"] for c in components]
+    return yaml.safe_dump(
+        plain({"data": {**tables, **data, "features": features}, **written}),
+        sort_keys=False,
+        allow_unicode=True,
+        default_flow_style=None,
+        width=110,
+    )
+
+
+def _table(source: Any) -> Any:
+    if not isinstance(source, TableFile):
+        return None
+    written = source.model_dump(exclude_none=True)
+    return written if len(written) > 1 else source.path

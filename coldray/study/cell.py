@@ -1,0 +1,39 @@
+"""A cell: the outcome of one (seed, fold, repeat, donor, method)."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+Status = Literal["ok", "skipped", "failed"]
+
+
+class CellKey(NamedTuple):
+    """Which cell this is. `fingerprint` covers its donor's and method's code, parameters and files."""
+
+    seed: int
+    fold: int
+    repeat: int
+    donor: str
+    method: str
+    fingerprint: str
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """`arrays` is what `measure` returns, and is empty unless the status is ok."""
+
+    key: CellKey
+    status: Status
+    reason: str = ""
+    params: dict[str, Any] = field(default_factory=dict)
+    calibration: dict[str, Any] = field(default_factory=dict)
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    candidates: int = 0
+    users: int = 0
+    users_without_positive: int = 0
+    users_without_history: int = 0
+    donor_seconds: float = 0.0
+    fit_seconds: float = 0.0
+    score_seconds: float = 0.0
+    node: str = ""

@@ -1,0 +1,132 @@
+"""Study files: reading one, and laying options over it."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import yaml
+
+from coldray.data.locations import locate
+from coldray.data.settings import DataSettings
+from coldray.errors import InputError
+from coldray.limits import LIMITS, check_limit
+from coldray.splitting.settings import SplitSettings
+from coldray.study.components import OUTSIDE
+from coldray.study.plugins import split_reference
+from coldray.study.settings import Study, validate_study
+
+_PATH_PARAMETERS = ("path", "users", "items")
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a key given twice, where PyYAML would silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        for place, (key, _) in enumerate(node.value):
+            if key.value in keys[:place]:
+                raise yaml.MarkedYAMLError(problem=f"{key.value!r} is given twice", problem_mark=key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+def read_study_file(path: str) -> dict[str, Any]:
+    """The settings in a study file, with its relative paths made absolute."""
+    files, name = locate(path)
+    try:
+        with files.open_input_stream(name) as stream:
+            raw = stream.read(LIMITS["bytes in a study file"] + 1)
+        check_limit("bytes in a study file", len(raw), path)
+        given = yaml.load(raw, _Loader)
+    except FileNotFoundError:
+        raise InputError(f"The study file {path} does not exist.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read the study file {path}: {error}") from None
+    except yaml.reader.ReaderError:
+        raise InputError(f"{path} is not UTF-8 text. Save the study file as UTF-8.") from None
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{path}{line}: this is not valid YAML: {error.problem}.") from None
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from None
+    if not isinstance(given, dict):
+        raise InputError(
+            f"{path} is not a study file. Give a YAML file with a `data` section, or two tables: "
+            "the interactions and the items."
+        )
+    return anchored(given, path.rpartition("/")[0] if "://" in path else os.path.dirname(name))
+
+
+def build_study(given: Mapping[str, Any], options: Mapping[str, Any]) -> Study:
+    """A study with options laid over it. The keys of `data` and `split` may stand at the top level."""
+    study = dict(given)
+    for key, value in anchored(dict(options), ".").items():
+        if key in ("data", "split") and isinstance(value, dict):
+            other_kind = key == "split" and value.get("kind") not in (None, _section(study, key).get("kind"))
+            study[key] = value if other_kind else {**_section(study, key), **value}
+        elif key in ("methods", "donors") and isinstance(value, list | tuple):
+            study[key] = [_as_the_file_has_it(one, given.get(key)) for one in value]
+        elif key not in _MOVED:
+            study[key] = value
+    for key in options.keys() & _MOVED.keys():
+        study[_MOVED[key]] = {**_section(study, _MOVED[key]), key: options[key]}
+    return validate_study(anchored(study, "."))
+
+
+_MOVED = {
+    **dict.fromkeys(DataSettings.model_fields, "data"),
+    **dict.fromkeys(SplitSettings.model_fields.keys() - {"kind", "path"}, "split"),
+}
+
+
+def _section(study: dict[str, Any], key: str) -> dict[str, Any]:
+    if not isinstance(section := study.get(key) or {}, dict):
+        raise InputError(f"{key}: must hold keys and values, not {section!r}.")
+    return section
+
+
+def _as_the_file_has_it(chosen: Any, listed: Any) -> Any:
+    """A name in an option picks the file's entry of that label, with its parameters."""
+    for entry in listed if isinstance(listed, list) and isinstance(chosen, str) else []:
+        if isinstance(entry, dict) and chosen == entry.get("label", entry.get("name")):
+            return entry
+    return chosen
+
+
+def anchored(study: dict[str, Any], folder: str) -> dict[str, Any]:
+    """The same settings, with every relative path taken from `folder`."""
+
+    def paths(section: Any, keys: tuple[str, ...]) -> Any:
+        if not isinstance(section, dict):
+            return section
+        return {key: path(value) if key in keys else value for key, value in section.items()}
+
+    def path(value: Any) -> Any:
+        if isinstance(value, str) or hasattr(value, "__fspath__"):
+            return _absolute(os.fspath(value), folder)
+        return paths(value, ("path",))
+
+    def component(entry: Any) -> Any:
+        if isinstance(entry, list | tuple):
+            return [component(one) for one in entry]
+        if isinstance(entry, str) and (found := split_reference(entry)) and found[0].endswith(".py"):
+            return f"{path(found[0])}:{found[1]}"
+        if isinstance(entry, dict) and "name" in entry:
+            entry = {**entry, "name": component(entry["name"])}
+            if isinstance(entry["name"], str) and entry["name"].lower() in OUTSIDE and "params" in entry:
+                entry["params"] = paths(entry["params"], _PATH_PARAMETERS)
+        return entry
+
+    changes = {
+        "data": lambda section: paths(section, ("interactions", "items")),
+        "split": lambda section: paths(section, ("path",)),
+        "donors": component,
+        "methods": component,
+    }
+    return {key: changes[key](value) if key in changes else value for key, value in study.items()}
+
+
+def _absolute(path: str, folder: str) -> str:
+    path = os.path.expanduser(path)
+    if "://" in path or os.path.isabs(path):
+        return path
+    return f"{folder}/{path}" if "://" in folder else os.path.abspath(os.path.join(folder, path))

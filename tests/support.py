@@ -1,0 +1,24 @@
+"""Shortcuts that several tests share."""
+
+import coldray
+from coldray.splitting.partition import partition
+from coldray.study.file import build_study
+from coldray.study.plan import make_plan
+
+SMALL_ALS = {"name": "als", "params": {"factors": 8, "iterations": 4}}
+
+
+def quick(tables, **settings):
+    """A small study, run in this process."""
+    defaults = {"seeds": 1, "donors": [SMALL_ALS], "methods": ["linmap"], "tune": False, "serial": True, "quiet": True}
+    return coldray.evaluate(*tables, **{**defaults, **settings})
+
+
+def plan_of(tables, **settings):
+    given = {"data": {"interactions": tables[0], "items": tables[1]}, "methods": ["random"]}
+    return make_plan(build_study(given, settings))
+
+
+def split_of(plan, seed=0, fold=0):
+    """What is known and what is hidden in one split."""
+    return partition(plan.population, plan.splitter.axes(seed, fold), seed, fold, plan.study.max_users)
