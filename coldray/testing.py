@@ -1,0 +1,102 @@
+"""Contract checks for your own method or donor. Each raises AssertionError, and says what to mend."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from coldray.core.content import Content
+from coldray.core.scores import Scores, as_scores, checked_block
+from coldray.core.seeding import stream
+from coldray.core.training import Training
+from coldray.data.synthetic import synthetic
+from coldray.donors.factorisation import Als
+from coldray.execution.serial import frozen
+from coldray.methods.tuning import with_params
+from coldray.splitting.partition import Known, partition
+from coldray.study.file import build_study
+from coldray.study.plan import make_plan
+from coldray.study.plugins import ship, unship
+from coldray.study.threads import one_thread
+from coldray.study.work import describe, donor_scores
+
+__all__ = ["check_donor", "check_method"]
+
+
+def check_method(method: Any) -> None:
+    """Check a method on small synthetic splits, with narrow dense content and with wide sparse content.
+
+    It must reach a worker, leave its inputs alone, give finite scores of the right shape at every value of
+    its grid, draw all its randomness from `rng`, and score each cold item from that item's content alone.
+    """
+    with _contract(method):
+        shipped = ship(method, method)
+        for wide in (False, True):
+            split = _split(wide)
+            cold = split()[2]
+            scores = _method_scores(unship(shipped), split, cold)
+            _check_twice(scores, _method_scores(unship(shipped), split, cold))
+            changed = _method_scores(unship(shipped), split, cold.take(np.r_[1, 1 : len(cold)]))
+            if not _close(_whole(scores)[:, 1:], _whole(changed)[:, 1:]):
+                raise AssertionError("changing one cold item changed the scores of others. Score each by itself")
+        split = _split(False)
+        for parameter, values in getattr(method, "grid", {}).items():
+            for value in values:
+                _whole(_method_scores(with_params(unship(shipped), {parameter: value}), split, split()[2]))
+
+
+def check_donor(donor: Any) -> None:
+    """Check a donor on a small synthetic split.
+
+    It must reach a worker, leave its inputs alone, give finite scores of the warm items that can be put in
+    the object store, and draw all its randomness from `rng`.
+    """
+    with _contract(donor):
+        shipped, split = ship(donor, donor), _split(False)
+        _check_twice(*(frozen(donor_scores(unship(shipped), split()[0].warm, stream("check")))() for _ in range(2)))
+
+
+@contextmanager
+def _contract(instance: Any) -> Iterator[None]:
+    try:
+        with one_thread():
+            yield
+    except Exception as error:
+        problem = str(error) if isinstance(error, AssertionError) else describe(error)
+        hint = ". Its inputs are shared, so copy one before changing it" * ("read-only" in problem)
+        raise AssertionError(f"{type(instance).__name__}: {problem}{hint}.") from error
+
+
+@cache
+def _split(wide: bool) -> Callable[[], tuple[Known, Scores, Content]]:
+    interactions, items = synthetic(120, 260, 3_000)
+    features = {"genres": "tags", "price": "number", **({"title": "text"} if wide else {})}
+    data = {"interactions": interactions, "items": items, "features": features}
+    plan = make_plan(build_study({"data": data, "methods": ["random"]}, {}))
+    known, hidden = partition(plan.population, plan.first, 0, 0, None)
+    return frozen((known, Als(factors=8, iterations=5).fit(known.warm, stream("check")), hidden.content))
+
+
+def _method_scores(method: Any, split: Callable[[], tuple[Known, Scores, Content]], cold: Content) -> Scores:
+    known, donor, _ = split()
+    train = Training(known.warm, donor if getattr(method, "needs_donor", True) else None, known.validation)
+    scores = method.fit(train, stream("check"))(frozen(cold)())
+    return as_scores(scores, (known.warm.users, len(cold)), "its transfer")
+
+
+def _whole(scores: Scores) -> np.ndarray:
+    return checked_block(scores, slice(0, scores.shape[0]))
+
+
+def _check_twice(first: Scores, second: Scores) -> None:
+    if not np.array_equal(_whole(first), _whole(second)):
+        raise AssertionError("two fits with equal rng gave different scores. Draw all randomness from rng")
+    some = np.arange(3, first.shape[0], 7)
+    if not _close(first.block(some), _whole(first)[some]):
+        raise AssertionError("a user's scores depend on which other users are in the block")
+
+
+def _close(one: np.ndarray, other: np.ndarray) -> bool:
+    return bool(np.abs(one - other).max() <= 1e-4 * np.abs(other).max())
