@@ -2,6 +2,7 @@
 
 from coldray.methods.baselines import GroupedMostPopular, GroupedMostPopularPersonal, MostPopular, Random
 from coldray.methods.dropoutnet import DropoutNet
+from coldray.methods.ensemble import Ensemble
 from coldray.methods.history import ContentKnn, EasePrior
 from coldray.methods.kernel_ridge import KernelRidge
 from coldray.methods.neighbours import (
@@ -36,4 +37,5 @@ METHODS: dict[str, type] = {
     "content_knn": ContentKnn,
     "kernel_ridge": KernelRidge,
     "ease_prior": EasePrior,
+    "ensemble": Ensemble,
 }

@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
 from numpy.random import Generator
-from scipy import linalg
 
 from coldray.core.content import Content
 from coldray.core.parameters import Positive, Width
 from coldray.core.scores import Scores
-from coldray.core.training import Grid, Training, Transfer
+from coldray.core.training import Grid, Size, Training, Transfer
 from coldray.methods.distinct import once_per_content
+from coldray.methods.kernels import CosinePower
+from coldray.methods.smoother import basis, cholesky, pool, seed_from, smooth, smoother_memory, solve
 
 
 @dataclass(frozen=True)
@@ -20,17 +20,19 @@ class KernelRidge:
 
     alpha: Positive = 3.0
     power: Width = 2
+    landmarks: Width = 1_500
     grid: ClassVar[Grid] = {"power": (1, 2, 3), "alpha": (1.0, 3.0, 10.0)}
     needs_donor: ClassVar[bool] = False
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
-        warm = train.warm
-        kernel = warm.content.cosine(warm.content).astype(np.float32) ** self.power
-        kernel.flat[:: len(kernel) + 1] += self.alpha
-        factor = linalg.cho_factor(kernel.T, overwrite_a=True, check_finite=False)
+        items = train.shared.once(pool, train.warm, seed_from(rng))
+        space = train.shared.once(basis, items, CosinePower(self.power), self.landmarks)
+        factor, targets = cholesky(space.gram, self.alpha), train.warm.interactions @ items.members
 
         def transfer(cold: Content) -> Scores:
-            similar = warm.content.cosine(cold).astype(np.float32) ** self.power
-            return Scores.product(warm.interactions, linalg.cho_solve(factor, similar, check_finite=False))
+            return smooth(targets, space.features, solve(factor, train.shared.once(space.embed, cold)))
 
         return once_per_content(train, transfer)
+
+    def memory(self, size: Size) -> int:
+        return 3 * smoother_memory(size, self.landmarks)

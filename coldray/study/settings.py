@@ -19,6 +19,7 @@ DEFAULT_METHODS = (
         "stacking_plus",
         "content_knn",
         "kernel_ridge",
+        "ensemble",
     ),
 )
 
