@@ -1,7 +1,8 @@
 """The results of a study, as users see them."""
 
 import os
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -9,8 +10,12 @@ from coldray.analysis.overall import Comparison
 from coldray.analysis.reduction import Reduction
 from coldray.analysis.verdict import Verdict
 from coldray.api.predictions import By, predict
-from coldray.report import terminal
+from coldray.report import html, paper, terminal
+from coldray.report.standings import Standings
 from coldray.study.settings import Study
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Results:
@@ -88,6 +93,27 @@ class Results:
         """Each cell's status, reason, tuned parameters, counts, timings and node."""
         return self._reduction.cells.frame.drop(columns="calibration")
 
+    def plot(
+        self, figure: str = "gains", metric: str | None = None, *, entries: Sequence[str] | None = None
+    ) -> "Figure":
+        """One of the report's figures, by default on the study's metric.
+
+        `figure` is gains, splits, buckets, categories, exposure, variance, seeds, calibration or time.
+        `entries` chooses what it shows. Without it, figures that have room for a few show the two leaders
+        and the baseline.
+        """
+        from coldray.report.figures import draw
+
+        return draw(Standings(self._reduction, metric, _listed(entries)), figure)
+
+    def to_latex(self, metrics: Sequence[str] | None = None) -> str:
+        """The leaderboard as a booktabs table, with Holm-adjusted significance marks and a caption."""
+        return paper.to_latex(Standings(self._reduction), self._columns(metrics))
+
+    def to_markdown(self, metrics: Sequence[str] | None = None) -> str:
+        """The same table in Markdown."""
+        return paper.to_markdown(Standings(self._reduction), self._columns(metrics))
+
     def predict(
         self,
         new_items: Any,
@@ -115,8 +141,20 @@ class Results:
     def __repr__(self) -> str:
         return str(self)
 
+    def _repr_html_(self) -> str:
+        return html.notebook_summary(Standings(self._reduction))
+
+    def _columns(self, metrics: Sequence[str] | None) -> list[str] | None:
+        names = _listed(metrics)
+        return names and [name if name == "rela_impr" else self._reduction.overall.metric(name) for name in names]
+
     def _rows(self, table: pd.DataFrame, metric: str | None) -> pd.DataFrame:
         if metric is None:
             return table.copy()
         name = metric.lower() if metric.lower() in set(table["metric"]) else self._reduction.overall.metric(metric)
         return table[table["metric"] == name].reset_index(drop=True)
+
+
+def _listed(names: Sequence[str] | None) -> list[str] | None:
+    """A single name is a list of one, not of its letters."""
+    return None if names is None else [names] if isinstance(names, str) else list(names)

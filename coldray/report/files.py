@@ -5,11 +5,13 @@ from dataclasses import asdict
 
 from coldray.analysis.reduction import Reduction
 from coldray.report.csv import to_csv
+from coldray.report.html import report_page
+from coldray.report.standings import Standings
 from coldray.results.folder import Folder
 
 
 def write_outputs(folder: Folder, reduction: Reduction, figures: str | None = None) -> None:
-    """Write the tables, the verdict and the report."""
+    """Write the tables, the verdict and the report. With `figures`, svg or png, each figure gets a file too."""
     tables = {
         "per_split": reduction.per_split,
         "summary": reduction.summary,
@@ -25,3 +27,22 @@ def write_outputs(folder: Folder, reduction: Reduction, figures: str | None = No
     for name, table in tables.items():
         folder.write(f"{name}.csv", to_csv(table))
     folder.write("verdict.json", json.dumps(asdict(reduction.verdict), indent=1, ensure_ascii=False) + "\n")
+    _write_report(folder, Standings(reduction), figures)
+
+
+def _write_report(folder: Folder, standings: Standings, kind: str | None) -> None:
+    # Matplotlib is slow to import, and a study that keeps no folder never needs it.
+    from coldray.report.figures import FIGURES, NothingToDraw, draw
+
+    charts, absent = {}, {}
+    for name in FIGURES:
+        try:
+            charts[name] = draw(standings, name)
+        except NothingToDraw as reason:
+            absent[name] = str(reason)
+    drawings = {name: chart.render("svg") for name, chart in charts.items()}
+    folder.write("report.html", report_page(standings, drawings, absent))
+    if kind:
+        folder.create("figures")
+        for name, chart in charts.items():
+            folder.write(f"figures/{name}.{kind}", drawings[name] if kind == "svg" else chart.render(kind))

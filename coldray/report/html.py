@@ -1,0 +1,50 @@
+"""The report as one offline page, and the summary that a notebook shows."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from coldray.report import audit, paper, tables
+from coldray.report.standings import Standings
+from coldray.report.wording import number, plural
+
+
+def report_page(standings: Standings, drawings: Mapping[str, bytes], absent: Mapping[str, str]) -> str:
+    """`drawings` holds each figure as an SVG file, and `absent` the reason for each that there is not."""
+    reduction = standings.reduction
+    return (
+        _templates()
+        .get_template("report.html")
+        .render(
+            standings=standings,
+            reduction=reduction,
+            manifest=standings.manifest,
+            verdict=reduction.verdict,
+            drawings={name: _inline(svg) for name, svg in drawings.items()},
+            absent=absent,
+        )
+    )
+
+
+def notebook_summary(standings: Standings) -> str:
+    return _templates().get_template("notebook.html").render(standings=standings, reduction=standings.reduction)
+
+
+@cache
+def _templates() -> Environment:
+    loader = PackageLoader("coldray.report")
+    templates = Environment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    templates.globals |= {"audit": audit, "paper": paper, "tables": tables}
+    templates.filters |= {"number": number, "plural": plural}
+    return templates
+
+
+def _inline(svg: bytes) -> Markup:
+    """Matplotlib has escaped the text. Its groups' ids go, since every figure has the same ones."""
+    text = svg.decode()
+    return Markup(re.sub(r'(?<=<g) id="[^"]*"|(?<=>)\s+(?=<)', "", text[text.index("<svg") :]))

@@ -1,0 +1,81 @@
+"""A study's entries as every figure and table presents them: named, ranked, and with their caveats."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import pandas as pd
+
+from coldray.analysis.intervals import LEVEL
+from coldray.analysis.reduction import Reduction
+from coldray.analysis.verdict import short_name
+from coldray.study.components import CONTAMINATED
+
+_FEATURED_RIVALS = 2
+
+
+class Standings:
+    """An entry is its place in the manifest. `metric` is the study's own unless another is given."""
+
+    def __init__(self, reduction: Reduction, metric: str | None = None, entries: Sequence[str] | None = None) -> None:
+        self.reduction, self.manifest, cells = reduction, reduction.manifest, reduction.cells
+        self.metric = reduction.overall.metric(metric)
+        self.names = [short_name(reduction.overall, entry) for entry in range(len(cells.entries))]
+        self.baseline, self.best = self.manifest.baseline, cells.find(reduction.verdict.best)
+        self._chosen = None if entries is None else list(dict.fromkeys(map(cells.find, entries)))
+
+    @property
+    def k(self) -> int:
+        """The metric's cutoff, or the study's largest where it has none."""
+        return int(self.metric.partition("@")[2] or self.reduction.cells.layout.ks[-1])
+
+    @cached_property
+    def ranked(self) -> list[int]:
+        """The entries that have a result, or those of them that were asked for, from the highest mean down."""
+        order = self._means.sort_values(ascending=False, kind="stable").index
+        return [entry for entry in order if self._chosen is None or entry in self._chosen]
+
+    @cached_property
+    def featured(self) -> list[int]:
+        """The few entries that one pair of axes can compare: those asked for, else the leaders and the baseline."""
+        if self._chosen is not None:
+            return self.ranked
+        rivals = [entry for entry in dict.fromkeys([self.best, *self.ranked]) if entry != self.baseline]
+        # An entry that is another under a second name would add nothing.
+        distinct = self._means[rivals].drop_duplicates().index.tolist()
+        return distinct[:_FEATURED_RIVALS] + [self.baseline] * (self.baseline in self.ranked)
+
+    def rows(self, table: pd.DataFrame, metric: str | None = None) -> pd.DataFrame:
+        """A table's rows of the ranked entries, in their order and indexed by them: of one metric, or all."""
+        indexed = self._by_entry(table, metric)
+        return indexed.loc[[entry for entry in self.ranked if entry in indexed.index]]
+
+    def summary(self, metric: str | None = None) -> pd.DataFrame:
+        """One metric's summary. `side` is 1 or -1 where an entry is significantly above or below the baseline."""
+        rows = self.rows(self.reduction.summary, metric or self.metric)
+        return rows.assign(side=(rows["p_adjusted"] < 1 - LEVEL) * (2 * (rows["gain"] > 0) - 1))
+
+    @cached_property
+    def caveats(self) -> list[str]:
+        """What must travel with any table that is taken from this study."""
+        labels = {label for entry in self.reduction.cells.entries for label in entry if label.endswith(CONTAMINATED)}
+        caveats = ["Synthetic data: these numbers say nothing about a real catalogue."] * self.manifest.synthetic
+        return caveats + [f"{label} saw the test items, so its results are overstated." for label in sorted(labels)]
+
+    @property
+    def covered(self) -> str:
+        """What the metric's intervals allow for."""
+        overall = self.reduction.overall
+        by_user = overall.metrics.index(self.metric) < overall.by_user
+        if self.manifest.kind == "file":
+            return "new users but not new items, since the test set is fixed"
+        return f"new items{', new users' * by_user} and the noise of splitting"
+
+    @cached_property
+    def _means(self) -> pd.Series:
+        """Rounded, so that entries which are equal in theory tie."""
+        return self._by_entry(self.reduction.summary, self.metric)["mean"].astype(float).round(7)
+
+    def _by_entry(self, table: pd.DataFrame, metric: str | None) -> pd.DataFrame:
+        rows = table if metric is None else table[table["metric"] == metric]
+        places = {key: entry for entry, key in enumerate(self.reduction.cells.entries)}
+        return rows.set_axis([places[key] for key in zip(rows["donor"], rows["method"], strict=True)])

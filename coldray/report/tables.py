@@ -1,0 +1,219 @@
+"""Tables of results as text, ready to be set in HTML, LaTeX or Markdown."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from coldray.analysis.sources import SOURCES
+from coldray.metrics.names import EXPOSURE_CUTOFF, ITEM_CUTOFF, USER_CUTOFF
+from coldray.report.standings import Standings
+from coldray.report.wording import UNKNOWN, bucket_label, interval, number, plural
+
+MARKS = "↑ and ↓: significantly above and below the baseline (two-sided, 5%, Holm-adjusted within each metric)."
+
+
+@dataclass(frozen=True)
+class Value:
+    """`side` is 1 or -1 for a significant difference from the baseline. `detail` is set small."""
+
+    text: str
+    side: int = 0
+    bold: bool = False
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first value of each row names it."""
+
+    header: list[str]
+    rows: list[list[Value]]
+
+
+Column = Mapping[int, Value]
+
+
+def leaderboard(standings: Standings) -> Table:
+    """The study's metric: each entry's level and gain, with intervals."""
+    rows = standings.summary()
+    p = {
+        row.Index: Value("<0.001" if row.p_adjusted < 0.001 else number(row.p_adjusted, ".3f"))
+        for row in rows.itertuples()
+    }
+    levels = standings.metric, _means(standings, standings.metric, detailed=True)
+    return _table(standings, [levels, *_gains(standings), ("adjusted p", p)])
+
+
+def _metrics_table(standings: Standings, metrics: Sequence[str]) -> Table:
+    """Means of several metrics, each with its interval as the detail."""
+    return _table(standings, [(metric, _means(standings, metric, detailed=True)) for metric in metrics])
+
+
+def paper_table(standings: Standings, metrics: Sequence[str] | None = None) -> Table:
+    """Means of several metrics, and the gain in the study's own with its interval."""
+    usual = [standings.metric, f"recall@{standings.k}", "auc"]
+    names = dict.fromkeys(usual if metrics is None else metrics)
+    gains = _gains(standings, f"gain in {standings.metric}")
+    return _table(standings, [*((metric, _means(standings, metric)) for metric in names), *gains])
+
+
+def user_tables(standings: Standings) -> dict[str, Table]:
+    """Every per-user metric by title, starting with the cutoff of the study's metric."""
+    layout = standings.reduction.cells.layout
+    by_k = {f"Top {k}": _metrics_table(standings, [f"{kind}@{k}" for kind in USER_CUTOFF]) for k in _ks(standings)}
+    whole = _metrics_table(standings, ["mrr", "auc", "rela_impr", *["auc_pooled"] * layout.auc_pooled])
+    return by_k | {"The whole ranking": whole}
+
+
+def item_tables(standings: Standings) -> dict[str, Table]:
+    """Every item-side metric by title, weighted to the study's target."""
+    return {
+        f"Top {k}": _metrics_table(standings, [*(f"{kind}@{k}" for kind in ITEM_CUTOFF), "item_auc"])
+        for k in _ks(standings)
+    }
+
+
+def exposure_tables(standings: Standings) -> dict[str, Table]:
+    """Coverage, Gini and each bucket's share of the slots by title, under a row of the shares of positives."""
+    tables = {}
+    for k in _ks(standings):
+        by_bucket = standings.rows(standings.reduction.parts[0], f"slot_share@{k}").groupby("bucket", sort=False)
+        columns = [(f"{kind}@{k}", _means(standings, f"{kind}@{k}", detailed=True)) for kind in EXPOSURE_CUTOFF]
+        table = _table(
+            standings, columns + [(bucket_label(name), _numbers(rows["mean"], ".1%")) for name, rows in by_bucket]
+        )
+        positives = [Value(number(share, ".1%"), bold=True) for share in by_bucket["positive_share"].mean()]
+        reference = [Value("share of the positives", bold=True), *[Value("")] * len(columns), *positives]
+        tables[f"Top {k}"] = replace(table, rows=[reference, *table.rows])
+    return tables
+
+
+def bucket_table(standings: Standings) -> Table:
+    """Every entry's metric by bucket, under rows of the buckets' counts and of a random order."""
+    by_bucket = standings.rows(standings.reduction.parts[0], standings.metric).groupby("bucket", sort=False)
+    columns = [
+        (bucket_label(name), {row.Index: _estimate(row) for row in rows.itertuples()}) for name, rows in by_bucket
+    ]
+    table = _table(standings, columns)
+    references = [
+        [Value(label), *(Value(number(value, spec)) for value in by_bucket[column].max())]
+        for label, column, spec in (
+            ("test items per seed", "items", ",.0f"),
+            ("positives per seed", "positives", ",.0f"),
+            ("a random order", "random", ".4f"),
+        )
+    ]
+    return replace(table, rows=references + table.rows)
+
+
+def category_table(standings: Standings) -> Table:
+    """The featured entries' metric in each category, the largest first."""
+    rows = standings.rows(standings.reduction.parts[1], standings.metric)
+    lines = []
+    for name, own in rows.sort_values("items", ascending=False, kind="stable").groupby("category", sort=False):
+        counts = [Value(number(own[column].max(), ",.0f")) for column in ("items", "positives")]
+        values = [_estimate(row) for row in own.loc[standings.featured].itertuples()]
+        lines.append([Value(name), *counts, Value(number(own["random"].mean())), *values])
+    names = [standings.names[entry] for entry in standings.featured]
+    return Table(["category", "items", "positives", "a random order", *names], lines)
+
+
+def stratified_table(standings: Standings) -> Table:
+    """The weighted estimate of `item_auc` beside its raw mean, and one split's noise."""
+    rows = standings.rows(standings.reduction.strata[1], "item_auc")
+    headings = {
+        "estimate": f"{standings.manifest.target} estimate",
+        "raw_mean": "raw mean",
+        "se_formula": "SE by formula",
+        "se_jackknife": "SE by jackknife",
+    }
+    columns = [(heading, _numbers(rows[column])) for column, heading in headings.items()]
+    return _table(standings, [*columns, ("weight missed", _numbers(rows["missing_weight"], ".1%"))])
+
+
+def variance_table(standings: Standings) -> Table:
+    """Each source's share of the variance, and the seeds that make the noise of splitting negligible."""
+    rows = standings.rows(standings.reduction.variance(standings.metric))
+    columns = [
+        (
+            source,
+            {
+                row.Index: Value(number(row.share, ".0%"), detail="estimated below 0" * row.clipped)
+                for row in rows[rows["source"] == source].itertuples()
+            },
+        )
+        for source in SOURCES
+    ]
+    needed = standings.rows(standings.reduction.seeds(standings.metric))["seeds_needed"]
+    return _table(standings, [*columns, ("seeds needed", _numbers(needed, ",.0f"))])
+
+
+def tuning_table(standings: Standings) -> Table:
+    """What tuning chose. A row is flagged where a value at the grid's edge won in half the cells or more."""
+    tuning, lines = standings.rows(standings.reduction.tuning), []
+    for (entry, parameter), rows in tuning.groupby([tuning.index, "parameter"], sort=False):
+        chosen = rows[rows["cells"] > 0].sort_values("cells", ascending=False, kind="stable")
+        edge = bool(chosen["at_edge"].iloc[0] and chosen["share"].iloc[0] >= 0.5)
+        shares = ", ".join(f"{row.value}\N{NO-BREAK SPACE}({row.share:.0%})" for row in chosen.itertuples())
+        choice = "⚠ At the grid's edge: " * edge + f"{parameter} = {shares}"
+        grid = f"of {', '.join(map(str, rows['value']))}"
+        lines.append([Value(standings.names[entry]), Value(choice, bold=edge, detail=grid)])
+    return Table(["entry", "chosen, and in what share of cells"], lines)
+
+
+def calibration_table(standings: Standings) -> Table:
+    """Each calibrator's losses, beside those of the constant base rate."""
+    by_kind = standings.rows(standings.reduction.calibration[0]).groupby("calibrator", sort=False)
+    columns = [
+        (f"{heading}, {kind.replace('_', ' ')}", _numbers(rows[loss], ".5f"))
+        for loss, heading in (("log_loss", "log loss"), ("brier", "Brier"))
+        for kind, rows in by_kind
+    ]
+    return _table(standings, columns)
+
+
+def time_table(standings: Standings) -> Table:
+    rows = standings.rows(standings.reduction.status)
+    columns = [(f"{part}, seconds", _numbers(rows[f"{part}_seconds"], ",.3f")) for part in ("donor", "method")]
+    return _table(standings, [(standings.metric, _means(standings, standings.metric)), *columns])
+
+
+def _table(standings: Standings, columns: Sequence[tuple[str, Column]]) -> Table:
+    """One row per ranked entry."""
+    cells, rows = standings.reduction.cells, []
+    for entry in standings.ranked:
+        done = cells.ok[entry].any(axis=1).sum()
+        details = ["baseline"] * (entry == standings.baseline)
+        details += [f"{done:,} of {plural(cells.splits, 'split')}"] * int(done < cells.splits)
+        name = Value(standings.names[entry], detail=", ".join(details))
+        rows.append([name, *(column.get(entry, Value(UNKNOWN)) for _, column in columns)])
+    return Table(["entry", *(heading for heading, _ in columns)], rows)
+
+
+def _means(standings: Standings, metric: str, *, detailed: bool = False) -> Column:
+    """The highest mean is bold, but for exposure, of which more is not simply better."""
+    rows = standings.summary(metric)
+    top = None if metric.startswith(EXPOSURE_CUTOFF) or rows["mean"].isna().all() else number(rows["mean"].max())
+    values = {row.Index: _estimate(row) if detailed else Value(number(row.mean)) for row in rows.itertuples()}
+    sides = rows["side"].to_dict()
+    return {entry: replace(value, side=sides[entry], bold=value.text == top) for entry, value in values.items()}
+
+
+def _gains(standings: Standings, heading: str = "gain") -> list[tuple[str, Column]]:
+    rows = standings.summary().drop(standings.baseline, errors="ignore")
+    ranges = {row.Index: Value(interval(row.gain_low, row.gain_high, "+.4f")) for row in rows.itertuples()}
+    return [(heading, _numbers(rows["gain"], "+.4f")), ("95% interval", ranges)]
+
+
+def _numbers(values: pd.Series, spec: str = ".4f") -> Column:
+    return {entry: Value(number(value, spec)) for entry, value in values.items()}
+
+
+def _estimate(row: Any) -> Value:
+    return Value(number(row.mean), detail="" if pd.isna(row.ci_low) else f"± {number(row.ci_high - row.mean)}")
+
+
+def _ks(standings: Standings) -> list[int]:
+    return list(dict.fromkeys([standings.k, *standings.reduction.cells.layout.ks]))
