@@ -53,7 +53,7 @@ def decide(overall: Overall) -> Verdict:
         place = int(np.argmax(np.where(above, mean.round(7), -np.inf)))
         best = others[place]
         level = estimate(overall.series(best, metric), overall.design).mean
-        tied = _not_separated(overall, best)
+        tied = [entry for entry in _not_separated(overall, best) if entry != baseline]
         sentence = (
             f"Ship {short_name(overall, best)}. Its {metric} is {level:.4f}, which beats {base}, by {told(place)}."
         )
