@@ -116,7 +116,7 @@ class Frame:
     def finish(self, x_label: str, legend: Sequence[Artist], note: str = "") -> Chart:
         chart, labels = self._chart, [str(handle.get_label()) for handle in legend]
         notes = [note] * bool(note) + ["Synthetic data"] * self._standings.manifest.synthetic
-        if any(label.startswith("‡") for label in [*self._rows, *labels]):
+        if any(label.startswith("‡") for label in [*self._rows, *labels, note]):
             notes.append("‡ Contaminated: it saw the test items")
         columns = next((n for n in (5, 4, 3, 2) if _legend_width(labels, n) <= _WIDTH), 1)
         left = _widest(self._rows) + 3 * _EDGE if self._rows else _Y_AXIS

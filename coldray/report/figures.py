@@ -9,7 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator, PercentFormatter
 
 from coldray.analysis.cells import mean_of_known
 from coldray.analysis.sources import SOURCES
@@ -216,7 +216,7 @@ def _require(condition: Any, reason: str) -> None:
 
 
 def _entry_frame(standings: Standings, rows: pd.DataFrame) -> Frame:
-    return Frame(standings, [entry_label(standings, entry) for entry in rows.index])
+    return Frame(standings, [entry_label(standings, entry) for entry in rows.index], 12 if len(rows) > 12 else 17)
 
 
 def _looks(standings: Standings, entries: list[int]) -> dict[int, dict[str, Any]]:
@@ -277,8 +277,11 @@ def _logarithmic(frame: Frame, name: str) -> None:
     frame.axes.set(**{f"{name}scale": "log"})
     axis = getattr(frame.axes, f"{name}axis")
     low, high = axis.get_data_interval()
-    margin = max(1.25, np.sqrt(6 * low / high))
-    frame.axes.set(**{f"{name}lim": (low / margin, high * margin)})
-    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 30 else (1,), numticks=6))
+    margin = max(1.25, np.sqrt(6.5 * low / high))
+    low, high = low / margin, high * margin
+    frame.axes.set(**{f"{name}lim": (low, high)})
+    decades = 10.0 ** np.arange(np.floor(np.log10(low)), np.log10(high))
+    ticks = np.outer(decades, (1, 2, 5) if high / low < 150 else (1,)).ravel()
+    axis.set_major_locator(FixedLocator(ticks[(low <= ticks) & (ticks <= high)].tolist(), nbins=7))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter("{x:g}")

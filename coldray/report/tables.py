@@ -155,10 +155,10 @@ def tuning_table(standings: Standings) -> Table:
     tuning, lines = standings.rows(standings.reduction.tuning), []
     for (entry, parameter), rows in tuning.groupby([tuning.index, "parameter"], sort=False):
         chosen = rows[rows["cells"] > 0].sort_values("cells", ascending=False, kind="stable")
-        edge = bool(chosen["at_edge"].iloc[0] and chosen["share"].iloc[0] >= 0.5)
+        edge = bool((chosen["at_edge"] & (chosen["share"] >= 0.5)).any())
         shares = ", ".join(f"{row.value}\N{NO-BREAK SPACE}({row.share:.0%})" for row in chosen.itertuples())
         choice = "⚠ At the grid's edge: " * edge + f"{parameter} = {shares}"
-        grid = f"of {', '.join(map(str, rows['value']))}"
+        grid = f"grid: {', '.join(map(str, rows['value']))}"
         lines.append([Value(standings.names[entry]), Value(choice, bold=edge, detail=grid)])
     return Table(["entry", "chosen, and in what share of cells"], lines)
 

@@ -1,0 +1,145 @@
+import io
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import matplotlib
+import numpy as np
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+import coldray
+from coldray.report.figures import FIGURES
+from tests.support import quick
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+
+def texts(figure):
+    return [text.get_text() for text in figure.findobj(Text)]
+
+
+def line(figure, label):
+    return next(line for line in figure.axes[0].lines if line.get_label().startswith(label))
+
+
+def assert_legible(figure):
+    """No text that is drawn leaves the figure or touches another."""
+    renderer, axes = FigureCanvasAgg(figure).get_renderer(), figure.axes[0]
+    figure.draw(renderer)
+    shown = [*figure.texts, *figure.legends[0].get_texts(), axes.yaxis.label]
+    for axis in (axes.xaxis, axes.yaxis):
+        low, high = sorted(axis.get_view_interval())
+        shown += [tick.label1 for tick in axis.get_major_ticks() if low <= tick.get_loc() <= high]
+    boxes = [(text.get_text(), text.get_window_extent(renderer).padded(-2)) for text in shown if text.get_text()]
+    for place, (text, box) in enumerate(boxes):
+        assert figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max), text
+        assert not [other for other, its in boxes[:place] if box.overlaps(its)], text
+
+
+@pytest.mark.parametrize("name", FIGURES)
+def test_every_figure_is_legible_and_says_that_its_data_is_synthetic(ordinary, name):
+    figure = ordinary[0].plot(name)
+    assert isinstance(figure, Figure)
+    assert "Synthetic data" in texts(figure)
+    assert_legible(figure)
+
+
+def test_the_forest_plot_shows_the_summarys_gains_and_intervals(ordinary):
+    results = ordinary[0]
+    summary, axes = results.summary("auc").sort_values("gain", ascending=False), results.plot(metric="auc").axes[0]
+    points = np.vstack([line.get_xydata() for line in axes.lines[1:]])
+    bars = np.array([bar for bars in axes.collections[1:] for bar in bars.get_segments()])
+    np.testing.assert_allclose(points[points[:, 1].argsort(), 0], summary["gain"], atol=1e-6)
+    np.testing.assert_allclose(bars[bars[:, 0, 1].argsort(), :, 0], summary[["gain_low", "gain_high"]], atol=1e-6)
+
+
+def test_the_forest_plot_stars_the_verdicts_choice_on_the_studys_metric_only(ordinary):
+    results = ordinary[0]
+    figure = results.plot()
+    assert texts(figure).count("ship") == 1
+    assert figure.texts[int(line(figure, "ship").get_ydata()[0])].get_text() == results.verdict.best
+    assert "ship" not in texts(results.plot(metric="auc"))
+
+
+def test_buckets_show_the_entries_asked_for_from_tail_to_head(ordinary):
+    results = ordinary[0]
+    figure = results.plot("buckets", "item_auc", entries=["random"])
+    expected = results.buckets("item_auc").query("method == 'random'")
+    np.testing.assert_allclose(line(figure, "random").get_xdata(), expected["mean"])
+    assert figure.texts[0].get_text().startswith(expected["bucket"].iloc[0])
+    assert "als/linmap" not in texts(figure)
+
+
+def test_convergence_ends_at_the_gain(ordinary):
+    results = ordinary[0]
+    running = line(results.plot("seeds", entries="linmap"), "als/linmap").get_ydata()
+    assert running[-1] == pytest.approx(results.compare("linmap", "grouped_most_popular_pers").gain)
+
+
+def test_many_splits_are_drawn_as_quantiles(tables):
+    results = quick(tables, seeds=31, methods=["random"], split={"kind": "holdout"})
+    figure, spread = results.plot("splits", entries=["random"]), results.spread("ndcg@10").set_index("method")
+    whisker = figure.axes[0].collections[1].get_segments()[0][:, 0]
+    np.testing.assert_allclose(whisker, spread.loc["random", ["q05", "q95"]].astype(float))
+    assert_legible(results.plot("seeds"))
+
+
+@pytest.mark.parametrize("name", ["gains", "categories", "time"])
+def test_hostile_names_are_drawn_whole_and_without_warnings(hostile, name):
+    figure = hostile[0].plot(name)
+    assert_legible(figure)
+    figure.savefig(buffer := io.BytesIO(), format="pdf", bbox_inches="tight")
+    assert buffer.getvalue().startswith(b"%PDF")
+    assert figure._repr_png_().startswith(b"\x89PNG")
+
+
+def test_hostile_names_stay_text_in_svg(hostile):
+    shown = set(ElementTree.fromstring(hostile[0].plot("categories").render("svg")).itertext())
+    assert {"=1+1", r"$\nonsense$ _ & %", "科幻电影", "a\ufffdbell"} <= shown
+
+
+def test_a_legend_keeps_a_name_that_starts_with_an_underscore(hostile):
+    assert "_als/linmap_emb" in texts(hostile[0].plot("buckets", entries=["_als/linmap_emb"]))
+
+
+def test_a_contaminated_donor_is_marked_however_long_its_entrys_name(hostile):
+    shown = texts(hostile[0].plot())
+    assert sum(text.startswith("‡ Tainted/") for text in shown) == 4
+    assert "‡ Contaminated: it saw the test items" in shown
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"figure": "bukets"}, "Did you mean 'buckets'"),
+        ({"metric": "ndcg@11"}, "no metric"),
+        ({"figure": "calibration"}, "Nothing was calibrated"),
+        ({"figure": "seeds"}, "at least two seeds"),
+        ({"figure": "buckets", "metric": "gini@10"}, "no gini@10 by bucket"),
+        ({"entries": ["_als/Broken"]}, "has a result"),
+    ],
+)
+def test_a_figure_that_cannot_be_drawn_says_why(hostile, arguments, message):
+    with pytest.raises(coldray.InputError, match=message):
+        hostile[0].plot(**arguments)
+
+
+def test_figures_neither_follow_nor_change_the_users_style(ordinary):
+    plain = ordinary[0].plot().render("svg")
+    with matplotlib.rc_context({"font.size": 30, "text.usetex": True, "axes.facecolor": "black"}):
+        before = matplotlib.rcParams.copy()
+        assert ordinary[0].plot().render("svg") == plain
+        assert matplotlib.rcParams.copy() == before
+
+
+def test_the_report_command_writes_figures_without_pyplot(ordinary):
+    out = ordinary[1]
+    code = "import sys, coldray.cli as c; c.main(standalone_mode=False); print('matplotlib.pyplot' in sys.modules)"
+    done = subprocess.run(
+        [sys.executable, "-c", code, "report", out, "--figures", "png"], capture_output=True, text=True
+    )
+    assert done.stdout.split()[-1] == "False", done.stderr
+    assert {path.name for path in (out / "figures").iterdir()} == {f"{name}.png" for name in FIGURES}
