@@ -1,27 +1,116 @@
-"""A stack of kernel ridge regression, the donor's scores and the grouped scores."""
+"""Our best stack: a learnt kernel carries interactions, donor scores and popularity over, and a network ranks."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from numpy.random import Generator
+import numpy as np
+from numpy.random import Generator, default_rng
 
-from coldray.core.training import Method, Size, Training, Transfer
-from coldray.methods.baselines import GroupedMostPopular, GroupedMostPopularPersonal
-from coldray.methods.kernel_ridge import KernelRidge
-from coldray.methods.neighbours import KnnScoreAvg
-from coldray.methods.stacker import Signals, stack
+from coldray.core.content import Content
+from coldray.core.parameters import Count, Positive, Share, Width
+from coldray.core.scores import Scores, row_blocks
+from coldray.core.training import Size, Training, Transfer
+from coldray.methods.distinct import once_per_content
+from coldray.methods.feature_kernel import learn_kernel
+from coldray.methods.ranker import SignalBlocks, learn_ranker
+from coldray.methods.search import search
+from coldray.methods.smoother import basis, basis_memory, cholesky, pool, solve
+
+# The signals, in order, and their weights before any validation label is seen.
+_PRIOR = {"sharp": 1.0, "broad": 0.0, "donor": 0.35, "neighbours": 0.15, "popularity": 0.0, "activity": 0.0}
+_BROADER = 10
+_REFERENCE_ITEMS = 256
+_MOST_VALIDATION_ITEMS = 2_000
+_SIGNAL_BYTES = 64 * 2**20
 
 
 @dataclass(frozen=True)
 class Ensemble:
-    """Logistic regression on `kernel_ridge`, `knn_score_avg` and the two grouped scores."""
+    """A listwise network on six signals, learnt on validation labels.
+
+    With H(alpha) = (K + alpha I)⁻¹ K(warm, cold) and K learnt on warm items, they are R H(alpha), R H(10 alpha),
+    S H(alpha), R summed over the k nearest contents, popularity H(alpha), and the user's activity.
+    """
+
+    alpha: Positive = 1.5
+    k: Count = 20
+    landmarks: Width = 2_000
+    caution: Share = 0.3
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
-        def fit_members(train: Training) -> Signals:
-            members: list[Method] = [KernelRidge(), KnnScoreAvg(), GroupedMostPopular(), GroupedMostPopularPersonal()]
-            transfers = [method.fit(train, rng) for method in members]
-            return lambda cold: [transfer(cold) for transfer in transfers]
+        validation = train.validation
+        if len(validation.content) > _MOST_VALIDATION_ITEMS:
+            labelled_first = np.argsort(validation.labels[validation.users].sum(axis=0) == 0, kind="stable")
+            validation = validation.take(labelled_first[:_MOST_VALIDATION_ITEMS])
+        seed = int(rng.integers(2**63))
+        # The labels are the network's alone: a member that had seen them would look better than it is.
+        signals = self._signals(train.with_validation(None), seed)
+        ranker = learn_ranker(signals(validation.content), validation, np.array([*_PRIOR.values()]), self.caution, rng)
+        if train.final:
+            del signals
+            signals = self._signals(train.final, seed)
 
-        return stack(train, fit_members, rng)
+        def transfer(cold: Content) -> Scores:
+            of_users = signals(cold)
+
+            def block(users: np.ndarray) -> np.ndarray:
+                scores = np.empty((len(users), len(cold)), np.float32)
+                for rows in row_blocks(len(users), 4 * len(_PRIOR) * len(cold), _SIGNAL_BYTES):
+                    scores[rows] = ranker(of_users(users[rows]))
+                return scores
+
+            return Scores.blockwise(((train.final or train).warm.users, len(cold)), block)
+
+        return once_per_content(train, transfer)
+
+    def _signals(self, train: Training, seed: int) -> Callable[[Content], SignalBlocks]:
+        warm, rng = train.warm, default_rng(seed)
+        items = pool(warm, seed)
+        space = basis(items, learn_kernel(warm, rng), self.landmarks)
+        sharp, broad = cholesky(space.gram, self.alpha), cholesky(space.gram, _BROADER * self.alpha)
+
+        # On these scales, a signal means the same for light and heavy users, and after a refit on more items.
+        activity = np.maximum(np.diff(warm.interactions.indptr), 1).astype(np.float32)[:, None]
+        per_interaction = len(warm.content) / activity
+        popularity = (warm.popularity / warm.popularity.mean()).astype(np.float32) @ space.features
+        by_content = warm.interactions @ items.spread(1 / items.counts)
+        donor = train.scores.mix(space.features.T)
+        reference = items.content.take(rng.permutation(len(items.content))[:_REFERENCE_ITEMS])
+        donor_mean, donor_spread = _user_moments(donor.mix(solve(sharp, space.embed(reference)).T))
+
+        def signals(cold: Content) -> SignalBlocks:
+            embedded = space.embed(cold)
+            coefficients = solve(sharp, embedded)
+            own = space.smooth(warm.interactions, np.hstack([coefficients, solve(broad, embedded)]))
+            donated, expected = donor.mix(coefficients.T), popularity @ coefficients
+            # Neighbours see the rare words that a low-rank kernel loses.
+            near = search(items.content, cold, self.k).nearest(self.k).weights(np.square)[0]
+            nearby = Scores.product(by_content, near.T)
+
+            def of_users(users: np.ndarray) -> np.ndarray:
+                stacked = np.empty((len(_PRIOR), len(users), len(cold)), np.float32)
+                stacked[:2] = np.hsplit(own.block(users) * per_interaction[users], 2)
+                stacked[2] = (donated.block(users) - donor_mean[users]) / donor_spread[users]
+                stacked[3] = nearby.block(users) * per_interaction[users]
+                stacked[4] = expected
+                stacked[5] = np.log(activity[users])
+                return stacked
+
+            return of_users
+
+        return signals
 
     def memory(self, size: Size) -> int:
-        return KernelRidge().memory(size)
+        # The donor's scores are mixed through a copy of the basis. Without factors, they stay as wide as R.
+        mixed = 0 if size.factors else 4 * size.warm * (2 * self.landmarks + size.cold)
+        return 3 * basis_memory(size, self.landmarks) + mixed + 24 * size.interactions + 6 * _SIGNAL_BYTES
+
+
+def _user_moments(scores: Scores) -> tuple[np.ndarray, np.ndarray]:
+    """Each user's mean and spread over items, (users, 1). A user whose scores are all alike has infinite spread."""
+    users, items = scores.shape
+    mean, spread = np.empty((2, users, 1), np.float32)
+    for rows in row_blocks(users, 4 * items):
+        block = scores.block(rows)
+        mean[rows, 0], spread[rows, 0] = block.mean(axis=1), block.std(axis=1)
+    return mean, np.where(spread > 1e-5 * np.abs(mean), spread, np.inf)

@@ -8,98 +8,118 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.random import Generator
 from scipy import linalg, sparse
 from scipy.linalg import blas, lapack
 
-from coldray.core.content import Content
+from coldray.core.content import Content, Matrix
 from coldray.core.scores import Scores, row_blocks
 from coldray.core.training import Size, Warm
-from coldray.methods.kernels import Kernel
 
+Kernel = Callable[[Content, Content], np.ndarray]
 # Keeps the landmarks' kernel positive definite in float32, where it has low rank.
 _JITTER = 0.01
 _BLOCK_BYTES = 32 * 2**20
+# A multiplication in a sparse product takes about as long as this many in a dense one.
+_SPARSE_COST = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """The distinct warm contents, most popular first. `members` is 0/1 of shape (warm items, distinct)."""
+    """The distinct warm contents, most popular first: how many warm items have each, and each warm item's `place`."""
 
     content: Content
-    members: sparse.csr_array
     counts: np.ndarray
+    place: np.ndarray
+
+    def spread(self, values: np.ndarray) -> sparse.csr_array:
+        """(warm items, distinct), with `values[j]` for the items whose content is j."""
+        return sparse.csr_array((values[self.place], self.place, np.arange(len(self.place) + 1)))
 
 
 def pool(warm: Warm, seed: int) -> Pool:
     """Merge warm items of equal content. Equal popularities fall in a seeded random order."""
     first, place = warm.content.distinct()
     order = np.lexsort((np.random.default_rng(seed).random(len(first)), -np.bincount(place, warm.popularity)))
-    place = np.argsort(order)[place]
-    members = sparse.csr_array((np.ones(len(place), np.float32), place, np.arange(len(place) + 1)))
-    return Pool(warm.content.take(first[order]), members, np.bincount(place).astype(np.float32))
-
-
-def seed_from(rng: Generator) -> int:
-    return int(rng.integers(2**63))
+    place = np.argsort(order).astype(np.int32)[place]
+    return Pool(warm.content.take(first[order]), np.bincount(place).astype(np.float32), place)
 
 
 @dataclass(frozen=True, eq=False)
 class Basis:
-    """The part of a regression that all alphas share.
+    """What all alphas share. The warm items' weights are `features @ (gram + alpha I)⁻¹ @ embed(cold)`.
 
-    The weights of the distinct warm items are `features @ (gram + alpha I)⁻¹ @ embed(cold)`.
+    The shapes are (warm items, rank), (rank, rank) and (rank, cold items).
     """
 
+    features: Matrix
     gram: np.ndarray
-    features: np.ndarray | sparse.csr_array
     embed: Callable[[Content], np.ndarray]
+
+    def smooth(self, targets: sparse.csr_array, coefficients: np.ndarray) -> Scores:
+        """`targets @ features @ coefficients`, in the cheaper order that never stores more than `features` again."""
+        features, (users, warm), (rank, cold) = self.features, targets.shape, coefficients.shape
+        if sparse.issparse(features):
+            return Scores.product(targets @ features, coefficients)
+        entries = _SPARSE_COST * targets.nnz
+        if cold <= rank and cold * (warm * rank + entries) < rank * (users * cold + entries):
+            return Scores.product(targets, features @ coefficients)
+        return Scores.blockwise((users, cold), lambda rows: _chain(targets[rows], features, coefficients))
+
+
+def _chain(targets: sparse.csr_array, features: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+    result = np.empty((targets.shape[0], coefficients.shape[1]), np.float32)
+    for rows in row_blocks(len(result), 4 * len(coefficients)):
+        result[rows] = (targets[rows] @ features) @ coefficients
+    return result
 
 
 def basis(items: Pool, kernel: Kernel, landmarks: int) -> Basis:
-    """Exact up to twice `landmarks` distinct items, where that costs no more; else of rank `landmarks`."""
-    content, roots = items.content, np.sqrt(items.counts)
-    if len(content) <= 2 * landmarks:
-        gram = kernel(content, content)
-        gram *= roots
-        gram *= roots[:, None]
-        features = sparse.csr_array(sparse.diags_array(1 / roots))
-        return Basis(gram, features, lambda cold: kernel(content, cold) * roots[:, None])
+    """Exact up to twice `landmarks` distinct items, where that costs about the same; else of rank `landmarks`."""
+    if len(items.content) <= 2 * landmarks:
+        return _exact(items, kernel)
+    return _nystrom(items, kernel, items.content.take(slice(landmarks)))
 
-    chosen = content.take(slice(landmarks))
-    whiten = lapack.strtri(cholesky(kernel(chosen, chosen), _JITTER), lower=True, overwrite_c=True)[0]
+
+def _exact(items: Pool, kernel: Kernel) -> Basis:
+    roots = np.sqrt(items.counts)
+    gram = kernel(items.content, items.content)
+    gram *= roots
+    gram *= roots[:, None]
+    return Basis(items.spread(1 / roots), gram, lambda cold: kernel(cold, items.content).T * roots[:, None])
+
+
+def _nystrom(items: Pool, kernel: Kernel, landmarks: Content) -> Basis:
+    rank = len(landmarks)
+    whiten = lapack.strtri(cholesky(kernel(landmarks, landmarks), _JITTER), lower=True, overwrite_c=True)[0]
 
     def embed(some: Content) -> np.ndarray:
-        return blas.strmm(1.0, whiten, kernel(some, chosen).T, lower=True, overwrite_b=True)
+        return blas.strmm(1.0, whiten, kernel(some, landmarks).T, lower=True, overwrite_b=True)
 
-    features, gram = np.empty((len(content), landmarks), np.float32), np.zeros((landmarks, landmarks), np.float32)
-    for rows in row_blocks(len(content), 4 * landmarks, _BLOCK_BYTES):
-        features[rows] = embed(content.take(rows)).T
-        scaled = features[rows] * roots[rows, None]
-        gram += scaled.T @ scaled
-    return Basis(gram, features, embed)
+    features = np.empty((len(items.place), rank), np.float32)
+    for rows in row_blocks(len(features), 4 * rank, _BLOCK_BYTES):
+        features[rows] = embed(items.content.take(items.place[rows])).T
+    return Basis(features, features.T @ features, embed)
 
 
 def cholesky(symmetric: np.ndarray, ridge: float) -> np.ndarray:
-    """The lower factor of `symmetric + ridge I`."""
-    shifted = symmetric.copy()
-    shifted.flat[:: len(shifted) + 1] += ridge
-    return linalg.cholesky(shifted.T, lower=True, overwrite_a=True, check_finite=False)
+    """The lower factor of `symmetric + ridge I`. A ridge that float32's rounding swallows is raised until it holds."""
+    while True:
+        shifted = symmetric.copy()
+        shifted.flat[:: len(shifted) + 1] += ridge
+        factor, failed = lapack.spotrf(shifted.T, lower=True, overwrite_a=True)
+        if not failed:
+            return factor
+        if not np.isfinite(symmetric).all():
+            raise ValueError("the kernel holds NaN or infinity")
+        ridge = max(10 * ridge, 1e-5 * float(symmetric.max()))
 
 
 def solve(factor: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """A⁻¹ `right`, from A's lower factor."""
     return linalg.cho_solve((factor, True), right, check_finite=False)
 
 
-def smooth(targets: sparse.csr_array, features: np.ndarray | sparse.csr_array, coefficients: np.ndarray) -> Scores:
-    """`targets @ features @ coefficients`, multiplied in the order that keeps the least in memory."""
-    rank, cold = coefficients.shape
-    if sparse.issparse(features) or cold <= rank:
-        return Scores.product(targets, features @ coefficients)
-    return Scores.blockwise((targets.shape[0], cold), lambda users: (targets[users] @ features) @ coefficients)
-
-
-def smoother_memory(size: Size, landmarks: int) -> int:
-    """The bytes of one basis, with its factor and the coefficients of the cold items."""
+def basis_memory(size: Size, landmarks: int) -> int:
+    """The bytes of one basis, with a factor of it and the coefficients of the cold items."""
     rank = min(size.warm, 2 * landmarks)
-    return 4 * (2 * size.warm * min(size.warm, landmarks) + 3 * rank**2 + 4 * rank * size.cold) + 3 * _BLOCK_BYTES
+    return 4 * (size.warm * min(size.warm, landmarks) + 2 * rank**2 + 2 * rank * size.cold) + _BLOCK_BYTES

@@ -1,0 +1,107 @@
+"""The small network that `ensemble` learns on validation labels, to order each user's items."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from coldray.core.scores import row_blocks
+from coldray.core.training import Validation
+from coldray.methods.adam import adam
+
+# From user indices to their signals, float32 (signals, users, items).
+SignalBlocks = Callable[[np.ndarray], np.ndarray]
+_HIDDEN = 8
+_STEPS = 150
+_USERS_PER_STEP = 16
+_DECAY = 3e-3
+_LIFT = 8.0
+
+
+@dataclass(frozen=True, eq=False)
+class Ranker:
+    """direct · x + outer · relu(inner x + bias), where x is a pair's signals, standardised."""
+
+    centre: np.ndarray
+    spread: np.ndarray
+    direct: np.ndarray
+    inner: np.ndarray
+    bias: np.ndarray
+    outer: np.ndarray
+
+    def __call__(self, signals: np.ndarray) -> np.ndarray:
+        """From (signals, users, items) to (users, items)."""
+        pairs = signals.reshape(len(signals), -1)
+        scores = np.empty(pairs.shape[1], np.float32)
+        for some in row_blocks(len(scores), 4 * _HIDDEN, 2**18):
+            x = (pairs[:, some] - self.centre) / self.spread
+            scores[some] = self.direct @ x + self.outer @ np.maximum(self.inner @ x + self.bias, 0)
+        return scores.reshape(signals.shape[1:])
+
+
+def learn_ranker(
+    signals: SignalBlocks, validation: Validation, prior: np.ndarray, caution: float, rng: Generator
+) -> Ranker:
+    """A network that starts as a fixed blend of the signals, averaged with that blend in the end.
+
+    `prior` is each signal's weight in the blend, per unit of its spread within a user's list, and `caution` is
+    the blend's share of the average. A few popular items hold most labels, so a free network learns their luck.
+    """
+    # Between counting each user once, as NDCG does, and counting each label once.
+    chances = np.sqrt(np.diff(validation.labels.indptr)[validation.users])
+    drawn = rng.choice(validation.users, _STEPS * _USERS_PER_STEP, p=chances / chances.sum())
+    users, lists = np.unique(drawn, return_inverse=True)
+    raw, labels = signals(users), validation.labels[users].toarray().astype(np.float32)
+    labels /= labels.sum(axis=1, keepdims=True)
+
+    centre = raw.mean(axis=(1, 2), dtype=np.float64).astype(np.float32)[:, None]
+    spread = np.array([[signal.std()] for signal in raw])
+    spread[spread <= 1e-5 * np.abs(centre)] = np.inf
+    x = raw - centre[..., None]
+    x /= spread[..., None]
+    blend = (prior / [_within_lists(signal) for signal in x]).astype(np.float32)
+    blend /= _within_lists(np.tensordot(blend, x, 1))
+
+    batches = iter(lists.reshape(_STEPS, -1))
+
+    def gradients(*weights: np.ndarray) -> list[np.ndarray]:
+        batch = next(batches)
+        return loss_gradients(np.take(x, batch, axis=1), labels[batch], *weights)
+
+    inner = rng.standard_normal((_HIDDEN, len(x)), np.float32) / len(x) ** 0.5
+    start = [blend, inner, rng.standard_normal((_HIDDEN, 1), np.float32) / 2, np.zeros(_HIDDEN, np.float32)]
+    direct, inner, bias, outer = adam(start, gradients, _STEPS, 0.04)
+    trust = (1 - caution) / _within_lists(Ranker(centre, spread, direct, inner, bias, outer)(raw))
+    return Ranker(centre, spread, trust * direct + caution * blend, inner, bias, trust * outer)
+
+
+def loss_gradients(
+    x: np.ndarray, labels: np.ndarray, direct: np.ndarray, inner: np.ndarray, bias: np.ndarray, outer: np.ndarray
+) -> list[np.ndarray]:
+    """The gradients of the users' mean of -Σ label × log(p + _LIFT / items), plus weight decay.
+
+    p is the softmax over a user's list. The floor gives up on labels far from the top, which the plain
+    likelihood would chase at the top's expense. `x` is (signals, users, items), and `labels` (users, items).
+    """
+    pairs = x.reshape(len(x), -1)
+    hidden = np.maximum(inner @ pairs + bias, 0)
+    scores = (direct @ pairs + outer @ hidden).reshape(labels.shape)
+    # The bound keeps subnormal numbers out.
+    p = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -30))
+    p /= p.sum(axis=1, keepdims=True)
+    pull = labels * p / (p + _LIFT / labels.shape[1])
+    by_score = (p * pull.sum(axis=1, keepdims=True) - pull).ravel() / len(labels)
+    by_hidden = (hidden > 0) * by_score * outer[:, None]
+    return [
+        pairs @ by_score,
+        by_hidden @ pairs.T + _DECAY * inner,
+        by_hidden.sum(axis=1, keepdims=True),
+        hidden @ by_score + _DECAY * outer,
+    ]
+
+
+def _within_lists(scores: np.ndarray) -> float:
+    """The mean spread of a user's scores, or 1 where there is none to speak of."""
+    spread = float(scores.std(axis=1).mean())
+    return spread if spread > 1e-4 else 1.0
