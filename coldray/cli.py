@@ -61,6 +61,7 @@ _study_options = _options(
 )
 _data_options = _options(
     click.argument("inputs", nargs=-1, required=True, metavar="STUDY.yaml | INTERACTIONS ITEMS"),
+    click.option("--data", "data_folder", metavar="DIR", help="Where a study file's tables are.  [default: beside it]"),
     click.option("--user", metavar="COLUMN", help="User ids. Columns that are not named are guessed."),
     click.option("--item", metavar="COLUMN", help="Item ids."),
     click.option("--items-id", metavar="COLUMN", help="Item ids in the items table, if named otherwise."),
@@ -150,7 +151,7 @@ def check(inputs: tuple[str, ...], save: str | None, **options: Any) -> None:
     folder, name = Folder.holding(save or "")
     if save and folder.has(name):
         raise InputError(f"{save} exists already. Remove it, or choose another name.")
-    plan = read_outside_files(make_plan(read_study(_study(inputs), _settings(options))))
+    plan = read_outside_files(make_plan(read_study(_study(inputs), **_settings(options))))
     checkup.print_checkup(terminal.console(), plan, describe_plan(plan))
     if save:
         folder.create()
@@ -184,7 +185,7 @@ def splits(inputs: tuple[str, ...], out: str, final: bool, **options: Any) -> No
     from coldray.study.plan import make_plan
 
     check_output(out)
-    index = export_splits(make_plan(read_study(_study(inputs), _settings(options))), Folder.at(out), final=final)
+    index = export_splits(make_plan(read_study(_study(inputs), **_settings(options))), Folder.at(out), final=final)
     click.echo(f"Wrote {len(index):,} splits. {out.rstrip('/')}/splits.csv lists them.")
 
 

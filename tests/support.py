@@ -22,3 +22,25 @@ def plan_of(tables, **settings):
 def split_of(plan, seed=0, fold=0):
     """What is known and what is hidden in one split."""
     return partition(plan.population, plan.splitter.axes(seed, fold), seed, fold, plan.study.max_users)
+
+
+SHARP_NEIGHBOURS = '''
+from dataclasses import dataclass
+
+from coldray import nearest
+
+
+@dataclass(frozen=True)
+class SharpNeighbours:
+    """Donor scores of the nearest warm items, with the closest ones favoured."""
+
+    k: int = 20
+    power: float = 2.0
+
+    def fit(self, train, rng):
+        def transfer(cold):
+            weights = nearest(train.warm.content, cold, self.k)
+            return train.scores.mix(weights.power(self.power))
+
+        return transfer
+'''

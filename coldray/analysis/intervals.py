@@ -10,6 +10,8 @@ from coldray.analysis.cells import mean_of_known, variance_of_known
 from coldray.metrics.ranking import counts, ratio
 
 LEVEL = 0.95
+# Other items would also be other training data, which no split can show. The factor is from simulation.
+_AS_TRAINING_TOO = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,19 +94,33 @@ def estimate(series: Series, design: Design) -> Estimate:
         variance = users if series.shifts is not None else np.full_like(mean, np.nan)
         return Estimate(splits, mean, np.sqrt(spread), variance, user_freedom, np.nan * mean, users)
 
-    rest = ratio(np.asarray(design.share), 1 - np.asarray(design.share))
-    monte_carlo = spread / splits
-    items = spread * rest + monte_carlo
-    seeds = len(values) // design.folds
-    item_freedom = splits - 1 if design.folds == 1 else np.minimum(splits - 1, seeds * (design.folds - 1))
-    variance = items + users
-    freedom = ratio(variance**2, ratio(items**2, item_freedom) + users**2 / user_freedom)
+    share = np.asarray(design.share)
+    odds, by_seed = ratio(share, 1 - share), values.reshape(-1, design.folds, *values.shape[1:])
+    if design.folds == 1:
+        items, both, monte_carlo, item_freedom = spread * odds, interaction * odds, spread / splits, splits - 1
+    else:
+        # A seed tests every item once, so only its folds differ by their items, and only seeds by chance.
+        items, both = (
+            mean_of_known(variance_of_known(by_seed, axis=1)) * share,
+            interaction * odds * ratio(splits - 1, splits),
+        )
+        seed_means = mean_of_known(by_seed, axis=1)
+        seeds = (~np.isnan(seed_means)).sum(axis=0)
+        monte_carlo = np.where(seeds > 1, ratio(variance_of_known(seed_means), seeds), spread / splits)
+        item_freedom = splits - seeds
+    # The luck of one user with one item shows in both terms, and counts once.
+    both = np.minimum(both, np.minimum(items, users))
+    over_splits, over_groups = _AS_TRAINING_TOO * (items - both) + both + monte_carlo, users - both
+    variance = over_splits + over_groups
+    freedom = ratio(variance**2, ratio(over_splits**2, item_freedom) + over_groups**2 / user_freedom)
     return Estimate(splits, mean, np.sqrt(spread), variance, np.nan_to_num(freedom, nan=1), monte_carlo, users)
 
 
 def _user_terms(series: Series) -> tuple[Any, Any, Any]:
-    """The delete-one-group jackknife of the mean over splits; that of a split's departure from the mean;
-    and their degrees of freedom. Only groups that hold users count."""
+    """The user jackknife of the mean over splits, that of one split's departure from it, and their freedom.
+
+    Only groups that hold users count.
+    """
     if series.shifts is None:
         return 0.0, 0.0, np.inf
     held = ~np.isnan(series.shifts)

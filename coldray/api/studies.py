@@ -11,6 +11,7 @@ from rich.console import Console
 
 from coldray.analysis.reduction import Reduction
 from coldray.api.results import Results
+from coldray.errors import InputError
 from coldray.execution.runner import Runner
 from coldray.report import terminal
 from coldray.report.checkup import plan_fact
@@ -39,6 +40,7 @@ def run(
     study: Path | Mapping[str, Any],
     *,
     out: Path | None = None,
+    data_folder: Path | None = None,
     address: str | None = None,
     cpus: int | None = None,
     serial: bool = False,
@@ -47,6 +49,8 @@ def run(
 ) -> Results:
     """Run a study file, or a mapping like one. `settings` override it: any key of a study, `data` or `split`.
 
+    A study file's tables are looked for beside it, or in `data_folder`.
+
     Results are saved in `out`, and cells that are already there do not run again; without it, nothing is
     kept on disk. The study runs on the cluster at `address`, else on a Ray that is already started or at
     RAY_ADDRESS, else on an embedded Ray with `cpus`. `serial` runs it in this process, with equal results.
@@ -54,7 +58,7 @@ def run(
     runner = Runner(address, cpus, serial)
     if out is not None:
         check_output(out)
-    plan = read_outside_files(make_plan(read_study(study, settings)))
+    plan = read_outside_files(make_plan(read_study(study, data_folder, **settings)))
     manifest, log = describe_plan(plan), terminal.console(stderr=True)
     log.quiet = quiet
     terminal.facts(log, [*terminal.data_facts(manifest), plan_fact(plan)])
@@ -74,8 +78,15 @@ def load(out: Path) -> Results:
     return Results(Reduction(Folder.at(out)))
 
 
-def read_study(study: Path | Mapping[str, Any], settings: Mapping[str, Any]) -> Study:
-    return build_study(study if isinstance(study, Mapping) else read_study_file(os.fspath(study)), settings)
+def read_study(study: Path | Mapping[str, Any], data_folder: Path | None = None, **settings: Any) -> Study:
+    """A study file or mapping, with `settings` laid over it."""
+    if not isinstance(study, Mapping):
+        return build_study(
+            read_study_file(os.fspath(study), None if data_folder is None else os.fspath(data_folder)), settings
+        )
+    if data_folder is not None:
+        raise InputError("A data folder goes with a study file. Without one, give the tables' own paths.")
+    return build_study(study, settings)
 
 
 def _compute(plan: Plan, manifest: Manifest, folder: Folder, runner: Runner, log: Console) -> None:

@@ -22,8 +22,9 @@ _QUIET = {
 @contextmanager
 def embedded_ray(cpus: int | None) -> Iterator[None]:
     """Start Ray, and stop it at the end. The process's environment is left as it was."""
-    # Without a token of its own, Ray writes one to the home folder.
-    settings = {**OOM_RETRIES, "RAY_AUTH_TOKEN": secrets.token_hex(32), **os.environ, **_QUIET}
+    # Without a token of its own, Ray writes one to the home folder. Its niced workers starve on a busy machine.
+    defaults = {**OOM_RETRIES, "RAY_AUTH_TOKEN": secrets.token_hex(32), "RAY_worker_niceness": "0"}
+    settings = {**defaults, **os.environ, **_QUIET}
     with ExitStack() as stack:
         import ray
         from ray._private import node, ray_constants

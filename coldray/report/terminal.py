@@ -102,7 +102,7 @@ def _leaderboard(reduction: Reduction) -> Table:
         name = "/".join(key)
         short = name.removeprefix("none/")
         if row["splits"] < reduction.cells.splits:
-            short += f" ({row['splits']} of {reduction.cells.splits} splits)"
+            short += f"\n({row['splits']} of {reduction.cells.splits} splits)"
         gain = [
             _number(row["gain"], "+.4f"),
             _range(row["gain_low"], row["gain_high"], "+.3f"),

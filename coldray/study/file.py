@@ -29,8 +29,8 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def read_study_file(path: str) -> dict[str, Any]:
-    """The settings in a study file, with its relative paths made absolute."""
+def read_study_file(path: str, data_folder: str | None = None) -> dict[str, Any]:
+    """The settings in a study file. Paths are relative to it, and its two tables' to `data_folder` if given."""
     files, name = locate(path)
     try:
         with files.open_input_stream(name) as stream:
@@ -53,6 +53,8 @@ def read_study_file(path: str) -> dict[str, Any]:
             f"{path} is not a study file. Give a YAML file with a `data` section, or two tables: "
             "the interactions and the items."
         )
+    if data_folder is not None and "data" in given:
+        given |= anchored({"data": given["data"]}, _absolute(data_folder, "."))
     return anchored(given, path.rpartition("/")[0] if "://" in path else os.path.dirname(name))
 
 
@@ -129,4 +131,4 @@ def _absolute(path: str, folder: str) -> str:
     path = os.path.expanduser(path)
     if "://" in path or os.path.isabs(path):
         return path
-    return f"{folder}/{path}" if "://" in folder else os.path.abspath(os.path.join(folder, path))
+    return f"{folder.rstrip('/')}/{path}" if "://" in folder else os.path.abspath(os.path.join(folder, path))

@@ -134,38 +134,39 @@ def _held_out_variance(ranking: Ranking, stratum: np.ndarray, weights: np.ndarra
     by_item = ranking.whole.item_means()
     if not ranking.without:
         return np.full(len(ranking.whole.user_means()) + by_item.shape[1], np.nan)
-    without = np.array([sums.item_means() for sums in ranking.without])
+    without = means(np.stack([sums.items for sums in ranking.without], axis=1))
     estimates = [
-        np.array([sums.user_means() for sums in ranking.without]),
+        means(np.array([sums.users.sum(axis=(0, 1)) for sums in ranking.without])),
         _shifts(by_item, without, stratum, weights),
     ]
-    return (len(without) - 1) * np.hstack(estimates).var(axis=0)
+    return (len(ranking.without) - 1) * np.hstack(estimates).var(axis=0)
 
 
 def _shifts(by_item: np.ndarray, without: np.ndarray, stratum: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """How far Σ w_h R_h moves when each group is dropped: as items, and as the others' rivals."""
+    """How far Σ w_h R_h moves when each group is dropped: as items, and as the others' rivals.
+
+    `by_item` is (items, metrics), `without` (items, groups, metrics), and the result (groups, metrics).
+    """
 
     def stratum_means(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        count = _sum_by(stratum, np.isfinite(values), len(weights))
-        return ratio(_sum_by(stratum, np.nan_to_num(values), len(weights)), count), count
+        known = ~np.isnan(values)
+        count = _sum_by(stratum, known, len(weights))
+        return ratio(_sum_by(stratum, np.where(known, values, 0), len(weights)), count), count
 
-    whole, count = stratum_means(by_item)
-    shares = ratio(weights[:, None] * (count > 0), weights @ (count > 0))
+    whole, count = stratum_means(by_item[:, None])
+    kept = stratum_means(np.where(np.isnan(without), np.nan, by_item[:, None]))[0]
+    as_rivals = stratum_means(without)[0] - kept
+    observed = weights[:, None, None] * (count > 0)
     # A stratum with fewer items than groups loses more than its share when one of them goes.
-    reach = np.clip(count, 1, len(without))
-    damping = np.sqrt((1 - 1 / reach) / (1 - 1 / len(without)))
-    shifts = []
-    for dropped in without:
-        kept = stratum_means(np.where(np.isfinite(dropped), by_item, np.nan))[0]
-        as_rivals = stratum_means(dropped)[0] - kept
-        shifts.append((shares * np.nan_to_num(damping * (kept - whole) + as_rivals)).sum(axis=0))
-    return np.array(shifts)
+    groups = without.shape[1]
+    damping = np.sqrt((1 - 1 / np.clip(count, 1, groups)) / (1 - 1 / groups))
+    return ratio(np.nansum(observed * (damping * (kept - whole) + as_rivals), axis=0), observed.sum(axis=0))
 
 
 def _sum_by(label: np.ndarray, values: np.ndarray, labels: int) -> np.ndarray:
-    width = values.shape[1]
+    width = values[0].size
     flat = (label[:, None] * width + np.arange(width)).ravel()
-    return np.bincount(flat, values.ravel(), labels * width).reshape(labels, width)
+    return np.bincount(flat, values.ravel(), labels * width).reshape(labels, *values.shape[1:])
 
 
 def _grown(sums: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

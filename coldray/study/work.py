@@ -2,7 +2,6 @@
 
 import traceback
 from dataclasses import dataclass
-from pathlib import Path
 from time import perf_counter
 
 import numpy as np
@@ -149,10 +148,7 @@ def donor_scores(donor: Donor, warm: Warm, rng: np.random.Generator) -> Scores:
 
 def describe(error: BaseException) -> str:
     """An error in one line, with the place in the user's own code where there is one."""
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if not _is_library(Path(f.filename))]
-    where = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
+    # A plug-in's code travels without its file's name, under this one.
+    own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == "<dynamic-code>"]
+    where = f" (in {own[-1].name}, line {own[-1].lineno})" if own else ""
     return f"{type(error).__name__}: {' '.join(str(error).split())[:500]}{where}"
-
-
-def _is_library(file: Path) -> bool:
-    return file.is_relative_to(Path(__file__).parents[1]) or "site-packages" in file.parts or file.suffix != ".py"

@@ -1,0 +1,60 @@
+"""What the whole-process benchmarks share: their data, and a stopwatch that also watches memory."""
+
+import subprocess
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+import psutil
+import yaml
+
+import coldray
+
+GENRES = {"genres": {"kind": "tags", "normalize": False}}
+# All that warm-transfer 0.1.0 runs without torch.
+PEER_METHODS = [
+    *("random", "most_popular", "grouped_most_popular", "grouped_most_popular_pers", "knn_score_avg", "attention_knn"),
+    *("debiased_knn", "scale_shift", "linmap", "linmap_emb", "embedding_avg", "attention_emb", "magnitude_scaling"),
+    *("logreg_calib", "stacking", "stacking_plus"),
+]
+
+
+@dataclass(frozen=True)
+class Usage:
+    seconds: float
+    peak_gib: float
+
+
+def watch(*command, memory=False):
+    """Run a command. Memory is the proportional set size of all its processes, so shared pages count once."""
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
+    while memory and process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, sum(p.memory_full_info().pss for p in [process, *process.children(recursive=True)]))
+        time.sleep(1)
+    if process.wait():
+        raise SystemExit(f"{command} failed")
+    return Usage(time.perf_counter() - start, peak / 2**30)
+
+
+def write_synthetic(folder, users, items, interactions):
+    """Two Parquet files in MovieLens's columns, and their paths."""
+    events, catalogue = coldray.synthetic(users, items, interactions, tail=1.4)
+    paths = folder / "ratings.parquet", folder / "movies.parquet"
+    names = {"user_id": "userId", "item_id": "movieId"}
+    for table, path in zip((events, catalogue), paths, strict=True):
+        table.rename(columns=names).to_parquet(path)
+    return paths
+
+
+def write_study(folder, tables, features=None, **settings):
+    data = {"interactions": str(tables[0]), "items": str(tables[1])} | ({"features": features} if features else {})
+    (path := folder / "benchmark.yaml").write_text(yaml.safe_dump({"data": data, **settings}))
+    return path
+
+
+def donor_seconds(out):
+    """The time that fitting the donors took, summed over a finished study's splits."""
+    cells = coldray.load(out).cells().query("donor != 'none'")
+    return cells.drop_duplicates(["seed", "fold", "repeat", "donor"])["donor_seconds"].sum()

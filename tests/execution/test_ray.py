@@ -1,0 +1,195 @@
+"""Real Ray, in child processes: equal results, jobs on a cluster, and faults."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pandas as pd
+import psutil
+import pytest
+
+import coldray
+from tests.support import quick
+
+ROOT = Path(__file__).parents[2]
+COLDRAY = (sys.executable, "-m", "coldray")
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 180
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return found
+
+
+def finished(process, status=0):
+    output = process.communicate(timeout=300)[0]
+    assert process.returncode == status, output
+    return output
+
+
+def saved(out):
+    shards = sorted((out / "cells").glob("*.parquet"))
+    return pd.concat(map(pd.read_parquet, shards)) if shards else pd.DataFrame({"method": []})
+
+
+def assert_undisturbed(study, out):
+    """Every cell is stored once, with the bits that a serial run gives."""
+    assert len(saved(out)) == 30 and set(saved(out)["status"]) == {"ok"}
+    found, expected = coldray.load(out), coldray.run(study, serial=True, quiet=True)
+    for table in ("per_split", "buckets", "variance", "tuning"):
+        pd.testing.assert_frame_equal(getattr(found, table)(), getattr(expected, table)(), check_exact=True)
+
+
+@pytest.fixture
+def gate(tmp_path, study):
+    (tmp_path / "gate" / "hold").touch()
+    return tmp_path / "gate"
+
+
+def test_a_killed_worker_changes_nothing(study, gate, tmp_path, start):
+    run = start(*COLDRAY, "run", study, "--out", tmp_path / "out", "--cpus", 2)
+    victim = int(wait_for(lambda: list(gate.glob("waiting-*")))[0].name.split("-")[1])
+    os.kill(victim, signal.SIGKILL)
+    (gate / "hold").unlink()
+    finished(run)
+    assert_undisturbed(study, tmp_path / "out")
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+def test_a_stopped_driver_resumes_without_computing_a_saved_cell_again(study, gate, tmp_path, start, how):
+    out = tmp_path / "out"
+    run = start(*COLDRAY, "run", study, "--out", out, "--cpus", 1)
+    wait_for(lambda: list(gate.glob("waiting-*")) and (saved(out)["method"] == "Gated").sum() == 3)
+    children = psutil.Process(run.pid).children(recursive=True)
+    run.send_signal(how)
+    if how == signal.SIGINT:
+        output = finished(run, 130)
+        assert "To resume, run again: coldray run" in output and "Traceback" not in output
+        assert psutil.wait_procs(children, timeout=30)[1] == []
+    # Ray's agents outlive a killed driver by about a minute.
+    for child in psutil.wait_procs(children, timeout=2)[1]:
+        with suppress(psutil.NoSuchProcess):
+            child.kill()
+    run.wait()
+    for file in gate.iterdir():
+        file.unlink()
+    finished(start(*COLDRAY, "run", study, "--out", out, "--serial"))
+    assert len(list(gate.glob("fit-*"))) == 10 - 3
+    assert_undisturbed(study, out)
+
+
+def test_a_job_runs_on_two_nodes_and_a_study_survives_the_loss_of_one(study, tmp_path, start, loopback):
+    cluster = start(sys.executable, Path(__file__).with_name("two_nodes.py"), env=loopback, stderr=None)
+    addresses = json.loads(cluster.stdout.readline())
+    submit = ("ray", "job", "submit", "--address", addresses["jobs"], "--working-dir", ROOT / "jobs", "--")
+    gate = tmp_path / "gate"
+
+    # Holding the gate until both nodes wait at it makes sure that each runs the plug-in.
+    (gate / "hold").touch()
+    job = start(*submit, "python", "study.py", study, "--out", tmp_path / "job", env=loopback)
+    wait_for(lambda: job.poll() is not None or len({f.name.split("-")[2] for f in gate.glob("waiting-*")}) == 2)
+    (gate / "hold").unlink()
+    assert "30/30 cells" in finished(job)
+    assert saved(tmp_path / "job").query("method == 'Gated'")["node"].nunique() == 2
+    assert_undisturbed(study, tmp_path / "job")
+
+    refused = start(*submit, "python", "study.py", study, "--out", "results", env=loopback)
+    assert "The output path results is relative" in finished(refused, 1)
+
+    (tmp_path / "big.py").write_text("class Big:\n    fit = print\n    def memory(self, size): return 3 * 2**30\n")
+    on_cluster = (*COLDRAY, "run", study, "--address", addresses["ray"])
+    big = start(*on_cluster, "--methods", f"{tmp_path}/big.py:Big", "--out", tmp_path / "big", env=loopback)
+    assert "the largest Ray node has 2.0 GiB" in finished(big, 2)
+
+    for file in gate.iterdir():
+        file.unlink()
+    (gate / "hold").touch()
+    run = start(*on_cluster, "--out", tmp_path / "lost", env=loopback)
+    wait_for(lambda: list(gate.glob("waiting-*-second")))
+    print(file=cluster.stdin, flush=True)
+    assert cluster.stdout.readline() == "killed\n"
+    (gate / "hold").unlink()
+    finished(run)
+    assert_undisturbed(study, tmp_path / "lost")
+    finished(cluster)
+
+
+SCRIPT = """
+import os, sys
+import coldray
+
+class Crash:
+    def fit(self, train, rng):
+        os._exit(1)
+
+class Scribble:
+    def fit(self, train, rng):
+        train.factors[0][:] = 0
+
+tables, before = sys.argv[1:3], dict(os.environ)
+settings = {"seeds": 1, "folds": 2, "donors": [{"name": "als", "params": {"factors": 8}}, "ease"], "quiet": True}
+methods = ["linmap", "random", "dropoutnet", "ensemble", "logreg_calib"]
+serial = coldray.evaluate(*tables, methods=methods, serial=True, **settings).per_split()
+on_ray = coldray.evaluate(*tables, methods=[Scribble(), *methods[::-1]], cpus=2, **settings)
+keys = list(serial.columns[:-1])
+assert serial.set_index(keys).sort_index().equals(on_ray.per_split().set_index(keys).sort_index())
+assert "read-only" in on_ray.cells().query("method == 'Scribble'")["reason"].iloc[0]
+assert not {"RAY_AUTH_TOKEN", "OPENBLAS_NUM_THREADS"} & (os.environ.keys() - before.keys())
+
+import ray
+from coldray.execution.embedded import embedded_ray
+
+with embedded_ray(2):
+    crashed = coldray.evaluate(*tables, methods=[Crash()], split={"kind": "holdout"}, seeds=1, quiet=True).cells()
+    assert ray.is_initialized()
+print(crashed[["status", "reason"]].to_csv())
+"""
+
+
+def test_ray_equals_serial_and_a_ray_that_the_caller_started_is_used_and_left_running(files, start):
+    output = finished(start(sys.executable, "-c", SCRIPT, *files))
+    assert "ok," in output and "failed,WorkerCrashedError" in output.replace('"', "")
+
+
+def can_isolate():
+    tools = all(map(shutil.which, ("unshare", "strace", "ip")))
+    return tools and subprocess.run(["unshare", "-rn", "true"], capture_output=True).returncode == 0
+
+
+@pytest.mark.skipif(not can_isolate(), reason="needs unshare, strace, ip and the right to make a network namespace")
+def test_the_demo_tries_no_address_but_loopback_and_writes_no_token(tmp_path, start):
+    (home := tmp_path / "home").mkdir()
+    bare = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")} | {"HOME": str(home)}
+    trace = (
+        "strace",
+        "-f",
+        "--seccomp-bpf",
+        "-qq",
+        "-e",
+        "trace=connect,bind,sendto,sendmmsg",
+        "-o",
+        tmp_path / "trace",
+    )
+    isolated = ("unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh")
+    output = finished(start(*isolated, *trace, *COLDRAY, "demo", "--out", tmp_path / "out", env=bare))
+    assert "Verdict: better" in output and "synthetic" in output
+    calls = pd.Series((tmp_path / "trace").read_text().splitlines())
+    tried = set(calls.str.extractall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"')[0])
+    assert "127.0.0.1" in {address.removeprefix("::ffff:") for address in tried}
+    assert tried <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
+    assert not (home / ".ray").exists()
+
+
+def test_the_order_of_methods_and_rows_changes_nothing(tables):
+    methods, keys = ["random", "stacking", "linmap"], ["method", "fold", "metric"]
+    shuffled = [table.sample(frac=1, random_state=0) for table in tables]
+    one, other = quick(tables, methods=methods).per_split(), quick(shuffled, methods=methods[::-1]).per_split()
+    assert one.set_index(keys).sort_index().equals(other.set_index(keys).sort_index())
