@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 import matplotlib.style
@@ -23,11 +24,10 @@ from coldray.study.components import CONTAMINATED
 # Okabe and Ito's colours. Shape or lightness always repeats what a colour says.
 BLUE, RED, GREEN, ORANGE, PINK, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"
 INK, GREY, PALE = "#1c2430", "#66707c", "#dfe3e8"
-_LABEL_COLUMNS = 30
 
 # Sizes are in points. The width is a paper's column, and keeps text at 10 px or more on a phone.
 _WIDTH, _FONT, _LINE, _LEADING, _EDGE = 280, 8, 12, 9.5, 3
-_PLOT_HEIGHT, _Y_AXIS, _X_AXIS, _RIGHT = 150, 42, 30, 12
+_PLOT_HEIGHT, _Y_AXIS, _X_AXIS, _RIGHT, _LABEL_WIDTH = 150, 44, 30, 15, 130
 _STYLE = {
     "font.size": _FONT,
     "font.sans-serif": ["DejaVu Sans"],
@@ -119,8 +119,8 @@ class Frame:
         if any(label.startswith("‡") for label in [*self._rows, *labels, note]):
             notes.append("‡ Contaminated: it saw the test items")
         columns = next((n for n in (5, 4, 3, 2) if _legend_width(labels, n) <= _WIDTH), 1)
-        left = _widest(self._rows) + 3 * _EDGE if self._rows else _Y_AXIS
-        top, bottom = -(-len(legend) // columns) * _LINE + 3 * _EDGE, _X_AXIS + len(notes) * _LINE
+        left = 1.03 * _widest(self._rows) + 3 * _EDGE if self._rows else _Y_AXIS
+        top, bottom = -(-len(legend) // columns) * _LINE + 4 * _EDGE, _X_AXIS + len(notes) * _LINE
         height = top + self._height + bottom
         chart.set_size_inches(_WIDTH / 72, height / 72)
         self.axes.set_position((left / _WIDTH, bottom / height, 1 - (left + _RIGHT) / _WIDTH, self._height / height))
@@ -146,7 +146,7 @@ class Frame:
             loc="upper left",
             ncols=columns,
             frameon=False,
-            borderaxespad=0,
+            borderaxespad=0.2,
             handlelength=1.6,
             handletextpad=0.5,
             columnspacing=1.2,
@@ -157,10 +157,18 @@ class Frame:
         return chart
 
 
-def entry_label(standings: Standings, entry: int, columns: int = _LABEL_COLUMNS) -> str:
-    """An entry's name, short enough for a figure. The mark of contamination survives the shortening."""
+def entry_label(standings: Standings, entry: int, width: float = _LABEL_WIDTH) -> str:
+    """An entry's name in about `width` points. Its donor, its method and the mark of contamination all stay."""
     name = standings.names[entry]
-    return "‡ " * (CONTAMINATED in name) + shorten(name.replace(CONTAMINATED, ""), columns)
+    donor, slash, method = name.replace(CONTAMINATED, "").rpartition("/")
+    donor = fitted(donor, max(width - _widest([method]), width / 2)) + slash
+    return "‡ " * (CONTAMINATED in name) + donor + fitted(method, width - _widest([donor.removesuffix("/")]))
+
+
+def fitted(text: str, width: float) -> str:
+    """The most of a text that fits in `width` points."""
+    tries = (shorten(text, columns) for columns in range(int(2 * width / _FONT), 0, -1))
+    return next((short for short in tries if _widest([short]) <= width), "…")
 
 
 def _legend_width(labels: Sequence[str], columns: int) -> float:
@@ -169,5 +177,9 @@ def _legend_width(labels: Sequence[str], columns: int) -> float:
 
 
 def _widest(labels: Sequence[str]) -> float:
-    font, lines = FontProperties(), {line for label in labels for line in label.splitlines()}
-    return max((text_to_path.get_text_width_height_descent(line, font, False)[0] for line in lines), default=0)
+    return max((_width(line) for label in labels for line in label.splitlines()), default=0)
+
+
+@lru_cache(maxsize=4096)
+def _width(line: str) -> float:
+    return text_to_path.get_text_width_height_descent(line, FontProperties(), False)[0]

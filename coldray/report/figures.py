@@ -27,14 +27,15 @@ from coldray.report.chart import (
     Chart,
     Frame,
     entry_label,
+    fitted,
     styled,
 )
 from coldray.report.standings import Standings
-from coldray.report.wording import bucket_label, plural, shorten
+from coldray.report.wording import bucket_label, plural
 
 _LOOKS = list(zip((BLUE, ORANGE, GREEN, PINK, SKY, RED), "o^DvP<", strict=True))
 _SOURCE_COLOURS = ("#0b3c5d", ORANGE, "#8c4a72", "#b9dff5")
-_MOST_DOTS, _MOST_CATEGORIES, _MOST_STEPS, _LEGEND_COLUMNS = 30, 12, 200, 42
+_MOST_DOTS, _MOST_CATEGORIES, _MOST_STEPS, _LEGEND_WIDTH = 30, 12, 200, 230
 
 
 class NothingToDraw(InputError):
@@ -101,7 +102,7 @@ def categories(standings: Standings) -> Chart:
     rows = standings.rows(standings.reduction.parts[1], standings.metric)
     _require(len(rows), f"There is no {standings.metric} by category.")
     sizes = rows.groupby("category")["items"].max().sort_values(ascending=False, kind="stable")
-    labels = pd.Series([f"{shorten(name, 20)}\n{plural(items, 'item')}" for name, items in sizes.items()], sizes.index)
+    labels = pd.Series([f"{fitted(name, 110)}\n{plural(items, 'item')}" for name, items in sizes.items()], sizes.index)
     note = f"The {_MOST_CATEGORIES} largest of {len(sizes)} categories" * (len(sizes) > _MOST_CATEGORIES)
     return _by_part(standings, rows, labels.head(_MOST_CATEGORIES), standings.metric, ("random", "random order"), note)
 
@@ -173,7 +174,7 @@ def calibration(standings: Standings) -> Chart:
     _logarithmic(frame, "x")
     _logarithmic(frame, "y")
     frame.axes.set_ylabel("observed rate")
-    return frame.finish("predicted probability", legend, entry_label(standings, entry, _LEGEND_COLUMNS))
+    return frame.finish("predicted probability", legend, entry_label(standings, entry, _LEGEND_WIDTH))
 
 
 def time(standings: Standings) -> Chart:
@@ -227,7 +228,7 @@ def _looks(standings: Standings, entries: list[int]) -> dict[int, dict[str, Any]
     for entry in entries:
         baseline = entry == standings.baseline
         colour, marker = (INK, "s") if baseline else next(looks)
-        label = entry_label(standings, entry, _LEGEND_COLUMNS - 11 * baseline) + " (baseline)" * baseline
+        label = entry_label(standings, entry, _LEGEND_WIDTH - 45 * baseline) + " (baseline)" * baseline
         result[entry] = {"color": colour, "marker": marker, "label": label}
     return result
 

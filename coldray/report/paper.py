@@ -13,7 +13,7 @@ _LATEX = str.maketrans(
     | {character: f"{{{character}}}" for character in "[]*"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "`": r"\textasciigrave{}", "\ufffd": "?"}
-    | {"−": "$-$", "–": "--", "×": r"$\times$", "↑": r"$\uparrow$", "↓": r"$\downarrow$"}
+    | {"−": "$-$", "–": r"\textendash{}", "×": r"$\times$", "↑": r"$\uparrow$", "↓": r"$\downarrow$"}
 )
 # An underscore inside a word is no markup, and method names are full of them.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|$&~]|(?<![^\W_])_|_(?![^\W_])")
@@ -40,7 +40,7 @@ def to_latex(standings: Standings, metrics: Sequence[str] | None = None) -> str:
 
     lines = [
         r"\begin{table*}",
-        r"  \centering\small",
+        r"  \centering\small\setlength{\tabcolsep}{4pt}",
         rf"  \caption{{{_latex(_caption(standings))}}}",
         rf"  \begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}",
         r"    \toprule",
@@ -71,7 +71,7 @@ def _set(value: Value, escape: Callable[[str], str], bold: str) -> str:
 
 
 def _latex(text: str) -> str:
-    return printable(text).translate(_LATEX)
+    return re.sub("-(?=-)", "-{}", printable(text).translate(_LATEX))
 
 
 def _markdown(text: str) -> str:

@@ -67,7 +67,7 @@ class Standings:
         overall = self.reduction.overall
         by_user = overall.metrics.index(self.metric) < overall.by_user
         if self.manifest.kind == "file":
-            return "new users but not new items, since the test set is fixed"
+            return f"{'new users but not new items' if by_user else 'nothing'}, since the test set is fixed"
         return f"new items{', new users' * by_user} and the noise of splitting"
 
     @cached_property

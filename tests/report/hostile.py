@@ -6,7 +6,7 @@ import coldray
 
 SCRIPT = "<script>alert(1)</script>"
 CATEGORIES = [SCRIPT, "=1+1", r"$\nonsense$ _ & %", "科幻电影", "very long " * 40 + "category", "a\x07bell"]
-LABELS = ["<img src=x onerror=alert(1)>", r"[a]_ & % $\x$ #{~^}", "*a* | `b` _c_ 近邻", "long" * 50]
+LABELS = ["<img src=x onerror=alert(1)>", r"[a]_ & % $\x$ #{~^}", "*a* | `b` _c_ 近邻", "W" * 200]
 REASON = "</code><script>alert(2)</script>"
 
 

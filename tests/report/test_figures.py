@@ -12,7 +12,7 @@ from matplotlib.text import Text
 
 import coldray
 from coldray.report.figures import FIGURES
-from tests.support import quick
+from tests.support import SMALL_ALS, quick
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -99,6 +99,12 @@ def test_hostile_names_are_drawn_whole_and_without_warnings(hostile, name):
 def test_hostile_names_stay_text_in_svg(hostile):
     shown = set(ElementTree.fromstring(hostile[0].plot("categories").render("svg")).itertext())
     assert {"=1+1", r"$\nonsense$ _ & %", "科幻电影", "a\ufffdbell"} <= shown
+
+
+def test_long_names_of_donors_stay_distinct(tables):
+    donors = [SMALL_ALS | {"label": f"production_model_of_june_{size}"} for size in ("small", "large")]
+    shown = texts(quick(tables, folds=2, donors=donors, methods=["knn_score_avg"]).plot())
+    assert {text[-19:] for text in shown} >= {"small/knn_score_avg", "large/knn_score_avg"}
 
 
 def test_a_legend_keeps_a_name_that_starts_with_an_underscore(hostile):
