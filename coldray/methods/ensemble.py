@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator, default_rng
 
 from coldray.core.content import Content
-from coldray.core.parameters import Count, Positive, Share, Width
+from coldray.core.parameters import Count, NonNegative, Positive, Width
 from coldray.core.scores import Scores, row_blocks
 from coldray.core.training import Size, Training, Transfer
 from coldray.methods.distinct import once_per_content
@@ -35,7 +35,7 @@ class Ensemble:
     alpha: Positive = 1.5
     k: Count = 20
     landmarks: Width = 2_000
-    caution: Share = 0.3
+    caution: NonNegative = 50.0
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         validation = train.validation

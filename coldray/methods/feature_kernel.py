@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -55,7 +56,7 @@ def learn_kernel(warm: Warm, rng: Generator) -> FeatureKernel:
     count = min(_SAMPLE, int((_MOST_COSINES / features) ** 0.5))
     sample = np.lexsort((rng.random(len(warm.content)), -warm.popularity))[:count]
     # Embeddings tend to share a large mean, which would make all their cosines alike.
-    centres = {block.name: block.values.mean(axis=0) for block in warm.content.blocks if block.kind == "vector"}
+    centres = {block.name: np.mean(block.values, axis=0) for block in warm.content.blocks if block.kind == "vector"}
     units = _units(warm.content.take(sample), centres)
     cosines, targets = np.stack([*_cosines(units, _transposed(units))]), _sketch(warm, sample, rng)
 
@@ -107,9 +108,9 @@ def _units(content: Content, centres: dict[str, np.ndarray]) -> list[Matrix]:
     """Each feature's rows at unit length, in float32. An empty row stays empty."""
     units = []
     for block in content.blocks:
-        values = block.values
+        values: Any = block.values
         if block.name in centres:
-            values = (values - centres[block.name]) * values.any(axis=1, keepdims=True)
+            values = (values - centres[block.name]) * np.any(values, axis=1, keepdims=True)
         norms = np.sqrt((values * values).sum(axis=1))
         units.append((sparse.diags_array(1 / np.where(norms > 0, norms, 1)).tocsr() @ values).astype(np.float32))
     return units

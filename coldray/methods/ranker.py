@@ -45,8 +45,9 @@ def learn_ranker(
 ) -> Ranker:
     """A network that starts as a fixed blend of the signals, averaged with that blend in the end.
 
-    `prior` is each signal's weight in the blend, per unit of its spread within a user's list, and `caution` is
-    the blend's share of the average. A few popular items hold most labels, so a free network learns their luck.
+    `prior` is each signal's weight in the blend, per unit of its spread within a user's list. Where a few popular
+    items hold most labels, a free network learns their luck. So in the average, the network counts as Kish's
+    effective number of validation items, and the blend as `caution` items.
     """
     # Between counting each user once, as NDCG does, and counting each label once.
     chances = np.sqrt(np.diff(validation.labels.indptr)[validation.users])
@@ -72,8 +73,11 @@ def learn_ranker(
     inner = rng.standard_normal((_HIDDEN, len(x)), np.float32) / len(x) ** 0.5
     start = [blend, inner, rng.standard_normal((_HIDDEN, 1), np.float32) / 2, np.zeros(_HIDDEN, np.float32)]
     direct, inner, bias, outer = adam(start, gradients, _STEPS, 0.04)
-    trust = (1 - caution) / _within_lists(Ranker(centre, spread, direct, inner, bias, outer)(raw))
-    return Ranker(centre, spread, trust * direct + caution * blend, inner, bias, trust * outer)
+    counts = np.bincount(validation.labels[validation.users].indices).astype(np.float64)
+    effective = float(counts.sum() ** 2 / (counts @ counts))
+    trust = effective / (effective + caution)
+    scale = trust / _within_lists(Ranker(centre, spread, direct, inner, bias, outer)(raw))
+    return Ranker(centre, spread, scale * direct + (1 - trust) * blend, inner, bias, scale * outer)
 
 
 def loss_gradients(

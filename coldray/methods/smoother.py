@@ -55,10 +55,15 @@ class Basis:
     gram: np.ndarray
     embed: Callable[[Content], np.ndarray]
 
+    @property
+    def exact(self) -> bool:
+        """Whether the kernel has its full rank."""
+        return bool(sparse.issparse(self.features))
+
     def smooth(self, targets: sparse.csr_array, coefficients: np.ndarray) -> Scores:
         """`targets @ features @ coefficients`, in the cheaper order that never stores more than `features` again."""
         features, (users, warm), (rank, cold) = self.features, targets.shape, coefficients.shape
-        if sparse.issparse(features):
+        if self.exact:
             return Scores.product(targets @ features, coefficients)
         entries = _SPARSE_COST * targets.nnz
         if cold <= rank and cold * (warm * rank + entries) < rank * (users * cold + entries):

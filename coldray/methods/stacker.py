@@ -24,7 +24,7 @@ def sample_pairs(
     negatives = labels.shape[0] * labels.shape[1] - labels.nnz
     if not negatives:
         raise Unsupported("needs a validation pair without an interaction, and this split has none")
-    chances = np.float32([per_class / negatives, per_class / labels.nnz])
+    chances = np.array([per_class / negatives, per_class / labels.nnz], np.float32)
     values, classes = [], []
     for rows in row_blocks(labels.shape[0], 4 * labels.shape[1]):
         positive = labels[rows].toarray().ravel() > 0
