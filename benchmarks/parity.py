@@ -63,6 +63,5 @@ for name in names:
     if name in META:
         print(f"{name:26} AUC {auc(ours):.4f} beside {auc(peer[name]):.4f}")
     else:
-        print(
-            f"{name:26} differs by {np.abs(ours - peer[name]).max() / (np.abs(peer[name]).max() or 1):.1e} of the largest score"
-        )
+        gap = np.abs(ours - peer[name]).max() / (np.abs(peer[name]).max() or 1)
+        print(f"{name:26} differs by {gap:.1e} of the largest score")

@@ -99,11 +99,14 @@ class Reduction:
         kind = f"temporal, cut at {manifest.cutoff}" if manifest.cutoff else manifest.kind
         if ok.empty:
             return f"{design} ({kind})."
-        mean = ok[["candidates", "users", "users_without_positive", "users_without_history"]].mean()
-        return (
-            f"{design} ({kind}). On average a split has {mean.iloc[0]:,.0f} candidates and {mean.iloc[1]:,.0f} users "
-            f"evaluated; {mean.iloc[2]:,.0f} more have no test interaction, and {mean.iloc[3]:,.0f} no warm history."
+        candidates, users, no_positive, no_history = (
+            round(ok[name].mean())
+            for name in ("candidates", "users", "users_without_positive", "users_without_history")
         )
+        reasons = ((no_positive, "without a test interaction"), (no_history, "without warm history"))
+        left_out = " and ".join(f"{count:,} {reason}" for count, reason in reasons if count)
+        evaluated = f"{design} ({kind}). On average a split has {candidates:,} candidates and {users:,} users evaluated"
+        return evaluated + (f", leaving out {left_out}." if left_out else ".")
 
     @cached_property
     def notes(self) -> list[str]:

@@ -4,7 +4,7 @@ import os
 import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 from rich.console import Console
@@ -28,7 +28,7 @@ from coldray.study.settings import Study
 from coldray.study.tasks import split_tasks
 
 Path = str | os.PathLike[str]
-TableSource = Path | pd.DataFrame | Mapping[str, Any]
+TableSource: TypeAlias = Path | pd.DataFrame | Mapping[str, Any]
 
 
 def evaluate(interactions: TableSource, items: TableSource, **settings: Any) -> Results:

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-Matrix = np.ndarray | sparse.csr_array
+# A dense array or a CSR array. SciPy has no type information, so a union would check nothing more.
+Matrix: TypeAlias = Any
 
 
 @dataclass(frozen=True, eq=False)

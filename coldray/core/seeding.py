@@ -13,7 +13,7 @@ def digest(*parts: Any) -> str:
     for part in parts:
         if isinstance(part, np.ndarray) and part.dtype != object:
             state.update(f"{part.dtype}{part.shape}".encode())
-            state.update(np.ascontiguousarray(part).reshape(-1).view(np.uint8))
+            state.update(np.ascontiguousarray(part).reshape(-1).view(np.uint8).data)
         elif isinstance(part, bytes):
             state.update(part)
         else:

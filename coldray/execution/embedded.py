@@ -28,7 +28,7 @@ def embedded_ray(cpus: int | None) -> Iterator[None]:
     with ExitStack() as stack:
         import ray
         from ray._private import node, ray_constants
-        from ray._raylet import AuthenticationTokenLoader
+        from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
         stack.enter_context(patch.dict(os.environ, settings))
         # Ray read these two when it was imported.

@@ -27,7 +27,8 @@ def run_serially(plan: Plan, tasks: Iterable[SplitTask]) -> Iterator[list[Cell]]
     """Each cell as it is done."""
     shared, node = frozen(plan.splitter), socket.gethostname()
     for split in tasks:
-        known, exam = map(frozen, prepare_split(shared(), plan.layout, split.seed, split.fold))
+        artifacts = prepare_split(shared(), plan.layout, split.seed, split.fold)
+        known, exam = frozen(artifacts[0]), frozen(artifacts[1])
         for fit in split.donors:
             donor = frozen(train_donor(known(), fit.donor, split.seed, split.fold, fit.repeat) if fit.donor else None)
             for task in fit.cells:

@@ -61,8 +61,8 @@ def count_rivals(
                     equal = np.int32(equal + np.int32(row[g, j] == score))
                 weight = _weight_above(row[g], weights[g], score) if len(weights) else higher + 0.5 * equal
                 above[g, p], tied[g, p], mass[g, p] = higher, equal, weight
-                all_above += higher
-                all_tied += equal
+                all_above += int(higher)
+                all_tied += int(equal)
                 all_mass += weight
             for g in range(groups):
                 above[g, p] = all_above - above[g, p]

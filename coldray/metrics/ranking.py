@@ -112,7 +112,7 @@ def rank(scores: Scores, truth: Truth, ks: tuple[int, ...], *, expose: bool = Fa
     ]
 
     for rows in row_blocks(users, 4 * source.shape[1]):
-        block = np.require(checked_block(source, rows), requirements="CW")
+        block = np.require(checked_block(source, rows), requirements=["C", "W"])
         span = truth.labels.indptr[rows.start : rows.stop + 1].astype(np.int64)
         positives, indptr = slots[truth.labels.indices[span[0] : span[-1]]], span - span[0]
         above, tied, mass = count_rivals(

@@ -23,7 +23,8 @@ _LINE_SECONDS = 10
 def progress(out: Console, done: int, total: int) -> Iterator[Callable[[list[Cell]], None]]:
     """Gives a function to call with the cells that arrive."""
     columns = (BarColumn(), MofNCompleteColumn(), TextColumn("cells{task.description}"), TimeElapsedColumn())
-    live = out.is_terminal
+    # A notebook can pass for a terminal, but keeps every redraw.
+    live = out.is_terminal and out.file.isatty()
     with Progress(*columns, TimeRemainingColumn(), console=out, transient=True, disable=not live) as bar:
         task, start = bar.add_task("", total=total, completed=done), monotonic()
         arrived, failed, shown_at = 0, 0, start

@@ -141,7 +141,7 @@ def resolve(settings: ComponentSettings, kind: Kind, study: Study) -> Component:
         "grid": settings.grid,
     }
     if isinstance(instance, Outside):
-        state = [name]
+        state: list[Any] = [name]
     else:
         state = [name, dataclasses.asdict(instance)] if built_in else [plugins.fingerprint(instance)]
     return Component(

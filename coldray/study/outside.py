@@ -125,7 +125,7 @@ class DonorScoresFile(Outside):
             _refuse_cold_items(table.name, table.item, split)
             _check_fingerprint(table, split, required=True)
         scores = table.among(split.axes.users, split.axes.warm, table.score)
-        _check_cover(table.name, np.count_nonzero(np.diff(scores.indptr)), scores.shape[0], "users", split)
+        _check_cover(table.name, int(np.count_nonzero(np.diff(scores.indptr))), scores.shape[0], "users", split)
         if scores.nnz < scores.shape[0] * scores.shape[1]:
             # Missing pairs are zero, just below the lowest given score, wherever the user's scale starts.
             scores.data += (0.01 * np.ptp(scores.data) or 1) - scores.data.min()

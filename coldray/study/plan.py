@@ -151,7 +151,8 @@ def make_plan(study: Study) -> Plan:
 def read_outside_files(plan: Plan) -> Plan:
     """Check every outside file against its split, and note what it holds."""
     outside = dict.fromkeys(c for entry in plan.entries for c in entry.components if c.outside)
-    files, warnings = {}, {}
+    files: dict[tuple[Component, int, int], str] = {}
+    warnings: dict[str, str] = {}
     for seed, fold in plan.study.splits if outside else ():
         view = plan.view(seed, fold)
         for component in outside:

@@ -42,7 +42,8 @@ def study(files, tmp_path):
     given = {
         "data": dict(zip(("interactions", "items"), files, strict=True)),
         "methods": ["stacking_plus", {"name": "gated.py:Gated", "params": {"folder": str(tmp_path / "gate")}}],
-        **{"donors": [SMALL_ALS], "seeds": 2},
+        "donors": [SMALL_ALS],
+        "seeds": 2,
     }
     (folder / "study.yaml").write_text(yaml.safe_dump(given))
     return folder / "study.yaml"

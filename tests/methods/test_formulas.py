@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import sparse, special
+from scipy import sparse
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.pipeline import make_pipeline

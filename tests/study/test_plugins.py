@@ -142,7 +142,7 @@ def study(files, tmp_path):
     given = {
         "data": dict(zip(("interactions", "items"), files, strict=True)),
         "methods": ["linmap", {"name": "mine.py:SharpNeighbours", "params": {"k": 5}}],
-        **{"donors": [SMALL_ALS], "seeds": 1, "tune": False},
+        "donors": [SMALL_ALS], "seeds": 1, "tune": False,
     }
     (tmp_path / "study.yaml").write_text(yaml.safe_dump(given))
     return lambda: coldray.run(tmp_path / "study.yaml", out=tmp_path / "out", serial=True, quiet=True)

@@ -1,0 +1,90 @@
+"""Runs each page's sh, python and yaml blocks as they are written, in order, on synthetic tables."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import coldray
+from coldray.limits import LIMITS
+from coldray.methods import METHODS
+from coldray.study.settings import Study
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# These install the project, run this very suite, or take many minutes.
+NOT_HERE = re.compile(r"^(make|pip|git|cd) |benchmarks/")
+
+
+def blocks(page):
+    return re.findall(r"^```(sh|python|yaml)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    interactions, items = coldray.synthetic(250, 160, 5_000, signal=0.9)
+    items = items.assign(title=items["title"] + " (" + items["released"].dt.year.astype(str) + ")")
+    items = items[["item_id", "title", "genres"]]
+    interactions.to_csv(tmp_path / "ratings.csv", index=False)
+    items.to_csv(tmp_path / "movies.csv", index=False)
+    items.head(3).assign(item_id=["a", "b", "c"]).to_csv(tmp_path / "new_movies.csv", index=False)
+    (tmp_path / "movies.dat").write_text("".join("::".join(map(str, row)) + "\n" for row in items.to_numpy()))
+    (tmp_path / "jobs").symlink_to(ROOT / "jobs")
+    return tmp_path
+
+
+def follow(page, folder):
+    """A block that starts with a file's name in a comment is saved as that file. Any other is run."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment, python = {**os.environ, "PATH": path, "DATA": str(folder)}, []
+
+    def run(*command):
+        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, f"{command[-1]}\n{done.stdout}\n{done.stderr}"
+
+    for language, code in blocks(page):
+        if named := re.match(r"# (\w+\.(?:py|yaml))\n", code):
+            (folder / named[1]).write_text(code)
+        elif language == "yaml":
+            (folder / "shown.yaml").write_text(code)
+            run("coldray", "run", "shown.yaml", "--serial", "--seeds", "1", "--no-tune")
+        elif language == "python":
+            python.append(code)
+        else:
+            run("bash", "-ec", "\n".join(line for line in code.splitlines() if not NOT_HERE.search(line)))
+    if python:
+        run("python", "-c", "\n".join(python))
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p) and p.name != "own-models.md"], ids=lambda p: p.name)
+def test_a_pages_snippets_run(page, folder):
+    follow(page, folder)
+
+
+def test_a_model_trained_outside_gives_the_built_in_donors_result_within_the_noise_of_its_seed(folder):
+    follow(ROOT / "docs" / "own-models.md", folder)
+    assert len(pd.read_csv(folder / "audiences.csv")) == 3 * 20
+    ours = coldray.load(folder / "ours").summary("auc").set_index("donor").loc["ours", "mean"]
+    again = coldray.run(folder / "ours.yaml", donors=["als"], repeats=8, serial=True, quiet=True)
+    by_training_seed = again.per_split("auc").query("donor == 'als'").groupby("repeat")["value"].mean()
+    assert abs(ours - by_training_seed.mean()) < 4 * by_training_seed.std() < 0.02
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    for page in PAGES:
+        for target, _, anchor in (link.partition("#") for link in re.findall(r"\]\(([^):]+)\)", page.read_text())):
+            file = page.parent / target if target else page
+            assert file.exists(), f"{page.name}: {target}"
+            headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE) if anchor else [""]
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings], anchor
+
+
+def test_the_docs_name_every_key_method_and_limit():
+    study, methods = ((ROOT / "docs" / f"{name}.md").read_text() for name in ("study", "methods"))
+    assert [key for key in Study.model_fields if f"`{key}`" not in study] == []
+    assert [name for name in METHODS if f"`{name}`" not in methods] == []
+    assert [what for what, most in LIMITS.items() if f"| {what.capitalize()} | {most:,} |" not in study] == []
