@@ -2,7 +2,8 @@
 
 import itertools
 import re
-from collections.abc import Callable, Iterable, Sequence
+import unicodedata
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,16 +49,24 @@ def raw_content(features: Sequence[Feature], categories: np.ndarray | None) -> R
     for feature in features:
         values = feature.values
         if feature.kind == "text":
-            values = count_tokens([_WORD.findall(text.casefold()) for text in values])
+            values = _count_tokens([_WORD.findall(folded(text)) for text in values])
         elif feature.kind in ("category", "tags"):
-            values = count_tokens(values)
+            values = _labels(values)
         columns.append(Column(feature.name, feature.kind, feature.normalize, values))
-    return RawContent(tuple(columns), None if categories is None else count_tokens(categories))
+    return RawContent(tuple(columns), None if categories is None else _labels(categories))
 
 
-def count_tokens(rows: Iterable[Sequence[str]]) -> sparse.csr_array:
+def folded(text: str) -> str:
+    """Text without what people type differently: letter case, full-width forms, and a closing full stop."""
+    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
+
+
+def _labels(rows: np.ndarray) -> sparse.csr_array:
+    return _count_tokens([list(set(map(folded, row))) for row in rows])
+
+
+def _count_tokens(rows: list[list[str]]) -> sparse.csr_array:
     """Counts, (rows, tokens). Tokens are sorted, so a new one never reorders the others."""
-    rows = list(rows)
     tokens = list(itertools.chain.from_iterable(rows))
     place = {token: i for i, token in enumerate(sorted(set(tokens)))}
     indices = np.array([place[token] for token in tokens], np.int32)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from coldray.data.encoders import folded
 from coldray.errors import InputError, suggest
 
 MOST_CATEGORIES = 100
@@ -81,8 +82,11 @@ def popularity_buckets(popularity: np.ndarray, most: int) -> tuple[np.ndarray, t
 
 
 def _rarest_categories(categories: np.ndarray) -> tuple[np.ndarray, tuple[str, ...]]:
-    sizes = Counter(name for names in categories for name in names)
-    rarest = [min(names, key=lambda name: (sizes[name], name), default=NO_CATEGORY) for names in categories]
+    spellings = Counter(name for names in categories for name in names)
+    usual = {folded(name): name for name in sorted(spellings, key=lambda name: (spellings[name], name))}
+    rows = [{usual[folded(name)] for name in names} for names in categories]
+    sizes = Counter(name for row in rows for name in row)
+    rarest = [min(row, key=lambda name: (sizes[name], name), default=NO_CATEGORY) for row in rows]
     used = Counter(rarest)
     kept = set(sorted(used, key=lambda name: (-used[name], name))[:MOST_CATEGORIES])
     names, index = np.unique([name if name in kept else OTHER_CATEGORIES for name in rarest], return_inverse=True)

@@ -131,4 +131,6 @@ def explain(error: ValidationError) -> str:
         message = str(fault["ctx"]["error"])
         message = message if message.startswith(where) else f"{where}: {message}"
         return message if message.endswith((".", "?")) else message + "."
+    if fault["type"] in ("model_type", "dict_type"):
+        return f"{where}: must hold keys and values, not {repr(fault['input'])[:80]}."
     return f"{where}: {fault['msg'].replace('Input should', 'must')}, not {repr(fault['input'])[:80]}."

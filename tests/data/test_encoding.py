@@ -33,6 +33,13 @@ def test_tags_that_no_warm_item_has_are_unknown():
     assert (warm.tolist(), cold.tolist()) == ([[1, 1], [0, 1]], [[1, 0]])
 
 
+def test_a_label_typed_in_another_case_or_width_is_the_same_label(tables):
+    genres = tables[1]["genres"].copy()
+    for row, typed in zip(genres.index[genres == "drama"], ("DRAMA", "drama.", "ｄｒａｍａ"), strict=False):
+        genres[row] = typed
+    assert plan_of((tables[0], tables[1].assign(genres=genres))).fingerprint == plan_of(tables).fingerprint
+
+
 def test_splines_let_a_linear_model_fit_a_curve_and_stay_flat_beyond_the_warm_range():
     x = np.random.default_rng(0).lognormal(size=500)
     warm, cold = encoded("number", np.r_[x, x.max(), 1e9, np.nan], 500, normalize=False)
