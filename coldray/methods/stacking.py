@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 from numba import njit
 from numpy.random import Generator
+from scipy import sparse
 
 from coldray.core.content import Content
 from coldray.core.parameters import Count, Positive
@@ -66,21 +67,26 @@ class LogregCalib:
         def signals(train: Training, cold: Content) -> list[Scores]:
             near = neighbours(train, cold, self.k)
             means = [near.average(train.scores, weigh) for weigh in (by_similarity, np.ones_like)]
-            return [*means, _maximum(train.scores, near)]
+            return [*means, _maximum(train, near)]
 
         return stack(train, lambda train: partial(signals, train), rng)
 
 
-def _maximum(scores: Scores, near: Neighbours) -> Scores:
+def _maximum(train: Training, near: Neighbours) -> Scores:
     """The highest score among each item's neighbours, all tied ones included."""
-    indptr, indices = (np.array(part, np.int64) for part in (near.similarity.indptr, near.similarity.indices))
+    # Warm items of equal content are neighbours together, so each such set's maximum is taken once.
+    scores, place = train.scores, train.shared.once(train.warm.content.distinct)[1]
+    sets = sparse.csr_array((np.ones(len(place)), place, np.arange(len(place) + 1)))
+    stages = [
+        (m.indptr.astype(np.uint64), m.indices.astype(np.uint64)) for m in (sets.T.tocsr(), near.similarity @ sets)
+    ]
     all_tie = near.spare > 0
 
     def block(users: np.ndarray) -> np.ndarray:
         result = np.empty((len(users), len(all_tie)), np.float32)
         for rows in row_blocks(len(users), 4 * scores.shape[1], 2**20 + 128 * scores.shape[1]):
             warm = scores.block(users[rows])
-            result[rows] = _listed_maximum(warm.T.copy(), indptr, indices).T
+            result[rows] = _listed_maximum(_listed_maximum(warm.T.copy(), *stages[0]), *stages[1]).T
             if all_tie.any():
                 result[rows, all_tie] = warm.max(axis=1, keepdims=True)
         return result
@@ -92,9 +98,8 @@ def _maximum(scores: Scores, near: Neighbours) -> Scores:
 def _listed_maximum(by_item: np.ndarray, indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
     result = np.full((len(indptr) - 1, by_item.shape[1]), -np.inf, np.float32)
     for cold in range(len(result)):
-        best = result[cold]
-        for warm in indices[indptr[cold] : indptr[cold + 1]]:
-            scores = by_item[warm]
-            for user in range(len(best)):
-                best[user] = max(best[user], scores[user])
+        for place in range(indptr[cold], indptr[cold + 1]):
+            warm = indices[place]
+            for user in range(by_item.shape[1]):
+                result[cold, user] = max(result[cold, user], by_item[warm, user])
     return result

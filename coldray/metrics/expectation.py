@@ -18,69 +18,56 @@ def rank_sums(candidates: int) -> np.ndarray:
 def add_metrics(
     indptr: np.ndarray,
     positives: np.ndarray,
+    levels: np.ndarray,
     above: np.ndarray,
     tied: np.ndarray,
-    mass: np.ndarray,
+    beaten: np.ndarray,
     parts: np.ndarray,
-    weights: np.ndarray,
     user_groups: np.ndarray,
     ks: np.ndarray,
     running: np.ndarray,
     user_sums: np.ndarray,
     item_sums: np.ndarray,
 ) -> None:
-    """Add a block of users to the sums of a partition of the candidates.
+    """Add a block of users to the sums of a partition of the candidates, from one view of what `count_rivals` gives.
 
-    `parts` is each slot's part, or -1 for a slot that is no candidate. A part counts only its own positives.
-    `user_sums` is (parts, user groups, user metrics + 2), and `item_sums` (slots, item metrics + 2). The
-    last two columns count the values added: to every metric but AUC, and to AUC.
+    `parts` is each positive's part, or -1 for one that is left out. A part counts only its own positives.
+    `user_sums` is (parts, user groups, user metrics + 2). Its last two columns count the values added: to every
+    metric but AUC, and to AUC. `item_sums` has a row per candidate, and gains the item metrics that have a cutoff.
     """
-    cutoffs, candidates, all_weight = len(ks), 0, 0.0
-    for slot in range(len(parts)):
-        if parts[slot] >= 0:
-            candidates += 1
-            all_weight += weights[slot]
+    cutoffs = len(ks)
     mrr, auc = 5 * cutoffs, 5 * cutoffs + 1
-    tallies = np.zeros((3, len(user_sums)), np.int64)
-    relevant, higher, level = tallies[0], tallies[1], tallies[2]
-    has_first = np.zeros(len(user_sums), np.bool_)
+    tallies = np.zeros((4, len(user_sums)), np.int64)
+    relevant, higher, level, met = tallies[0], tallies[1], tallies[2], tallies[3]
+    has_first, aucs = np.zeros(len(user_sums), np.bool_), np.zeros(len(user_sums))
     for user in range(len(indptr) - 1):
         start, stop, group = indptr[user], indptr[user + 1], user_groups[user]
-        others, others_weight = candidates, all_weight
-        for p in range(start, stop):
-            if parts[positives[p]] >= 0:
-                relevant[parts[positives[p]]] += 1
-                others -= 1
-                others_weight -= weights[positives[p]]
+        parts_met = 0
+        for p in range(np.uint64(start), np.uint64(stop)):
+            if parts[p] >= 0:
+                part = np.uint64(parts[p])
+                if not relevant[part]:
+                    met[parts_met] = part
+                    parts_met += 1
+                relevant[part] += 1
+                aucs[part] += beaten[p]
 
-        first, passed, passed_weight = start, 0, 0.0
-        while first < stop:
-            if parts[positives[first]] < 0:
-                first += 1
-                continue
-            t, n = above[first], tied[first]
-            end, here, here_weight = first, 0, 0.0
-            while end < stop and (parts[positives[end]] < 0 or above[end] == t):
-                if parts[positives[end]] >= 0:
-                    level[parts[positives[end]]] += 1
+        # Beyond the last cutoff, only each part's first positive still counts.
+        first, passed, waiting = start, 0, parts_met
+        while first < stop and (waiting or above[first] + passed < ks[-1]):
+            end, here = first, 0
+            while end < stop and levels[end] == levels[first]:
+                if parts[end] >= 0:
+                    level[parts[end]] += 1
                     here += 1
-                    here_weight += weights[positives[end]]
                 end += 1
-            # No relevant item is ever a negative, whichever part it is in.
-            beaten = 1 - (t - passed + 0.5 * (n - here)) / others
-            beaten_weight = 1 - (mass[first] - passed_weight - 0.5 * here_weight) / others_weight
+            t, n = above[first] + passed, tied[first] + here
 
             for p in range(first, end):
-                slot = positives[p]
-                part = parts[slot]
+                item, part = positives[p], parts[p]
                 if part < 0:
                     continue
                 r, h, count = level[part], higher[part], relevant[part]
-                item_sums[slot, -2] += 1
-                if others:
-                    user_sums[part, group, auc] += beaten / count
-                    item_sums[slot, -3] += beaten_weight
-                    item_sums[slot, -1] += 1
                 for i in range(cutoffs - 1, -1, -1):
                     k = ks[i]
                     if t >= k:
@@ -95,27 +82,29 @@ def add_metrics(
                     user_sums[part, group, cutoffs + i] += hit / count
                     user_sums[part, group, 2 * cutoffs + i] += precision / ideal
                     user_sums[part, group, 3 * cutoffs + i] += gain / running[1, ideal]
-                    item_sums[slot, i] += hit
-                    item_sums[slot, cutoffs + i] += gain
+                    item_sums[item, i] += hit
+                    item_sums[item, cutoffs + i] += gain
                     if not has_first[part]:
                         user_sums[part, group, 4 * cutoffs + i] += _reciprocal_rank_within(t, n, r, k)
                 if not has_first[part]:
                     has_first[part] = True
                     harmonic = running[0, t + n] - running[0, t]
                     user_sums[part, group, mrr] += _reciprocal_rank(t, n, r, harmonic)
-                    user_sums[part, group, -2] += 1
-                    user_sums[part, group, -1] += others > 0
+                    waiting -= 1
 
             for p in range(first, end):
-                if parts[positives[p]] >= 0:
-                    higher[parts[positives[p]]] += 1
-                    level[parts[positives[p]]] = 0
-            first, passed, passed_weight = end, passed + here, passed_weight + here_weight
+                if parts[p] >= 0:
+                    higher[parts[p]] += 1
+                    level[parts[p]] = 0
+            first, passed = end, passed + here
 
-        for p in range(start, stop):
-            part = parts[positives[p]]
-            if part >= 0:
-                relevant[part], higher[part], has_first[part] = 0, 0, False
+        for i in range(parts_met):
+            part = met[i]
+            user_sums[part, group, auc + 1] += 1
+            if not np.isnan(aucs[part]):
+                user_sums[part, group, auc] += aucs[part] / relevant[part]
+                user_sums[part, group, auc + 2] += 1
+            relevant[part], higher[part], has_first[part], aucs[part] = 0, 0, False, 0.0
 
 
 @njit(cache=True, error_model="numpy")

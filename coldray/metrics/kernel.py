@@ -1,98 +1,143 @@
 """The rank kernel: one pass over a block of scores, which counts each positive's rivals.
 
-Candidates lie in slots: item group g fills slots g * width onwards, and the slots it leaves hold -inf.
-Counting per group costs almost nothing, and lets a jackknife drop a group's items as rivals too.
+A user's positives cut the scores into bins, and each negative falls into one. Counting the bins by item group
+costs almost nothing, and lets a jackknife drop a group's items as rivals too.
 """
 
 import numpy as np
 from numba import njit
 
+# A constant, so that loops over the groups unroll.
+ITEM_GROUPS = 8
+_VIEWS = ITEM_GROUPS + 1
 
-@njit(cache=True, nogil=True)
+
+@njit(cache=True, nogil=True, error_model="numpy")
 def count_rivals(
     scores: np.ndarray,
     columns: np.ndarray,
-    sizes: np.ndarray,
+    item_groups: np.ndarray,
     weights: np.ndarray,
     indptr: np.ndarray,
     positives: np.ndarray,
     ks: np.ndarray,
     exposure: np.ndarray,
     unseen: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each positive: the candidates above it, those tied with it (itself too), and their weight.
+    item_aucs: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """For each positive: its score, the negatives above it and tied with it, and the share of them that it beats.
 
-    `columns` (groups, width) is each slot's column of `scores`, and `sizes` the slots that each group fills.
-    `weights` is (groups, width), or empty where all weigh 1; a tie counts half of its weight. `positives`
-    holds slots by user, as CSR, and is sorted in place, best first. The results are (groups + 1, positives):
-    row g leaves group g out, and the last row is complete. `exposure` and `unseen`, (ks, slots), gain the
-    sum of p and the product of 1 - p, p being the chance of a place in the user's top k.
+    Candidate j has column `columns[j]` of `scores`. `positives` holds candidates by user, as CSR, and is sorted in
+    place, best first. All results but the scores are (positives, views): view g leaves item group g out, and the last
+    is complete. In a share a tie counts half, and without negatives it is NaN.
+
+    `item_aucs`, (2, candidates, views), gains the shares by `weights`, which is empty where all weigh 1, and the
+    number that are NaN. `exposure` and `unseen`, (ks, candidates), gain the sum of p and the product of 1 - p,
+    p being the chance of a place in the user's top k.
     """
-    groups, width = columns.shape
-    above = np.empty((groups + 1, len(positives)), np.int32)
-    tied = np.empty((groups + 1, len(positives)), np.int32)
-    mass = np.empty((groups + 1, len(positives)), np.float64)
-    row = np.full((groups, width), -np.inf, np.float32)
-    flat = row.reshape(-1)
-    best = np.empty(min(ks[-1], sizes.sum()) if len(ks) else 0, np.float32)
-    leaders = np.empty(groups * width, np.uint32)
+    candidates, most = len(columns), np.diff(indptr).max()
+    shape = (len(positives), _VIEWS)
+    levels, above, tied = np.empty(shape[0], np.float32), np.empty(shape, np.int32), np.empty(shape, np.int32)
+    beaten, weighted = np.empty(shape), np.empty((most, _VIEWS))
+    row, bins, leaders = np.empty(candidates, np.float32), np.empty(candidates, np.uint32), np.empty_like(columns)
+    best = np.empty(min(ks[-1], candidates) if len(ks) else 0, np.float32)
+    cuts, own_bins = np.empty(most + 4, np.float32), np.empty(most, np.uint32)
+    counts, masses = np.empty((2 * most + 2, _VIEWS), np.int32), np.empty((2 * most + 2, _VIEWS))
     for user in range(scores.shape[0]):
         start, stop = indptr[user], indptr[user + 1]
         if start == stop and not len(ks):
             continue
-        for g in range(groups):
-            for j in range(sizes[g]):
-                row[g, j] = scores[user, columns[g, j]]
+        for j in range(candidates):
+            row[j] = scores[user, columns[j]]
         if len(ks):
-            _expose(flat, ks, best, leaders, exposure, unseen)
-        _sort_best_first(positives[start:stop], flat)
-        for p in range(start, stop):
-            score = flat[positives[p]]
-            if p > start and score == flat[positives[p - 1]]:
-                for g in range(groups + 1):
-                    above[g, p], tied[g, p], mass[g, p] = above[g, p - 1], tied[g, p - 1], mass[g, p - 1]
-                continue
-            all_above, all_tied, all_mass = 0, 0, 0.0
-            for g in range(groups):
-                # The casts keep the sums in 32-bit lanes.
-                higher, equal = np.int32(0), np.int32(0)
-                for j in range(width):
-                    higher = np.int32(higher + np.int32(row[g, j] > score))
-                    equal = np.int32(equal + np.int32(row[g, j] == score))
-                weight = _weight_above(row[g], weights[g], score) if len(weights) else higher + 0.5 * equal
-                above[g, p], tied[g, p], mass[g, p] = higher, equal, weight
-                all_above += int(higher)
-                all_tied += int(equal)
-                all_mass += weight
-            for g in range(groups):
-                above[g, p] = all_above - above[g, p]
-                tied[g, p] = all_tied - tied[g, p]
-                mass[g, p] = all_mass - mass[g, p]
-            above[groups, p], tied[groups, p], mass[groups, p] = all_above, all_tied, all_mass
-    return above, tied, mass
-
-
-@njit(cache=True, fastmath={"reassoc"})
-def _weight_above(row: np.ndarray, weights: np.ndarray, score: float) -> float:
-    total = 0.0
-    for j in range(len(row)):
-        total += weights[j] * ((row[j] > score) + 0.5 * (row[j] == score))
-    return total
+            _expose(row, ks, best, leaders, exposure, unseen)
+        if start == stop:
+            continue
+        own, count = positives[start:stop], stop - start
+        _sort_best_first(own, row)
+        for p in range(count):
+            levels[start + p] = cuts[p] = row[own[p]]
+        cuts[count : count + 4] = -np.inf
+        _find_bins(row, cuts, count, bins)
+        for p in range(count):
+            # A positive is no rival, so it moves to a spare bin at the end.
+            own_bins[p], bins[own[p]] = bins[own[p]], 2 * count + 1
+        counts[: 2 * count + 2] = 0
+        for j in range(candidates):
+            counts[bins[j], item_groups[j]] += 1
+        _accumulate(counts, count)
+        _shares(counts, own_bins, beaten[start:stop])
+        for p in range(count):
+            own_bin, at = own_bins[p], np.uint64(start + p)
+            for g in range(_VIEWS):
+                above[at, g] = higher = counts[np.uint32(own_bin - 1), g]
+                tied[at, g] = counts[own_bin, g] - higher
+        if len(weights):
+            masses[: 2 * count + 2] = 0
+            for j in range(candidates):
+                masses[bins[j], item_groups[j]] += weights[j]
+            _accumulate(masses, count)
+            _shares(masses, own_bins, weighted[:count])
+        shares = weighted if len(weights) else beaten[start:stop]
+        for p in range(count):
+            item = own[p]
+            for g in range(_VIEWS):
+                if counts[2 * count, g]:
+                    item_aucs[0, item, g] += shares[p, g]
+                else:
+                    item_aucs[1, item, g] += 1
+    return levels, above, tied, beaten
 
 
 @njit(cache=True)
-def _sort_best_first(slots: np.ndarray, row: np.ndarray) -> None:
+def _find_bins(row: np.ndarray, cuts: np.ndarray, count: int, bins: np.ndarray) -> None:
+    """A score's bin is the number of cuts above it, plus the number not below it, so ties have bins of their own.
+
+    Without branches this runs in vector registers, and beats a binary search. The casts keep the lanes at 32 bits.
+    """
+    bins[:] = 0
+    for p in range(0, count, 4):
+        four = cuts[p], cuts[p + 1], cuts[p + 2], cuts[p + 3]
+        for j in range(len(row)):
+            score, total = row[j], np.int32(bins[j])
+            for cut in four:
+                total = np.int32(np.int32(total + np.int32(cut > score)) + np.int32(cut >= score))
+            bins[j] = total
+
+
+@njit(cache=True)
+def _accumulate(sums: np.ndarray, count: int) -> None:
+    """From each group's sums by bin, to running sums over the bins without each group and, last, with all."""
+    for b in range(2 * count + 1):
+        total = sums[b, ITEM_GROUPS]
+        for g in range(ITEM_GROUPS):
+            total += sums[b, g]
+        for g in range(_VIEWS):
+            sums[b, g] = total - sums[b, g] + (sums[b - 1, g] if b else 0)
+
+
+@njit(cache=True, error_model="numpy")
+def _shares(running: np.ndarray, own_bins: np.ndarray, beaten: np.ndarray) -> None:
+    total = running[2 * len(beaten)]
+    for p in range(len(beaten)):
+        own_bin = own_bins[p]
+        for g in range(_VIEWS):
+            beaten[p, g] = 1 - (running[np.uint32(own_bin - 1), g] + running[own_bin, g]) / (2 * total[g])
+
+
+@njit(cache=True)
+def _sort_best_first(items: np.ndarray, row: np.ndarray) -> None:
     """Shell sort: a user has few positives, and numba's argsort allocates and is slow to compile."""
     gap = 1
-    while gap < len(slots) // 9:
+    while gap < len(items) // 9:
         gap = 3 * gap + 1
     while gap:
-        for i in range(gap, len(slots)):
-            slot, j = slots[i], i
-            while j >= gap and row[slots[j - gap]] < row[slot]:
-                slots[j] = slots[j - gap]
+        for i in range(gap, len(items)):
+            item, j = items[i], i
+            while j >= gap and row[items[j - gap]] < row[item]:
+                items[j] = items[j - gap]
                 j -= gap
-            slots[j] = slot
+            items[j] = item
         gap //= 3
 
 
@@ -127,9 +172,9 @@ def _expose(
             equal += row[leaders[n]] == last
         share = (k - higher) / equal
         for n in range(found):
-            slot = leaders[n]
-            if row[slot] >= last:
-                chance = 1.0 if row[slot] > last else share
-                exposure[i, slot] += chance
+            item = leaders[n]
+            if row[item] >= last:
+                chance = 1.0 if row[item] > last else share
+                exposure[i, item] += chance
                 # A floor keeps the product out of the slow subnormal range.
-                unseen[i, slot] = max(unseen[i, slot] * (1.0 - chance), 1e-200)
+                unseen[i, item] = max(unseen[i, item] * (1.0 - chance), 1e-200)

@@ -1,5 +1,6 @@
 """Runs the rank kernel over lazy scores, block by block."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -7,10 +8,10 @@ from scipy import sparse
 
 from coldray.core.scores import Gathered, Scores, checked_block, row_blocks
 from coldray.metrics.expectation import add_metrics, rank_sums
-from coldray.metrics.kernel import count_rivals
+from coldray.metrics.kernel import ITEM_GROUPS, count_rivals
 from coldray.metrics.names import item_metrics, user_metrics
 
-_LANES = 32
+_BLOCK_BYTES, _POSITIVES_AT_ONCE = 4 * 2**20, 4_096
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +19,8 @@ class Truth:
     """What scores are measured against. Only `labels`, 0/1 of shape (users, candidates), is required.
 
     Sums are kept by `user_groups`. Each of `partitions` numbers the candidates' parts (their buckets, say).
-    Each of `item_groups` is dropped in turn. `rival_weights` weigh the negatives of `item_auc`.
+    Each of `item_groups`, which are below ITEM_GROUPS, is dropped in turn.
+    `rival_weights` weigh the negatives of `item_auc`.
     """
 
     labels: sparse.csr_array
@@ -81,51 +83,40 @@ def rank(scores: Scores, truth: Truth, ks: tuple[int, ...], *, expose: bool = Fa
     """Rank every user's candidates and sum all metrics. `ks` is ascending."""
     users, candidates = truth.labels.shape
     zeros = np.zeros(candidates, np.int64)
-    item_groups = zeros if truth.item_groups is None else truth.item_groups
+    item_groups = np.array(zeros if truth.item_groups is None else truth.item_groups, np.uint32)
     user_groups = np.array(np.zeros(users) if truth.user_groups is None else truth.user_groups, np.int64)
-    slots, sizes, width = _lay_out(item_groups)
-    groups = len(sizes)
-
-    def by_slot(values: np.ndarray, fill: int, dtype: type) -> np.ndarray:
-        placed: np.ndarray = np.full(groups * width, fill, dtype)
-        placed[slots] = values
-        return placed
-
-    source, columns = _distinct(scores)
-    columns = by_slot(columns, 0, np.uint32).reshape(groups, width)
-    weights = by_slot(zeros + 1 if truth.rival_weights is None else truth.rival_weights, 0, np.float64)
-    rivals = weights.reshape(groups, width)[: 0 if truth.rival_weights is None else groups]
+    weights = np.array(() if truth.rival_weights is None else truth.rival_weights, np.float64)
+    groups, (source, columns) = int(item_groups.max()) + 1, _distinct(scores)
     cutoffs, running = np.array(ks, np.int64), rank_sums(candidates)
-    exposure, unseen = np.zeros((len(ks), len(weights))), np.ones((len(ks), len(weights)))
+    exposure, unseen = np.zeros((len(ks), candidates)), np.ones((len(ks), candidates))
+    item_aucs = np.zeros((2, candidates, ITEM_GROUPS + 1))
 
-    dropped = range(groups if groups > 1 else 0)
-    views = [(groups, parts) for parts in (zeros, *truth.partitions)]
-    views += [(g, np.where(item_groups == g, -1, 0)) for g in dropped]
-    passes = [
-        (
-            row,
-            by_slot(parts, -1, np.int64),
+    views = [(ITEM_GROUPS, np.array(parts, np.int64)) for parts in (zeros, *truth.partitions)]
+    views += [(g, np.where(item_groups == g, -1, 0)) for g in range(groups if groups > 1 else 0)]
+    sums = [
+        Sums(
             np.zeros((parts.max() + 1, user_groups.max() + 1, len(user_metrics(ks)) + 2)),
-            np.zeros((len(weights), len(item_metrics(ks)) + 2)),
+            np.zeros((candidates, len(item_metrics(ks)) + 2)),
         )
-        for row, parts in views
+        for _, parts in views
     ]
 
-    for rows in row_blocks(users, 4 * source.shape[1]):
-        block = np.require(checked_block(source, rows), requirements=["C", "W"])
+    for rows, block in _pieces(source, truth.labels.nnz // users + 1):
         span = truth.labels.indptr[rows.start : rows.stop + 1].astype(np.int64)
-        positives, indptr = slots[truth.labels.indices[span[0] : span[-1]]], span - span[0]
-        above, tied, mass = count_rivals(
-            block, columns, sizes, rivals, indptr, positives, cutoffs[: len(ks) * expose], exposure, unseen
+        labels = span - span[0], truth.labels.indices[span[0] : span[-1]].astype(np.uint32)
+        levels, *counted = count_rivals(
+            block, columns, item_groups, weights, *labels, cutoffs[: len(ks) * expose], exposure, unseen, item_aucs
         )
-        for row, parts, user_sums, item_sums in passes:
-            counted = (above[row], tied[row], mass[row])
-            shared = (weights, user_groups[rows], cutoffs, running)
-            add_metrics(indptr, positives, *counted, parts, *shared, user_sums, item_sums)
+        for (view, parts), into in zip(views, sums, strict=True):
+            own = (*(values[:, view] for values in counted), parts.take(labels[1]))
+            add_metrics(*labels, levels, *own, user_groups[rows], cutoffs, running, into.users, into.items)
 
-    whole, *rest = (Sums(user_sums, item_sums[slots]) for _, _, user_sums, item_sums in passes)
-    cut = len(truth.partitions)
-    return Ranking(whole, rest[:cut], rest[cut:], exposure[:, slots], unseen[:, slots])
+    relevant = np.bincount(truth.labels.indices, minlength=candidates)
+    for (view, parts), into in zip(views, sums, strict=True):
+        total, undefined = item_aucs[:, :, view]
+        into.items[:, -3:] = np.column_stack([total, relevant, relevant - undefined]) * (parts >= 0)[:, None]
+    cut = 1 + len(truth.partitions)
+    return Ranking(sums[0], sums[1:cut], sums[cut:], exposure, unseen)
 
 
 def compile_kernel() -> None:
@@ -133,17 +124,18 @@ def compile_kernel() -> None:
     rank(Scores.product(np.ones((1, 1)), np.ones((1, 2))), Truth(sparse.csr_array([[1, 0]])), (1,))
 
 
+def _pieces(scores: Scores, positives: int) -> Iterator[tuple[slice, np.ndarray]]:
+    """Users and their scores, in pieces whose counts stay in the processor's cache at so many positives per user.
+
+    The blocks that are scored do not depend on that, since BLAS rounds differently by shape.
+    """
+    for rows in row_blocks(scores.shape[0], 4 * scores.shape[1], _BLOCK_BYTES):
+        block = np.require(checked_block(scores, rows), requirements=["C", "W"])
+        for piece in row_blocks(len(block), positives, _POSITIVES_AT_ONCE):
+            yield slice(rows.start + piece.start, rows.start + piece.stop), block[piece]
+
+
 def _distinct(scores: Scores) -> tuple[Scores, np.ndarray]:
     if isinstance(scores, Gathered):
-        return scores.distinct, scores.columns
-    return scores, np.arange(scores.shape[1])
-
-
-def _lay_out(item_groups: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
-    """Each candidate's slot, each group's size, and a group's width in whole vector registers."""
-    sizes = np.bincount(item_groups)
-    width = -(-int(sizes.max()) // _LANES) * _LANES
-    slots = np.empty(len(item_groups), np.uint32)
-    for group, size in enumerate(sizes):
-        slots[item_groups == group] = group * width + np.arange(size)
-    return slots, sizes, width
+        return scores.distinct, scores.columns.astype(np.uint32)
+    return scores, np.arange(scores.shape[1], dtype=np.uint32)

@@ -11,11 +11,11 @@ from coldray.core.seeding import stream
 from coldray.core.training import Validation, Warm
 from coldray.data.encoders import encode
 from coldray.errors import InputError
+from coldray.metrics.kernel import ITEM_GROUPS
 from coldray.splitting.kinds import deal
 from coldray.splitting.population import Population
 from coldray.splitting.roles import Role
 
-ITEM_GROUPS = 8
 MOST_VALIDATION_USERS = 5_000
 
 
