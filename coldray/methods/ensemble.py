@@ -9,10 +9,10 @@ from numpy.random import Generator, default_rng
 from coldray.core.content import Content
 from coldray.core.parameters import Count, NonNegative, Positive, Width
 from coldray.core.scores import Scores, row_blocks
-from coldray.core.training import Size, Training, Transfer
+from coldray.core.training import Size, Training, Transfer, Warm
 from coldray.methods.distinct import once_per_content
 from coldray.methods.feature_kernel import learn_kernel
-from coldray.methods.ranker import SignalBlocks, learn_ranker
+from coldray.methods.ranker import Ranker, SignalBlocks, learn_ranker
 from coldray.methods.search import search
 from coldray.methods.smoother import basis, basis_memory, cholesky, pool, solve
 
@@ -20,6 +20,7 @@ from coldray.methods.smoother import basis, basis_memory, cholesky, pool, solve
 _PRIOR = {"sharp": 1.0, "broad": 0.0, "donor": 0.35, "neighbours": 0.15, "popularity": 0.0, "activity": 0.0}
 _BROADER = 10
 _REFERENCE_ITEMS = 256
+_ACTIVITY_WEIGHT = 0.75
 _MOST_VALIDATION_ITEMS = 2_000
 _SIGNAL_BYTES = 64 * 2**20
 
@@ -35,7 +36,7 @@ class Ensemble:
     alpha: Positive = 1.5
     k: Count = 20
     landmarks: Width = 2_000
-    caution: NonNegative = 50.0
+    caution: NonNegative = 25.0
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         validation = train.validation
@@ -46,20 +47,16 @@ class Ensemble:
         # The labels are the network's alone: a member that had seen them would look better than it is.
         signals = self._signals(train.with_validation(None), seed)
         ranker = learn_ranker(signals(validation.content), validation, np.array([*_PRIOR.values()]), self.caution, rng)
+        usual = _user_moments(_ranked(ranker, signals, validation.content.take(slice(_REFERENCE_ITEMS)), train))[0]
         if train.final:
             del signals
             signals = self._signals(train.final, seed)
+        lift = _ACTIVITY_WEIGHT * np.log(_activity((train.final or train).warm))
 
         def transfer(cold: Content) -> Scores:
-            of_users = signals(cold)
-
-            def block(users: np.ndarray) -> np.ndarray:
-                scores = np.empty((len(users), len(cold)), np.float32)
-                for rows in row_blocks(len(users), 4 * len(_PRIOR) * len(cold), _SIGNAL_BYTES):
-                    scores[rows] = ranker(of_users(users[rows]))
-                return scores
-
-            return Scores.blockwise(((train.final or train).warm.users, len(cold)), block)
+            # The network orders each user's items. This keeps that order, and makes users comparable too.
+            own = _ranked(ranker, signals, cold, train)
+            return Scores.blockwise(own.shape, lambda users: np.arcsinh(own.block(users) - usual[users]) + lift[users])
 
         return once_per_content(train, transfer)
 
@@ -70,7 +67,7 @@ class Ensemble:
         sharp, broad = cholesky(space.gram, self.alpha), cholesky(space.gram, _BROADER * self.alpha)
 
         # On these scales, a signal means the same for light and heavy users, and after a refit on more items.
-        activity = np.maximum(np.diff(warm.interactions.indptr), 1).astype(np.float32)[:, None]
+        activity = _activity(warm)
         per_interaction = len(warm.content) / activity
         popularity = (warm.popularity / warm.popularity.mean()).astype(np.float32) @ space.features
         by_content = warm.interactions @ items.spread(1 / items.counts)
@@ -104,6 +101,22 @@ class Ensemble:
         # The donor's scores are mixed through a copy of the basis. Without factors, they stay as wide as R.
         mixed = 0 if size.factors else 4 * size.warm * (2 * self.landmarks + size.cold)
         return 3 * basis_memory(size, self.landmarks) + mixed + 24 * size.interactions + 6 * _SIGNAL_BYTES
+
+
+def _ranked(ranker: Ranker, signals: Callable[[Content], SignalBlocks], cold: Content, train: Training) -> Scores:
+    of_users = signals(cold)
+
+    def block(users: np.ndarray) -> np.ndarray:
+        scores = np.empty((len(users), len(cold)), np.float32)
+        for rows in row_blocks(len(users), 4 * len(_PRIOR) * len(cold), _SIGNAL_BYTES):
+            scores[rows] = ranker(of_users(users[rows]))
+        return scores
+
+    return Scores.blockwise((train.warm.users, len(cold)), block)
+
+
+def _activity(warm: Warm) -> np.ndarray:
+    return np.maximum(np.diff(warm.interactions.indptr), 1).astype(np.float32)[:, None]
 
 
 def _user_moments(scores: Scores) -> tuple[np.ndarray, np.ndarray]:
