@@ -10,11 +10,12 @@ if TYPE_CHECKING:
     from coldray.api.studies import evaluate, load, run
     from coldray.core.content import Content
     from coldray.core.scores import Scores
-    from coldray.core.training import Size, Training, Transfer, Warm
+    from coldray.core.training import Size, Training, Transfer, Validation, Warm
     from coldray.data.synthetic import synthetic
     from coldray.errors import InputError, Unsupported
     from coldray.methods.search import nearest
 
+__version__ = "0.1.0"
 __all__ = [
     "Comparison",
     "Content",
@@ -25,6 +26,7 @@ __all__ = [
     "Training",
     "Transfer",
     "Unsupported",
+    "Validation",
     "Verdict",
     "Warm",
     "evaluate",
@@ -42,7 +44,7 @@ _HOMES = {
     "api.studies": ("evaluate", "load", "run"),
     "core.content": ("Content",),
     "core.scores": ("Scores",),
-    "core.training": ("Size", "Training", "Transfer", "Warm"),
+    "core.training": ("Size", "Training", "Transfer", "Validation", "Warm"),
     "data.synthetic": ("synthetic",),
     "errors": ("InputError", "Unsupported"),
     "methods.search": ("nearest",),

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from coldray.core.arguments import with_params
 from coldray.core.content import Content
 from coldray.core.scores import Scores, as_scores, checked_block
 from coldray.core.seeding import stream
@@ -14,7 +15,6 @@ from coldray.core.training import Training
 from coldray.data.synthetic import synthetic
 from coldray.donors.factorisation import Als
 from coldray.execution.serial import frozen
-from coldray.methods.tuning import with_params
 from coldray.splitting.partition import Known, partition
 from coldray.study.file import build_study
 from coldray.study.plan import make_plan

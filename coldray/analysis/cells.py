@@ -8,7 +8,7 @@ import pandas as pd
 
 from coldray.results.manifest import Manifest
 from coldray.results.shards import JSON, KEY, SCALARS, Stored
-from coldray.study.components import find_entry
+from coldray.study.components import find_entry, short_name
 
 
 class Cells:
@@ -45,6 +45,9 @@ class Cells:
 
     def name(self, entry: int) -> str:
         return "/".join(self.entries[entry])
+
+    def short_name(self, entry: int) -> str:
+        return short_name(self.name(entry))
 
     def labels(self, entry: int) -> dict[str, str]:
         """The columns that name an entry in a table."""

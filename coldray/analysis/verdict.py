@@ -36,7 +36,7 @@ def decide(overall: Overall) -> Verdict:
     others = [entry for entry in cells.measured if entry != baseline]
     gains = [overall.gain(entry, baseline, metric) for entry in others]
     mean, p = np.array([gain.mean for gain in gains]), holm(np.array([gain.p for gain in gains]))
-    base = f"the baseline, {short_name(overall, baseline)}"
+    base = f"the baseline, {overall.cells.short_name(baseline)}"
 
     def verdict(outcome: Outcome, sentence: str, best: int = baseline, tied: list[int] | None = None) -> Verdict:
         names = [cells.name(entry) for entry in tied or []]
@@ -55,14 +55,14 @@ def decide(overall: Overall) -> Verdict:
         level = estimate(overall.series(best, metric), overall.design).mean
         tied = [entry for entry in _not_separated(overall, best) if entry != baseline]
         sentence = (
-            f"Ship {short_name(overall, best)}. Its {metric} is {level:.4f}, which beats {base}, by {told(place)}."
+            f"Ship {overall.cells.short_name(best)}. Its {metric} is {level:.4f}, which beats {base}, by {told(place)}."
         )
-        if rivals := [short_name(overall, entry) for entry in tied]:
+        if rivals := [overall.cells.short_name(entry) for entry in tied]:
             shown = rivals if len(rivals) <= 4 else [*rivals[:3], f"{len(rivals) - 3} others"]
             sentence += f" The data cannot tell it from {_listed(shown, 'or')}."
         return verdict("better", sentence, best, tied)
     closest = int(np.argmax(np.where(np.isnan(p), -np.inf, mean)))
-    nearest = f"{short_name(overall, others[closest])}, at {told(closest)}"
+    nearest = f"{overall.cells.short_name(others[closest])}, at {told(closest)}"
     if (p < _ALPHA).all():
         return verdict("worse", f"Keep {base}: every other method is worse on {metric}. The closest is {nearest}.")
     return verdict(
@@ -70,11 +70,6 @@ def decide(overall: Overall) -> Verdict:
         f"Keep {base}, for now: no method is clearly better on {metric}, allowing for the number tried. "
         f"The most promising is {nearest}. This is no proof that they are equal.",
     )
-
-
-def short_name(overall: Overall, entry: int) -> str:
-    """`donor/method`, or the method alone where it has no donor."""
-    return overall.cells.name(entry).removeprefix("none/")
 
 
 def _not_separated(overall: Overall, best: int) -> list[int]:

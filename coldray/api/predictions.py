@@ -13,13 +13,13 @@ import yaml
 
 from coldray.analysis.reduction import Reduction
 from coldray.analysis.runs import usual_params
+from coldray.core.arguments import plain
 from coldray.data.load import load_dataset, read_new_items
 from coldray.errors import InputError, Unsupported
 from coldray.limits import check_limit
 from coldray.metrics.top import top_items, top_users
-from coldray.report.csv import to_csv
+from coldray.report.csv import formulas, to_csv
 from coldray.results.folder import Folder, check_output
-from coldray.results.manifest import plain
 from coldray.study.components import list_entries
 from coldray.study.file import build_study
 from coldray.study.refit import score_new_items
@@ -50,7 +50,7 @@ def predict(
     study = _study_of(reduction, study, place, data)
     entry = next(entry for entry in list_entries(study)[0] if entry.key == reduction.cells.entries[place])
     if entry.fingerprint != reduction.manifest.entries[place].fingerprint:
-        warnings.warn(f"{reduction.cells.name(place)} has been edited since the study ran.", stacklevel=3)
+        warnings.warn(f"{reduction.cells.name(place)} has been edited or upgraded since the study ran.", stacklevel=3)
     chosen = usual_params(reduction.cells, place)
     params = {k: v for k, values in entry.method.grid.items() for v in values if k in chosen and plain(v) == chosen[k]}
 
@@ -81,14 +81,15 @@ def predict(
     )
     if out is None:
         return pd.concat(frames, ignore_index=True)
+    if os.fspath(out).lower().endswith(".csv") and (risky := formulas([*new.item_ids, *dataset.user_ids])):
+        message = f"{len(risky):,} ids, such as {risky[0]!r}, would run as formulas in a spreadsheet"
+        warnings.warn(f"{message}, so {out} has an apostrophe before them. Write .parquet to keep them.", stacklevel=3)
     _write(frames, os.fspath(out))
     return None
 
 
 def _study_of(reduction: Reduction, study: Study | None, place: int, data: dict[str, Any]) -> Study:
     """The study, cut down to one entry so that no other plug-in has to load."""
-    for key in data.keys() - {"interactions", "items"}:
-        raise InputError(f"predict has no argument {key!r}.")
     if study is not None:
         return build_study({**dict(study), "data": dict(study.data)}, data)
     written = yaml.safe_load(reduction.study) or {"data": {}}

@@ -122,7 +122,8 @@ class Results:
         top: int = 100,
         by: By = "item",
         out: str | os.PathLike[str] | None = None,
-        **data: Any,
+        interactions: Any = None,
+        items: Any = None,
     ) -> pd.DataFrame | None:
         """Refit the verdict's choice, or `method`, on all data, and rank for a table of new items.
 
@@ -130,6 +131,7 @@ class Results:
         With `out`, a .csv or .parquet file, rows are written as they are made and nothing is returned.
         `interactions` and `items` replace the study's tables, as a loaded study of DataFrames requires.
         """
+        data = {key: table for key, table in (("interactions", interactions), ("items", items)) if table is not None}
         return predict(self._reduction, self._study, new_items, method, top, by, out, data)
 
     def __str__(self) -> str:

@@ -15,7 +15,7 @@ from coldray.errors import InputError
 from coldray.execution.runner import Runner
 from coldray.report import terminal
 from coldray.report.checkup import plan_fact
-from coldray.report.files import write_outputs
+from coldray.report.files import OUTPUTS, write_outputs
 from coldray.report.progress import progress
 from coldray.results.folder import Folder, check_output
 from coldray.results.lock import locked
@@ -47,7 +47,7 @@ def run(
     quiet: bool = False,
     **settings: Any,
 ) -> Results:
-    """Run a study file, or a mapping like one. `settings` override it: any key of a study, `data` or `split`.
+    """Run a study file, or a mapping like one. `settings` override it: a study's keys, and those of its sections.
 
     A study file's tables are looked for beside it, or in `data_folder`.
 
@@ -90,7 +90,7 @@ def read_study(study: Path | Mapping[str, Any], data_folder: Path | None = None,
 
 
 def _compute(plan: Plan, manifest: Manifest, folder: Folder, runner: Runner, log: Console) -> None:
-    done, notes = begin(folder, manifest, study_text(plan))
+    done, notes = begin(folder, manifest, study_text(plan), OUTPUTS)
     resumed = [("Resume", f"{len(done):,} of the {plan.cells:,} cells are in {folder.name} already")] * bool(done)
     terminal.facts(log, [("Note", note) for note in notes] + resumed)
     if len(done) == plan.cells:

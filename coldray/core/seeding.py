@@ -14,14 +14,17 @@ def digest(*parts: Any) -> str:
         if isinstance(part, np.ndarray) and part.dtype != object:
             state.update(f"{part.dtype}{part.shape}".encode())
             state.update(np.ascontiguousarray(part).reshape(-1).view(np.uint8).data)
-        elif isinstance(part, bytes):
-            state.update(part)
         else:
-            plain = part.tolist() if isinstance(part, np.ndarray) else part
-            state.update(json.dumps(plain, sort_keys=True, default=str).encode())
+            text = part if isinstance(part, bytes) else _json(part.tolist() if isinstance(part, np.ndarray) else part)
+            # The length keeps 1, 16 apart from 11, 6.
+            state.update(b"%d:%b" % (len(text), text))
     return state.hexdigest()[:16]
 
 
 def stream(*key: Any) -> np.random.Generator:
     """The random stream that belongs to a key."""
-    return np.random.default_rng(int(digest(list(key)), 16))
+    return np.random.default_rng(int(hashlib.sha256(_json(key)).hexdigest()[:16], 16))
+
+
+def _json(value: Any) -> bytes:
+    return json.dumps(value, sort_keys=True, default=str).encode()

@@ -1,5 +1,7 @@
 """Which columns of the items table are features, and of what kind."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pyarrow as pa
 
@@ -28,6 +30,7 @@ _COUNTED_FROM_INTERACTIONS = _FROM_INTERACTIONS | _set(
     sales sold revenue purchase purchases orders like likes plays playcount listens downloads interactions
     users members favorites favourites rank"""
 )
+_DATED_BY_INTERACTIONS = _set("order ordered purchased bought rated reviewed clicked played watched seen")
 _NOT_FROM_INTERACTIONS = _set("age content mpaa maturity energy price tax")
 
 _LINK = r"(?i)^([a-z][a-z0-9+]*://|www\.)\S+$|^\S+\.(jpe?g|png|gif|webp|html?|pdf)$"
@@ -36,9 +39,13 @@ _WITH_UNIT = r"^([$€£¥] ?[\d.,]+|[\d.,]+( ?[$€£¥%]| \pL{1,4}))$"
 
 
 def guess_features(
-    table: Table, id_column: str, time_format: str | None
+    table: Table, id_column: str, time_format: str | None, event_columns: Iterable[str] = ()
 ) -> tuple[dict[str, FeatureSettings], list[str], list[str]]:
-    """The features, by name; the columns that hold no content; and warnings about those left out."""
+    """The features, by name; the columns that hold no content; and warnings about those left out.
+
+    An items table that was cut from a joined one keeps the `event_columns` of some interaction with each item.
+    """
+    of_events = {*SPELLINGS["user"], *map(plain, event_columns)}
     features: dict[str, FeatureSettings] = {}
     unused, warnings = [], []
     for column in sorted(set(table.columns) - {id_column}):
@@ -51,7 +58,7 @@ def guess_features(
             continue
         if feature is None:
             unused.append(column)
-        elif _named_after_interactions(column, feature.kind):
+        elif plain(column) in of_events or _named_after_interactions(column, feature.kind):
             warnings.append(
                 f"{table.name}: column {column!r} is left out, because its name suggests that it comes from "
                 "interactions, which a new item does not have. List it under `features` to use it."
@@ -83,7 +90,11 @@ def _filled(table: Table, column: str) -> values.Column:
 
 def _named_after_interactions(column: str, kind: Kind) -> bool:
     # A `rating` such as PG-13 is content, and one such as 4.2 is not.
-    telling = _COUNTED_FROM_INTERACTIONS if kind == "number" else _FROM_INTERACTIONS
+    telling = {
+        "number": _COUNTED_FROM_INTERACTIONS,
+        "date": _COUNTED_FROM_INTERACTIONS | _DATED_BY_INTERACTIONS,
+        "category": _COUNTED_FROM_INTERACTIONS - {"rating", "ratings", "stars", "view"},
+    }.get(kind, _FROM_INTERACTIONS)
     name = set(words(column))
     run_together = plain(column).removeprefix("num").removeprefix("avg").removesuffix("count")
     return bool((name | {run_together}) & telling) and not name & _NOT_FROM_INTERACTIONS

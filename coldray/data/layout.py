@@ -137,18 +137,19 @@ def _refuse_data_as_header(header: Row, file: TableFile, what: str, separator: s
     counts_columns = len(numbers) > 1 and numbers == [str(at) for at in range(len(numbers))]
     if header.names_an_id or not numbers or (counts_columns and len(numbers) < len(header.cells)):
         return
+    missing = f"{file.path} has no header: its first row is {separator.join(header.cells)[:120]!r}. Add one"
+    if what == "split file":
+        raise InputError(f"{missing}, with the names item_id and role.")
     usual = {
         "interactions": ["user", "item", "rating", "timestamp"],
         "items": ["item", "title", "genres"],
         "new items": ["item", "title", "genres"],
         "scores": ["user", "item", "score"],
-        "roles": ["item", "role"],
     }.get(what, ["id"])
     names = [usual[at] if at < len(usual) else f"column{at + 1}" for at in range(len(header.cells))]
     encoding = f", encoding: {file.encoding}" if file.encoding else ""
     raise InputError(
-        f"{file.path} has no header: its first row is {separator.join(header.cells)[:120]!r}. Add one, or "
-        f"name the columns in their order, by giving the {what} table in a study file as "
+        f"{missing}, or name the columns in their order, by giving the {what} table in a study file as "
         f"{{path: {json.dumps(file.path, ensure_ascii=False)}, separator: {json.dumps(separator)}, "
         f"columns: [{', '.join(names)}]{encoding}}}"
     )

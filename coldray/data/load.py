@@ -40,7 +40,8 @@ def load_dataset(settings: DataSettings, *, need_time: bool) -> Dataset:
 
     id_column = str(columns["items_id"])
     items, item_ids, dropped_items = one_row_per_item(items, id_column)
-    features, left_out = _choose_features(settings, items, id_column)
+    event_columns = [name for key in ("user", "weight", "quantity", "time") if (name := columns[key])]
+    features, left_out = _choose_features(settings, items, id_column, event_columns)
     if "features" not in settings.model_fields_set:
         guessed["features"] = ", ".join(f"{name} ({feature.kind})" for name, feature in features.items())
     category = category_settings(items, columns["category"], features) if columns["category"] else None
@@ -134,13 +135,13 @@ def _check_columns(columns: dict[str, str | None], settings: DataSettings, table
 
 
 def _choose_features(
-    settings: DataSettings, items: Table, id_column: str
+    settings: DataSettings, items: Table, id_column: str, event_columns: list[str]
 ) -> tuple[dict[str, FeatureSettings], list[str]]:
     if "features" in settings.model_fields_set:
         features, warnings = settings.features or {}, list[str]()
         problem = "`features` is empty. List at least one, or remove the key to have them guessed."
     else:
-        features, unused, warnings = guess_features(items, id_column, settings.time_format)
+        features, unused, warnings = guess_features(items, id_column, settings.time_format, event_columns)
         passed = f" Ids, links and constant columns are not content: {', '.join(unused)}." if unused else ""
         advice = "Add a column such as a title, tags or a category, or name one under `features`."
         problem = " ".join([f"{items.name} has no usable feature.{passed}", *warnings, advice])

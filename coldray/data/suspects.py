@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.stats import spearmanr
+import pandas as pd
+from scipy.stats import kruskal, spearmanr
 
 from coldray.data.dataset import Dataset, Feature
 from coldray.data.features import is_present
 
 # Of the honest columns in MovieLens, MovieTweetings and Online Retail, the number of genres is highest: 0.22.
 THRESHOLD = 0.3
+# Honest categories differ in popularity too, and there are many ways for them to do so.
+RATIO_THRESHOLD = 0.5
 # Chance gives a correlation of about 1 / sqrt(items), so a small catalogue needs a stronger one.
 _STANDARD_ERRORS = 3.5
 
@@ -24,18 +27,21 @@ def leak_suspects(dataset: Dataset, popularity: np.ndarray) -> list[str]:
     for feature in dataset.features:
         found = [(_correlation(measure[active], popularity[active]), what) for what, measure in _measures(feature)]
         correlation, what = max(found, key=lambda pair: abs(pair[0]))
-        if abs(correlation) >= THRESHOLD:
+        tracks = f"Spearman {correlation:.2f}" if abs(correlation) >= THRESHOLD else None
+        if not tracks and feature.kind == "category":
+            ratio = _correlation_ratio(feature.values[active], popularity[active])
+            tracks, what = f"correlation ratio {ratio:.2f}" if ratio >= RATIO_THRESHOLD else None, "value"
+        if tracks:
             warnings.append(
-                f"The {what} of feature {feature.name!r} tracks item popularity (Spearman "
-                f"{correlation:.2f}): if it comes from interactions, a new item will not have it and the "
-                "results are too good, so remove it from `features`."
+                f"The {what} of feature {feature.name!r} tracks item popularity ({tracks}): if it comes from "
+                "interactions, a new item will not have it and the results are too good, so remove it from `features`."
             )
     return warnings
 
 
 def _measures(feature: Feature) -> Iterator[tuple[str, np.ndarray]]:
     yield "presence", is_present(feature).astype(float)
-    if feature.kind == "number":
+    if feature.kind in ("number", "date"):
         yield "value", feature.values
     elif feature.kind in ("tags", "text"):
         yield "length", np.fromiter(map(len, feature.values), dtype=float)
@@ -51,3 +57,13 @@ def _correlation(measure: np.ndarray, popularity: np.ndarray) -> float:
         return 0.0
     correlation = float(spearmanr(measure, popularity).statistic)
     return correlation if abs(correlation) * np.sqrt(len(measure) - 1) >= _STANDARD_ERRORS else 0.0
+
+
+def _correlation_ratio(labels: np.ndarray, popularity: np.ndarray) -> float:
+    """The root of the share of popularity ranks that the labels explain, less what chance explains."""
+    groups = [group for _, group in pd.Series(popularity).groupby(["|".join(row) for row in labels])]
+    if not 1 < len(groups) < len(labels) or np.ptp(popularity) == 0:
+        return 0.0
+    test = kruskal(*groups)
+    explained = (test.statistic - len(groups) + 1) / (len(labels) - len(groups))
+    return float(np.sqrt(explained)) if test.pvalue < 5e-4 else 0.0

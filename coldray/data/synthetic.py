@@ -43,7 +43,7 @@ def synthetic(
 
     Users mix a few tastes, and items appeal to some tastes. `signal` is the share of that appeal's variance
     that an item's genres, title and price explain. `tail` is the spread of log popularity. Another `seed`
-    draws new users and items from the same `world`.
+    draws new users and items from the same `world`. The rows may differ between versions of coldray.
     """
     rng = stream("synthetic", world, seed)
     catalogue, appeal = _items(_world(world, words=2_000), items, signal, tail, rng)

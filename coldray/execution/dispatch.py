@@ -120,7 +120,9 @@ class Dispatcher:
             return ray.get(reference)
         except ray.exceptions.RayError as error:
             cause = getattr(error, "cause", error)
-            return Cell(task.key, "failed", f"{type(cause).__name__}: {str(cause).strip().splitlines()[0][:300]}")
+            return Cell(
+                task.key, "failed", f"{type(cause).__name__}: {''.join(str(cause).strip().splitlines()[:1])[:300]}"
+            )
 
 
 def _remote(function: Any, memory: int, returns: int = 1) -> Any:

@@ -11,7 +11,7 @@ import cloudpickle
 from coldray.study.cell import Cell
 from coldray.study.plan import Plan
 from coldray.study.tasks import SplitTask
-from coldray.study.work import evaluate_cell, prepare_split, train_donor
+from coldray.study.work import Failure, describe, evaluate_cell, prepare_split, train_donor
 
 T = TypeVar("T")
 
@@ -30,7 +30,11 @@ def run_serially(plan: Plan, tasks: Iterable[SplitTask]) -> Iterator[list[Cell]]
         artifacts = prepare_split(shared(), plan.layout, split.seed, split.fold)
         known, exam = frozen(artifacts[0]), frozen(artifacts[1])
         for fit in split.donors:
-            donor = frozen(train_donor(known(), fit.donor, split.seed, split.fold, fit.repeat) if fit.donor else None)
+            trained = train_donor(known(), fit.donor, split.seed, split.fold, fit.repeat) if fit.donor else None
+            try:
+                donor = frozen(trained)
+            except Exception as error:
+                donor = frozen(Failure(f"the donor's scores cannot be shared: {describe(error)}"))
             for task in fit.cells:
                 cell = evaluate_cell(known(), exam(), donor(), task.key, task.method, task.layout)
                 yield [replace(cell, node=node)]

@@ -2,12 +2,13 @@
 
 import copy
 import itertools
-from dataclasses import dataclass, is_dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
+from coldray.core.arguments import with_params
 from coldray.core.content import Content
 from coldray.core.scores import Scores, as_scores
 from coldray.core.training import Grid, Method, NoValidation, SharedWork, Training, Transfer, Validation
@@ -61,12 +62,3 @@ class Tuned:
 
         points = (dict(zip(self.grid, point, strict=True)) for point in itertools.product(*self.grid.values()))
         return max(map(attempt, points), key=lambda result: result[0])[1]
-
-
-def with_params(method: Any, params: dict[str, Any]) -> Method:
-    """A copy of a method with some parameters changed."""
-    if is_dataclass(method) and not isinstance(method, type):
-        return replace(method, **params)  # type: ignore[return-value]
-    changed = copy.copy(method)
-    vars(changed).update(params)
-    return changed

@@ -1,17 +1,26 @@
 """CSV in which users' text stays text."""
 
+import re
+from collections.abc import Iterable
+
 import pandas as pd
 
-_FORMULA = r"[=@\t\r]|[+-](?![\d.]+$)"
+_FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]+$)")
+
+
+def formulas(values: Iterable[object]) -> list[str]:
+    """The texts among these values that a spreadsheet would run."""
+    return [value for value in values if isinstance(value, str) and _FORMULA.match(value)]
 
 
 def inert(table: pd.DataFrame) -> pd.DataFrame:
     """A table with an apostrophe before each text that a spreadsheet would run as a formula."""
     changed = {}
     for name in table.select_dtypes(exclude=["number", "bool"]):
-        texts = pd.Series([value for value in table[name].unique() if isinstance(value, str)], dtype=object)
-        if len(formulas := texts[texts.str.match(_FORMULA)]):
-            changed[name] = table[name].where(~table[name].isin(formulas), "'" + table[name].astype(str))
+        # As text, since a grid's values may be lists.
+        texts = table[name].astype(str)
+        if found := formulas(texts.unique()):
+            changed[name] = table[name].where(~texts.isin(found), "'" + texts)
     return table.assign(**changed)
 
 

@@ -1,7 +1,10 @@
 """The files that a results folder derives from its cells."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict
+
+import pandas as pd
 
 from coldray.analysis.reduction import Reduction
 from coldray.report.csv import to_csv
@@ -9,23 +12,25 @@ from coldray.report.html import report_page
 from coldray.report.standings import Standings
 from coldray.results.folder import Folder
 
+_TABLES: dict[str, Callable[[Reduction], pd.DataFrame]] = {
+    "per_split.csv": lambda reduction: reduction.per_split,
+    "summary.csv": lambda reduction: reduction.summary,
+    "buckets.csv": lambda reduction: reduction.parts[0],
+    "categories.csv": lambda reduction: reduction.parts[1],
+    "strata.csv": lambda reduction: reduction.strata[0],
+    "stratified.csv": lambda reduction: reduction.strata[1],
+    "variance.csv": lambda reduction: reduction.variance(),
+    "tuning.csv": lambda reduction: reduction.tuning,
+    "calibration.csv": lambda reduction: reduction.calibration[0],
+    "status.csv": lambda reduction: reduction.status,
+}
+OUTPUTS = (*_TABLES, "verdict.json", "report.html")
+
 
 def write_outputs(folder: Folder, reduction: Reduction, figures: str | None = None) -> None:
     """Write the tables, the verdict and the report. With `figures`, svg or png, each figure gets a file too."""
-    tables = {
-        "per_split": reduction.per_split,
-        "summary": reduction.summary,
-        "buckets": reduction.parts[0],
-        "categories": reduction.parts[1],
-        "strata": reduction.strata[0],
-        "stratified": reduction.strata[1],
-        "variance": reduction.variance(),
-        "tuning": reduction.tuning,
-        "calibration": reduction.calibration[0],
-        "status": reduction.status,
-    }
-    for name, table in tables.items():
-        folder.write(f"{name}.csv", to_csv(table))
+    for name, table in _TABLES.items():
+        folder.write(name, to_csv(table(reduction)))
     folder.write("verdict.json", json.dumps(asdict(reduction.verdict), indent=1, ensure_ascii=False) + "\n")
     _write_report(folder, Standings(reduction), figures)
 

@@ -27,18 +27,21 @@ def progress(out: Console, done: int, total: int) -> Iterator[Callable[[list[Cel
     live = out.is_terminal and out.file.isatty()
     with Progress(*columns, TimeRemainingColumn(), console=out, transient=True, disable=not live) as bar:
         task, start = bar.add_task("", total=total, completed=done), monotonic()
-        arrived, failed, shown_at = 0, 0, start
+        arrived, failed, shown_at, first_at = 0, 0, start, start
 
         def advance(cells: list[Cell]) -> None:
-            nonlocal arrived, failed, shown_at
+            nonlocal arrived, failed, shown_at, first_at
             if not cells:
                 return
+            if not arrived:
+                # Ray's start says nothing of the pace.
+                shown_at = first_at = monotonic()
             arrived += len(cells)
             failed += sum(cell.status == "failed" for cell in cells)
             trouble, now, left = f", {failed:,} failed" * (failed > 0), monotonic(), total - done - arrived
             bar.update(task, advance=len(cells), description=trouble)
             if not live and (now - shown_at >= _LINE_SECONDS or not left):
-                ahead = f", about {left * (now - start) / arrived:,.0f} s left" * (left > 0)
+                ahead = f", about {left * (now - first_at) / arrived:,.0f} s left" * (left > 0)
                 out.print(f"{done + arrived:,}/{total:,} cells{trouble} after {now - start:,.0f} s{ahead}")
                 shown_at = now
 

@@ -7,7 +7,6 @@ import pandas as pd
 
 from coldray.analysis.intervals import LEVEL
 from coldray.analysis.reduction import Reduction
-from coldray.analysis.verdict import short_name
 from coldray.study.components import CONTAMINATED
 
 _FEATURED_RIVALS = 2
@@ -19,8 +18,9 @@ class Standings:
     def __init__(self, reduction: Reduction, metric: str | None = None, entries: Sequence[str] | None = None) -> None:
         self.reduction, self.manifest, cells = reduction, reduction.manifest, reduction.cells
         self.metric = reduction.overall.metric(metric)
-        self.names = [short_name(reduction.overall, entry) for entry in range(len(cells.entries))]
+        self.names = [cells.short_name(entry) for entry in range(len(cells.entries))]
         self.baseline, self.best = self.manifest.baseline, cells.find(reduction.verdict.best)
+        self.tied = [self.names[cells.find(name)] for name in reduction.verdict.tied]
         self._chosen = None if entries is None else list(dict.fromkeys(map(cells.find, entries)))
 
     @property

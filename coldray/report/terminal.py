@@ -10,6 +10,7 @@ from rich.text import Text
 
 from coldray.analysis.reduction import Reduction
 from coldray.results.manifest import Manifest
+from coldray.study.components import short_name
 
 WIDTH = 100
 
@@ -80,10 +81,7 @@ def print_results(out: Console, reduction: Reduction) -> None:
     out.print()
     problems = []
     for row in reduction.status.itertuples():
-        name, cells = (
-            f"{row.donor}/{row.method}".removeprefix("none/"),
-            row.ok + row.skipped + row.failed + row.missing,
-        )
+        name, cells = short_name(f"{row.donor}/{row.method}"), row.ok + row.skipped + row.failed + row.missing
         if count := row.failed or row.skipped:
             problems.append(("Failed" if row.failed else "Skipped", f"{name}, {count} of {cells} cells: {row.reason}"))
     facts(out, problems + [("Note", note) for note in reduction.notes])
@@ -100,7 +98,7 @@ def _leaderboard(reduction: Reduction) -> Table:
     rows = summary[summary["metric"] == manifest.metric].sort_values("mean", ascending=False, kind="stable")
     for key, row in rows.iterrows():
         name = "/".join(key)
-        short = name.removeprefix("none/")
+        short = short_name(name)
         if row["splits"] < reduction.cells.splits:
             short += f"\n({row['splits']} of {reduction.cells.splits} splits)"
         gain = [

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
+from coldray.core.arguments import plain
+from coldray.core.seeding import digest
 from coldray.splitting.timeline import show_moment
 from coldray.study.cell import CellKey
 from coldray.study.measuring import Layout
@@ -40,11 +42,15 @@ class StrataRecord(BaseModel):
 
 
 class Manifest(BaseModel):
-    """`fixed` holds what every cell of a folder has in common, so that no other data or settings mix in."""
+    """`fixed` holds what every cell of a folder has in common, so that no other data or settings mix in.
+
+    `split_fingerprint` is a hash of seed 0's first split, which shows whether an upgrade deals the items otherwise.
+    """
 
     format_version: int
     versions: dict[str, str]
     data_fingerprint: str
+    split_fingerprint: str
     fixed: dict[str, Any]
     title: str
     synthetic: bool
@@ -111,7 +117,7 @@ def describe_plan(plan: Plan) -> Manifest:
         "max_users": study.max_users,
         "calibration": study.calibration,
         "auc_pooled": plan.layout.auc_pooled,
-        "pilot baseline": plan.baseline.fingerprint if plan.splitter.pilot else None,
+        "pilot baseline": [c.fingerprint for c in plan.baseline.components] if plan.splitter.pilot else None,
     }
     entries = [
         EntryRecord(
@@ -142,6 +148,7 @@ def describe_plan(plan: Plan) -> Manifest:
         format_version=FORMAT_VERSION,
         versions={"python": platform.python_version(), **_versions()},
         data_fingerprint=plan.fingerprint,
+        split_fingerprint=digest(*vars(plan.splitter.axes(0, 0)).values()),
         fixed=fixed,
         title="synthetic data" if synthetic else "/".join(source.split("/")[-2:]),
         synthetic=synthetic,
@@ -173,14 +180,3 @@ def describe_plan(plan: Plan) -> Manifest:
 @cache
 def _versions() -> dict[str, str]:
     return {name: version(name) for name in _PACKAGES}
-
-
-def plain(value: Any) -> Any:
-    """A parameter as JSON and YAML can hold it. What they cannot, becomes its repr."""
-    if isinstance(value, np.generic):
-        return value.item()
-    if isinstance(value, dict):
-        return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    return value if value is None or isinstance(value, bool | int | float | str) else repr(value)

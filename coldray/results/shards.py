@@ -10,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from coldray.core.arguments import plain
 from coldray.results.folder import Folder
-from coldray.results.manifest import FORMAT_VERSION, plain
+from coldray.results.manifest import FORMAT_VERSION
 from coldray.study.cell import Cell, CellKey
 
 CELLS = "cells"

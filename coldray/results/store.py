@@ -1,6 +1,7 @@
 """Opening a results folder: to add cells to it, or to read them."""
 
 import json
+from collections.abc import Sequence
 from time import monotonic
 
 from coldray.core.seeding import digest
@@ -33,12 +34,14 @@ def read_cells(folder: Folder, manifest: Manifest) -> Stored:
     return read_shards(folder, _origin(manifest))
 
 
-def begin(folder: Folder, manifest: Manifest, study: str) -> tuple[set[CellKey], list[str]]:
-    """Make a locked folder ready for a study. Returns the cells that it has already, and what to tell."""
-    if folder.has(MANIFEST) and folder.listing(CELLS):
-        _refuse_other_study(read_manifest(folder), manifest, folder)
-    elif not folder.has(MANIFEST) and folder.has(STUDY) and not folder.listing(CELLS):
-        raise InputError(f"{folder.name} holds a {STUDY} that would be overwritten. Use another folder for results.")
+def begin(folder: Folder, manifest: Manifest, study: str, outputs: Sequence[str]) -> tuple[set[CellKey], list[str]]:
+    """Make a locked folder ready for a study that will write `outputs`. Returns its cells so far, and what to tell."""
+    if not folder.listing(CELLS):
+        _refuse_foreign_files(folder, outputs)
+    elif folder.has(MANIFEST):
+        old = read_manifest(folder)
+        _refuse_other_study(old, manifest, folder)
+        manifest = manifest.model_copy(update={"versions": _both_versions(old.versions, manifest.versions)})
     stored = read_shards(folder, _origin(manifest), keys_only=True)
     notes = []
     for name in stored.damaged:
@@ -76,7 +79,19 @@ class CellWriter:
 
 
 def _origin(manifest: Manifest) -> str:
-    return digest(manifest.data_fingerprint, manifest.fixed)
+    return digest(manifest.data_fingerprint, manifest.split_fingerprint, manifest.fixed)
+
+
+def _both_versions(old: dict[str, str], new: dict[str, str]) -> dict[str, str]:
+    """Every version of each package that has written to the folder."""
+    return {name: ", ".join(dict.fromkeys([*old.get(name, now).split(", "), now])) for name, now in new.items()}
+
+
+def _refuse_foreign_files(folder: Folder, outputs: Sequence[str]) -> None:
+    if folder.has(MANIFEST) and b'"data_fingerprint"' in folder.read(MANIFEST):
+        return
+    for name in sorted({MANIFEST, STUDY, *outputs}.intersection(folder.listing())):
+        raise InputError(f"{folder.name} holds a {name} that would be overwritten. Use another folder for results.")
 
 
 def _refuse_other_study(old: Manifest, new: Manifest, folder: Folder) -> None:
@@ -88,5 +103,7 @@ def _refuse_other_study(old: Manifest, new: Manifest, folder: Folder) -> None:
     changes = [f"{key} was {before.get(key)} and is now {now[key]}" for key in now if before.get(key) != now[key]]
     if old.data_fingerprint != new.data_fingerprint:
         changes.append("the data, or how it is read, differs")
+    if old.split_fingerprint != new.split_fingerprint:
+        changes.append("the installed packages draw other splits than those that wrote it did")
     if changes:
         raise InputError(f"{folder.name} holds another study: {changes[0]}. Use another folder for this one.")

@@ -4,8 +4,8 @@ from typing import Any
 
 import yaml
 
+from coldray.core.arguments import plain
 from coldray.data.settings import TableFile
-from coldray.results.manifest import plain
 from coldray.study.plan import Plan
 
 

@@ -60,6 +60,11 @@ def populate(dataset: Dataset, settings: SplitSettings) -> Population:
         old = np.flatnonzero(~new & (popularity(interactions.validation) >= settings.min_interactions))
     elif settings.path is not None:
         given, warnings = read_roles(settings.path, dataset.item_ids)
+        if rare := np.count_nonzero((given >= Role.VALIDATION) & ~testable):
+            warnings.append(
+                f"{rare:,} validation or test items of {settings.path} have fewer than "
+                f"{settings.min_interactions} users (split.min_interactions), so they are not cold."
+            )
         roles = np.where(testable | (given == Role.EXCLUDED), given, roles)
         testable = roles == Role.TEST
 

@@ -95,6 +95,11 @@ class SplitSettings(Settings):
         return {key: getattr(self, key) for key in self.keys}
 
 
+def of_other_kinds(key: str, kind: Any) -> bool:
+    """Whether this is a key that only other kinds of split have."""
+    return key not in _KEYS.get(str(kind), ()) and any(key in keys for keys in _KEYS.values())
+
+
 def _duration(text: str) -> int:
     return int(
         pd.Timedelta(re.sub(r"(?<=[\d ])[dw]$", lambda unit: unit[0].upper(), text)) / pd.Timedelta(microseconds=1)

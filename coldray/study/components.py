@@ -9,6 +9,8 @@ from typing import Any, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
+from coldray import __version__
+from coldray.core.arguments import arguments, plain
 from coldray.core.seeding import digest
 from coldray.core.training import Size
 from coldray.donors import DONORS
@@ -22,6 +24,8 @@ from coldray.study.settings import ComponentSettings, Study, explain
 
 NO_DONOR = "none"
 CONTAMINATED = " (contaminated)"
+# Ends the name of an object that a study file cannot describe.
+IN_PYTHON = " (an object)"
 OUTSIDE = ("scores_file", "factors_file")
 BUILT_IN: dict[str, dict[str, type]] = {
     "donor": {**DONORS, "factors_file": FactorsFile, "scores_file": DonorScoresFile},
@@ -77,7 +81,8 @@ class Entry:
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest([component.fingerprint for component in self.components])
+        """It covers coldray's version, since an upgrade may correct a number."""
+        return digest(__version__, [component.fingerprint for component in self.components])
 
     @property
     def components(self) -> list[Component]:
@@ -100,9 +105,16 @@ def list_entries(study: Study) -> tuple[list[Entry], Entry]:
     return entries, entries[find_entry(study.baseline, [entry.key for entry in entries], "baseline")]
 
 
+def short_name(name: str) -> str:
+    """`donor/method`, or the method alone where it has no donor."""
+    return name.removeprefix(f"{NO_DONOR}/")
+
+
 def find_entry(name: str, keys: list[tuple[str, str]], what: str) -> int:
     """The place of `donor/method`, or of a bare method where that is unambiguous."""
     names = [f"{donor}/{method}" for donor, method in keys]
+    if name in names:
+        return names.index(name)
     spellings = [(full, full.replace(CONTAMINATED, ""), key[1]) for full, key in zip(names, keys, strict=True)]
     for fold in (str, str.lower):
         found = [i for i in range(len(keys)) if fold(name.strip()) in map(fold, spellings[i])]
@@ -134,8 +146,14 @@ def resolve(settings: ComponentSettings, kind: Kind, study: Study) -> Component:
     if getattr(instance, "contaminated", False):
         # The label is in every output, so no output can lose the warning.
         label = label.removesuffix(CONTAMINATED) + CONTAMINATED
+    if grid and not built_in and not _builds(instance, arguments(instance)):
+        raise InputError(
+            f"{name} cannot be tuned: it cannot be built again from its attributes. Make it a dataclass, "
+            "or keep each argument of __init__ unchanged, under its own name."
+        )
+    described = built_in or isinstance(settings.name, str) or _builds(instance, plain(params))
     written = {
-        "name": name,
+        "name": name if described else name + IN_PYTHON,
         "label": None if label == name else label,
         "params": params,
         "grid": settings.grid,
@@ -158,6 +176,11 @@ def _identify(given: Any, kind: Kind) -> tuple[type, str, dict[str, Any]]:
     """The class, its name in a study file, and the parameters that an object has away from their defaults."""
     table = BUILT_IN[kind]
     if isinstance(given, str):
+        if given.endswith(IN_PYTHON):
+            raise InputError(
+                f"{kind}s: {given.removesuffix(IN_PYTHON)} ran as a Python object that a study file cannot describe. "
+                "Run the study from Python again, which reuses its cells, and use the results that it returns."
+            )
         if found := plugins.split_reference(given):
             return plugins.load_class(*found), given, {}
         if (name := given.strip().lower()) not in table:
@@ -165,9 +188,16 @@ def _identify(given: Any, kind: Kind) -> tuple[type, str, dict[str, Any]]:
         return table[name], name, {}
     cls = given if isinstance(given, type) else type(given)
     name = next((name for name, known in table.items() if known is cls), None) or plugins.reference(cls)
-    fields = dataclasses.fields(cls) if dataclasses.is_dataclass(cls) and cls is not given else ()
-    values = {f: getattr(given, f.name) for f in fields if f.init}
-    return cls, name, {f.name: value for f, value in values.items() if repr(value) != repr(f.default)}
+    values, known = {} if cls is given else arguments(given), inspect.signature(cls).parameters
+    return cls, name, {key: value for key, value in values.items() if repr(value) != repr(known[key].default)}
+
+
+def _builds(instance: Any, params: dict[str, Any]) -> bool:
+    """Whether a plug-in's class, given these parameters, makes this very object."""
+    try:
+        return plugins.fingerprint(type(instance)(**params)) == plugins.fingerprint(instance)
+    except Exception:
+        return False
 
 
 def _grid(

@@ -1,6 +1,7 @@
 """Study files: reading one, and laying options over it."""
 
 import os
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +11,7 @@ from coldray.data.locations import locate
 from coldray.data.settings import DataSettings
 from coldray.errors import InputError
 from coldray.limits import LIMITS, check_limit
-from coldray.splitting.settings import SplitSettings
+from coldray.splitting.settings import SplitSettings, of_other_kinds
 from coldray.study.components import OUTSIDE
 from coldray.study.plugins import split_reference
 from coldray.study.settings import Study, validate_study
@@ -27,6 +28,10 @@ class _Loader(yaml.SafeLoader):
             if key.value in keys[:place]:
                 raise yaml.MarkedYAMLError(problem=f"{key.value!r} is given twice", problem_mark=key.start_mark)
         return super().construct_mapping(node, deep)
+
+
+# YAML 1.1 reads 1e-3 as text.
+_Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]?\d+$"), "-+0123456789")
 
 
 def read_study_file(path: str, data_folder: str | None = None) -> dict[str, Any]:
@@ -63,12 +68,18 @@ def build_study(given: Mapping[str, Any], options: Mapping[str, Any]) -> Study:
     study = dict(given)
     for key, value in anchored(dict(options), ".").items():
         if key in ("data", "split") and isinstance(value, dict):
-            other_kind = key == "split" and value.get("kind") not in (None, _section(study, key).get("kind"))
-            study[key] = value if other_kind else {**_section(study, key), **value}
+            kept = _section(study, key)
+            if key == "split" and "kind" in value:
+                kept = {name: old for name, old in kept.items() if not of_other_kinds(name, value["kind"])}
+            study[key] = {**kept, **value}
         elif key in ("methods", "donors") and isinstance(value, list | tuple):
             study[key] = [_as_the_file_has_it(one, given.get(key)) for one in value]
         elif key not in _MOVED:
             study[key] = value
+    if isinstance(options.get("methods"), list | tuple) and isinstance(study.get("baseline"), str):
+        baseline = _as_the_file_has_it(study["baseline"].rpartition("/")[2], given.get("methods"))
+        if isinstance(baseline, dict) and _label(baseline) not in map(_label, study["methods"]):
+            study["methods"].insert(0, baseline)
     for key in options.keys() & _MOVED.keys():
         study[_MOVED[key]] = {**_section(study, _MOVED[key]), key: options[key]}
     return validate_study(anchored(study, "."))
@@ -89,9 +100,13 @@ def _section(study: dict[str, Any], key: str) -> dict[str, Any]:
 def _as_the_file_has_it(chosen: Any, listed: Any) -> Any:
     """A name in an option picks the file's entry of that label, with its parameters."""
     for entry in listed if isinstance(listed, list) and isinstance(chosen, str) else []:
-        if isinstance(entry, dict) and chosen == entry.get("label", entry.get("name")):
+        if isinstance(entry, dict) and chosen == _label(entry):
             return entry
     return chosen
+
+
+def _label(entry: Any) -> Any:
+    return entry.get("label", entry.get("name")) if isinstance(entry, dict) else entry
 
 
 def anchored(study: dict[str, Any], folder: str) -> dict[str, Any]:

@@ -142,13 +142,19 @@ class ScoresFile(Outside):
     def load(self, split: SplitView) -> tuple[Any, str]:
         table = split.read(read_scores, self.path, split.dataset)
         _check_fingerprint(table, split, required=False)
-        scores = table.among(split.axes.users, split.axes.test, table.score)
+        users = split.axes.users
+        scores = table.among(users, split.axes.test, table.score)
         if not scores.nnz:
             raise InputError(f"{table.name} scores no test item of {split}. Was it made for another split?")
         if (covered := len(np.unique(scores.indices))) < scores.shape[1] / 2:
             split.warnings[self.path.path] = (
                 f"{table.name} scores only {covered:,} of the {scores.shape[1]:,} test items of {split}. "
                 "The others rank last."
+            )
+        if absent := np.count_nonzero(np.bincount(table.user, minlength=len(split.dataset.user_ids))[users] == 0):
+            split.warnings[f"{self.path.path} users"] = (
+                f"{table.name} has no score for {absent:,} of the {len(users):,} users of {split}. They count as "
+                "ranked at random, which holds that entry back."
             )
         # Only the order matters. Consecutive float32 values keep it exactly, however close the scores are.
         order = np.unique(scores.data, return_inverse=True)[1]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from coldray.core.arguments import with_params
 from coldray.core.scores import Scores, as_scores
 from coldray.core.seeding import stream
 from coldray.core.training import NoValidation, Training, Validation, Warm
@@ -13,7 +14,6 @@ from coldray.data.dataset import Catalogue, Dataset
 from coldray.data.encoders import encode, raw_content
 from coldray.data.merging import merge_events
 from coldray.errors import InputError
-from coldray.methods.tuning import with_params
 from coldray.splitting.partition import MOST_VALIDATION_USERS, Axes
 from coldray.splitting.population import popularity
 from coldray.study.components import Entry

@@ -23,7 +23,7 @@ def test_a_run_prints_a_table_within_100_columns_and_writes_every_file(files, tm
     done = cli("run", *files, *QUICK, "--out", tmp_path, "--metric", "NDCG@20")
     assert done.exit_code == 0
     assert max(map(len, done.stdout.splitlines())) <= 100
-    assert "48 candidates" in done.stdout and "users evaluated" in " ".join(done.stdout.split())
+    assert "47 candidates" in done.stdout and "users evaluated" in " ".join(done.stdout.split())
     assert "10/10 cells" in done.stderr and "user: user_id" in done.stderr
     headers = {
         "per_split": "seed,fold,repeat,donor,method,metric,value",

@@ -63,3 +63,10 @@ def test_items_that_are_not_new_are_warned_of_and_missing_columns_refused(launch
         results.predict(launch[0][1].head(3))
     with pytest.raises(coldray.InputError, match="price"):
         results.predict(launch[1].drop(columns="price"))
+
+
+def test_ids_that_csv_has_to_guard_are_warned_of(launch, tmp_path):
+    results, new = quick(launch[0]), launch[1].head(2).assign(item_id=["-a1", "b"])
+    with pytest.warns(UserWarning, match="1 ids, such as '-a1'"):
+        results.predict(new, top=1, out=tmp_path / "top.csv")
+    assert pd.read_csv(tmp_path / "top.csv")["item_id"].tolist() == ["'-a1", "b"]

@@ -134,3 +134,12 @@ def test_no_usable_feature_is_an_error(settings, message):
 def test_a_bad_pattern_is_refused(extract):
     with pytest.raises(ValueError, match="extract"):
         load({"x": ["a", "b"]}, features={"x": {"kind": "text", "extract": extract}})
+
+
+def test_an_items_table_cut_from_a_joined_one_gives_no_feature_from_an_interaction(tables):
+    joined = tables[0].merge(tables[1][["item_id", "genres"]]).assign(sales_tier=lambda t: (t["rating"] + 64).map(chr))
+    joined["last_purchase_date"] = pd.to_datetime(joined["timestamp"], unit="s")
+    dataset = load_dataset(DataSettings(interactions=joined, items=joined.drop_duplicates("item_id")), need_time=False)
+    assert [feature.name for feature in dataset.features] == ["genres"]
+    for column in ("user_id", "rating", "timestamp", "sales_tier", "last_purchase_date"):
+        assert any(f"{column!r} is left out" in warning for warning in dataset.reading.warnings)

@@ -24,6 +24,8 @@ def suspects(cells, kind, popularity=POPULARITY):
         (["|".join(map(str, range(count))) for count in RNG.poisson(POPULARITY / 20)], "tags", "length"),
         (["good " * count for count in 1 + RNG.poisson(POPULARITY)], "text", "length"),
         (np.where(POPULARITY > 8, "yes", ""), "category", "presence"),
+        (np.array(list("cadb"))[np.digitize(POPULARITY, [3, 6, 12])], "category", "value"),
+        (pd.to_datetime(POPULARITY, unit="D"), "date", "value"),
         (list(RNG.normal(size=(500, 8)) * np.log1p(POPULARITY)[:, None]), "vector", "norm"),
     ],
 )
@@ -34,6 +36,7 @@ def test_a_feature_that_tracks_popularity_is_flagged(cells, kind, what):
 
 def test_an_unrelated_feature_is_not_flagged():
     assert suspects(np.random.default_rng(1).permutation(POPULARITY), "number") == []
+    assert suspects([f"brand {at % 200}" for at in range(500)], "category") == []
 
 
 def test_a_few_items_or_equal_popularity_prove_nothing():

@@ -7,6 +7,7 @@ import pytest
 from pyarrow import fs
 
 import coldray
+from coldray.core.seeding import stream
 from coldray.results import folder as folders
 from coldray.results import lock, store
 from coldray.results.folder import Folder
@@ -167,3 +168,37 @@ def test_a_users_own_study_file_is_never_overwritten(tables, tmp_path):
     (tmp_path / "study.yaml").write_text("mine")
     with pytest.raises(coldray.InputError, match="would be overwritten"):
         quick(tables, out=tmp_path)
+
+
+@pytest.mark.parametrize("name", ["categories.csv", "manifest.json", "report.html"])
+def test_a_users_own_file_is_never_overwritten(tables, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(coldray.InputError, match=f"holds a {name}"):
+        quick(tables, out=tmp_path)
+    assert (tmp_path / name).read_text() == "mine"
+
+
+def test_an_upgrade_runs_every_cell_again_and_the_manifest_keeps_both_versions(tables, tmp_path, monkeypatch):
+    before = quick(tables, out=tmp_path)
+    monkeypatch.setattr("coldray.study.components.__version__", "99")
+    monkeypatch.setattr("coldray.results.manifest._versions", lambda: {"coldray": "99"})
+    assert coldray.load(tmp_path).summary().equals(before.summary())
+    assert len(quick(tables, out=tmp_path).cells()) == 10 and len(stored(tmp_path)) == 20
+    assert json.loads((tmp_path / "manifest.json").read_text())["versions"]["coldray"] == f"{coldray.__version__}, 99"
+
+
+def test_splits_that_are_drawn_otherwise_are_never_paired_with_the_stored_ones(tables, tmp_path, monkeypatch):
+    quick(tables, out=tmp_path)
+    monkeypatch.setattr("coldray.splitting.kinds.stream", lambda *key: stream("another", *key))
+    with pytest.raises(coldray.InputError, match="draw other splits"):
+        quick(tables, out=tmp_path, methods=["random"])
+
+
+def test_a_folder_of_format_1_opens_whole(tmp_path):
+    folder = shutil.copytree(Path(__file__).with_name("format_1"), tmp_path / "out")
+    results = coldray.load(folder)
+    assert results.cells()["status"].tolist() == ["ok"] * 4
+    assert results.verdict.outcome == json.loads((folder / "verdict.json").read_text())["outcome"]
+    for name in ("per_split", "summary", "buckets"):
+        written = pd.read_csv(folder / f"{name}.csv", dtype={"bucket": str})
+        pd.testing.assert_frame_equal(getattr(results, name)()[written.columns], written, check_dtype=False)

@@ -160,3 +160,9 @@ def test_a_changed_scores_file_is_measured_again(tables, production, tmp_path):
 def test_a_bad_scores_file_is_refused(tables, production, tmp_path, spoil, message):
     with pytest.raises(coldray.InputError, match=message):
         with_scores(tables, tmp_path, ours=spoil(production))
+
+
+def test_a_competitor_that_lacks_users_is_warned_of(tables, tmp_path, capsys):
+    tables[0].query("user_id < 10").assign(score=1.0)[["user_id", "item_id", "score"]].to_csv(tmp_path / "few.csv")
+    quick(tables, methods=[{"name": "scores_file", "params": {"path": str(tmp_path / "few.csv")}}], quiet=False)
+    assert "has no score for 2" in " ".join(capsys.readouterr().err.split())

@@ -1,5 +1,6 @@
 import sys
 import textwrap
+import threading
 from dataclasses import dataclass
 
 import numpy as np
@@ -67,7 +68,7 @@ def test_a_faulty_method_fails_visibly_and_harms_no_other(tables):
     assert "24 of 28 cells failed" in results.verdict.sentence
 
 
-@pytest.mark.parametrize("fault", FAULTS.keys() - {"exits"})
+@pytest.mark.parametrize("fault", sorted(FAULTS.keys() - {"exits"}))
 def test_check_method_names_the_fault(fault):
     with pytest.raises(AssertionError) as caught:
         check_method(Faulty(fault))
@@ -142,7 +143,9 @@ def study(files, tmp_path):
     given = {
         "data": dict(zip(("interactions", "items"), files, strict=True)),
         "methods": ["linmap", {"name": "mine.py:SharpNeighbours", "params": {"k": 5}}],
-        "donors": [SMALL_ALS], "seeds": 1, "tune": False,
+        "donors": [SMALL_ALS],
+        "seeds": 1,
+        "tune": False,
     }
     (tmp_path / "study.yaml").write_text(yaml.safe_dump(given))
     return lambda: coldray.run(tmp_path / "study.yaml", out=tmp_path / "out", serial=True, quiet=True)
@@ -203,3 +206,47 @@ def test_a_class_without_a_file_is_fingerprinted_by_the_code_that_it_reaches(old
         return fingerprint(namespace["Mine"]())
 
     assert (of(NOTEBOOK) != of(NOTEBOOK.replace(old, new))) == matters
+
+
+class Plain:
+    def __init__(self, k=1, layers=(1,)):
+        self.k, self.layers, self.twice = k, layers, 2 * k
+
+    def fit(self, train, rng):
+        return lambda cold: train.scores.mix(coldray.nearest(train.warm.content, cold, self.twice))
+
+
+class Forgetful(Plain):
+    def __init__(self, half=1):
+        super().__init__(half)
+
+
+def test_a_grid_reaches_what_a_plain_class_derives_from_its_arguments(tables, tmp_path):
+    grid = {"k": [20], "layers": [(5,), (20, 3)]}
+    methods = [{"name": Plain, "grid": grid}, {"name": "knn_score_avg", "params": {"k": 40}}]
+    results = quick(tables, methods=methods, tune=True, out=tmp_path)
+    assert results.compare("Plain", "knn_score_avg", "auc").gain == pytest.approx(0, abs=1e-4)
+    assert "[5]" in (tmp_path / "tuning.csv").read_text()
+
+
+def test_a_class_that_cannot_be_built_again_is_neither_tuned_nor_refitted_from_its_name(tables, files, tmp_path):
+    with pytest.raises(coldray.InputError, match="cannot be tuned"):
+        quick(tables, methods=[{"name": Forgetful(20), "grid": {"half": [3, 4]}}], tune=True)
+    quick(files, methods=[Forgetful(20)], out=tmp_path)
+    with pytest.raises(coldray.InputError, match="ran as a Python object"):
+        coldray.load(tmp_path).predict(tables[1], method="Forgetful")
+
+
+def test_arguments_whose_digits_run_together_have_different_fingerprints():
+    assert fingerprint(Plain(layers=(1, 16))) != fingerprint(Plain(layers=(11, 6)))
+
+
+class HoldsALock:
+    def fit(self, warm, rng):
+        lock = threading.Lock()
+        return Scores.blockwise(warm.weights.shape, lambda users: lock and warm.weights[users])
+
+
+def test_a_donor_whose_scores_cannot_be_shared_fails_only_its_own_cells(tables):
+    cells = quick(tables, donors=[HoldsALock(), SMALL_ALS]).cells()
+    assert set(cells.query("status == 'failed'")["donor"]) == {"HoldsALock"} and (cells["status"] == "ok").sum() == 10
