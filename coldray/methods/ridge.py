@@ -38,21 +38,30 @@ def _by_eigenvectors(content: Content, scores: Scores) -> Callable[[float], Tran
 
 
 def _by_iteration(content: Content, scores: Scores, alphas: tuple[float, ...]) -> Callable[[float], Transfer]:
-    """Wide content and factors: conjugate gradients on the dual, which only multiply by the sparse F."""
+    """Wide content and factors: conjugate gradients, which only multiply by the sparse F."""
     assert isinstance(scores, Product)
-    narrow, wide, wide_t = content.narrow, content.wide, content.wide.T.tocsr()
-    mean = scores.items.mean(axis=0, dtype=np.float64)
+    narrow_mean, wide_mean = content.narrow.mean(axis=0), content.wide.mean(axis=0)
+    narrow, wide, wide_t = content.narrow - narrow_mean, content.wide, content.wide.T.tocsr()
+    mean, cut = scores.items.mean(axis=0, dtype=np.float64), len(narrow_mean)
 
-    def centred_kernel(x: np.ndarray) -> np.ndarray:
-        # The vectors stay centred, so centring the result is all that the intercept takes.
-        product = narrow @ (narrow.T @ x) + wide @ (wide_t @ x)
-        return product - product.mean(axis=0)
+    def forward(coefficients: np.ndarray) -> np.ndarray:
+        product = wide @ coefficients[cut:]
+        product -= wide_mean @ coefficients[cut:]
+        product += narrow @ coefficients[:cut]
+        return product
 
-    duals = dict(zip(alphas, shifted_solve(centred_kernel, scores.items - mean, alphas), strict=True))
+    def backward(centred: np.ndarray) -> np.ndarray:
+        return np.vstack([narrow.T @ centred, wide_t @ centred])
+
+    # The system has one row per feature or, in its dual form, one per item.
+    if cut + wide.shape[1] < len(content):
+        solved = shifted_solve(lambda x: backward(forward(x)), backward(scores.items - mean), alphas)
+    else:
+        solved = [*map(backward, shifted_solve(lambda x: forward(backward(x)), scores.items - mean, alphas))]
 
     def fitted(alpha: float) -> Transfer:
-        on_narrow, on_wide = narrow.T @ duals[alpha], wide_t @ duals[alpha]
-        intercept = mean - narrow.mean(axis=0) @ on_narrow - wide.mean(axis=0) @ on_wide
+        on_narrow, on_wide = np.split(solved[alphas.index(alpha)], [cut])
+        intercept = mean - narrow_mean @ on_narrow - wide_mean @ on_wide
         return lambda cold: Scores.product(scores.users, (cold.narrow @ on_narrow + cold.wide @ on_wide + intercept).T)
 
     return fitted

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from coldray import Scores, nearest
 from coldray.core.content import Block, Content
 from coldray.core.seeding import stream
-from coldray.core.training import SharedWork, Training
+from coldray.core.training import SharedWork, Training, Warm
 from coldray.donors import DONORS
 from coldray.methods import METHODS
 from coldray.methods.regression import ALPHA_GRID
@@ -194,3 +194,14 @@ def test_lazy_scores_mix_as_their_matrices_do():
                 scores.mix(form(weights)).block(np.array([1, 7])), matrix[[1, 7]] @ weights.T, atol=1e-5
             )
         np.testing.assert_allclose(scores.moments(), [matrix.mean(axis=0), matrix.std(axis=0)], atol=1e-5)
+
+
+@pytest.mark.parametrize("words", [20, 300])
+def test_sparse_ridge_equals_scikit_learns_with_fewer_features_than_items_and_with_more(words):
+    rng = np.random.default_rng(0)
+    text = sparse.random_array((110, words), density=0.2, format="csr", rng=rng)
+    content = Content((Block("text", "text", text), Block("vector", "vector", 3 + rng.normal(size=(110, 4)))))
+    warm, cold, vectors = content.take(slice(100)), content.take(slice(100, None)), rng.normal(size=(100, 5))
+    train = Training(Warm(sparse.csr_array(np.ones((5, 100))), warm), Scores.product(np.eye(5), vectors.T))
+    expected = Ridge(0.5).fit(warm.features.toarray(), vectors).predict(cold.features.toarray())
+    np.testing.assert_allclose(dense(METHODS["linmap"](0.5).fit(train, rng)(cold)), expected.T, atol=1e-4)
