@@ -156,8 +156,9 @@ def interval_columns(own: Series, baseline: Series, design: Design, *, tested: b
         "splits": level.splits,
         "mean": level.mean,
         "sd": level.sd,
-        "ci_low": level.low,
-        "ci_high": level.high,
+        # Every metric lies between 0 and 1.
+        "ci_low": level.low.clip(0),
+        "ci_high": level.high.clip(max=1),
         "gain": gain.mean,
         "gain_low": gain.low,
         "gain_high": gain.high,

@@ -15,6 +15,8 @@ from coldray.results.store import STUDY, read_cells, read_manifest
 _KEYS = ["donor", "method", "metric"]
 _QUANTILES = {"min": 0, "q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95, "max": 1}
 
+_SEEDS_TO_JUDGE = 10
+
 
 class Reduction:
     """A results folder, read into memory. `study` is the text of its study file."""
@@ -125,10 +127,13 @@ class Reduction:
                 f"Item metrics leave out {missing:.0%} of the target's weight, whose strata were not observed."
             )
         more = self.seeds()["more_seeds"].max()
-        if self.verdict.outcome != "not_enough_data" and not pd.isna(more):
-            notes.append(
-                f"About {more:,} more seed{'s' * int(more > 1)} would make the noise from splitting negligible."
-                if more
-                else "More seeds would narrow no interval by over 5%: that takes more items or users."
-            )
+        if self.verdict.outcome == "not_enough_data" or pd.isna(more):
+            return notes
+        # A few seeds give only a rough idea of how seeds differ.
+        few = len(self.manifest.seeds) < _SEEDS_TO_JUDGE
+        if more:
+            guess = f"{'At a rough guess,' if few else 'About'} {more:,} more seed{'s' * int(more > 1)}"
+            notes.append(f"{guess} would make the noise from splitting negligible.")
+        elif not few:
+            notes.append("More seeds would narrow no interval by over 5%: that takes more items or users.")
         return notes

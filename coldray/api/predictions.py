@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Literal
 
 import numpy as np
@@ -14,7 +15,11 @@ import yaml
 from coldray.analysis.reduction import Reduction
 from coldray.analysis.runs import usual_params
 from coldray.core.arguments import plain
+from coldray.data.dataset import Catalogue, Dataset
+from coldray.data.features import is_present
 from coldray.data.load import load_dataset, read_new_items
+from coldray.data.locations import locate
+from coldray.data.settings import TableFile
 from coldray.errors import InputError, Unsupported
 from coldray.limits import check_limit
 from coldray.metrics.top import top_items, top_users
@@ -24,6 +29,7 @@ from coldray.study.components import list_entries
 from coldray.study.file import build_study
 from coldray.study.refit import score_new_items
 from coldray.study.settings import Study
+from coldray.study.work import describe
 
 By = Literal["item", "user"]
 
@@ -48,6 +54,8 @@ def predict(
             raise InputError(f"{out}: predictions go to a .csv or a .parquet file.")
     place = reduction.cells.find(method or reduction.verdict.best)
     study = _study_of(reduction, study, place, data)
+    if out is not None:
+        _refuse_input(os.fspath(out), [new_items, study.data.interactions, study.data.items])
     entry = next(entry for entry in list_entries(study)[0] if entry.key == reduction.cells.entries[place])
     if entry.fingerprint != reduction.manifest.entries[place].fingerprint:
         warnings.warn(f"{reduction.cells.name(place)} has been edited or upgraded since the study ran.", stacklevel=3)
@@ -56,14 +64,10 @@ def predict(
 
     dataset = load_dataset(study.data, need_time=False)
     new = read_new_items(dataset, new_items)
-    used = dataset.item_ids[np.bincount(dataset.events.item, minlength=len(dataset.item_ids)) > 0]
-    if len(known := pd.Index(new.item_ids).intersection(used)):
-        message = f"{len(known):,} of the new items have interactions already, such as {known[0]!r}."
-        warnings.warn(f"{message} They are scored from their content, like the others.", stacklevel=3)
-    try:
+    for doubt in _doubts(dataset, new, None if data else reduction.manifest.counts):
+        warnings.warn(doubt, stacklevel=3)
+    with _refitting(reduction.cells.name(place)):
         scores = score_new_items(study, dataset, entry, params, new)
-    except Unsupported as reason:
-        raise InputError(f"{reduction.cells.name(place)} {reason}.") from None
 
     ids = {"item_id": new.item_ids, "user_id": dataset.user_ids}
     first, second = ids if by == "item" else reversed(ids)
@@ -79,13 +83,50 @@ def predict(
         )
         for rows, best, values in (top_users if by == "item" else top_items)(scores, top)
     )
-    if out is None:
-        return pd.concat(frames, ignore_index=True)
-    if os.fspath(out).lower().endswith(".csv") and (risky := formulas([*new.item_ids, *dataset.user_ids])):
-        message = f"{len(risky):,} ids, such as {risky[0]!r}, would run as formulas in a spreadsheet"
-        warnings.warn(f"{message}, so {out} has an apostrophe before them. Write .parquet to keep them.", stacklevel=3)
-    _write(frames, os.fspath(out))
+    if str(out).lower().endswith(".csv") and (risky := formulas([*new.item_ids, *dataset.user_ids])):
+        message = f"{len(risky):,} ids, such as {risky[0]!r}, would run as formulas in a spreadsheet, so {out} has"
+        warnings.warn(f"{message} an apostrophe before them. Write .parquet to keep them.", stacklevel=3)
+    with _refitting(reduction.cells.name(place)):
+        if out is None:
+            return pd.concat(frames, ignore_index=True)
+        _write(frames, os.fspath(out))
     return None
+
+
+def _refuse_input(out: str, tables: list[Any]) -> None:
+    paths = [table.path if isinstance(table, TableFile) else table for table in tables]
+    given = {os.path.realpath(locate(os.fspath(path))[1]) for path in paths if isinstance(path, str | os.PathLike)}
+    if os.path.realpath(locate(out)[1]) in given:
+        raise InputError(f"{out} is one of the tables that are read. Write the predictions to another file.")
+
+
+def _doubts(dataset: Dataset, new: Catalogue, counts: dict[str, int] | None) -> Iterator[str]:
+    """Where the tables are not what the study measured. `counts` are the study's, if these are its own tables."""
+    for rows in ("interaction rows", "item rows"):
+        if counts and counts[rows] != (now := dataset.reading.counts[rows]):
+            yield f"The study had {counts[rows]:,} {rows}, and its table now has {now:,}."
+    used = dataset.item_ids[np.bincount(dataset.events.item, minlength=len(dataset.item_ids)) > 0]
+    if len(known := pd.Index(new.item_ids).intersection(used)):
+        yield (
+            f"{len(known):,} of the new items have interactions already, such as {known[0]!r}. "
+            "They are scored from their content, like the others."
+        )
+    for old, added in zip(dataset.features, new.features, strict=True):
+        if is_present(old).mean() > 0.5 and not is_present(added).any():
+            yield f"No new item has the feature {old.name!r}, so they will be ranked less well than the study's were."
+
+
+@contextmanager
+def _refitting(name: str) -> Iterator[None]:
+    """What would skip or fail a cell becomes one message."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Unsupported as reason:
+        raise InputError(f"{name} {reason}.") from None
+    except Exception as error:
+        raise InputError(f"{name} failed: {describe(error)}") from error
 
 
 def _study_of(reduction: Reduction, study: Study | None, place: int, data: dict[str, Any]) -> Study:

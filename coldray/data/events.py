@@ -13,6 +13,7 @@ import pyarrow as pa
 from coldray.data.dataset import NO_TIME, Events
 from coldray.data.settings import DataSettings
 from coldray.data.tables import Ids, Table
+from coldray.data.times import DAY
 from coldray.errors import InputError
 
 _ROWS_WORTH_THREADS = 100_000
@@ -66,7 +67,13 @@ def read_events(table: Table, settings: DataSettings, item_ids: np.ndarray, item
     user_ids, user_codes = _without_unused(user.distinct, user.codes[kept])
     events = Events(user_codes, item[kept], weight[kept], None if time is None else time[kept])
     first_seen = None if time is None else _first_seen(item, time, len(item_ids))
-    return Joined(user_ids, events, first_seen, dropped, _odd_ids(user_ids, listed.distinct, item_ids, table.name))
+    warnings = _odd_ids(user_ids, listed.distinct, item_ids, table.name)
+    if time is not None and (zeros := np.count_nonzero(time == 0)) and time.max() > 3_650 * DAY:
+        warnings.append(
+            f"{table.name}: {zeros:,} rows are dated 1970-01-01, which makes their items old. "
+            "If that means no time, empty those cells."
+        )
+    return Joined(user_ids, events, first_seen, dropped, warnings)
 
 
 def _read_columns(table: Table, settings: DataSettings, timed: bool) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """From a study's `data` section to a dataset."""
 
 import os
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import PurePosixPath
 
@@ -12,13 +13,18 @@ from coldray.data.events import read_events
 from coldray.data.features import is_present
 from coldray.data.guessing import guess_features
 from coldray.data.items import category_settings, complete_feature, one_row_per_item, read_catalogue
-from coldray.data.names import SPELLINGS, is_row_number
+from coldray.data.names import SPELLINGS, is_row_number, words
 from coldray.data.settings import DataSettings, FeatureSettings, TableFile
 from coldray.data.tables import Table, read_table
+from coldray.data.times import DAY
 from coldray.errors import InputError
 from coldray.limits import check_limit
 
 _ITEMS_ID = (*SPELLINGS["item"], *SPELLINGS["id"])
+_OUTCOMES = frozenset(
+    """label target outcome click clicked clicks liked purchased converted stars score feedback
+    event action behavior behaviour""".split()  # noqa: SIM905
+)
 _TOTALS = frozenset(("Total", "TOTAL", "Totals", "Grand Total", "Sum"))
 
 
@@ -41,9 +47,13 @@ def load_dataset(settings: DataSettings, *, need_time: bool) -> Dataset:
     id_column = str(columns["items_id"])
     items, item_ids, dropped_items = one_row_per_item(items, id_column)
     event_columns = [name for key in ("user", "weight", "quantity", "time") if (name := columns[key])]
-    features, left_out = _choose_features(settings, items, id_column, event_columns)
+    features, unused, left_out = _choose_features(settings, items, id_column, event_columns)
     if "features" not in settings.model_fields_set:
         guessed["features"] = ", ".join(f"{name} ({feature.kind})" for name, feature in features.items())
+    if unused:
+        guessed["no features"] = ", ".join(unused)
+    if "weight" not in settings.model_fields_set:
+        warnings += _unread_outcomes(interactions, columns.values())
     category = category_settings(items, columns["category"], features) if columns["category"] else None
     catalogue = read_catalogue(items, item_ids, features, category, settings.time_format)
     warnings += left_out + _check_content(catalogue.features, items)
@@ -53,6 +63,11 @@ def load_dataset(settings: DataSettings, *, need_time: bool) -> Dataset:
     appeared = joined.first_seen
     if appeared is not None and settings.released:
         released = items.times(settings.released, settings.time_format)
+        if len(early := item_ids[(released != NO_TIME) & (appeared != NO_TIME) & (appeared + DAY < released)]):
+            warnings.append(
+                f"{len(early):,} items, such as {early[0]!r}, have interactions over a day before their "
+                f"{settings.released!r}, which still decides whether they are new. If wrong, set `released: null`."
+            )
         appeared = np.where(released == NO_TIME, appeared, released)
 
     warnings += joined.warnings + [
@@ -134,11 +149,22 @@ def _check_columns(columns: dict[str, str | None], settings: DataSettings, table
         raise InputError(f"{needs} needs a time column in {table.name}. Name one with `time`. {among}")
 
 
+def _unread_outcomes(interactions: Table, read: Collection[str | None]) -> list[str]:
+    """In a log of impressions, most rows are no interactions, and only such a column tells."""
+    return [
+        f"{interactions.name}: column {column!r} is not read, so rows count as interactions whatever it says. If it is "
+        "an outcome, name it as `weight`, which drops its zeros, or keep only the rows that count."
+        for column in interactions.columns
+        if column not in read and set(words(column)) - {"is", "type"} in ({name} for name in _OUTCOMES)
+    ]
+
+
 def _choose_features(
     settings: DataSettings, items: Table, id_column: str, event_columns: list[str]
-) -> tuple[dict[str, FeatureSettings], list[str]]:
+) -> tuple[dict[str, FeatureSettings], list[str], list[str]]:
+    """The features, the columns that were guessed to hold no content, and warnings."""
     if "features" in settings.model_fields_set:
-        features, warnings = settings.features or {}, list[str]()
+        features, unused, warnings = settings.features or {}, list[str](), list[str]()
         problem = "`features` is empty. List at least one, or remove the key to have them guessed."
     else:
         features, unused, warnings = guess_features(items, id_column, settings.time_format, event_columns)
@@ -148,7 +174,7 @@ def _choose_features(
     if not features:
         raise InputError(problem)
     check_limit("features", len(features), items.name)
-    return {name: complete_feature(items, name, feature) for name, feature in features.items()}, warnings
+    return {name: complete_feature(items, name, feature) for name, feature in features.items()}, unused, warnings
 
 
 def _check_content(features: tuple[Feature, ...], items: Table) -> list[str]:

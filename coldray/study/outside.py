@@ -99,15 +99,16 @@ class FactorsFile(Outside):
         users = split.read(read_factors, self.users, "user", split.dataset.user_ids)
         items = split.read(read_factors, self.items, "item", split.dataset.item_ids)
         if not self.contaminated:
-            _refuse_cold_items(items.name, items.index, split)
-            for table in (users, items):
-                _check_fingerprint(table, split, required=True)
+            _check_split(items, items.index, split)
+            _check_fingerprint(users, split, required=True)
         if users.vectors.shape[1] != items.vectors.shape[1]:
             raise InputError(
                 f"{users.name} has {users.vectors.shape[1]} factors, and {items.name} has {items.vectors.shape[1]}."
             )
         left = _aligned(users, split.axes.users, "users", split)
         right = _aligned(items, split.axes.warm, "warm items", split)
+        if len(users.columns) > 1 and sorted(users.columns) == sorted(items.columns):
+            right = right[:, [items.columns.index(name) for name in users.columns]]
         return GivenDonor(Scores.product(left, right.T)), digest(users.digest, items.digest)
 
 
@@ -122,8 +123,7 @@ class DonorScoresFile(Outside):
     def load(self, split: SplitView) -> tuple[Any, str]:
         table = split.read(read_scores, self.path, split.dataset)
         if not self.contaminated:
-            _refuse_cold_items(table.name, table.item, split)
-            _check_fingerprint(table, split, required=True)
+            _check_split(table, table.item, split)
         scores = table.among(split.axes.users, split.axes.warm, table.score)
         _check_cover(table.name, int(np.count_nonzero(np.diff(scores.indptr))), scores.shape[0], "users", split)
         if scores.nnz < scores.shape[0] * scores.shape[1]:
@@ -162,21 +162,26 @@ class ScoresFile(Outside):
         return GivenScores(scores), table.digest
 
 
-def _refuse_cold_items(name: str, items: np.ndarray, split: SplitView) -> None:
+def _check_split(table: ScoreTable | FactorTable, items: np.ndarray, split: SplitView) -> None:
+    """Refuse a donor's file unless it comes from this split's warm items."""
     cold = np.setdiff1d(items, split.axes.warm)
     if len(cold):
+        other = " Its fingerprint is another split's, so check the folds, seeds and other split settings."
         raise InputError(
-            f"{name} holds {len(cold):,} items that are not warm in {split}, such as "
-            f"{split.dataset.item_ids[cold[:3]].tolist()}. That is a leak: the model has seen them. Train it on the "
+            f"{table.name} holds {len(cold):,} items that are not warm in {split}, such as "
+            f"{split.dataset.item_ids[cold[:3]].tolist()}. That is a leak: the model has seen them."
+            f"{other * bool(table.fingerprints - {split.fingerprint})} Train it on the "
             "data that `coldray splits` writes, or accept the leak with `contaminated: true`."
         )
+    _check_fingerprint(table, split, required=True)
 
 
 def _check_fingerprint(table: ScoreTable | FactorTable, split: SplitView, *, required: bool) -> None:
     if others := sorted(table.fingerprints - {split.fingerprint}):
         raise InputError(
             f"{table.name} was made for another split: its fingerprint is {others[0]!r}, and that of {split} is "
-            f"{split.fingerprint!r}. Check {{seed}} and {{fold}} in the path, or run `coldray splits` again."
+            f"{split.fingerprint!r}. Check {{seed}} and {{fold}} in the path, or run `coldray splits` again "
+            "with this study's settings."
         )
     if required and not table.fingerprints:
         raise InputError(

@@ -10,9 +10,10 @@ from scipy import sparse
 from coldray.core.seeding import digest
 from coldray.data.dataset import Dataset
 from coldray.data.locations import locate
-from coldray.data.names import is_row_number
+from coldray.data.names import is_row_number, words
 from coldray.data.settings import TableFile
 from coldray.data.tables import Table, read_table
+from coldray.data.values import is_list
 from coldray.errors import InputError
 
 FINGERPRINT_FILE = "fingerprint.txt"
@@ -41,6 +42,7 @@ class FactorTable:
     """One vector per user or item, by the dataset's index."""
 
     name: str
+    columns: list[str]
     index: np.ndarray
     vectors: np.ndarray
     fingerprints: set[str]
@@ -73,9 +75,11 @@ def read_factors(file: TableFile, role: str, ids: np.ndarray) -> FactorTable:
     table = read_table(file, f"{role} factors")
     others = (table.find(role) or table.find("id") or table.require(role), table.find("fingerprint"))
     index = _indices(table, others[0], ids)
-    columns = [name for name in table.columns if name not in others and not is_row_number(name)]
+    columns = [name for name in table.columns if name not in others and not _is_index(name)]
     if not columns:
         raise InputError(f"{table.name} has no factors. Add one list column, or one column per factor.")
+    if len(columns) > 1 and any(is_list(table.cells(name)) for name in columns):
+        raise InputError(f"{table.name} has the columns {columns[:5]}. Beside a list of factors, keep only the ids.")
     vectors = table.vectors(columns[0]) if len(columns) == 1 else np.column_stack(list(map(table.numbers, columns)))
     for row in np.flatnonzero(np.isnan(vectors).any(axis=1))[:1]:
         raise table.cell_error(others[0], row, "has empty or NaN factors")
@@ -84,7 +88,11 @@ def read_factors(file: TableFile, role: str, ids: np.ndarray) -> FactorTable:
     for row in rows[1:][np.diff(index[rows]) == 0][:1]:
         raise table.cell_error(others[0], row, "is listed twice. Keep one row per id")
     index, vectors = index[rows], vectors[rows].astype(np.float32)
-    return FactorTable(table.name, index, vectors, _fingerprints(table, file), digest(index, vectors))
+    return FactorTable(table.name, columns, index, vectors, _fingerprints(table, file), digest(columns, index, vectors))
+
+
+def _is_index(column: str) -> bool:
+    return is_row_number(column) or not {"idx", "index", "id", "code"}.isdisjoint(words(column))
 
 
 def _indices(table: Table, column: str, known: np.ndarray) -> np.ndarray:

@@ -135,6 +135,7 @@ def make_plan(study: Study) -> Plan:
     users = popularity(population.interactions.history)
     if population.cutoff is not None:
         users = users + popularity(population.interactions.test)
+    doubts = [*_check_users(population, first, study), *_without_effect(first, study)]
     return Plan(
         study=study.model_copy(update={"data": dataset.settings}),
         dataset=dataset,
@@ -144,7 +145,7 @@ def make_plan(study: Study) -> Plan:
         baseline=baseline,
         first=first,
         suspects=leak_suspects(dataset, users),
-        warnings=[*dataset.reading.warnings, *population.warnings, *_check_users(population, first, study)],
+        warnings=[*dataset.reading.warnings, *population.warnings, *doubts],
     )
 
 
@@ -167,6 +168,14 @@ def _pilot(study: Study, baseline: Entry) -> tuple[bytes, bytes | None] | None:
     if any(component.outside for component in baseline.components):
         raise InputError("split.spreads is required: a baseline that comes from files cannot run the pilot.")
     return baseline.method.shipped(tuned=False), baseline.donor.shipped() if baseline.donor else None
+
+
+def _without_effect(first: Axes, study: Study) -> Iterator[str]:
+    name, _, k = study.metric.partition("@")
+    if name in ("precision", "recall", "item_recall") and int(k) >= len(first.test):
+        yield f"With {len(first.test):,} candidates in a split, every method gets the same {study.metric}. Lower k."
+    if study.calibration and not len(first.validation):
+        yield "Calibration is fitted on validation items, and the splits have none, so it is left out."
 
 
 def _check_users(population: Population, first: Axes, study: Study) -> list[str]:

@@ -17,7 +17,7 @@ from coldray.errors import InputError
 from coldray.splitting.partition import MOST_VALIDATION_USERS, Axes
 from coldray.splitting.population import popularity
 from coldray.study.components import Entry
-from coldray.study.outside import SplitView, warm_fingerprint
+from coldray.study.outside import Outside, SplitView, warm_fingerprint
 from coldray.study.settings import Study
 from coldray.study.work import donor_scores
 
@@ -46,7 +46,12 @@ def score_new_items(study: Study, dataset: Dataset, entry: Entry, params: dict[s
     warm = Warm(weights[:, view.axes.warm], content)
     warm.weights.sum_duplicates()
 
-    donor = entry.donor and (entry.donor.instance.load(view)[0] if entry.donor.outside else entry.donor.instance)
+    donor = entry.donor and entry.donor.instance
+    if isinstance(donor, Outside):
+        try:
+            donor = donor.load(view)[0]
+        except InputError as error:
+            raise InputError(f"{error} To predict, train your model on what `coldray splits --final` adds.") from None
     train = Training(warm, donor_scores(donor, warm, stream("donor", ALL)) if donor else None)
     method = with_params(entry.method.instance, params)
     try:

@@ -70,3 +70,30 @@ def test_ids_that_csv_has_to_guard_are_warned_of(launch, tmp_path):
     with pytest.warns(UserWarning, match="1 ids, such as '-a1'"):
         results.predict(new, top=1, out=tmp_path / "top.csv")
     assert pd.read_csv(tmp_path / "top.csv")["item_id"].tolist() == ["'-a1", "b"]
+
+
+def test_no_input_is_overwritten_and_changed_tables_are_warned_of(launch, tmp_path):
+    paths = [tmp_path / f"{name}.csv" for name in ("interactions", "items", "new")]
+    for table, path in zip((*launch[0], launch[1]), paths, strict=True):
+        table.to_csv(path, index=False)
+    results = quick(paths[:2])
+    for path in paths:
+        with pytest.raises(coldray.InputError, match="one of the tables that are read"):
+            results.predict(paths[2], out=path)
+    with pytest.warns(UserWarning, match="No new item has the feature 'price'"):
+        results.predict(launch[1].assign(price=np.nan))
+    launch[0][0].head(3_000).to_csv(paths[0], index=False)
+    with pytest.warns(UserWarning, match="now has 3,000"):
+        results.predict(paths[2])
+
+
+class NanOnOneItem:
+    def fit(self, train, rng):
+        return lambda cold: np.full((train.warm.users, len(cold)), np.nan if len(cold) == 1 else 0.0)
+
+
+def test_a_method_that_fails_when_refitted_gets_one_message_and_leaves_no_file(launch, tmp_path):
+    results = quick(launch[0], methods=[NanOnOneItem()])
+    with pytest.raises(coldray.InputError, match=r"NanOnOneItem failed: .*NaN"):
+        results.predict(launch[1].head(1), method="NanOnOneItem", out=tmp_path / "top.csv")
+    assert not list(tmp_path.iterdir())

@@ -143,3 +143,28 @@ def test_an_items_table_cut_from_a_joined_one_gives_no_feature_from_an_interacti
     assert [feature.name for feature in dataset.features] == ["genres"]
     for column in ("user_id", "rating", "timestamp", "sales_tier", "last_purchase_date"):
         assert any(f"{column!r} is left out" in warning for warning in dataset.reading.warnings)
+
+
+@pytest.mark.parametrize("pattern", ["0.5,-1e-2,{},0.25", "0.5 -0.01 {} 0.25", "{{0.5,-0.01,{},0.25}}"])
+def test_embeddings_without_square_brackets_are_vectors(pattern):
+    (feature,) = load({"emb": numbered(pattern)}).features
+    assert feature.kind == "vector" and feature.values[0].tolist() == [0.5, -0.01, 0, 0.25]
+
+
+def test_a_column_that_is_no_feature_is_named():
+    assert load({"title": ["a b", "c d"], "url": numbered("https://x/{}")}).reading.guessed["no features"] == "url"
+
+
+@pytest.mark.parametrize(
+    ("change", "warning"),
+    [
+        ({"is_clicked": 0}, "'is_clicked' is not read"),
+        ({"timestamp": 1_000_000_000}, "over a day before their 'released'"),
+        ({"timestamp": lambda table: table["timestamp"] * (table.index > 4)}, "5 rows are dated 1970-01-01"),
+    ],
+)
+def test_interactions_that_may_not_mean_what_they_say_are_warned_of(tables, change, warning):
+    def warnings(interactions):
+        return load_dataset(DataSettings(interactions=interactions, items=tables[1]), need_time=True).reading.warnings
+
+    assert warnings(tables[0]) == [] and warning in " ".join(warnings(tables[0].assign(**change)))

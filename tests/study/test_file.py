@@ -1,5 +1,6 @@
 from coldray.study.components import find_entry, list_entries
 from coldray.study.file import build_study, read_study_file
+from tests.support import plan_of
 
 DATA = {"data": {"interactions": "a.csv", "items": "b.csv"}}
 
@@ -24,3 +25,8 @@ def test_a_number_with_an_exponent_is_a_number(tmp_path):
 
 def test_an_entrys_exact_name_is_never_ambiguous():
     assert find_entry("x/linmap", [("x (contaminated)", "linmap"), ("x", "linmap")], "method") == 1
+
+
+def test_settings_that_can_have_no_effect_are_warned_of(tables):
+    warnings = plan_of(tables, metric="recall@100", validation=0, calibration=["platt"]).warnings
+    assert "every method gets the same recall@100" in warnings[0] and "the splits have none" in warnings[1]

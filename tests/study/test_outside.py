@@ -166,3 +166,13 @@ def test_a_competitor_that_lacks_users_is_warned_of(tables, tmp_path, capsys):
     tables[0].query("user_id < 10").assign(score=1.0)[["user_id", "item_id", "score"]].to_csv(tmp_path / "few.csv")
     quick(tables, methods=[{"name": "scores_file", "params": {"path": str(tmp_path / "few.csv")}}], quiet=False)
     assert "has no score for 2" in " ".join(capsys.readouterr().err.split())
+
+
+def test_factor_columns_pair_up_by_name_and_an_index_is_no_factor(files, root):
+    expected = quick(files, donors=[factors(root)], folds=2).per_split()
+    for folder in root.glob("seed-*"):
+        users, items = pd.read_parquet(folder / "users.parquet"), pd.read_csv(folder / "items.csv")
+        wide = pd.DataFrame(list(users["factors"]), users["user_id"]).add_prefix("f").reset_index()
+        wide.assign(user_idx=wide.index).to_parquet(folder / "users.parquet")
+        items.iloc[:, ::-1].assign(item_idx=items.index).to_csv(folder / "items.csv", index=False)
+    pd.testing.assert_frame_equal(quick(files, donors=[factors(root)], folds=2).per_split(), expected)
