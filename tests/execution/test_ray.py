@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -66,7 +67,9 @@ def test_a_killed_worker_changes_nothing(study, gate, tmp_path, start):
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_driver_resumes_without_computing_a_saved_cell_again(study, gate, tmp_path, start, how):
     out = tmp_path / "out"
-    run = start(*COLDRAY, "run", study, "--out", out, "--cpus", 1)
+    # Tests that run as a shell's background job would pass on its ignoring of Ctrl-C.
+    hear = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    run = start(*COLDRAY, "run", study, "--out", out, "--cpus", 1, preexec_fn=hear)
     wait_for(lambda: list(gate.glob("waiting-*")) and (saved(out)["method"] == "Gated").sum() == 3)
     children = psutil.Process(run.pid).children(recursive=True)
     run.send_signal(how)
