@@ -29,6 +29,7 @@ from coldray.study.components import list_entries
 from coldray.study.file import build_study
 from coldray.study.refit import score_new_items
 from coldray.study.settings import Study
+from coldray.study.threads import one_thread
 from coldray.study.work import describe
 
 By = Literal["item", "user"]
@@ -118,9 +119,10 @@ def _doubts(dataset: Dataset, new: Catalogue, counts: dict[str, int] | None) -> 
 
 @contextmanager
 def _refitting(name: str) -> Iterator[None]:
-    """What would skip or fail a cell becomes one message."""
+    """Work on one thread, as a cell does. What would skip or fail a cell becomes one message."""
     try:
-        yield
+        with one_thread():
+            yield
     except InputError:
         raise
     except Unsupported as reason:

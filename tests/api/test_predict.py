@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import coldray
 from coldray.cli import main
@@ -97,3 +98,15 @@ def test_a_method_that_fails_when_refitted_gets_one_message_and_leaves_no_file(l
     with pytest.raises(coldray.InputError, match=r"NanOnOneItem failed: .*NaN"):
         results.predict(launch[1].head(1), method="NanOnOneItem", out=tmp_path / "top.csv")
     assert not list(tmp_path.iterdir())
+
+
+class ScoresItsThreads:
+    def fit(self, train, rng):
+        threads = max(pool["num_threads"] for pool in threadpool_info())
+        return lambda cold: np.full((train.warm.users, len(cold)), float(threads))
+
+
+def test_a_refit_runs_on_one_thread_as_the_study_did(launch):
+    results = quick(launch[0], methods=[ScoresItsThreads()])
+    with threadpool_limits(2):
+        assert set(results.predict(launch[1], method="ScoresItsThreads")["score"]) == {1}
