@@ -10,9 +10,10 @@ from scipy import sparse
 
 from coldray import Scores
 from coldray.core.scores import row_blocks
-from coldray.splitting.partition import Hidden
-from coldray.study.measuring import Layout, measure, set_exam
-from coldray.study.threads import one_thread
+from coldray.core.threads import one_thread
+from coldray.metrics.measuring import measure, stratified_truth
+from coldray.metrics.names import study_metrics
+from coldray.metrics.rubric import Rubric
 
 USERS, CANDIDATES, POSITIVES, FACTORS, BUCKETS, CATEGORIES = 20_000, 5_400, 30, 64, 5, 20
 
@@ -21,9 +22,10 @@ scores = Scores.product(rng.normal(size=(USERS, FACTORS)), rng.normal(size=(FACT
 labels = sparse.random_array((USERS, CANDIDATES), density=POSITIVES / CANDIDATES, format="csr", rng=rng)
 strata = BUCKETS * CATEGORIES
 bucket, category = np.divmod(np.arange(strata), CATEGORIES)
-layout = Layout((1, 5, 10), bucket, category, np.full(strata, 270), np.ones(strata), True, False, False, ())
+names = (tuple(map(str, range(count))) for count in (BUCKETS, CATEGORIES))
+rubric = Rubric(study_metrics((1, 5, 10)), *names, bucket, category, np.full(strata, 270), np.ones(strata))
 users, items = np.arange(USERS), np.arange(CANDIDATES)
-exam = set_exam(Hidden(None, users, labels, users % 32, items % strata, rng.permutation(items) % 8, 0), layout)
+truth = stratified_truth(labels, users % 32, rng.permutation(items) % 8, items % strata, rubric)
 
 
 def product():
@@ -34,6 +36,6 @@ def product():
 with one_thread():
     bare, whole = (
         min(timeit.repeat(work, number=1, repeat=5)) * 1e9 / (USERS * CANDIDATES)
-        for work in (product, lambda: measure(scores, exam, layout))
+        for work in (product, lambda: measure(scores, truth, items % strata, rubric))
     )
 print(f"product {bare:.2f} ns per score; with all metrics {whole:.2f} ns; ratio {whole / bare:.2f}")

@@ -16,13 +16,13 @@ import pandas as pd
 from harness import PEER_METHODS
 
 from coldray import Scores, Training
+from coldray.core.threads import one_thread
 from coldray.donors import DONORS
 from coldray.methods import METHODS
-from coldray.metrics.ranking import Truth, rank
-from coldray.splitting.partition import partition
+from coldray.metrics.names import known_metrics
+from coldray.metrics.ranking import rank
 from coldray.study.file import build_study
 from coldray.study.plan import make_plan
-from coldray.study.threads import one_thread
 
 META = ("logreg_calib", "stacking", "stacking_plus")
 names, rng = [name for name in PEER_METHODS if name != "random"], np.random.default_rng(0)
@@ -36,12 +36,13 @@ data = {
     "features": {"noisy": {"kind": "vector", "normalize": False}},
 }
 plan = make_plan(build_study({"data": data}, {"min_interactions": 5}))
-known, hidden = partition(plan.population, plan.first, 0, 0, None)
+trial = plan.scenario.trial(0, 0)
+known, (task,) = trial.known, trial.tasks
 with one_thread():
     train = Training(known.warm, DONORS["als"]().fit(known.warm, rng), known.validation)
 
 with tempfile.TemporaryDirectory() as folder:
-    contents = {"warm": known.warm.content, "validation": known.validation.content, "test": hidden.content}
+    contents = {"warm": known.warm.content, "validation": known.validation.content, "test": task.query.content}
     np.savez(
         f"{folder}/split.npz",
         **dict(zip("UV", train.factors, strict=True)),
@@ -55,11 +56,12 @@ with tempfile.TemporaryDirectory() as folder:
 
 
 def auc(matrix):
-    return rank(Scores.blockwise(matrix.shape, matrix.__getitem__), Truth(hidden.labels), (1,)).whole.user_means()[-1]
+    scores = Scores.blockwise(matrix.shape, matrix.__getitem__)
+    return rank(scores, task.truth, known_metrics(["auc"])).whole.user_means()[0]
 
 
 for name in names:
-    ours = METHODS[name]().fit(train, rng)(hidden.content).block(slice(None))
+    ours = METHODS[name]().fit(train, rng)(task.query.content).block(slice(None))
     if name in META:
         print(f"{name:26} AUC {auc(ours):.4f} beside {auc(peer[name]):.4f}")
     else:

@@ -3,23 +3,29 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from coldray import _moved
+
 if TYPE_CHECKING:
     from coldray.analysis.overall import Comparison
     from coldray.analysis.verdict import Verdict
     from coldray.api.results import Results
     from coldray.api.studies import evaluate, load, run
     from coldray.core.content import Content
+    from coldray.core.needs import Needs
     from coldray.core.scores import Scores
     from coldray.core.training import Size, Training, Transfer, Validation, Warm
     from coldray.data.synthetic import synthetic
     from coldray.errors import InputError, Unsupported
     from coldray.methods.search import nearest
 
-__version__ = "0.1.0"
+_moved.install()
+
+__version__ = "0.2.0"
 __all__ = [
     "Comparison",
     "Content",
     "InputError",
+    "Needs",
     "Results",
     "Scores",
     "Size",
@@ -43,6 +49,7 @@ _HOMES = {
     "api.results": ("Results",),
     "api.studies": ("evaluate", "load", "run"),
     "core.content": ("Content",),
+    "core.needs": ("Needs",),
     "core.scores": ("Scores",),
     "core.training": ("Size", "Training", "Transfer", "Validation", "Warm"),
     "data.synthetic": ("synthetic",),

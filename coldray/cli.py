@@ -167,7 +167,7 @@ def report(folder: str, figures: str | None) -> None:
     from coldray.report.files import write_outputs
     from coldray.results.folder import Folder
 
-    reduction = Reduction(Folder.at(folder))
+    reduction = Reduction.of(Folder.at(folder))
     write_outputs(Folder.at(folder), reduction, figures)
     _show(reduction, folder)
 

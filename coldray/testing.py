@@ -7,20 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from coldray.components.plugins import ship, unship
 from coldray.core.arguments import with_params
 from coldray.core.content import Content
-from coldray.core.scores import Scores, as_scores, checked_block
+from coldray.core.fitting import describe, fit_donor, fit_method
+from coldray.core.scores import Scores, checked_block
 from coldray.core.seeding import stream
-from coldray.core.training import Training
+from coldray.core.threads import one_thread
+from coldray.core.training import Known
 from coldray.data.synthetic import synthetic
 from coldray.donors.factorisation import Als
 from coldray.execution.serial import frozen
-from coldray.splitting.partition import Known, partition
 from coldray.study.file import build_study
 from coldray.study.plan import make_plan
-from coldray.study.plugins import ship, unship
-from coldray.study.threads import one_thread
-from coldray.study.work import describe, donor_scores
 
 __all__ = ["check_donor", "check_method"]
 
@@ -55,7 +54,7 @@ def check_donor(donor: Any) -> None:
     """
     with _contract(donor):
         shipped, split = ship(donor, donor), _split(False)
-        _check_twice(*(frozen(donor_scores(unship(shipped), split()[0].warm, stream("check")))() for _ in range(2)))
+        _check_twice(*(frozen(fit_donor(unship(shipped), split()[0].warm, stream("check")))() for _ in range(2)))
 
 
 @contextmanager
@@ -65,7 +64,7 @@ def _contract(instance: Any) -> Iterator[None]:
             yield
     except Exception as error:
         problem = str(error) if isinstance(error, AssertionError) else describe(error)
-        hint = ". Its inputs are shared, so copy one before changing it" * ("read-only" in problem)
+        hint = ". Its inputs are shared, so copy one before changing it" if "read-only" in problem else ""
         raise AssertionError(f"{type(instance).__name__}: {problem}{hint}.") from error
 
 
@@ -75,15 +74,15 @@ def _split(wide: bool) -> Callable[[], tuple[Known, Scores, Content]]:
     features = {"genres": "tags", "price": "number", **({"title": "text"} if wide else {})}
     data = {"interactions": interactions, "items": items, "features": features}
     plan = make_plan(build_study({"data": data, "methods": ["random"]}, {}))
-    known, hidden = partition(plan.population, plan.first, 0, 0, None)
-    return frozen((known, Als(factors=8, iterations=5).fit(known.warm, stream("check")), hidden.content))
+    trial = plan.scenario.trial(0, 0)
+    donor = fit_donor(Als(factors=8, iterations=5), trial.known.warm, stream("check"))
+    return frozen((trial.known, donor, trial.tasks[0].query.content))
 
 
 def _method_scores(method: Any, split: Callable[[], tuple[Known, Scores, Content]], cold: Content) -> Scores:
     known, donor, _ = split()
-    train = Training(known.warm, donor if getattr(method, "needs_donor", True) else None, known.validation)
-    scores = method.fit(train, stream("check"))(frozen(cold)())
-    return as_scores(scores, (known.warm.users, len(cold)), "its transfer")
+    donor_scores = (lambda warm: donor) if getattr(method, "needs_donor", True) else None
+    return fit_method(method, known, donor_scores, stream("check"))(frozen(cold)())
 
 
 def _whole(scores: Scores) -> np.ndarray:

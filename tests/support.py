@@ -1,7 +1,6 @@
 """Shortcuts that several tests share."""
 
 import coldray
-from coldray.splitting.partition import partition
 from coldray.study.file import build_study
 from coldray.study.plan import make_plan
 
@@ -20,8 +19,9 @@ def plan_of(tables, **settings):
 
 
 def split_of(plan, seed=0, fold=0):
-    """What is known and what is hidden in one split."""
-    return partition(plan.population, plan.splitter.axes(seed, fold), seed, fold, plan.study.max_users)
+    """What is known in one split, and its first task."""
+    trial = plan.scenario.trial(seed, fold)
+    return trial.known, trial.tasks[0]
 
 
 SHARP_NEIGHBOURS = '''

@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from coldray.analysis.cells import Cells, mean_of_known
-from coldray.analysis.intervals import Design, Series, over_users
-from coldray.analysis.overall import interval_columns
+from coldray.analysis.cells import Cells, mean_of_known, over_repeats
+from coldray.analysis.intervals import Series, estimate, over_users
+from coldray.analysis.overall import bounds_of, interval_columns
 from coldray.analysis.stratified import stratified_variance, stratum_variances, weighted_values
-from coldray.metrics.names import item_metrics, user_metrics
-from coldray.metrics.ranking import counts, means, ratio
+from coldray.metrics.metric import Metric
+from coldray.metrics.names import names_of
+from coldray.metrics.sums import ratio
 
 BY_PART = [
     *("donor", "method", "metric", "part", "items", "positives", "mean", "sd", "ci_low", "ci_high"),
@@ -38,80 +39,79 @@ def by_part(cells: Cells) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def _part_series(cells: Cells, entry: int) -> list[Series]:
     """User metrics, item metrics and shares of the slots, each (splits, parts, metrics)."""
-    member, sums = cells.layout.membership, cells.array("stratum_sums", entry)
-    by_item = weighted_values(sums, member * cells.layout.sizes)[0]
-    tested = (cells.array("stratum_counts", entry)[..., 0] @ member.T)[..., None] > 0
+    rubric = cells.rubric
+    member, by_user = rubric.membership, rubric.of_unit("user")
+    items = cells.sums("stratum", entry, rubric.of_unit("item")).apply(over_repeats)
+    users = cells.sums("part_group", entry, by_user).apply(lambda values: over_repeats(values).swapaxes(1, 2))
+    tested = (cells.array("stratum_size", entry, of=["tested"])[..., 0] @ member.T)[..., None] > 0
     return [
-        over_users(cells.array("part_values", entry), cells.array("part_group_sums", entry).swapaxes(1, 2)),
-        Series(np.where(counts(member @ sums) > 0, by_item, np.nan)),
-        Series(np.where(tested, cells.array("part_slots", entry), np.nan)),
+        over_users(cells.array("part_value", entry, metric=names_of(by_user)), users),
+        Series(np.where(member @ items.counts > 0, weighted_values(items, member * rubric.sizes)[0], np.nan)),
+        Series(np.where(tested, cells.array("part_value", entry, metric=rubric.slot_shares), np.nan)),
     ]
 
 
 def _part_table(cells: Cells, entry: int, baseline: list[Series]) -> pd.DataFrame:
-    layout, manifest = cells.layout, cells.manifest
-    member = layout.membership
-    tested, positives = np.moveaxis(member @ cells.array("stratum_counts", entry), -1, 0)
-    tested = np.where(tested > 0, tested, np.nan)
+    rubric, design = cells.rubric, cells.manifest.design
+    member, partitions = rubric.membership, len(rubric.partitions)
+    tested, positives = np.moveaxis(member @ cells.array("stratum_size", entry), -1, 0)
+    per_seed = {"items": mean_of_known(tested) * design.folds, "positives": mean_of_known(positives) * design.folds}
+    per_seed["positive_share"] = ratio(per_seed["positives"] * partitions, per_seed["positives"].sum())
     # A split that holds a rare part at all holds more than its usual share of it.
-    design = Design(manifest.kind, manifest.folds, (mean_of_known(tested) / (member @ layout.sizes))[:, None])
-    per_seed = {"items": np.nan_to_num(tested) + 0 * positives, "positives": positives}
-    per_seed = {name: mean_of_known(values) * manifest.folds for name, values in per_seed.items()}
-    all_parts = len(layout.partitions)
-    per_seed["positive_share"] = ratio(per_seed["positives"] * all_parts, per_seed["positives"].sum())
-    item_share = mean_of_known(tested * all_parts / np.nansum(tested, axis=1, keepdims=True).clip(1))
+    where_held = np.where(tested > 0, tested, np.nan)
+    share = (mean_of_known(where_held) / (member @ rubric.sizes))[:, None]
+    item_share = mean_of_known(where_held * partitions / np.nansum(where_held, axis=1, keepdims=True).clip(1))
 
-    users = len(user_metrics(layout.ks))
-    random = mean_of_known(cells.array("random_values", entry))[1:]
-    kinds = (
-        (user_metrics(layout.ks), random[:, :users]),
-        (item_metrics(layout.ks), random[:, users:]),
-        ([f"slot_share@{k}" for k in layout.ks], np.tile(item_share[:, None], len(layout.ks))),
-    )
-    own = baseline if entry == manifest.baseline else _part_series(cells, entry)
+    def with_random_values(metrics: list[Metric]) -> tuple[list[Metric], np.ndarray]:
+        return metrics, mean_of_known(cells.array("part_random_value", entry, metric=names_of(metrics)))
+
+    slot_shares = [Metric(name) for name in rubric.slot_shares], np.tile(item_share[:, None], len(rubric.ks))
+    kinds = (with_random_values(rubric.of_unit("user")), with_random_values(rubric.of_unit("item")), slot_shares)
+    own = baseline if entry == cells.manifest.baseline else _part_series(cells, entry)
     tables = []
-    for (metrics, chance), series, base in zip(kinds, own, baseline, strict=True):
-        columns = interval_columns(series, base, design, tested=False)
+    for (metrics, random), series, base in zip(kinds, own, baseline, strict=True):
+        level, gain = estimate(series, design, share), estimate(series - base, design, share)
+        columns = interval_columns(level, gain, bounds_of(metrics), tested=False)
         columns |= {name: np.repeat(values, len(metrics)) for name, values in per_seed.items()}
-        places = {"part": np.repeat(range(len(member)), len(metrics)), "metric": metrics * len(member)}
-        order = np.arange(chance.size).reshape(chance.shape).T.ravel()
-        tables.append(pd.DataFrame({**columns, **places, "random": chance.ravel()}).iloc[order])
+        places = {"part": np.repeat(range(len(member)), len(metrics)), "metric": names_of(metrics) * len(member)}
+        by_metric_first = np.arange(random.size).reshape(random.shape).T.ravel()
+        tables.append(pd.DataFrame({**columns, **places, "random": random.ravel()}).iloc[by_metric_first])
     return pd.concat(tables).assign(**cells.labels(entry)).round({"items": 6, "positives": 6})
 
 
 def by_stratum(cells: Cells) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Each stratum's allocation and item metrics, and the weighted estimates with one split's noise."""
-    layout, record = cells.layout, cells.manifest.strata
-    metrics = item_metrics(layout.ks)
+    rubric = cells.rubric
+    metrics = names_of(rubric.of_unit("item"))
     described = {
-        "bucket": np.array(record.bucket_names)[layout.bucket],
-        "category": np.array(record.category_names or [""])[layout.category],
-        "items": layout.sizes,
-        "weight": layout.weights,
+        "bucket": np.array(rubric.bucket_names)[rubric.bucket],
+        "category": np.array(rubric.category_names or [""])[rubric.category],
+        "items": rubric.sizes,
+        "weight": rubric.weights,
     }
     strata, estimates = [], []
     for entry in cells.measured:
-        sums = cells.repeats("stratum_sums", entry)[cells.ok[entry]]
-        variances = stratum_variances(sums, cells.repeats("stratum_squares", entry)[cells.ok[entry]]).T
-        typical = sums.mean(axis=0)
-        tested = mean_of_known(cells.array("stratum_counts", entry))[:, 0]
+        sums = cells.sums("stratum", entry, rubric.of_unit("item"))[cells.ok[entry]]
+        variances = stratum_variances(sums, cells.repeats("stratum_square", entry)[cells.ok[entry]]).T
+        typical = sums.apply(mean_of_known)
+        tested = mean_of_known(cells.array("stratum_size", entry, of=["tested"]))[:, 0]
         columns = {name: np.tile(values, len(metrics)) for name, values in {**described, "tested": tested}.items()}
-        mean = means(typical).T
-        columns |= {"mean": mean.ravel(), "sd": np.sqrt(variances + 0 * mean).ravel()}
+        mean = typical.means.T
+        columns |= {"mean": mean.ravel(), "sd": np.where(np.isnan(mean), np.nan, np.sqrt(variances)).ravel()}
         strata.append(pd.DataFrame(columns).assign(metric=np.repeat(metrics, len(tested)), **cells.labels(entry)))
 
-        values, missing = weighted_values(sums, layout.weights[None])
-        plan = (ratio(layout.weights, 1 - missing.T), variances, counts(typical).T)
-        estimate = {
+        values, missing = weighted_values(sums, rubric.weights[None])
+        plan = (ratio(rubric.weights, 1 - missing.T), variances, typical.counts.T)
+        weighted = {
             "metric": metrics,
-            "estimate": values.mean(axis=0)[0],
-            "raw_mean": means(typical.sum(axis=0)),
+            "estimate": mean_of_known(values)[0],
+            "raw_mean": typical.sum(axis=0).means,
             "missing_weight": missing[0],
             "se_formula": np.sqrt(stratified_variance(*plan)),
-            "se_catalogue": np.sqrt(stratified_variance(*plan, layout.sizes)),
-            "se_jackknife": np.sqrt(mean_of_known(cells.array("held_out_variance", entry))[-len(metrics) :]),
+            "se_catalogue": np.sqrt(stratified_variance(*plan, rubric.sizes)),
+            "se_jackknife": np.sqrt(mean_of_known(cells.array("held_out_variance", entry, metric=metrics))),
         }
-        estimates.append(pd.DataFrame(estimate).assign(target=cells.manifest.target, **cells.labels(entry)))
+        estimates.append(pd.DataFrame(weighted).assign(target=cells.manifest.target, **cells.labels(entry)))
     if not strata:
         return pd.DataFrame(columns=STRATA), pd.DataFrame(columns=STRATIFIED)
     return pd.concat(strata, ignore_index=True)[STRATA], pd.concat(estimates, ignore_index=True)[STRATIFIED]

@@ -1,39 +1,54 @@
 """A study's stored cells, laid out by entry, split and repeat."""
 
 import json
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from coldray.components.entries import find_entry, short_name
+from coldray.core.measures import Heading
+from coldray.metrics.metric import Metric
+from coldray.metrics.names import names_of
+from coldray.metrics.rubric import SIZES
+from coldray.metrics.sums import Sums
 from coldray.results.manifest import Manifest
-from coldray.results.shards import JSON, KEY, SCALARS, Stored
-from coldray.study.components import find_entry, short_name
+from coldray.results.shards import JSON, KEY, SCALARS
+from coldray.results.stored import Stored
+
+_FRAME = [*list(KEY)[:-1], "status", "reason", "node", *SIZES, "donor_seconds", "fit_seconds", "score_seconds", *JSON]
 
 
 class Cells:
-    """Only cells of the manifest's study count. One that is not stored has the status `missing`.
+    """The cells of the manifest's study, as one `task` measured them. One that is not stored is `missing`.
 
-    The seeds of a `file` split all test the same items, so they are laid out as repeats of one split.
+    Seeds that all test the same items are laid out as repeats of one split.
     """
 
-    def __init__(self, manifest: Manifest, stored: Stored) -> None:
-        self.manifest, self.layout, self.damaged = manifest, manifest.layout, stored.damaged
+    def __init__(self, manifest: Manifest, stored: Stored, task: str) -> None:
+        self.manifest, self.rubric, self.stored, self.task = manifest, manifest.rubric, stored, task
         self.entries = [(entry.donor, entry.method) for entry in manifest.entries]
-        self._table, self._keys = stored.table, manifest.keys()
-        self._rows = np.array([stored.rows.get(key, -1) for key in self._keys])
-        self.splits = 1 if manifest.kind == "file" else len(manifest.seeds) * manifest.folds
-        self.ok = (self.frame["status"] == "ok").to_numpy().reshape(len(self.entries), self.splits, -1)
+        self._keys = manifest.keys()
+        self.splits = 1 if manifest.design.fixed else len(manifest.seeds) * manifest.design.folds
+        rows = np.array([stored.rows.get(key, -1) for key in self._keys])
+        self._rows = rows.reshape(len(self.entries), self.splits, -1)
+        self._sizes = stored.gather(rows, Heading.of(task, "size", {"of": SIZES}))
+        self.ok = ~np.isnan(self._sizes[:, 0]).reshape(self._rows.shape)
 
     @cached_property
     def frame(self) -> pd.DataFrame:
         """One row per cell, without its arrays."""
-        keys = pd.DataFrame(self._keys, columns=list(KEY)).drop(columns="fingerprint")
-        stored = self._table.select([*SCALARS, *JSON]).to_pandas().reindex(self._rows).reset_index(drop=True)
+        rows = self._rows.ravel()
+        stored = self.stored.table.select([*SCALARS, *JSON]).to_pandas().reindex(rows).reset_index(drop=True)
         stored = stored.fillna({"status": "missing", "reason": "", "node": "", **dict.fromkeys(JSON, "{}")})
         for name in JSON:
             stored[name] = [json.loads(text) for text in stored[name]]
-        return pd.concat([keys, stored], axis=1)
+        unmeasured = (stored["status"] == "ok") & ~self.ok.ravel()
+        stored.loc[unmeasured, ["status", "reason"]] = "skipped", "no user of this split has a label in this task"
+        sizes = pd.DataFrame(np.nan_to_num(self._sizes).astype(np.int64), columns=SIZES)
+        sizes = sizes[rows >= 0].reindex(sizes.index)
+        return pd.concat([pd.DataFrame(self._keys, columns=list(KEY)), stored, sizes], axis=1)[_FRAME]
 
     @property
     def measured(self) -> list[int]:
@@ -53,25 +68,31 @@ class Cells:
         """The columns that name an entry in a table."""
         return dict(zip(("donor", "method"), self.entries[entry], strict=True))
 
-    def repeats(self, name: str, entry: int) -> np.ndarray:
-        """One array of every cell of an entry, (splits, repeats, ...), NaN where the cell has no result."""
-        ok, shape = self.ok[entry], self.layout.shapes[name]
-        column = self._table[name]
-        result = np.full((ok.size, *shape), np.nan, column.type.value_type.to_pandas_dtype())
-        places = np.flatnonzero(ok)
-        rows = self._rows.reshape(len(self.entries), -1)[entry, places]
-        # Chunk by chunk, since taking rows from the whole column would copy all of it first.
-        ends = np.cumsum([len(chunk) for chunk in column.chunks])
-        for index, group in pd.Series(rows).groupby(np.searchsorted(ends, rows, "right")).indices.items():
-            chunk = column.chunk(index)
-            taken = chunk.take(rows[group] - (ends[index] - len(chunk))).flatten()
-            result[places[group]] = taken.to_numpy().reshape(-1, *shape)
-        return result.reshape(*ok.shape, *shape)
+    def repeats(self, statistic: str, entry: int, **labels: Sequence[str]) -> np.ndarray:
+        """One statistic of every cell of an entry, (splits, repeats, ...), NaN where the cell has no result.
 
-    def array(self, name: str, entry: int) -> np.ndarray:
+        Its axes are as the rubric has them, but for those whose `labels` are given.
+        """
+        heading = Heading.of(self.task, statistic, {**self.rubric.statistics[statistic], **labels})
+        rows = self._rows[entry]
+        return self.stored.gather(rows.ravel(), heading).reshape(*rows.shape, *heading.shape)
+
+    def array(self, statistic: str, entry: int, **labels: Sequence[str]) -> np.ndarray:
         """The same, averaged over each split's repeats: (splits, ...)."""
-        repeats = self.repeats(name, entry)
-        return repeats[:, 0] if repeats.shape[1] == 1 else mean_of_known(repeats, axis=1)
+        return over_repeats(self.repeats(statistic, entry, **labels))
+
+    def sums(self, name: str, entry: int, metrics: Sequence[Metric]) -> Sums:
+        """A statistic's totals of these metrics, with their counts: (splits, repeats, ..., metrics)."""
+        totals = self.repeats(f"{name}_total", entry, metric=names_of(metrics))
+        counts = self.repeats(f"{name}_count", entry, among=[metric.among for metric in metrics])
+        # A cell from before a metric existed has the count, which other metrics share, and no total.
+        counts[np.isnan(totals)] = np.nan
+        return Sums(totals, counts)
+
+
+def over_repeats(values: np.ndarray) -> np.ndarray:
+    """From (splits, repeats, ...) to each split's mean."""
+    return values[:, 0] if values.shape[1] == 1 else mean_of_known(values, axis=1)
 
 
 def mean_of_known(values: np.ndarray, axis: int = 0) -> np.ndarray:

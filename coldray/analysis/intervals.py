@@ -7,7 +7,8 @@ import numpy as np
 from scipy import special
 
 from coldray.analysis.cells import mean_of_known, variance_of_known
-from coldray.metrics.ranking import counts, ratio
+from coldray.metrics.sums import Sums, ratio
+from coldray.scenarios.design import Design
 
 LEVEL = 0.95
 # Other items would also be other training data, which no split can show. The factor is from simulation.
@@ -32,15 +33,6 @@ class Series:
 
     def column(self, index: int) -> "Series":
         return Series(self.values[..., index], None if self.shifts is None else self.shifts[..., index])
-
-
-@dataclass(frozen=True, eq=False)
-class Design:
-    """How splits relate: each seed has `folds` of them, and each tests `share` of the testable items."""
-
-    kind: str
-    folds: int
-    share: float | np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,26 +69,29 @@ class Estimate:
         return 2 * special.stdtr(self.freedom, -size / np.maximum(np.sqrt(self.variance), 1e-150))
 
 
-def over_users(values: np.ndarray, sums: np.ndarray) -> Series:
-    """A series of means over users, from their (splits, user groups, ..., metrics + 2) sums."""
-    totals, count = sums[..., :-2], counts(sums)
+def over_users(values: np.ndarray, sums: Sums) -> Series:
+    """A series of means over users, from their (splits, user groups, ..., metrics) sums."""
+    totals, count = sums.totals, sums.counts
     all_count = count.sum(axis=1, keepdims=True)
     mean = ratio(totals.sum(axis=1, keepdims=True), all_count)
     return Series(values, ratio(count * mean - totals, np.where(count > 0, all_count - count, 0)))
 
 
-def estimate(series: Series, design: Design) -> Estimate:
-    """The mean of a series, with its variance over items, users and seeds."""
+def estimate(series: Series, design: Design, share: np.ndarray | None = None) -> Estimate:
+    """The mean of a series, with its variance over items, users and seeds.
+
+    `share` replaces the design's, for a series of some of the items.
+    """
     values = series.values
     splits, mean, spread = (~np.isnan(values)).sum(axis=0), mean_of_known(values), variance_of_known(values)
     users, interaction, user_freedom = _user_terms(series)
-    if design.kind == "file":
+    if design.fixed:
         variance = users if series.shifts is not None else np.full_like(mean, np.nan)
         return Estimate(splits, mean, np.sqrt(spread), variance, user_freedom, np.nan * mean, users)
 
-    share = np.asarray(design.share)
+    share = np.asarray(design.share) if share is None else share
     odds, by_seed = ratio(share, 1 - share), values.reshape(-1, design.folds, *values.shape[1:])
-    if design.folds == 1:
+    if design.relation == "draws":
         items, both, monte_carlo, item_freedom = spread * odds, interaction * odds, spread / splits, splits - 1
     else:
         # A seed tests every item once, so only its folds differ by their items, and only seeds by chance.

@@ -1,17 +1,19 @@
 """Each entry's metrics over all test items: by split, summarised, and compared."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from coldray.analysis.cells import Cells, mean_of_known, variance_of_known
-from coldray.analysis.intervals import Design, Estimate, Series, estimate, holm, over_users
+from coldray.analysis.cells import Cells, mean_of_known, over_repeats, variance_of_known
+from coldray.analysis.intervals import Estimate, Series, estimate, holm, over_users
 from coldray.analysis.stratified import weighted_values
 from coldray.errors import InputError, suggest
-from coldray.metrics.names import all_metrics, item_metrics, user_metrics
-from coldray.metrics.ranking import ratio
+from coldray.metrics.metric import Metric, Unit
+from coldray.metrics.names import names_of
+from coldray.metrics.sums import ratio
 
 PER_SPLIT = ["seed", "fold", "repeat", "donor", "method", "metric", "value"]
 SUMMARY = [
@@ -48,11 +50,10 @@ class Overall:
     """Series of every metric of every entry. Item metrics are weighted to the study's target."""
 
     def __init__(self, cells: Cells) -> None:
-        self.cells, manifest, ks = cells, cells.manifest, cells.layout.ks
-        self.design = Design(manifest.kind, manifest.folds, manifest.test_share)
-        self.metrics = all_metrics(ks)[: None if cells.layout.auc_pooled else -1]
-        self.by_user = len(user_metrics(ks))
-        self.by_item = slice(self.by_user, self.by_user + len(item_metrics(ks)))
+        self.cells, self.design, rubric = cells, cells.manifest.design, cells.rubric
+        self.metrics = names_of(rubric.metrics)
+        self._by_user, self._by_item = rubric.of_unit("user"), rubric.of_unit("item")
+        self._item_columns = [self.metrics.index(metric.name) for metric in self._by_item]
         self._series: dict[int, tuple[Series, Series]] = {}
 
     def metric(self, name: str | None) -> str:
@@ -62,12 +63,15 @@ class Overall:
             raise InputError(f"This study has no metric {name!r}. {suggest(spelled, self.metrics)}")
         return spelled
 
+    def unit(self, metric: str) -> Unit:
+        return self.cells.rubric.metrics[self.metrics.index(metric)].unit
+
     def _read_values(self, entry: int) -> tuple[np.ndarray, np.ndarray]:
         """(splits, repeats, metrics), and the weight that each item metric misses."""
-        values = self.cells.repeats("values", entry)[..., : len(self.metrics)]
-        sums = self.cells.repeats("stratum_sums", entry)
-        weighted, missing = weighted_values(sums.reshape(-1, *sums.shape[2:]), self.cells.layout.weights[None])
-        values[..., self.by_item] = weighted.reshape(*values.shape[:2], -1)
+        values = self.cells.repeats("value", entry)
+        by_cell = self.cells.sums("stratum", entry, self._by_item).apply(lambda one: one.reshape(-1, *one.shape[2:]))
+        weighted, missing = weighted_values(by_cell, self.cells.rubric.weights[None])
+        values[..., self._item_columns] = weighted.reshape(*values.shape[:2], -1)
         return values, missing[0]
 
     @cached_property
@@ -82,13 +86,14 @@ class Overall:
         """The metrics that are means over users, and the others."""
         if entry not in self._series:
             values = mean_of_known(self._values[entry][0], axis=1)
-            users = over_users(values[:, : self.by_user], self.cells.array("group_sums", entry))
-            self._series[entry] = users, Series(values[:, self.by_user :])
+            of_users, others = np.hsplit(values, [len(self._by_user)])
+            sums = self.cells.sums("group", entry, self._by_user).apply(over_repeats)
+            self._series[entry] = over_users(of_users, sums), Series(others)
         return self._series[entry]
 
     def series(self, entry: int, metric: str) -> Series:
         index, (users, others) = self.metrics.index(metric), self.both(entry)
-        return users.column(index) if index < self.by_user else others.column(index - self.by_user)
+        return users.column(index) if index < len(self._by_user) else others.column(index - len(self._by_user))
 
     def gain(self, first: int, second: int, metric: str) -> Estimate:
         return estimate(self.series(first, metric) - self.series(second, metric), self.design)
@@ -105,7 +110,7 @@ class Overall:
             gain=float(gain.mean),
             gain_low=float(gain.low),
             gain_high=float(gain.high),
-            p=np.nan if self.design.kind == "file" else float(gain.p),
+            p=np.nan if self.design.fixed else float(gain.p),
             wins=wins,
             ties=int(gain.splits) - wins - losses,
             losses=losses,
@@ -132,12 +137,17 @@ class Overall:
 
     def _summarise(self, entry: int) -> pd.DataFrame:
         manifest = self.cells.manifest
-        tested = entry != manifest.baseline and manifest.kind != "file"
-        pairs = zip(self.both(entry), self.both(manifest.baseline), strict=True)
-        columns = [interval_columns(own, baseline, self.design, tested=tested) for own, baseline in pairs]
+        tested = entry != manifest.baseline and not self.design.fixed
+        kinds = self._by_user, self.cells.rubric.of_unit("item", "split")
+        columns = [
+            interval_columns(
+                estimate(own, self.design), estimate(own - base, self.design), bounds_of(metrics), tested=tested
+            )
+            for own, base, metrics in zip(self.both(entry), self.both(manifest.baseline), kinds, strict=True)
+        ]
         table = pd.concat(map(pd.DataFrame, columns), ignore_index=True).assign(metric=self.metrics, target="users")
-        table.loc[table.index[self.by_item], "target"] = manifest.target
-        table.loc[table.index[self.by_item], "missing_weight"] = self._values[entry][1]
+        table.loc[self._item_columns, "target"] = manifest.target
+        table.loc[self._item_columns, "missing_weight"] = self._values[entry][1]
 
         auc, base = (self.series(one, "auc").values for one in (entry, manifest.baseline))
         both = ~np.isnan(auc - base)
@@ -149,16 +159,20 @@ class Overall:
         return table.assign(**self.cells.labels(entry)).astype({"splits": int})
 
 
-def interval_columns(own: Series, baseline: Series, design: Design, *, tested: bool) -> dict[str, np.ndarray]:
-    """A series' level and its gain over the baseline, flattened, as the columns of a table."""
-    level, gain = estimate(own, design), estimate(own - baseline, design)
+def bounds_of(metrics: Sequence[Metric]) -> np.ndarray:
+    """The lowest and the highest value that each metric can have, (2, metrics)."""
+    return np.array([metric.bounds for metric in metrics]).T
+
+
+def interval_columns(level: Estimate, gain: Estimate, bounds: np.ndarray, *, tested: bool) -> dict[str, np.ndarray]:
+    """Metrics' levels, and their gains over the baseline, flattened, as the columns of a table."""
+    lowest, highest = bounds
     columns = {
         "splits": level.splits,
         "mean": level.mean,
         "sd": level.sd,
-        # Every metric lies between 0 and 1.
-        "ci_low": level.low.clip(0),
-        "ci_high": level.high.clip(max=1),
+        "ci_low": np.maximum(level.low, lowest),
+        "ci_high": np.minimum(level.high, highest),
         "gain": gain.mean,
         "gain_low": gain.low,
         "gain_high": gain.high,

@@ -1,6 +1,7 @@
 """Every table of a study, each reduced from the cells once, when first asked for."""
 
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,13 @@ from coldray.analysis import breakdown, runs, sources
 from coldray.analysis.cells import Cells, mean_of_known
 from coldray.analysis.overall import Overall
 from coldray.analysis.verdict import Verdict, decide
+from coldray.core.words import plural
+from coldray.errors import InputError, suggest
+from coldray.metrics.names import names_of
 from coldray.results.folder import Folder
-from coldray.results.store import STUDY, read_cells, read_manifest
+from coldray.results.manifest import Manifest
+from coldray.results.store import STUDY, read_manifest
+from coldray.results.stored import Stored, read_cells
 
 _KEYS = ["donor", "method", "metric"]
 _QUANTILES = {"min": 0, "q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95, "max": 1}
@@ -19,13 +25,23 @@ _SEEDS_TO_JUDGE = 10
 
 
 class Reduction:
-    """A results folder, read into memory. `study` is the text of its study file."""
+    """The tables of one task of a study, by default its first. `study` is the text of its study file."""
 
-    def __init__(self, folder: Folder) -> None:
-        self.manifest = read_manifest(folder)
-        self.study = folder.read(STUDY).decode() if folder.has(STUDY) else ""
-        self.cells = Cells(self.manifest, read_cells(folder, self.manifest))
+    def __init__(self, manifest: Manifest, stored: Stored, study: str, task: str | None = None) -> None:
+        self.manifest, self.study = manifest, study
+        self.cells = Cells(manifest, stored, task or manifest.tasks[0])
         self.overall = Overall(self.cells)
+
+    @classmethod
+    def of(cls, folder: Folder) -> Self:
+        """A results folder, read into memory."""
+        manifest = read_manifest(folder)
+        return cls(manifest, read_cells(folder, manifest), folder.read(STUDY).decode() if folder.has(STUDY) else "")
+
+    def of_task(self, task: str) -> "Reduction":
+        if task not in self.manifest.tasks:
+            raise InputError(f"This study has no task {task!r}. {suggest(task, self.manifest.tasks)}")
+        return Reduction(self.manifest, self.cells.stored, self.study, task)
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -85,20 +101,22 @@ class Reduction:
     @cached_property
     def random(self) -> dict[str, float]:
         """What a random order earns, for each user and item metric."""
-        names = self.overall.metrics[: self.overall.by_item.stop]
+        names = names_of(self.cells.rubric.of_unit("user", "item"))
         if not self.cells.measured:
             return dict.fromkeys(names, np.nan)
         fullest = int(self.cells.ok.sum(axis=(1, 2)).argmax())
-        return dict(zip(names, mean_of_known(self.cells.array("random_values", fullest))[0].tolist(), strict=True))
+        return dict(zip(names, mean_of_known(self.cells.array("random_value", fullest)).tolist(), strict=True))
 
     @cached_property
     def scope(self) -> str:
         """A sentence on what was ranked, and for whom."""
         manifest, frame = self.manifest, self.cells.frame
         ok = frame[frame["status"] == "ok"].drop_duplicates(["seed", "fold"])
-        parts = [(len(manifest.seeds), "seed"), (manifest.folds, "fold"), (manifest.repeats, "repeat")]
-        design = " × ".join(f"{n:,} {word}{'s' * (n > 1)}" for n, word in parts if n > 1 or word == "seed")
-        kind = f"temporal, cut at {manifest.cutoff}" if manifest.cutoff else manifest.kind
+        within_seed = [(manifest.design.folds, "fold"), (manifest.repeats, "repeat")]
+        design = " × ".join(
+            [plural(len(manifest.seeds), "seed"), *(plural(n, word) for n, word in within_seed if n > 1)]
+        )
+        kind = ", ".join(filter(None, [manifest.design.kind, manifest.design.detail]))
         if ok.empty:
             return f"{design} ({kind})."
         candidates, users, no_positive, no_history = (
@@ -115,9 +133,9 @@ class Reduction:
         """What a reader must know about these results, beyond the warnings about the data."""
         notes = [
             f"cells/{name} is damaged or from another study, and is left out. Run the study again to replace it."
-            for name in self.cells.damaged
+            for name in self.cells.stored.damaged
         ]
-        if self.cells.layout.weigh_rivals:
+        if self.cells.rubric.weigh_rivals:
             notes.append(
                 "The allocation is not proportional, so per-user and top-k metrics describe this pool of "
                 "candidates, not the catalogue. The weighted item_auc is corrected for it."
@@ -132,7 +150,7 @@ class Reduction:
         # A few seeds give only a rough idea of how seeds differ.
         few = len(self.manifest.seeds) < _SEEDS_TO_JUDGE
         if more:
-            guess = f"{'At a rough guess,' if few else 'About'} {more:,} more seed{'s' * int(more > 1)}"
+            guess = f"{'At a rough guess,' if few else 'About'} {plural(more, 'more seed')}"
             notes.append(f"{guess} would make the noise from splitting negligible.")
         elif not few:
             notes.append("More seeds would narrow no interval by over 5%: that takes more items or users.")

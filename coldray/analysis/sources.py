@@ -33,14 +33,14 @@ def decompose(values: np.ndarray, held_out: float, users: float, share: float) -
 
 def variance_table(overall: Overall, metric: str) -> pd.DataFrame:
     """Each entry's sources of variance. An estimate below zero is shown as zero, and marked `clipped`."""
-    cells, index = overall.cells, overall.metrics.index(metric)
-    if index >= overall.by_item.stop:
+    cells, unit = overall.cells, overall.unit(metric)
+    if unit == "split":
         return pd.DataFrame(columns=VARIANCE)
     rows = []
     for entry in cells.measured:
-        held_out = mean_of_known(cells.array("held_out_variance", entry)[:, index])
-        users = estimate(overall.series(entry, metric), overall.design).users if index < overall.by_user else np.nan
-        parts = decompose(overall.repeats(entry, metric), float(held_out), users, cells.manifest.test_share)
+        held_out = mean_of_known(cells.array("held_out_variance", entry, metric=[metric])[:, 0])
+        users = estimate(overall.series(entry, metric), overall.design).users if unit == "user" else np.nan
+        parts = decompose(overall.repeats(entry, metric), float(held_out), users, overall.design.share)
         shown = parts.clip(0)
         shares = shown / (np.nansum(shown) or np.nan)
         rows += [(*cells.entries[entry], metric, *row) for row in zip(SOURCES, shown, shares, parts < 0, strict=True)]

@@ -8,7 +8,7 @@ import numpy as np
 
 from coldray.analysis.intervals import LEVEL, estimate, holm
 from coldray.analysis.overall import Overall
-from coldray.study.components import CONTAMINATED
+from coldray.core.words import listed
 
 Outcome = Literal["better", "worse", "inconclusive", "not_enough_data"]
 _ALPHA = 1 - LEVEL
@@ -46,7 +46,7 @@ def decide(overall: Overall) -> Verdict:
         gain = gains[place]
         return f"{gain.mean:+.4f} (95% interval {gain.low:+.4f} to {gain.high:+.4f})"
 
-    if manifest.kind == "file" or np.isnan(p).all():
+    if manifest.design.fixed or np.isnan(p).all():
         return verdict("not_enough_data", f"There is not enough data for a verdict: {_lack(overall, others)}")
     if (above := (p < _ALPHA) & (mean > 0)).any():
         # Rounding makes entries that are equal in theory tie, and the first one listed wins.
@@ -59,7 +59,7 @@ def decide(overall: Overall) -> Verdict:
         )
         if rivals := [overall.cells.short_name(entry) for entry in tied]:
             shown = rivals if len(rivals) <= 4 else [*rivals[:3], f"{len(rivals) - 3} others"]
-            sentence += f" The data cannot tell it from {_listed(shown, 'or')}."
+            sentence += f" The data cannot tell it from {listed(shown, 'or')}."
         return verdict("better", sentence, best, tied)
     closest = int(np.argmax(np.where(np.isnan(p), -np.inf, mean)))
     nearest = f"{overall.cells.short_name(others[closest])}, at {told(closest)}"
@@ -85,7 +85,7 @@ def _lack(overall: Overall, others: list[int]) -> str:
         return "the baseline has no result."
     if not others:
         return "no method but the baseline has a result."
-    if cells.manifest.kind == "file":
+    if cells.manifest.design.fixed:
         return "one fixed test set says nothing of other items, so the intervals cover users only."
     return "it takes at least two splits, and several users. Add seeds or data."
 
@@ -96,10 +96,6 @@ def _caveats(overall: Overall) -> str:
     for word, told in (("failed", "failed"), ("missing", "have not run")):
         if count := int((status == word).sum()):
             text += f" {count:,} of {len(status):,} cells {told}, and are left out of every comparison."
-    if tainted := sorted({donor for donor, _ in cells.entries if donor.endswith(CONTAMINATED)}):
-        text += f" {_listed(tainted, 'and')} saw the test items in training, so gains with it are overstated."
+    if tainted := cells.manifest.contaminated:
+        text += f" {listed(tainted, 'and')} saw the test items in training, so gains with it are overstated."
     return text + (" The data is synthetic." if cells.manifest.synthetic else "")
-
-
-def _listed(words: list[str], last: str) -> str:
-    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else words[0]

@@ -4,32 +4,30 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from scipy import sparse
 
 from coldray.errors import InputError
+from coldray.outside.files import FINGERPRINT_FILE
+from coldray.outside.models import SplitView
 from coldray.report.csv import to_csv
 from coldray.results.folder import Folder
-from coldray.splitting.roles import Role
-from coldray.study.outside import SplitView
-from coldray.study.outside_files import FINGERPRINT_FILE
+from coldray.scenarios.roles import Role
 from coldray.study.plan import Plan
 from coldray.study.refit import whole_view
 
 
 def export_splits(plan: Plan, folder: Folder, *, final: bool) -> pd.DataFrame:
     """Write a folder per split, and their index. `final` adds one of all the data, for `predict`."""
-    history = plan.population.interactions.history
-    rows = [_export(plan.view(seed, fold), history, folder) for seed, fold in plan.study.splits]
+    rows = [_export(plan.view(seed, fold), folder) for seed, fold in plan.splits]
     if final:
-        rows.append(_export(*whole_view(plan.dataset), folder))
+        rows.append(_export(whole_view(plan.dataset), folder))
     index = pd.DataFrame(rows, columns=["seed", "fold", "folder", "fingerprint"])
     folder.write("splits.csv", to_csv(index))
     return index
 
 
-def _export(view: SplitView, history: sparse.csr_array, folder: Folder) -> tuple:
+def _export(view: SplitView, folder: Folder) -> tuple:
     dataset, axes, name = view.dataset, view.axes, f"seed-{view.seed}-fold-{view.fold}"
-    items, pairs = pa.array(dataset.item_ids), history[:, axes.warm].tocoo()
+    items, pairs = pa.array(dataset.item_ids), view.history[:, axes.warm].tocoo()
     roles = np.zeros(len(items), np.int8)
     roles[axes.warm], roles[axes.validation], roles[axes.test] = Role.WARM, Role.VALIDATION, Role.TEST
     tables = {

@@ -15,22 +15,22 @@ import yaml
 from coldray.analysis.reduction import Reduction
 from coldray.analysis.runs import usual_params
 from coldray.core.arguments import plain
-from coldray.data.dataset import Catalogue, Dataset
-from coldray.data.features import is_present
-from coldray.data.load import load_dataset, read_new_items
-from coldray.data.locations import locate
-from coldray.data.settings import TableFile
+from coldray.core.fitting import describe
+from coldray.core.threads import one_thread
+from coldray.data.dataset import Catalogue, is_present
 from coldray.errors import InputError, Unsupported
+from coldray.ingest.ingested import Ingested
+from coldray.ingest.load import load_dataset, read_new_items
+from coldray.ingest.locations import locate
+from coldray.ingest.settings import TableFile
 from coldray.limits import check_limit
 from coldray.metrics.top import top_items, top_users
 from coldray.report.csv import formulas, to_csv
 from coldray.results.folder import Folder, check_output
-from coldray.study.components import list_entries
 from coldray.study.file import build_study
+from coldray.study.lineup import list_entries
 from coldray.study.refit import score_new_items
 from coldray.study.settings import Study
-from coldray.study.threads import one_thread
-from coldray.study.work import describe
 
 By = Literal["item", "user"]
 
@@ -101,12 +101,12 @@ def _refuse_input(out: str, tables: list[Any]) -> None:
         raise InputError(f"{out} is one of the tables that are read. Write the predictions to another file.")
 
 
-def _doubts(dataset: Dataset, new: Catalogue, counts: dict[str, int] | None) -> Iterator[str]:
+def _doubts(dataset: Ingested, new: Catalogue, counts: dict[str, int] | None) -> Iterator[str]:
     """Where the tables are not what the study measured. `counts` are the study's, if these are its own tables."""
     for rows in ("interaction rows", "item rows"):
         if counts and counts[rows] != (now := dataset.reading.counts[rows]):
             yield f"The study had {counts[rows]:,} {rows}, and its table now has {now:,}."
-    used = dataset.item_ids[np.bincount(dataset.events.item, minlength=len(dataset.item_ids)) > 0]
+    used = dataset.item_ids[dataset.used]
     if len(known := pd.Index(new.item_ids).intersection(used)):
         yield (
             f"{len(known):,} of the new items have interactions already, such as {known[0]!r}. "

@@ -32,6 +32,15 @@ class Results:
         """Whether any entry beats the baseline, and which to ship."""
         return self._reduction.verdict
 
+    @property
+    def tasks(self) -> list[str]:
+        """What the scenario has each method rank. All else here is of the first, unless `task` picks another."""
+        return list(self._reduction.manifest.tasks)
+
+    def task(self, name: str) -> "Results":
+        """The same results, with the tables, figures and verdict of one of `tasks`."""
+        return Results(self._reduction.of_task(name), self._study)
+
     def summary(self, metric: str | None = None) -> pd.DataFrame:
         """Each entry's mean, its interval, and its gain over the baseline: for one metric, or all."""
         return self._rows(self._reduction.summary, metric)

@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -20,12 +20,12 @@ from coldray.report.progress import progress
 from coldray.results.folder import Folder, check_output
 from coldray.results.lock import locked
 from coldray.results.manifest import Manifest, describe_plan
-from coldray.results.store import CellWriter, begin
+from coldray.results.store import CellWriter, resumption
 from coldray.results.study_copy import study_text
+from coldray.study.calls import trial_calls
 from coldray.study.file import build_study, read_study_file
 from coldray.study.plan import Plan, make_plan, read_outside_files
 from coldray.study.settings import Study
-from coldray.study.tasks import split_tasks
 
 Path = str | os.PathLike[str]
 TableSource: TypeAlias = Path | pd.DataFrame | Mapping[str, Any]
@@ -67,7 +67,7 @@ def run(
         folder = Folder.at(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
         stack.enter_context(locked(folder))
         _compute(plan, manifest, folder, runner, log)
-        reduction = Reduction(folder)
+        reduction = Reduction.of(folder)
         if out is not None:
             write_outputs(folder, reduction)
     return Results(reduction, plan.study)
@@ -75,7 +75,7 @@ def run(
 
 def load(out: Path) -> Results:
     """The results in a folder, finished or not."""
-    return Results(Reduction(Folder.at(out)))
+    return Results(Reduction.of(Folder.at(out)))
 
 
 def read_study(study: Path | Mapping[str, Any], data_folder: Path | None = None, **settings: Any) -> Study:
@@ -90,16 +90,18 @@ def read_study(study: Path | Mapping[str, Any], data_folder: Path | None = None,
 
 
 def _compute(plan: Plan, manifest: Manifest, folder: Folder, runner: Runner, log: Console) -> None:
-    done, notes = begin(folder, manifest, study_text(plan), OUTPUTS)
-    resumed = [("Resume", f"{len(done):,} of the {plan.cells:,} cells are in {folder.name} already")] * bool(done)
-    terminal.facts(log, [("Note", note) for note in notes] + resumed)
-    if len(done) == plan.cells:
+    found = resumption(folder, manifest, OUTPUTS)
+    facts = [("Note", note) for note in found.notes]
+    if found.done:
+        facts.append(("Resume", f"{len(found.done):,} of the {plan.cells:,} cells are in {folder.name} already"))
+    terminal.facts(log, facts)
+    if len(found.done) == plan.cells:
+        found.begin(folder, study_text(plan))
         return
     writer = CellWriter(folder, manifest)
-    with (
-        progress(log, len(done), plan.cells) as advance,
-        closing(runner.run(plan, split_tasks(plan, done))) as run,
-    ):
+    with progress(log, len(found.done), plan.cells) as advance, runner.run(plan, trial_calls(plan, found.done)) as run:
+        # Only now, since a study that the cluster refuses must leave the folder as it was.
+        found.begin(folder, study_text(plan))
         try:
             for cells in run:
                 writer.add(cells)

@@ -162,6 +162,15 @@ def factors(scores: Scores) -> tuple[np.ndarray, np.ndarray] | None:
     return None
 
 
+def of_users(scores: Scores, users: np.ndarray) -> Scores:
+    """The rows of some users, given in ascending order."""
+    if len(users) == scores.shape[0]:
+        return scores
+    if isinstance(scores, Gathered):
+        return Gathered(of_users(scores.distinct, users), scores.columns)
+    return Scores.blockwise((len(users), scores.shape[1]), lambda rows: scores.block(users[rows]))
+
+
 def same_for_all(users: int, values: np.ndarray) -> Scores:
     """Every user gives item i the score `values[i]`."""
     return Scores.product(np.ones((users, 1), np.float32), values[None, :])

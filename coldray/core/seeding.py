@@ -5,6 +5,7 @@ import json
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 
 def digest(*parts: Any) -> str:
@@ -24,6 +25,14 @@ def digest(*parts: Any) -> str:
 def stream(*key: Any) -> np.random.Generator:
     """The random stream that belongs to a key."""
     return np.random.default_rng(int(hashlib.sha256(_json(key)).hexdigest()[:16], 16))
+
+
+def arrays_of(matrix: Any) -> list[np.ndarray]:
+    """The arrays that a dense or CSR matrix consists of, for hashing. None has none."""
+    if not sparse.issparse(matrix):
+        return [] if matrix is None else [matrix]
+    indices, indptr = matrix.indices.astype(np.int32, copy=False), matrix.indptr.astype(np.int64)
+    return [np.array(matrix.shape), matrix.data, indices, indptr]
 
 
 def _json(value: Any) -> bytes:

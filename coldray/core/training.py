@@ -64,6 +64,18 @@ class Validation:
 
 
 @dataclass(frozen=True, eq=False)
+class Known:
+    """All that the donors and methods of a trial may learn from.
+
+    `final` is there where scores are to come from more than `warm`: it holds the validation items too, as warm ones.
+    """
+
+    warm: Warm
+    validation: Validation | None
+    final: Warm | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class SharedWork:
     """Lets the points of a tuning grid share a search or a factorisation."""
 
@@ -93,6 +105,8 @@ class Training:
     _validation: Validation | None = None
     shared: SharedWork = field(default_factory=SharedWork)
     final: "Training | None" = None
+    # Shared with every copy, so that it also notes what a method's members ask for.
+    _asked: set[str] = field(default_factory=set)
 
     @property
     def scores(self) -> Scores:
@@ -111,9 +125,24 @@ class Training:
     @property
     def validation(self) -> Validation:
         """The val-cold items and their labels."""
-        if self._validation is None:
+        if (validation := self.validation_if_any) is None:
             raise NoValidation("needs validation items with interactions, and this split has none")
+        return validation
+
+    @property
+    def validation_if_any(self) -> Validation | None:
+        """The same, or None where there are none."""
+        self._asked.add("validation")
         return self._validation
+
+    @property
+    def asked_for_validation(self) -> bool:
+        """Whether what was fitted on this may have learnt from validation labels, or would have."""
+        return "validation" in self._asked
+
+    def afresh(self, grid: Grid) -> "Training":
+        """The same for tuning over a grid, with nothing shared or asked for yet."""
+        return replace(self, shared=SharedWork(grid), _asked=set())
 
     def with_validation(self, validation: Validation | None) -> "Training":
         """The same, with other validation items or none."""

@@ -1,1 +1,1 @@
-"""Tables in, ids to indices, content encoders and synthetic data."""
+"""The dataset as arrays, its content encoders, and synthetic data. Nothing here knows of files."""

@@ -1,12 +1,16 @@
-"""A dataset as read: single events and raw content, with ids turned into indices."""
+"""A dataset: single events and raw content, with ids turned into indices."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from coldray.data.settings import DataSettings, FeatureSettings, Kind
-
+FeatureKind = Literal["category", "tags", "text", "number", "date", "vector"]
+# Which weight a pair gets from its several events.
+Duplicates = Literal["max", "sum", "last"]
+# Times are microseconds since 1970, in UTC.
 NO_TIME = np.iinfo(np.int64).min
+DAY = 86_400_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,19 +37,9 @@ class Feature:
     """
 
     name: str
-    kind: Kind
+    kind: FeatureKind
     normalize: bool
     values: np.ndarray
-
-
-@dataclass(frozen=True)
-class Reading:
-    """What reading did, for the user to check. Keys are phrases that are shown as they are."""
-
-    counts: dict[str, int]
-    dropped: dict[str, int]
-    guessed: dict[str, str]
-    warnings: list[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +49,6 @@ class Dataset:
     `item_ids` is the whole catalogue; `user_ids` holds the users with an event. `categories` has a sorted
     tuple per item, or is None where the study has no category. `appeared` is each item's release time, else
     the time of its first row, dropped rows included, else NO_TIME; it is None where time is not needed.
-    `settings` has every guess filled in, and `category_settings` says how `categories` were read.
     """
 
     user_ids: np.ndarray
@@ -64,9 +57,12 @@ class Dataset:
     features: tuple[Feature, ...]
     categories: np.ndarray | None
     appeared: np.ndarray | None
-    settings: DataSettings
-    reading: Reading
-    category_settings: FeatureSettings | None = None
+    duplicates: Duplicates
+
+    @property
+    def used(self) -> np.ndarray:
+        """Which items of the catalogue have an event."""
+        return np.bincount(self.events.item, minlength=len(self.item_ids)) > 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,3 +72,12 @@ class Catalogue:
     item_ids: np.ndarray
     features: tuple[Feature, ...]
     categories: np.ndarray | None
+
+
+def is_present(feature: Feature) -> np.ndarray:
+    """Which items have a value."""
+    if feature.kind == "vector":
+        return np.asarray(feature.values.any(axis=1))
+    if feature.kind in ("number", "date"):
+        return ~np.isnan(feature.values)
+    return feature.values.astype(bool)

@@ -21,7 +21,7 @@ _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class RawBlock:
     """One feature of every item as numbers. Each row comes from that item alone."""
 
     name: str
@@ -34,26 +34,26 @@ class Column:
 class RawContent:
     """The unfitted content of the whole catalogue, made once and shared by all splits."""
 
-    columns: tuple[Column, ...]
+    blocks: tuple[RawBlock, ...]
     categories: sparse.csr_array | None
 
     @property
     def wide(self) -> bool:
         """Whether a split's content can have a sparse block."""
-        return any(sparse.issparse(c.values) and c.values.shape[1] > NARROW_WIDTH for c in self.columns)
+        return any(sparse.issparse(block.values) and block.values.shape[1] > NARROW_WIDTH for block in self.blocks)
 
 
 def raw_content(features: Sequence[Feature], categories: np.ndarray | None) -> RawContent:
     """Count tokens, so that a split only has to pick its vocabulary."""
-    columns = []
+    blocks = []
     for feature in features:
         values = feature.values
         if feature.kind == "text":
             values = _count_tokens([_WORD.findall(folded(text)) for text in values])
         elif feature.kind in ("category", "tags"):
             values = _labels(values)
-        columns.append(Column(feature.name, feature.kind, feature.normalize, values))
-    return RawContent(tuple(columns), None if categories is None else _labels(categories))
+        blocks.append(RawBlock(feature.name, feature.kind, feature.normalize, values))
+    return RawContent(tuple(blocks), None if categories is None else _labels(categories))
 
 
 def folded(text: str) -> str:
@@ -79,15 +79,16 @@ def _count_tokens(rows: list[list[str]]) -> sparse.csr_array:
 def encode(raw: RawContent, warm: np.ndarray, *cold: np.ndarray) -> list[Content]:
     """The content of the warm items and of each set of cold items, from encoders fitted on the warm."""
     sets = (warm, *cold)
-    blocks = [
-        [Block(column.name, column.kind, _finish(m, column.normalize)) for m in _ENCODERS[column.kind](rows)]
-        for column in raw.columns
-        for rows in [[column.values[items] for items in sets]]
-    ]
+
+    def encoded(block: RawBlock) -> list[Block]:
+        matrices = _ENCODERS[block.kind]([block.values[items] for items in sets])
+        return [Block(block.name, block.kind, _finish(matrix, block.normalize)) for matrix in matrices]
+
+    by_set = zip(*map(encoded, raw.blocks), strict=True)
     categories: Sequence[Matrix | None] = [None] * len(sets)
     if raw.categories is not None:
         categories = [_finish(m, False) for m in _known_tokens([raw.categories[items] for items in sets])]
-    return [Content(tuple(column[i] for column in blocks), categories[i]) for i in range(len(sets))]
+    return [Content(*parts) for parts in zip(by_set, categories, strict=True)]
 
 
 def _known_tokens(sets: list[sparse.csr_array]) -> list[sparse.csr_array]:

@@ -14,7 +14,7 @@ def merge_events(dataset: Dataset, keep: np.ndarray | slice = slice(None)) -> sp
     if merged.nnz == len(weight):
         return merged
 
-    rule = dataset.settings.duplicates
+    rule = dataset.duplicates
     pair = user.astype(np.int64) * shape[1] + item
     # Sorting by weight too fixes the order of a sum, and which of two simultaneous events is the last.
     by_time = (events.time[keep],) if rule == "last" and events.time is not None else ()
@@ -25,3 +25,8 @@ def merge_events(dataset: Dataset, keep: np.ndarray | slice = slice(None)) -> sp
     else:
         merged.data[:] = weight[order[np.append(starts[1:], len(order)) - 1]]
     return merged
+
+
+def popularity(weights: sparse.csr_array) -> np.ndarray:
+    """Each item's number of distinct users."""
+    return np.bincount(weights.indices, minlength=weights.shape[1])

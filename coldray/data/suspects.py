@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import kruskal, spearmanr
 
-from coldray.data.dataset import Dataset, Feature
-from coldray.data.features import is_present
+from coldray.data.dataset import Dataset, Feature, is_present
 
 # Of the honest columns in MovieLens, MovieTweetings and Online Retail, the number of genres is highest: 0.22.
 THRESHOLD = 0.3

@@ -1,6 +1,12 @@
 """Recommenders that are trained on warm items."""
 
-from coldray.donors.ease import Ease
-from coldray.donors.factorisation import Als, Bpr
+from coldray.core.registry import Registry
 
-DONORS: dict[str, type] = {"als": Als, "bpr": Bpr, "ease": Ease}
+DONORS = Registry[type](
+    __name__,
+    {
+        "als": "factorisation:Als",
+        "bpr": "factorisation:Bpr",
+        "ease": "ease:Ease",
+    },
+)

@@ -1,23 +1,24 @@
-"""Fans a study out over Ray, with bounds on the tasks in flight and on the splits alive."""
+"""Fans a study out over Ray, with bounds on the work in flight and on the trials alive."""
 
 import socket
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from dataclasses import dataclass, replace
 from functools import cache
-from time import monotonic
 from typing import Any
 
 import ray
 
+from coldray.core.needs import Needs
+from coldray.execution.cluster import Cluster
+from coldray.study.calls import CellCall, DonorCall, TrialCall
 from coldray.study.cell import Cell
+from coldray.study.demands import donor_needs, trial_needs
 from coldray.study.plan import Plan
-from coldray.study.tasks import CellTask, DonorTask, SplitTask, check_memory, donor_memory, split_memory
-from coldray.study.work import evaluate_cell, prepare_split, train_donor
+from coldray.study.work import evaluate_cell, prepare_trial, train_donor
 
-# Each CPU has a task waiting while it runs one, and an autoscaler sees demand beyond what it has.
-_TASKS_PER_CPU = 3
-_REFRESH_SECONDS = 5
+# Each CPU has work waiting while it runs some, and an autoscaler sees demand beyond what it has.
+_CALLS_PER_CPU = 3
 
 
 def _evaluate_here(*arguments: Any) -> Cell:
@@ -26,36 +27,35 @@ def _evaluate_here(*arguments: Any) -> Cell:
 
 
 @dataclass(eq=False)
-class _Split:
-    """A split that is alive. Its artifacts leave the store when the last task that holds this is done."""
+class _LiveTrial:
+    """A trial's artifacts. They leave the store when the last call that holds this is done."""
 
+    call: TrialCall
     known: Any
-    exam: Any
+    tasks: Any
     cells_left: int
 
 
 class Dispatcher:
-    """Artifacts are returned by tasks, never put, so that Ray can make them again when a node is lost."""
+    """Artifacts are returned by calls, never put, so that Ray can make them again when a node is lost."""
 
-    def __init__(self, plan: Plan, tasks: Iterable[SplitTask], cpus: int | None) -> None:
-        self._plan, self._splits, self._cpus = plan, iter(tasks), cpus
-        # An autoscaling cluster may have no worker yet, and then nothing can be known.
-        if nodes := _nodes():
-            check_memory(plan, max(node.get("memory", 0) for node in nodes), "the largest Ray node")
-        self._measure_cluster()
-        self._splitter = ray.put(plan.splitter)
-        self._running: dict[Any, tuple[_Split, DonorTask | CellTask]] = {}
-        self._donors: deque[tuple[_Split, SplitTask, DonorTask]] = deque()
-        self._cells: deque[tuple[_Split, Any, CellTask]] = deque()
-        self._alive = 0
+    def __init__(self, plan: Plan, calls: Iterable[TrialCall], cpus: int | None) -> None:
+        self._trials, self._cpus, self._cluster = iter(calls), cpus, Cluster(plan, cpus)
+        donors = {entry.donor for entry in plan.entries if entry.donor}
+        # About half of the memory that making the artifacts takes stays, as the artifacts themselves.
+        self._trial_bytes = (trial_needs(plan).memory + sum(donor_needs(plan, one).memory for one in donors)) // 2
+        self._scenario = ray.put(plan.scenario)
+        self._running: dict[Any, tuple[_LiveTrial, DonorCall | CellCall]] = {}
+        self._donors: deque[tuple[_LiveTrial, DonorCall]] = deque()
+        self._cells: deque[tuple[_LiveTrial, CellCall, Any]] = deque()
+        self._alive = self._cpus_in_flight = 0
         self._remote = cache(_remote)
 
-    def run(self) -> Iterator[list[Cell]]:
+    def run(self) -> Generator[list[Cell], None, None]:
         try:
             while True:
-                if monotonic() - self._measured > _REFRESH_SECONDS:
-                    self._measure_cluster()
-                while len(self._running) < self._most_tasks and self._submit_next():
+                self._cluster.refresh()
+                while self._submit_next():
                     pass
                 if not self._running:
                     return
@@ -64,43 +64,45 @@ class Dispatcher:
             for reference in self._running:
                 ray.cancel(reference)
 
-    def _measure_cluster(self) -> None:
-        nodes = _nodes()
-        cpus = max(1, int(sum(node["CPU"] for node in nodes)))
-        self._most_tasks = self._cpus if self._cpus and self._cpus < cpus else _TASKS_PER_CPU * cpus + 1
-        donors = {entry.donor for entry in self._plan.entries}
-        artifacts = (split_memory(self._plan) + sum(donor_memory(self._plan, donor) for donor in donors)) // 2
-        store = sum(node.get("object_store_memory", 0) for node in nodes)
-        self._most_splits = int(max(1, min(store // artifacts, 1.5 * cpus + 1)))
-        self._measured = monotonic()
+    def _has_room(self, needs: Needs) -> bool:
+        cpus = self._cluster.cpus
+        most = self._cpus if self._cpus and self._cpus < cpus else _CALLS_PER_CPU * cpus + 1
+        return not self._running or self._cpus_in_flight + needs.cpus <= most
+
+    def _can_open_trial(self) -> bool:
+        most = max(1, min(self._cluster.store // self._trial_bytes, int(1.5 * self._cluster.cpus + 1)))
+        return self._alive < most and self._has_room(Needs())
 
     def _submit_next(self) -> bool:
         """Donors go first: they take longest, and all else waits for them."""
         if self._donors:
-            split, task, fit = self._donors.popleft()
-            arguments = (split.known, fit.donor, task.seed, task.fold, fit.repeat)
-            self._running[self._remote(train_donor, fit.memory).remote(*arguments)] = split, fit
-        elif self._alive < self._most_splits and (new := next(self._splits, None)):
+            if not self._has_room(self._donors[0][1].needs):
+                return False
+            trial, fit = self._donors.popleft()
+            self._submit(train_donor, trial, fit, trial.known, fit.donor, trial.call.seed, trial.call.fold, fit.repeat)
+        elif self._can_open_trial() and (new := next(self._trials, None)):
             self._open(new)
-        elif self._cells:
-            split, donor, cell = self._cells.popleft()
-            inputs = (split.known, split.exam, donor, cell.key, cell.method, cell.layout)
-            self._running[self._remote(_evaluate_here, cell.memory).remote(*inputs)] = split, cell
+        elif self._cells and self._has_room(self._cells[0][1].needs):
+            trial, cell, donor = self._cells.popleft()
+            inputs = (trial.known, trial.tasks, donor, cell.key, cell.method, cell.calibration)
+            self._submit(_evaluate_here, trial, cell, *inputs)
         else:
             return False
         return True
 
-    def _open(self, task: SplitTask) -> None:
-        known, exam = self._remote(prepare_split, task.memory, 2).remote(
-            self._splitter, self._plan.layout, task.seed, task.fold
-        )
-        split = _Split(known, exam, sum(len(fit.cells) for fit in task.donors))
+    def _submit(self, function: Any, trial: _LiveTrial, call: DonorCall | CellCall, *arguments: Any) -> None:
+        self._running[self._remote(function, call.needs).remote(*arguments)] = trial, call
+        self._cpus_in_flight += call.needs.cpus
+
+    def _open(self, call: TrialCall) -> None:
+        known, tasks = self._remote(prepare_trial, call.needs, 2).remote(self._scenario, call.seed, call.fold)
+        trial = _LiveTrial(call, known, tasks, sum(len(fit.cells) for fit in call.donors))
         self._alive += 1
-        for fit in task.donors:
+        for fit in call.donors:
             if fit.donor is None:
-                self._cells.extend((split, None, cell) for cell in fit.cells)
+                self._cells.extend((trial, cell, None) for cell in fit.cells)
             else:
-                self._donors.append((split, task, fit))
+                self._donors.append((trial, fit))
 
     def _wait(self) -> list[Any]:
         running = list(self._running)
@@ -110,25 +112,24 @@ class Dispatcher:
         return ready
 
     def _collect(self, reference: Any) -> Cell | None:
-        split, task = self._running.pop(reference)
-        if isinstance(task, DonorTask):
-            self._cells.extend((split, reference, cell) for cell in task.cells)
+        trial, call = self._running.pop(reference)
+        self._cpus_in_flight -= call.needs.cpus
+        if isinstance(call, DonorCall):
+            self._cells.extend((trial, cell, reference) for cell in call.cells)
             return None
-        split.cells_left -= 1
-        self._alive -= not split.cells_left
+        trial.cells_left -= 1
+        if not trial.cells_left:
+            self._alive -= 1
         try:
             return ray.get(reference)
         except ray.exceptions.RayError as error:
             cause = getattr(error, "cause", error)
-            return Cell(
-                task.key, "failed", f"{type(cause).__name__}: {''.join(str(cause).strip().splitlines()[:1])[:300]}"
-            )
+            first_line = str(cause).strip().partition("\n")[0]
+            return Cell(call.key, "failed", f"{type(cause).__name__}: {first_line[:300]}")
 
 
-def _remote(function: Any, memory: int, returns: int = 1) -> Any:
-    return ray.remote(num_cpus=1, memory=memory, num_returns=returns, max_retries=3)(function)
-
-
-def _nodes() -> list[dict[str, float]]:
-    """The resources of each node that can run tasks."""
-    return [node["Resources"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+def _remote(function: Any, needs: Needs, returns: int = 1) -> Any:
+    placed = ray.remote(
+        num_cpus=needs.cpus, num_gpus=needs.gpus, memory=needs.memory, num_returns=returns, max_retries=3
+    )
+    return placed(function)

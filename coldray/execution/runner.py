@@ -1,12 +1,13 @@
 """Where a study runs: this process, a running Ray, or an embedded one."""
 
 import logging
+import math
 import os
 import signal
 import sys
 import threading
-from collections.abc import Generator, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
 import psutil
@@ -15,14 +16,15 @@ from coldray.errors import InputError
 from coldray.execution.embedded import OOM_RETRIES, embedded_ray
 from coldray.execution.serial import run_serially
 from coldray.metrics.ranking import compile_kernel
+from coldray.study.calls import TrialCall
 from coldray.study.cell import Cell
+from coldray.study.demands import Capacity, unmet_need
 from coldray.study.plan import Plan
-from coldray.study.tasks import SplitTask, check_memory
 
 
 @dataclass(frozen=True)
 class Runner:
-    """`cpus` sizes an embedded Ray, and caps the tasks in flight on any other."""
+    """`cpus` sizes an embedded Ray, and caps the CPUs in use on any other."""
 
     address: str | None = None
     cpus: int | None = None
@@ -44,17 +46,24 @@ class Runner:
     def check(self, plan: Plan) -> None:
         """Refuse, before Ray starts, a study that is to run on this machine and does not fit it."""
         if self.serial or self._address == "local":
-            check_memory(plan, psutil.virtual_memory().total, "this machine")
+            # Only Ray can count the GPUs, and it does so when it has started.
+            machine = Capacity(self.cpus or os.cpu_count() or 1, math.inf, psutil.virtual_memory().total)
+            if unmet := unmet_need(plan, [machine], "this machine"):
+                raise InputError(unmet)
 
-    def run(self, plan: Plan, tasks: Iterable[SplitTask]) -> Generator[list[Cell], None, None]:
-        """Cells as they arrive. On Ray, a list comes at least every second, though it may be empty."""
-        if self.serial:
-            yield from run_serially(plan, tasks)
-            return
+    @contextmanager
+    def run(self, plan: Plan, calls: Iterable[TrialCall]) -> Iterator[Iterator[list[Cell]]]:
+        """Start Ray if need be, and refuse what it cannot place. No work is done until the cells are asked for.
 
-        from coldray.execution.dispatch import Dispatcher
-
+        On Ray, a list of cells comes at least every second, though it may be empty.
+        """
         with ExitStack() as stack:
+            if self.serial:
+                yield stack.enter_context(closing(run_serially(plan, calls)))
+                return
+
+            from coldray.execution.dispatch import Dispatcher
+
             if address := self._address:
                 on_sigterm = signal.getsignal(signal.SIGTERM)
                 compiling = threading.Thread(target=compile_kernel, daemon=True)
@@ -64,7 +73,7 @@ class Runner:
                     # Ray's own handler prints a C++ stack.
                     signal.signal(signal.SIGTERM, on_sigterm)
                 compiling.join()
-            yield from Dispatcher(plan, tasks, self.cpus).run()
+            yield stack.enter_context(closing(Dispatcher(plan, calls, self.cpus).run()))
 
 
 @contextmanager

@@ -2,16 +2,17 @@
 
 import pickle
 import socket
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import replace
 from typing import TypeVar
 
 import cloudpickle
 
+from coldray.core.fitting import describe
+from coldray.study.calls import TrialCall
 from coldray.study.cell import Cell
 from coldray.study.plan import Plan
-from coldray.study.tasks import SplitTask
-from coldray.study.work import Failure, describe, evaluate_cell, prepare_split, train_donor
+from coldray.study.work import Failure, evaluate_cell, prepare_trial, train_donor
 
 T = TypeVar("T")
 
@@ -23,18 +24,18 @@ def frozen(artifact: T) -> Callable[[], T]:
     return lambda: pickle.loads(shell, buffers=[buffer.raw().toreadonly() for buffer in buffers])
 
 
-def run_serially(plan: Plan, tasks: Iterable[SplitTask]) -> Iterator[list[Cell]]:
+def run_serially(plan: Plan, calls: Iterable[TrialCall]) -> Generator[list[Cell], None, None]:
     """Each cell as it is done."""
-    shared, node = frozen(plan.splitter), socket.gethostname()
-    for split in tasks:
-        artifacts = prepare_split(shared(), plan.layout, split.seed, split.fold)
-        known, exam = frozen(artifacts[0]), frozen(artifacts[1])
-        for fit in split.donors:
-            trained = train_donor(known(), fit.donor, split.seed, split.fold, fit.repeat) if fit.donor else None
+    scenario, node = frozen(plan.scenario), socket.gethostname()
+    for trial in calls:
+        artifacts = prepare_trial(scenario(), trial.seed, trial.fold)
+        known, tasks = frozen(artifacts[0]), frozen(artifacts[1])
+        for fit in trial.donors:
+            trained = train_donor(known(), fit.donor, trial.seed, trial.fold, fit.repeat) if fit.donor else None
             try:
                 donor = frozen(trained)
             except Exception as error:
                 donor = frozen(Failure(f"the donor's scores cannot be shared: {describe(error)}"))
-            for task in fit.cells:
-                cell = evaluate_cell(known(), exam(), donor(), task.key, task.method, task.layout)
+            for call in fit.cells:
+                cell = evaluate_cell(known(), tasks(), donor(), call.key, call.method, call.calibration)
                 yield [replace(cell, node=node)]

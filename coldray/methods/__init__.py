@@ -1,41 +1,30 @@
 """Transfer methods: from a donor and content to the scores of cold items."""
 
-from coldray.methods.baselines import GroupedMostPopular, GroupedMostPopularPersonal, MostPopular, Random
-from coldray.methods.dropoutnet import DropoutNet
-from coldray.methods.ensemble import Ensemble
-from coldray.methods.history import ContentKnn, EasePrior
-from coldray.methods.kernel_ridge import KernelRidge
-from coldray.methods.neighbours import (
-    AttentionEmb,
-    AttentionKnn,
-    DebiasedKnn,
-    EmbeddingAvg,
-    KnnScoreAvg,
-    ScaleShift,
-)
-from coldray.methods.regression import Linmap, LinmapEmb, MagnitudeScaling
-from coldray.methods.stacking import LogregCalib, Stacking, StackingPlus
+from coldray.core.registry import Registry
 
-METHODS: dict[str, type] = {
-    "random": Random,
-    "most_popular": MostPopular,
-    "grouped_most_popular": GroupedMostPopular,
-    "grouped_most_popular_pers": GroupedMostPopularPersonal,
-    "knn_score_avg": KnnScoreAvg,
-    "attention_knn": AttentionKnn,
-    "debiased_knn": DebiasedKnn,
-    "scale_shift": ScaleShift,
-    "linmap": Linmap,
-    "linmap_emb": LinmapEmb,
-    "embedding_avg": EmbeddingAvg,
-    "attention_emb": AttentionEmb,
-    "magnitude_scaling": MagnitudeScaling,
-    "dropoutnet": DropoutNet,
-    "logreg_calib": LogregCalib,
-    "stacking": Stacking,
-    "stacking_plus": StackingPlus,
-    "content_knn": ContentKnn,
-    "kernel_ridge": KernelRidge,
-    "ease_prior": EasePrior,
-    "ensemble": Ensemble,
-}
+METHODS = Registry[type](
+    __name__,
+    {
+        "random": "baselines:Random",
+        "most_popular": "baselines:MostPopular",
+        "grouped_most_popular": "baselines:GroupedMostPopular",
+        "grouped_most_popular_pers": "baselines:GroupedMostPopularPersonal",
+        "knn_score_avg": "neighbours:KnnScoreAvg",
+        "attention_knn": "neighbours:AttentionKnn",
+        "debiased_knn": "neighbours:DebiasedKnn",
+        "scale_shift": "neighbours:ScaleShift",
+        "linmap": "regression:Linmap",
+        "linmap_emb": "regression:LinmapEmb",
+        "embedding_avg": "neighbours:EmbeddingAvg",
+        "attention_emb": "neighbours:AttentionEmb",
+        "magnitude_scaling": "regression:MagnitudeScaling",
+        "dropoutnet": "dropoutnet:DropoutNet",
+        "logreg_calib": "stacking:LogregCalib",
+        "stacking": "stacking:Stacking",
+        "stacking_plus": "stacking:StackingPlus",
+        "content_knn": "history:ContentKnn",
+        "kernel_ridge": "kernel_ridge:KernelRidge",
+        "ease_prior": "history:EasePrior",
+        "ensemble": "ensemble:Ensemble",
+    },
+)

@@ -9,56 +9,56 @@ import numpy as np
 from numpy.random import Generator
 
 from coldray.core.arguments import with_params
-from coldray.core.content import Content
-from coldray.core.scores import Scores, as_scores
-from coldray.core.training import Grid, Method, NoValidation, SharedWork, Training, Transfer, Validation
+from coldray.core.fitting import Fitted, fit_on
+from coldray.core.training import Grid, Method, Training, Transfer, Validation
 from coldray.metrics.objective import validation_value
 
 
 @dataclass(frozen=True)
-class Chosen:
-    """A transfer that says which parameters tuning chose for it."""
-
-    transfer: Transfer
-    params: dict[str, Any]
-
-    def __call__(self, cold: Content) -> Scores:
-        return self.transfer(cold)
-
-
-@dataclass(frozen=True)
 class Tuned:
-    """`method` at the point of `grid` with the best `metric` on validation items."""
+    """`method` at the point of `grid` with the best `metric` on validation items.
+
+    Each point is offered half of those items to learn from. A method that takes them is judged on the other half,
+    and its best point is then fitted on all. Any other method is judged on all of them.
+    """
 
     method: Method
     grid: Grid
     metric: str
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
-        try:
-            validation = train.validation
-        except NoValidation:
+        if (validation := train.validation_if_any) is None:
             return self.method.fit(train, rng)
-        train = replace(train, shared=SharedWork(self.grid))
-        try:
-            chosen = self._best(train.with_validation(None), validation, rng)
-        except NoValidation:
-            # This method learns from validation labels too, so it is judged on items it has not seen.
-            items = np.arange(len(validation.content))
-            halves = [validation.take(items[start::2]) for start in (0, 1)]
-            if not all(len(half.users) for half in halves):
-                return self.method.fit(train, rng)
-            params = self._best(train.with_validation(halves[0]), halves[1], rng).params
-            chosen = Chosen(with_params(self.method, params).fit(train, rng), params)
+        train = train.afresh(self.grid)
+        offered, unseen = _halves(validation) or (validation, None)
+        best = self._best(train.with_validation(offered), validation, unseen or validation, rng)
+        if train.asked_for_validation:
+            # With too few labels to keep any unseen, no point can be judged fairly, and the defaults stand.
+            best = self._fit(best.params if unseen else {}, train, rng)
         train.shared.done.clear()
-        return chosen
+        return best
 
-    def _best(self, train: Training, judge: Validation, rng: Generator) -> Chosen:
-        def attempt(params: dict[str, Any]) -> tuple[float, Chosen]:
-            # Every point gets the same random numbers, so that they differ by their parameters alone.
-            transfer = with_params(self.method, params).fit(train, copy.deepcopy(rng))
-            scores = as_scores(transfer(judge.content), judge.labels.shape, "the method")
-            return np.nan_to_num(validation_value(scores, judge, self.metric)), Chosen(transfer, params)
+    def _best(self, train: Training, validation: Validation, unseen: Validation, rng: Generator) -> Fitted:
+        judged_on: set[Validation] = set()
+
+        def attempt(params: dict[str, Any]) -> tuple[float, Fitted]:
+            fitted = self._fit(params, train, rng)
+            items = unseen if train.asked_for_validation else validation
+            judged_on.add(items)
+            return np.nan_to_num(validation_value(fitted(items.content), items, self.metric)), fitted
 
         points = (dict(zip(self.grid, point, strict=True)) for point in itertools.product(*self.grid.values()))
-        return max(map(attempt, points), key=lambda result: result[0])[1]
+        best = max(map(attempt, points), key=lambda result: result[0])[1]
+        asked_midway = train.asked_for_validation and judged_on != {unseen}
+        return self._best(train, validation, unseen, rng) if asked_midway else best
+
+    def _fit(self, params: dict[str, Any], train: Training, rng: Generator) -> Fitted:
+        # Every point gets the same random numbers, so that they differ by their parameters alone.
+        return replace(fit_on(with_params(self.method, params), train, copy.deepcopy(rng)), params=params)
+
+
+def _halves(validation: Validation) -> tuple[Validation, Validation] | None:
+    """Alternate items, if both halves have a label."""
+    items = np.arange(len(validation.content))
+    first, second = validation.take(items[::2]), validation.take(items[1::2])
+    return (first, second) if len(first.users) and len(second.users) else None

@@ -20,6 +20,8 @@ def count_rivals(
     weights: np.ndarray,
     indptr: np.ndarray,
     positives: np.ndarray,
+    masked_indptr: np.ndarray,
+    masked: np.ndarray,
     ks: np.ndarray,
     exposure: np.ndarray,
     unseen: np.ndarray,
@@ -28,8 +30,9 @@ def count_rivals(
     """For each positive: its score, the negatives above it and tied with it, and the share of them that it beats.
 
     Candidate j has column `columns[j]` of `scores`. `positives` holds candidates by user, as CSR, and is sorted in
-    place, best first. All results but the scores are (positives, views): view g leaves item group g out, and the last
-    is complete. In a share a tie counts half, and without negatives it is NaN.
+    place, best first. `masked` likewise holds those that are no candidates for a user. All results but the scores
+    are (positives, views): view g leaves item group g out, and the last is complete. In a share a tie counts half,
+    and without negatives it is NaN.
 
     `item_aucs`, (2, candidates, views), gains the shares by `weights`, which is empty where all weigh 1, and the
     number that are NaN. `exposure` and `unseen`, (ks, candidates), gain the sum of p and the product of 1 - p,
@@ -49,6 +52,9 @@ def count_rivals(
             continue
         for j in range(candidates):
             row[j] = scores[user, columns[j]]
+        absent = masked[masked_indptr[user] : masked_indptr[user + 1]]
+        for j in absent:
+            row[j] = -np.inf
         if len(ks):
             _expose(row, ks, best, leaders, exposure, unseen)
         if start == stop:
@@ -62,6 +68,8 @@ def count_rivals(
         for p in range(count):
             # A positive is no rival, so it moves to a spare bin at the end.
             own_bins[p], bins[own[p]] = bins[own[p]], 2 * count + 1
+        for j in absent:
+            bins[j] = 2 * count + 1
         counts[: 2 * count + 2] = 0
         for j in range(candidates):
             counts[bins[j], item_groups[j]] += 1

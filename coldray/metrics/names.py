@@ -1,41 +1,50 @@
-"""The names of the metrics, in the order in which they are stored."""
+"""From the names of metrics to the metrics."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache
 
 from coldray.errors import InputError, suggest
+from coldray.metrics import METRICS
+from coldray.metrics.metric import Metric, Unit
 
-USER_CUTOFF = ("precision", "recall", "map", "ndcg", "mrr")
-ITEM_CUTOFF = ("item_recall", "mdg")
-EXPOSURE_CUTOFF = ("coverage", "gini")
-
-
-def _at(kinds: Sequence[str], ks: Sequence[int]) -> list[str]:
-    return [f"{kind}@{k}" for kind in kinds for k in ks]
+_UNITS: tuple[Unit, ...] = ("user", "item", "split")
 
 
-def user_metrics(ks: Sequence[int]) -> list[str]:
-    """Means over users. `auc` comes last: it alone can be undefined for a user with a positive."""
-    return [*_at(USER_CUTOFF, ks), "mrr", "auc"]
+@cache
+def find_metric(name: str) -> Metric | None:
+    """The metric that is spelled exactly so, if this version has one."""
+    stem, at, k = name.partition("@")
+    if at and not (k.isdecimal() and int(k) > 0):
+        return None
+    listed = f"{stem}@k" if at else stem
+    return METRICS[listed](f"{stem}@{int(k)}" if at else stem) if listed in METRICS else None
 
 
-def item_metrics(ks: Sequence[int]) -> list[str]:
-    """Means over test items, `item_auc` last."""
-    return [*_at(ITEM_CUTOFF, ks), "item_auc"]
+def known_metrics(names: Iterable[str]) -> tuple[Metric, ...]:
+    """The metrics of these names, those of users first. A name that this version does not know is skipped."""
+    found = [metric for name in names if (metric := find_metric(name))]
+    return tuple(sorted(found, key=lambda metric: _UNITS.index(metric.unit)))
 
 
-def all_metrics(ks: Sequence[int]) -> list[str]:
-    """Everything that a cell holds one value of."""
-    return [*user_metrics(ks), *item_metrics(ks), *_at(EXPOSURE_CUTOFF, ks), "auc_pooled"]
+def study_metrics(ks: Sequence[int], requested: Collection[str] = ()) -> tuple[Metric, ...]:
+    """All that a study with these cutoffs measures."""
+    metrics = known_metrics(name for listed in METRICS for name in _at_cutoffs(listed, ks))
+    return tuple(metric for metric in metrics if not metric.on_request or metric.name in requested)
 
 
-def parse_objective(text: str) -> tuple[str, int | None]:
-    """The spelling and the cutoff of a metric that can decide a verdict or tune a method."""
+def names_of(metrics: Iterable[Metric]) -> list[str]:
+    return [metric.name for metric in metrics]
+
+
+def parse_objective(text: str) -> Metric:
+    """A metric that can decide a verdict or tune a method, however it is typed."""
     name = re.sub(r"\s", "", text.lower())
-    if name in ("mrr", "auc", "item_auc", "auc_pooled"):
-        return name, None
-    kind, _, k = name.partition("@")
-    if kind in USER_CUTOFF + ITEM_CUTOFF and k.isdecimal() and int(k) > 0:
-        return f"{kind}@{int(k)}", int(k)
-    choices = [*user_metrics([10]), *item_metrics([10]), "auc_pooled"]
+    if (metric := find_metric(name)) and metric.decides:
+        return metric
+    choices = names_of(metric for metric in study_metrics([10], METRICS) if metric.decides)
     raise InputError(f"{text!r} is not a metric that methods can be judged by. {suggest(name, choices)}")
+
+
+def _at_cutoffs(listed: str, ks: Sequence[int]) -> list[str]:
+    return [listed.replace("@k", f"@{k}") for k in ks] if listed.endswith("@k") else [listed]

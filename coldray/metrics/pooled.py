@@ -4,24 +4,30 @@ import numpy as np
 from scipy import sparse
 
 from coldray.core.scores import Scores, checked_block, row_blocks
+from coldray.metrics.metric import SplitMetric
+from coldray.metrics.ranking import Outcome
 
 
-def pooled_auc(scores: Scores, labels: sparse.csr_array) -> float:
-    """One AUC over all pairs, ties half: a pass for the positives' scores, then one for their rivals."""
+class PooledAuc(SplitMetric):
+    """One auc over the pairs of all users together."""
+
+    on_request = True
+
+    def of_split(self, outcome: Outcome) -> float:
+        return pooled_auc(outcome.scores, outcome.truth.labels, outcome.masked)
+
+
+def pooled_auc(scores: Scores, labels: sparse.csr_array, masked: sparse.csr_array | None = None) -> float:
+    """One AUC over all pairs but the masked, ties half: a pass for the positives' scores, then one for their rivals."""
     blocks = list(row_blocks(labels.shape[0], 4 * labels.shape[1]))
     positives = np.sort(np.concatenate([checked_block(scores, b)[labels[b].nonzero()] for b in blocks]))
-    negatives = labels.shape[0] * labels.shape[1] - len(positives)
+    negatives = labels.shape[0] * labels.shape[1] - len(positives) - (0 if masked is None else masked.nnz)
     if not (negatives and len(positives)):
         return float("nan")
     twice_below = 0
     for rows in blocks:
-        ordered = np.sort(scores.block(rows), axis=None)
+        block = scores.block(rows)
+        ordered = np.sort(block if masked is None else block[masked[rows].toarray() == 0], axis=None)
         twice_below += sum(int(np.searchsorted(ordered, positives, side).sum()) for side in ("left", "right"))
     # Among themselves, P positives win P² / 2 comparisons.
     return (twice_below - len(positives) ** 2) / (2 * len(positives) * negatives)
-
-
-def gini(amounts: np.ndarray) -> float:
-    """0 where all amounts are equal, and nearly 1 where one holds everything."""
-    n = len(amounts)
-    return float((2 * np.arange(1, n + 1) - n - 1) @ np.sort(amounts) / (n * amounts.sum()))

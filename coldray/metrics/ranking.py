@@ -1,17 +1,20 @@
-"""Runs the rank kernel over lazy scores, block by block."""
+"""Runs the rank kernel over lazy scores, block by block, and sums the metrics."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
 from coldray.core.scores import Gathered, Scores, checked_block, row_blocks
-from coldray.metrics.expectation import add_metrics, rank_sums
 from coldray.metrics.kernel import ITEM_GROUPS, count_rivals
-from coldray.metrics.names import item_metrics, user_metrics
+from coldray.metrics.metric import WITH_NEGATIVE, WITH_POSITIVE, HitMetric, Metric, RankingMetric, RivalMetric
+from coldray.metrics.names import study_metrics
+from coldray.metrics.places import Hits, Rankings, add_at, find_places, rank_sums
+from coldray.metrics.sums import Sums
 
 _BLOCK_BYTES, _POSITIVES_AT_ONCE = 4 * 2**20, 4_096
+_COMPLETE = ITEM_GROUPS
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,97 +34,148 @@ class Truth:
 
 
 @dataclass(frozen=True, eq=False)
-class Sums:
-    """Sums of metrics: `users` is (parts, user groups, metrics + 2) and `items` (candidates, metrics + 2).
+class Tally:
+    """The sums of the user metrics, (parts, user groups, metrics), and of the item metrics, (candidates, metrics)."""
 
-    The last two columns count the values summed: for every metric but the last, and for the last, AUC.
-    """
-
-    users: np.ndarray
-    items: np.ndarray
+    users: Sums
+    items: Sums
 
     def user_means(self) -> np.ndarray:
         """Each user metric's mean over all users."""
-        return means(self.users.sum(axis=(0, 1)))
+        return self.users.sum(axis=(0, 1)).means
 
     def item_means(self) -> np.ndarray:
         """Each candidate's item metrics, NaN for one without a relevant user."""
-        return means(self.items)
+        return self.items.means
 
 
 @dataclass(frozen=True, eq=False)
-class Ranking:
-    """Sums over all candidates, per partition, and without each item group.
+class Outcome:
+    """What ranking by `scores` gave: over all candidates, by each partition's parts, and without each item group.
 
-    `exposure` and `unseen`, (ks, candidates), are the sum over users of the chance p of being shown,
-    and the product of 1 - p.
+    `exposure` and `unseen` are by cutoff. For each candidate they hold the sum over users of its chance p of being
+    shown, and the product of 1 - p.
     """
 
-    whole: Sums
-    partitions: list[Sums] = field(default_factory=list)
-    without: list[Sums] = field(default_factory=list)
-    exposure: np.ndarray = field(default_factory=lambda: np.empty(0))
-    unseen: np.ndarray = field(default_factory=lambda: np.empty(0))
+    scores: Scores
+    truth: Truth
+    masked: sparse.csr_array | None
+    whole: Tally
+    partitions: list[Tally]
+    without: list[Tally]
+    exposure: dict[int, np.ndarray]
+    unseen: dict[int, np.ndarray]
 
 
-def counts(sums: np.ndarray) -> np.ndarray:
-    """The count behind each metric of (..., metrics + 2) sums."""
-    return np.repeat(sums[..., -2:], [sums.shape[-1] - 3, 1], axis=-1)
+def rank(
+    scores: Scores,
+    truth: Truth,
+    metrics: Sequence[Metric],
+    *,
+    masked: sparse.csr_array | None = None,
+    exposed: Sequence[int] = (),
+) -> Outcome:
+    """Rank every user's candidates but the `masked`, and sum the user and item metrics, in the order given.
 
-
-def means(sums: np.ndarray) -> np.ndarray:
-    """The means of (..., metrics + 2) sums, NaN where nothing was summed."""
-    return ratio(sums[..., :-2], counts(sums))
-
-
-def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
-    """`top / bottom`, NaN where `bottom` is zero."""
-    return top / np.where(bottom > 0, bottom, np.nan)
-
-
-def rank(scores: Scores, truth: Truth, ks: tuple[int, ...], *, expose: bool = False) -> Ranking:
-    """Rank every user's candidates and sum all metrics. `ks` is ascending."""
+    Exposure is counted at the cutoffs `exposed`, which ascend.
+    """
     users, candidates = truth.labels.shape
-    zeros = np.zeros(candidates, np.int64)
-    item_groups = np.array(zeros if truth.item_groups is None else truth.item_groups, np.uint32)
-    user_groups = np.array(np.zeros(users) if truth.user_groups is None else truth.user_groups, np.int64)
+    source, columns = _distinct(scores)
     weights = np.array(() if truth.rival_weights is None else truth.rival_weights, np.float64)
-    groups, (source, columns) = int(item_groups.max()) + 1, _distinct(scores)
-    cutoffs, running = np.array(ks, np.int64), rank_sums(candidates)
+    left_out = sparse.csr_array((users, candidates)) if masked is None else masked
+    ks, summing = np.array(exposed, np.int64), _Summing(truth, metrics)
     exposure, unseen = np.zeros((len(ks), candidates)), np.ones((len(ks), candidates))
     item_aucs = np.zeros((2, candidates, ITEM_GROUPS + 1))
-
-    views = [(ITEM_GROUPS, np.array(parts, np.int64)) for parts in (zeros, *truth.partitions)]
-    views += [(g, np.where(item_groups == g, -1, 0)) for g in range(groups if groups > 1 else 0)]
-    sums = [
-        Sums(
-            np.zeros((parts.max() + 1, user_groups.max() + 1, len(user_metrics(ks)) + 2)),
-            np.zeros((candidates, len(item_metrics(ks)) + 2)),
-        )
-        for _, parts in views
-    ]
-
     for rows, block in _pieces(source, truth.labels.nnz // users + 1):
-        span = truth.labels.indptr[rows.start : rows.stop + 1].astype(np.int64)
-        labels = span - span[0], truth.labels.indices[span[0] : span[-1]].astype(np.uint32)
-        levels, *counted = count_rivals(
-            block, columns, item_groups, weights, *labels, cutoffs[: len(ks) * expose], exposure, unseen, item_aucs
+        labels, absent = _rows(truth.labels, rows), _rows(left_out, rows)
+        rivals = count_rivals(
+            block, columns, summing.item_groups, weights, *labels, *absent, ks, exposure, unseen, item_aucs
         )
-        for (view, parts), into in zip(views, sums, strict=True):
-            own = (*(values[:, view] for values in counted), parts.take(labels[1]))
-            add_metrics(*labels, levels, *own, user_groups[rows], cutoffs, running, into.users, into.items)
-
-    relevant = np.bincount(truth.labels.indices, minlength=candidates)
-    for (view, parts), into in zip(views, sums, strict=True):
-        total, undefined = item_aucs[:, :, view]
-        into.items[:, -3:] = np.column_stack([total, relevant, relevant - undefined]) * (parts >= 0)[:, None]
-    cut = 1 + len(truth.partitions)
-    return Ranking(sums[0], sums[1:cut], sums[cut:], exposure, unseen)
+        summing.add(rows, labels, rivals)
+    whole, *others = summing.tallies(*item_aucs)
+    partitions, without = others[: len(truth.partitions)], others[len(truth.partitions) :]
+    by_cutoff = (dict(zip(exposed, values, strict=True)) for values in (exposure, unseen))
+    return Outcome(scores, truth, masked, whole, partitions, without, *by_cutoff)
 
 
 def compile_kernel() -> None:
     """Fill numba's cache, so that workers load the kernel and do not each compile it."""
-    rank(Scores.product(np.ones((1, 1)), np.ones((1, 2))), Truth(sparse.csr_array([[1, 0]])), (1,))
+    rank(Scores.product(np.ones((1, 1)), np.ones((1, 2))), Truth(sparse.csr_array([[1, 0]])), study_metrics([1]))
+
+
+class _Summing:
+    """The running sums of every tally: the whole, each partition, then each item group left out."""
+
+    def __init__(self, truth: Truth, metrics: Sequence[Metric]) -> None:
+        users, candidates = truth.labels.shape
+        one_part = np.zeros(candidates, np.int64)
+        self.item_groups = np.array(one_part if truth.item_groups is None else truth.item_groups, np.uint32)
+        self._user_groups = np.array(np.zeros(users) if truth.user_groups is None else truth.user_groups, np.int64)
+        self._groups = int(self._user_groups.max()) + 1
+        self._positives = np.bincount(truth.labels.indices, minlength=candidates)
+        self._running = rank_sums(candidates)
+
+        dropped = range(self.item_groups.max() + 1 if self.item_groups.any() else 0)
+        without = [np.where(self.item_groups == group, -1, 0) for group in dropped]
+        parts = np.array([one_part, *truth.partitions, *without], np.int64)
+        self._views = np.array([_COMPLETE] * (1 + len(truth.partitions)) + list(dropped), np.int64)
+        self._first_parts = np.concatenate([[0], np.cumsum(parts.max(axis=1) + 1)])
+        self._parts = np.where(parts >= 0, parts + self._first_parts[:-1, None], -1)
+
+        self._metrics = [metric for metric in metrics if metric.unit != "split"]
+        slots = {"user": self._first_parts[-1] * self._groups, "item": parts.size}
+        self._totals = {metric: np.zeros(slots[metric.unit]) for metric in self._metrics}
+        self._users = {among: np.zeros(slots["user"]) for among in (WITH_POSITIVE, WITH_NEGATIVE)}
+        self._by_cutoff: dict[int, list[HitMetric]] = {}
+        for metric in self._metrics:
+            if isinstance(metric, HitMetric):
+                self._by_cutoff.setdefault(metric.k or candidates, []).append(metric)
+
+    def add(self, users: slice, labels: tuple[np.ndarray, ...], rivals: tuple[np.ndarray, ...]) -> None:
+        """Add some users, with their labels as CSR and what `count_rivals` gave for them."""
+        depth = max(self._by_cutoff, default=0)
+        places, beaten, firsts = find_places(
+            *labels, *rivals, self._views, self._parts, self._user_groups[users], self._groups, depth
+        )
+        for k in sorted(self._by_cutoff, reverse=True):
+            places = places if k == depth else places.take(np.flatnonzero(places[0] < k), axis=1)
+            hits = Hits(k, self._running, *places)
+            for metric in self._by_cutoff[k]:
+                slots = hits.user_slot if metric.unit == "user" else hits.item_slot
+                add_at(self._totals[metric], slots, metric.of_hits(hits))
+        rankings = Rankings(self._running, beaten, *firsts)
+        for other in self._metrics:
+            if isinstance(other, RankingMetric):
+                add_at(self._totals[other], rankings.user_slot, other.of_rankings(rankings))
+        add_at(self._users[WITH_POSITIVE], rankings.user_slot, np.ones(len(beaten)))
+        add_at(self._users[WITH_NEGATIVE], rankings.user_slot, np.isfinite(beaten).astype(np.float64))
+
+    def tallies(self, beaten: np.ndarray, unrivalled: np.ndarray) -> list[Tally]:
+        """Given each item's sum of shares beaten, and its users without a negative, both (candidates, views)."""
+        kept = self._parts >= 0
+        positives = self._positives * kept
+        item_users = {WITH_POSITIVE: positives, WITH_NEGATIVE: positives - unrivalled.T[self._views] * kept}
+        for metric in self._metrics:
+            if isinstance(metric, RivalMetric):
+                self._totals[metric] = metric.of_rivals(beaten.T[self._views] * kept, item_users[WITH_NEGATIVE])
+        users = self._sums("user", self._users, (self._first_parts[-1], self._groups))
+        items = self._sums("item", item_users, kept.shape)
+        spans = map(slice, self._first_parts[:-1], self._first_parts[1:])
+        return [Tally(users[span], items[row]) for row, span in enumerate(spans)]
+
+    def _sums(self, unit: str, counts: dict[str, np.ndarray], shape: tuple[int, ...]) -> Sums:
+        metrics = [metric for metric in self._metrics if metric.unit == unit]
+        sums = Sums(*np.empty((2, *shape, len(metrics))))
+        for place, metric in enumerate(metrics):
+            sums.totals[..., place] = self._totals[metric].reshape(shape)
+            sums.counts[..., place] = counts[metric.among].reshape(shape)
+        return sums
+
+
+def _rows(matrix: sparse.csr_array, rows: slice) -> tuple[np.ndarray, np.ndarray]:
+    """Copies of the CSR index of some rows, in the kernel's types."""
+    span = matrix.indptr[rows.start : rows.stop + 1].astype(np.int64)
+    return span - span[0], matrix.indices[span[0] : span[-1]].astype(np.uint32)
 
 
 def _pieces(scores: Scores, positives: int) -> Iterator[tuple[slice, np.ndarray]]:

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from coldray.core.words import plural
 from coldray.report.standings import Standings
-from coldray.report.wording import plural, shorten
+from coldray.report.wording import shorten
 
 _MOST_REASONS, _REASON_COLUMNS = 20, 600
 _TWINS = (("linmap", "linmap_emb"), ("attention_knn", "attention_emb"))

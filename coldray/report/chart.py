@@ -17,9 +17,9 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
+from coldray.components.component import CONTAMINATED
 from coldray.report.standings import Standings
 from coldray.report.wording import shorten
-from coldray.study.components import CONTAMINATED
 
 # Okabe and Ito's colours. Shape or lightness always repeats what a colour says.
 BLUE, RED, GREEN, ORANGE, PINK, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"
@@ -162,7 +162,8 @@ def entry_label(standings: Standings, entry: int, width: float = _LABEL_WIDTH) -
     name = standings.names[entry]
     donor, slash, method = name.replace(CONTAMINATED, "").rpartition("/")
     donor = fitted(donor, max(width - _widest([method]), width / 2)) + slash
-    return "‡ " * (CONTAMINATED in name) + donor + fitted(method, width - _widest([donor.removesuffix("/")]))
+    mark = "‡ " if standings.manifest.entries[entry].contaminated else ""
+    return mark + donor + fitted(method, width - _widest([donor.removesuffix("/")]))
 
 
 def fitted(text: str, width: float) -> str:

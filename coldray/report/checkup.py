@@ -10,23 +10,22 @@ from coldray.data.encoders import encode
 from coldray.report.terminal import data_facts, facts, table, text
 from coldray.results.manifest import Manifest
 from coldray.results.study_copy import study_text
-from coldray.splitting.population import popularity
-from coldray.splitting.strata import miss_chance
-from coldray.study.components import BUILT_IN
+from coldray.scenarios.strata import miss_chance
+from coldray.study.demands import all_needs
+from coldray.study.lineup import BUILT_IN
 from coldray.study.plan import Plan
 from coldray.study.settings import DEFAULT_METHODS
-from coldray.study.tasks import largest_task
 
 _RARE = 0.01
 
 
 def plan_fact(plan: Plan) -> tuple[str, str]:
     """The plan's size in a line."""
-    study, memory = plan.study, largest_task(plan)[0]
-    repeats = f" × {study.repeats} repeats" * (study.repeats > 1)
+    study, memory = plan.study, max(needs.memory for _, needs in all_needs(plan))
+    repeats = f" × {study.repeats} repeats" if study.repeats > 1 else ""
     return "Plan", (
-        f"{len(study.splits):,} {study.split.kind} splits{repeats} × {len(plan.entries)} entries = {plan.cells:,} "
-        f"cells; up to {memory / 2**30:.1f} GiB per task"
+        f"{len(plan.splits):,} {plan.scenario.design.kind} splits{repeats} × {len(plan.entries)} entries = "
+        f"{plan.cells:,} cells; up to {memory / 2**30:.1f} GiB per task"
     )
 
 
@@ -40,7 +39,7 @@ def print_checkup(out: Console, plan: Plan, manifest: Manifest) -> None:
     )
     join = f"{counts['items with interactions']:,} of {counts['items']:,} listed items have interactions"
     rows = [
-        ("Join", join + f"; the other {unused:,} are excluded" * (unused > 0)),
+        ("Join", f"{join}; the other {unused:,} are excluded" if unused else join),
         ("Splits", split),
         plan_fact(plan),
     ]
@@ -48,7 +47,7 @@ def print_checkup(out: Console, plan: Plan, manifest: Manifest) -> None:
     facts(out, data_facts(manifest) + clear + [("Checked", check) for check in manifest.checks] + rows)
 
     features = table("feature", "kind", "from", "columns", left=3)
-    for block in encode(plan.population.content, first.warm)[0].blocks:
+    for block in encode(plan.scenario.content, first.warm)[0].blocks:
         source = (plan.study.data.features or {})[block.name].column
         features.add_row(*map(text, (block.name, block.kind, source, f"{block.values.shape[1]:,}")))
     for printed in (features, *_strata_tables(plan)):
@@ -59,12 +58,11 @@ def print_checkup(out: Console, plan: Plan, manifest: Manifest) -> None:
 
 
 def _strata_tables(plan: Plan) -> list:
-    strata, eligible = plan.population.strata, plan.population.eligible
-    users = popularity(plan.population.interactions.test)[eligible]
-    bucket = strata.bucket[strata.of_item[eligible]]
+    strata = plan.scenario.strata
     buckets = table("bucket (users per item)", "items", "positives", "strata")
     for b, name in enumerate(strata.bucket_names):
-        numbers = ((bucket == b).sum(), users[bucket == b].sum(), (strata.bucket == b).sum())
+        own = strata.bucket == b
+        numbers = (strata.sizes[own].sum(), strata.positives[own].sum(), own.sum())
         buckets.add_row(text(name), *(f"{n:,}" for n in numbers))
     if not strata.category_names:
         return [buckets]
@@ -80,7 +78,7 @@ def _strata_tables(plan: Plan) -> list:
         (names, strata.sizes),
     ):
         for place in np.argsort(sizes, kind="stable")[:5]:
-            share = sizes[place] / len(eligible)
+            share = sizes[place] / strata.sizes.sum()
             if (missed := miss_chance(share, draws)) >= _RARE:
                 rare.add_row(text(labels[place]), f"{sizes[place]:,.0f}", f"{share:.2%}", f"{missed:.1%}")
     return [buckets, rare] if rare.row_count else [buckets]

@@ -13,6 +13,7 @@ from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator, PercentFor
 
 from coldray.analysis.cells import mean_of_known
 from coldray.analysis.sources import SOURCES
+from coldray.core.words import plural
 from coldray.errors import InputError, suggest
 from coldray.report.chart import (
     BLUE,
@@ -31,7 +32,7 @@ from coldray.report.chart import (
     styled,
 )
 from coldray.report.standings import Standings
-from coldray.report.wording import bucket_label, plural
+from coldray.report.wording import bucket_label
 
 _LOOKS = list(zip((BLUE, ORANGE, GREEN, PINK, SKY, RED), "o^DvP<", strict=True))
 _SOURCE_COLOURS = ("#0b3c5d", ORANGE, "#8c4a72", "#b9dff5")

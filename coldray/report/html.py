@@ -7,9 +7,10 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from coldray.core.words import plural
 from coldray.report import audit, paper, tables
 from coldray.report.standings import Standings
-from coldray.report.wording import number, plural
+from coldray.report.wording import number
 
 
 def report_page(standings: Standings, drawings: Mapping[str, bytes], absent: Mapping[str, str]) -> str:

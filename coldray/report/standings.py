@@ -1,15 +1,32 @@
 """A study's entries as every figure and table presents them: named, ranked, and with their caveats."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
 
 from coldray.analysis.intervals import LEVEL
 from coldray.analysis.reduction import Reduction
-from coldray.study.components import CONTAMINATED
+from coldray.core.words import plural
 
 _FEATURED_RIVALS = 2
+
+
+@dataclass(frozen=True)
+class Place:
+    """One row of the leaderboard. `splits` says how many an entry has, where that is not all of them."""
+
+    entry: int
+    name: str
+    is_baseline: bool
+    is_best: bool
+    splits: str
+    mean: float
+    interval: tuple[float, float]
+    gain: float
+    gain_interval: tuple[float, float]
+    p: str
 
 
 class Standings:
@@ -26,7 +43,7 @@ class Standings:
     @property
     def k(self) -> int:
         """The metric's cutoff, or the study's largest where it has none."""
-        return int(self.metric.partition("@")[2] or self.reduction.cells.layout.ks[-1])
+        return int(self.metric.partition("@")[2] or self.reduction.cells.rubric.ks[-1])
 
     @cached_property
     def ranked(self) -> list[int]:
@@ -55,20 +72,42 @@ class Standings:
         return rows.assign(side=(rows["p_adjusted"] < 1 - LEVEL) * (2 * (rows["gain"] > 0) - 1))
 
     @cached_property
+    def leaderboard(self) -> list[Place]:
+        """What the terminal, the report and a notebook all show first."""
+        every = self.reduction.cells.splits
+        return [
+            Place(
+                entry=row.Index,
+                name=self.names[row.Index],
+                is_baseline=row.Index == self.baseline,
+                is_best=row.Index == self.best,
+                splits=f"{row.splits:,} of {plural(every, 'split')}" if row.splits < every else "",
+                mean=row.mean,
+                interval=(row.ci_low, row.ci_high),
+                gain=row.gain,
+                gain_interval=(row.gain_low, row.gain_high),
+                p="" if pd.isna(row.p_adjusted) else "<0.001" if row.p_adjusted < 0.001 else f"{row.p_adjusted:.3f}",
+            )
+            for row in self.summary().itertuples()
+        ]
+
+    @cached_property
     def caveats(self) -> list[str]:
         """What must travel with any table that is taken from this study."""
-        labels = {label for entry in self.reduction.cells.entries for label in entry if label.endswith(CONTAMINATED)}
-        caveats = ["Synthetic data: these numbers say nothing about a real catalogue."] * self.manifest.synthetic
-        return caveats + [f"{label} saw the test items, so its results are overstated." for label in sorted(labels)]
+        caveats = [
+            f"{label} saw the test items, so its results are overstated." for label in self.manifest.contaminated
+        ]
+        if self.manifest.synthetic:
+            caveats.insert(0, "Synthetic data: these numbers say nothing about a real catalogue.")
+        return caveats
 
     @property
     def covered(self) -> str:
         """What the metric's intervals allow for."""
-        overall = self.reduction.overall
-        by_user = overall.metrics.index(self.metric) < overall.by_user
-        if self.manifest.kind == "file":
+        by_user = self.reduction.overall.unit(self.metric) == "user"
+        if self.manifest.design.fixed:
             return f"{'new users but not new items' if by_user else 'nothing'}, since the test set is fixed"
-        return f"new items{', new users' * by_user} and the noise of splitting"
+        return f"new items{', new users' if by_user else ''} and the noise of splitting"
 
     @cached_property
     def _means(self) -> pd.Series:

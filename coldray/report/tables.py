@@ -1,5 +1,7 @@
 """Tables of results as text, ready to be set in HTML, LaTeX or Markdown."""
 
+import inspect
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,9 +9,10 @@ from typing import Any
 import pandas as pd
 
 from coldray.analysis.sources import SOURCES
-from coldray.metrics.names import EXPOSURE_CUTOFF, ITEM_CUTOFF, USER_CUTOFF
+from coldray.metrics.metric import Unit
+from coldray.metrics.names import find_metric
 from coldray.report.standings import Standings
-from coldray.report.wording import UNKNOWN, bucket_label, interval, number, plural
+from coldray.report.wording import UNKNOWN, bucket_label, interval, number
 
 MARKS = "↑ and ↓: significantly above and below the baseline (two-sided, 5%, Holm-adjusted within each metric)."
 
@@ -25,33 +28,29 @@ class Value:
 
 
 @dataclass(frozen=True)
-class Table:
-    """The first value of each row names it."""
+class Sheet:
+    """A table as text. The first value of each row names it."""
 
     header: list[str]
     rows: list[list[Value]]
 
 
-Column = Mapping[int, Value]
+ByEntry = Mapping[int, Value]
 
 
-def leaderboard(standings: Standings) -> Table:
+def leaderboard(standings: Standings) -> Sheet:
     """The study's metric: each entry's level and gain, with intervals."""
-    rows = standings.summary()
-    p = {
-        row.Index: Value("<0.001" if row.p_adjusted < 0.001 else number(row.p_adjusted, ".3f"))
-        for row in rows.itertuples()
-    }
+    p = {place.entry: Value(place.p or UNKNOWN) for place in standings.leaderboard}
     levels = standings.metric, _means(standings, standings.metric, detailed=True)
     return _table(standings, [levels, *_gains(standings), ("adjusted p", p)])
 
 
-def _metrics_table(standings: Standings, metrics: Sequence[str]) -> Table:
+def _metrics_table(standings: Standings, metrics: Sequence[str]) -> Sheet:
     """Means of several metrics, each with its interval as the detail."""
     return _table(standings, [(metric, _means(standings, metric, detailed=True)) for metric in metrics])
 
 
-def paper_table(standings: Standings, metrics: Sequence[str] | None = None) -> Table:
+def paper_table(standings: Standings, metrics: Sequence[str] | None = None) -> Sheet:
     """Means of several metrics, and the gain in the study's own with its interval."""
     usual = [standings.metric, f"recall@{standings.k}", "auc"]
     names = dict.fromkeys(usual if metrics is None else metrics)
@@ -59,28 +58,27 @@ def paper_table(standings: Standings, metrics: Sequence[str] | None = None) -> T
     return _table(standings, [*((metric, _means(standings, metric)) for metric in names), *gains])
 
 
-def user_tables(standings: Standings) -> dict[str, Table]:
+def user_tables(standings: Standings) -> dict[str, Sheet]:
     """Every per-user metric by title, starting with the cutoff of the study's metric."""
-    layout = standings.reduction.cells.layout
-    by_k = {f"Top {k}": _metrics_table(standings, [f"{kind}@{k}" for kind in USER_CUTOFF]) for k in _ks(standings)}
-    whole = _metrics_table(standings, ["mrr", "auc", "rela_impr", *["auc_pooled"] * layout.auc_pooled])
+    by_k = {f"Top {k}": _metrics_table(standings, _names(standings, "user", k)) for k in _ks(standings)}
+    whole = _metrics_table(standings, [*_names(standings, "user"), "rela_impr", *_names(standings, "split")])
     return by_k | {"The whole ranking": whole}
 
 
-def item_tables(standings: Standings) -> dict[str, Table]:
+def item_tables(standings: Standings) -> dict[str, Sheet]:
     """Every item-side metric by title, weighted to the study's target."""
     return {
-        f"Top {k}": _metrics_table(standings, [*(f"{kind}@{k}" for kind in ITEM_CUTOFF), "item_auc"])
+        f"Top {k}": _metrics_table(standings, _names(standings, "item", k) + _names(standings, "item"))
         for k in _ks(standings)
     }
 
 
-def exposure_tables(standings: Standings) -> dict[str, Table]:
+def exposure_tables(standings: Standings) -> dict[str, Sheet]:
     """Coverage, Gini and each bucket's share of the slots by title, under a row of the shares of positives."""
     tables = {}
     for k in _ks(standings):
         by_bucket = standings.rows(standings.reduction.parts[0], f"slot_share@{k}").groupby("bucket", sort=False)
-        columns = [(f"{kind}@{k}", _means(standings, f"{kind}@{k}", detailed=True)) for kind in EXPOSURE_CUTOFF]
+        columns = [(name, _means(standings, name, detailed=True)) for name in _names(standings, "split", k)]
         table = _table(
             standings, columns + [(bucket_label(name), _numbers(rows["mean"], ".1%")) for name, rows in by_bucket]
         )
@@ -90,7 +88,7 @@ def exposure_tables(standings: Standings) -> dict[str, Table]:
     return tables
 
 
-def bucket_table(standings: Standings) -> Table:
+def bucket_table(standings: Standings) -> Sheet:
     """Every entry's metric by bucket, under rows of the buckets' counts and of a random order."""
     by_bucket = standings.rows(standings.reduction.parts[0], standings.metric).groupby("bucket", sort=False)
     columns = [
@@ -108,7 +106,7 @@ def bucket_table(standings: Standings) -> Table:
     return replace(table, rows=references + table.rows)
 
 
-def category_table(standings: Standings) -> Table:
+def category_table(standings: Standings) -> Sheet:
     """The featured entries' metric in each category, the largest first."""
     rows = standings.rows(standings.reduction.parts[1], standings.metric)
     lines = []
@@ -117,10 +115,10 @@ def category_table(standings: Standings) -> Table:
         values = [_estimate(row) for row in own.loc[standings.featured].itertuples()]
         lines.append([Value(name), *counts, Value(number(own["random"].mean())), *values])
     names = [standings.names[entry] for entry in standings.featured]
-    return Table(["category", "items", "positives", "a random order", *names], lines)
+    return Sheet(["category", "items", "positives", "a random order", *names], lines)
 
 
-def stratified_table(standings: Standings) -> Table:
+def stratified_table(standings: Standings) -> Sheet:
     """The weighted estimate of `item_auc` beside its raw mean, and one split's noise."""
     rows = standings.rows(standings.reduction.strata[1], "item_auc")
     headings = {
@@ -133,7 +131,7 @@ def stratified_table(standings: Standings) -> Table:
     return _table(standings, [*columns, ("weight missed", _numbers(rows["missing_weight"], ".1%"))])
 
 
-def variance_table(standings: Standings) -> Table:
+def variance_table(standings: Standings) -> Sheet:
     """Each source's share of the variance, and the seeds that make the noise of splitting negligible."""
     rows = standings.rows(standings.reduction.variance(standings.metric))
     columns = [
@@ -150,7 +148,7 @@ def variance_table(standings: Standings) -> Table:
     return _table(standings, [*columns, ("seeds needed", _numbers(needed, ",.0f"))])
 
 
-def tuning_table(standings: Standings) -> Table:
+def tuning_table(standings: Standings) -> Sheet:
     """What tuning chose. A row is flagged where a value at the grid's edge won in half the cells or more."""
     tuning, lines = standings.rows(standings.reduction.tuning), []
     for (entry, parameter), rows in tuning.groupby([tuning.index, "parameter"], sort=False):
@@ -160,10 +158,10 @@ def tuning_table(standings: Standings) -> Table:
         choice = "⚠ At the grid's edge: " * edge + f"{parameter} = {shares}"
         grid = f"grid: {', '.join(map(str, rows['value']))}"
         lines.append([Value(standings.names[entry]), Value(choice, bold=edge, detail=grid)])
-    return Table(["entry", "chosen, and in what share of cells"], lines)
+    return Sheet(["entry", "chosen, and in what share of cells"], lines)
 
 
-def calibration_table(standings: Standings) -> Table:
+def calibration_table(standings: Standings) -> Sheet:
     """Each calibrator's losses, beside those of the constant base rate."""
     by_kind = standings.rows(standings.reduction.calibration[0]).groupby("calibrator", sort=False)
     columns = [
@@ -174,40 +172,45 @@ def calibration_table(standings: Standings) -> Table:
     return _table(standings, columns)
 
 
-def time_table(standings: Standings) -> Table:
+def time_table(standings: Standings) -> Sheet:
     rows = standings.rows(standings.reduction.status)
     columns = [(f"{part}, seconds", _numbers(rows[f"{part}_seconds"], ",.3f")) for part in ("donor", "method")]
     return _table(standings, [(standings.metric, _means(standings, standings.metric)), *columns])
 
 
-def _table(standings: Standings, columns: Sequence[tuple[str, Column]]) -> Table:
+def definitions(standings: Standings, unit: Unit) -> dict[str, str]:
+    """What each metric of a unit means, under its name with k for the cutoff."""
+    metrics = standings.reduction.cells.rubric.of_unit(unit)
+    return {re.sub(r"@\d+$", "@k", metric.name): inspect.getdoc(type(metric)) or "" for metric in metrics}
+
+
+def _table(standings: Standings, columns: Sequence[tuple[str, ByEntry]]) -> Sheet:
     """One row per ranked entry."""
-    cells, rows = standings.reduction.cells, []
-    for entry in standings.ranked:
-        done = cells.ok[entry].any(axis=1).sum()
-        details = ["baseline"] * (entry == standings.baseline)
-        details += [f"{done:,} of {plural(cells.splits, 'split')}"] * int(done < cells.splits)
-        name = Value(standings.names[entry], detail=", ".join(details))
-        rows.append([name, *(column.get(entry, Value(UNKNOWN)) for _, column in columns)])
-    return Table(["entry", *(heading for heading, _ in columns)], rows)
+    rows = []
+    for place in standings.leaderboard:
+        detail = ", ".join(filter(None, ["baseline" if place.is_baseline else "", place.splits]))
+        rows.append([Value(place.name, detail=detail), *(own.get(place.entry, Value(UNKNOWN)) for _, own in columns)])
+    return Sheet(["entry", *(heading for heading, _ in columns)], rows)
 
 
-def _means(standings: Standings, metric: str, *, detailed: bool = False) -> Column:
+def _means(standings: Standings, metric: str, *, detailed: bool = False) -> ByEntry:
     """The highest mean is bold, but for exposure, of which more is not simply better."""
     rows = standings.summary(metric)
-    top = None if metric.startswith(EXPOSURE_CUTOFF) or rows["mean"].isna().all() else number(rows["mean"].max())
+    more_is_better = getattr(find_metric(metric), "decides", True)
+    top = number(rows["mean"].max()) if more_is_better and rows["mean"].notna().any() else None
     values = {row.Index: _estimate(row) if detailed else Value(number(row.mean)) for row in rows.itertuples()}
     sides = rows["side"].to_dict()
     return {entry: replace(value, side=sides[entry], bold=value.text == top) for entry, value in values.items()}
 
 
-def _gains(standings: Standings, heading: str = "gain") -> list[tuple[str, Column]]:
-    rows = standings.summary().drop(standings.baseline, errors="ignore")
-    ranges = {row.Index: Value(interval(row.gain_low, row.gain_high, "+.4f")) for row in rows.itertuples()}
-    return [(heading, _numbers(rows["gain"], "+.4f")), ("95% interval", ranges)]
+def _gains(standings: Standings, heading: str = "gain") -> list[tuple[str, ByEntry]]:
+    rivals = [place for place in standings.leaderboard if not place.is_baseline]
+    gains = {place.entry: Value(number(place.gain, "+.4f")) for place in rivals}
+    ranges = {place.entry: Value(interval(*place.gain_interval, "+.4f")) for place in rivals}
+    return [(heading, gains), ("95% interval", ranges)]
 
 
-def _numbers(values: pd.Series, spec: str = ".4f") -> Column:
+def _numbers(values: pd.Series, spec: str = ".4f") -> ByEntry:
     return {entry: Value(number(value, spec)) for entry, value in values.items()}
 
 
@@ -216,4 +219,8 @@ def _estimate(row: Any) -> Value:
 
 
 def _ks(standings: Standings) -> list[int]:
-    return list(dict.fromkeys([standings.k, *standings.reduction.cells.layout.ks]))
+    return list(dict.fromkeys([standings.k, *standings.reduction.cells.rubric.ks]))
+
+
+def _names(standings: Standings, unit: Unit, k: int = 0) -> list[str]:
+    return [metric.name for metric in standings.reduction.cells.rubric.of_unit(unit) if metric.k == k]

@@ -9,8 +9,9 @@ from rich.table import Table
 from rich.text import Text
 
 from coldray.analysis.reduction import Reduction
+from coldray.components.entries import short_name
+from coldray.report.standings import Standings
 from coldray.results.manifest import Manifest
-from coldray.study.components import short_name
 
 WIDTH = 100
 
@@ -76,7 +77,7 @@ def print_results(out: Console, reduction: Reduction) -> None:
     out.print(text(reduction.scope))
     if not reduction.summary.empty:
         out.print()
-        out.print(_leaderboard(reduction))
+        out.print(_leaderboard(Standings(reduction)))
         out.print(text("Intervals are 95%, for new items and users like these. p is Holm-adjusted.", "dim"))
     out.print()
     problems = []
@@ -89,29 +90,21 @@ def print_results(out: Console, reduction: Reduction) -> None:
     out.print(text(f"Verdict: {reduction.verdict.outcome}. {reduction.verdict.sentence}", "bold"))
 
 
-def _leaderboard(reduction: Reduction) -> Table:
-    manifest = reduction.manifest
-    summary = reduction.summary.set_index(["donor", "method"])
-    second = "auc" if manifest.metric != "auc" else f"ndcg@{reduction.cells.layout.ks[-1]}"
-    others = summary.loc[summary["metric"] == second, "mean"]
-    board = table("donor/method", manifest.metric, "interval", "gain", "interval", "p", second)
-    rows = summary[summary["metric"] == manifest.metric].sort_values("mean", ascending=False, kind="stable")
-    for key, row in rows.iterrows():
-        name = "/".join(key)
-        short = short_name(name)
-        if row["splits"] < reduction.cells.splits:
-            short += f"\n({row['splits']} of {reduction.cells.splits} splits)"
-        gain = [
-            _number(row["gain"], "+.4f"),
-            _range(row["gain_low"], row["gain_high"], "+.3f"),
-            _p(row["p_adjusted"]),
+def _leaderboard(standings: Standings) -> Table:
+    second = "auc" if standings.metric != "auc" else f"ndcg@{standings.k}"
+    others = standings.summary(second)["mean"]
+    board = table("donor/method", standings.metric, "interval", "gain", "interval", "p", second)
+    for place in standings.leaderboard:
+        name = f"{place.name}\n({place.splits})" if place.splits else place.name
+        level = [_number(place.mean, ".4f"), _range(*place.interval, ".3f")]
+        gain = [_number(place.gain, "+.4f"), _range(*place.gain_interval, "+.3f"), place.p]
+        cells = [
+            name,
+            *level,
+            *(["baseline", "", ""] if place.is_baseline else gain),
+            _number(others[place.entry], ".4f"),
         ]
-        cells = [short, _number(row["mean"], ".4f"), _range(row["ci_low"], row["ci_high"], ".3f")]
-        cells += [
-            *(["baseline", "", ""] if name == reduction.verdict.baseline else gain),
-            _number(others[key], ".4f"),
-        ]
-        board.add_row(*map(text, cells), style="bold" if name == reduction.verdict.best else "")
+        board.add_row(*map(text, cells), style="bold" if place.is_best else "")
     return board
 
 
@@ -121,7 +114,3 @@ def _number(value: float, spec: str) -> str:
 
 def _range(low: float, high: float, spec: str) -> str:
     return "" if pd.isna(low) else f"{low:{spec}} to {high:{spec}}"
-
-
-def _p(p: float) -> str:
-    return "<0.001" if p < 0.001 else _number(p, ".3f")

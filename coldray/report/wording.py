@@ -19,10 +19,6 @@ def interval(low: float, high: float, spec: str = ".4f") -> str:
     return UNKNOWN if pd.isna(low) else f"{number(low, spec)} to {number(high, spec)}"
 
 
-def plural(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'s' * (round(count) != 1)}"
-
-
 def bucket_label(name: str) -> str:
     """A bucket is named by the range of its items' numbers of users."""
     return f"{name} user{'s' * (name != '1')}"

@@ -10,8 +10,8 @@ from typing import Self
 import pyarrow as pa
 from pyarrow import fs
 
-from coldray.data.locations import locate
 from coldray.errors import InputError, StorageError
+from coldray.ingest.locations import locate
 
 
 @dataclass(frozen=True)

@@ -1,26 +1,32 @@
 """manifest.json: all that is needed, beside the cells, to reduce a study and say how it was run."""
 
 import platform
-from functools import cache
+from functools import cache, cached_property
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
 
+from coldray.components.entries import Entry
 from coldray.core.arguments import plain
 from coldray.core.seeding import digest
-from coldray.splitting.timeline import show_moment
+from coldray.metrics.names import known_metrics, names_of
+from coldray.metrics.rubric import Rubric
+from coldray.scenarios import DEFAULT_SCENARIO
+from coldray.scenarios.design import Design
 from coldray.study.cell import CellKey
-from coldray.study.measuring import Layout
 from coldray.study.plan import Plan
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _PACKAGES = ("coldray", "ray", "implicit", "numpy", "scipy", "scikit-learn", "numba", "pandas", "pyarrow")
 
 
 class EntryRecord(BaseModel):
-    """`by_split` holds the fingerprint of each "seed/fold" where it differs by split, as outside files do."""
+    """`by_split` holds the fingerprint of each "seed/fold" where it differs by split, as outside files do.
+
+    `contaminated` lists the labels of its donor and method that saw the test items.
+    """
 
     donor: str
     method: str
@@ -28,6 +34,7 @@ class EntryRecord(BaseModel):
     fingerprint: str
     by_split: dict[str, str]
     grid: dict[str, list[Any]]
+    contaminated: list[str]
 
 
 class StrataRecord(BaseModel):
@@ -39,6 +46,7 @@ class StrataRecord(BaseModel):
     category: list[int]
     sizes: list[int]
     weights: list[float]
+    weigh_rivals: bool
 
 
 class Manifest(BaseModel):
@@ -54,11 +62,12 @@ class Manifest(BaseModel):
     fixed: dict[str, Any]
     title: str
     synthetic: bool
+    scenario: str
+    design: Design
     seeds: list[int]
-    folds: int
     repeats: int
-    test_share: float
-    cutoff: str | None
+    tasks: list[str]
+    metrics: list[str]
     metric: str
     baseline: int
     entries: list[EntryRecord]
@@ -71,27 +80,33 @@ class Manifest(BaseModel):
     checks: list[str]
 
     @property
-    def kind(self) -> str:
-        return self.fixed["split"]["kind"]
+    def origin(self) -> str:
+        """A hash of the data and the fixed settings, which every shard carries."""
+        return digest(self.data_fingerprint, self.split_fingerprint, self.fixed)
+
+    @property
+    def contaminated(self) -> list[str]:
+        """The labels of the donors and methods that saw the test items."""
+        return sorted({label for entry in self.entries for label in entry.contaminated})
 
     @property
     def target(self) -> str:
         """The name of the stratum weighting."""
         return self.fixed["target"] if isinstance(self.fixed["target"], str) else "weights"
 
-    @property
-    def layout(self) -> Layout:
+    @cached_property
+    def rubric(self) -> Rubric:
+        """What was measured, of the metrics that this version knows."""
         strata = self.strata
-        return Layout(
-            ks=tuple(self.fixed["ks"]),
+        return Rubric(
+            metrics=known_metrics(self.metrics),
+            bucket_names=tuple(strata.bucket_names),
+            category_names=tuple(strata.category_names),
             bucket=np.array(strata.bucket),
             category=np.array(strata.category),
             sizes=np.array(strata.sizes),
             weights=np.array(strata.weights),
-            has_categories=bool(strata.category_names),
-            weigh_rivals=self.fixed["split"].get("allocation", "proportional") != "proportional",
-            auc_pooled=self.fixed["auc_pooled"],
-            calibration=tuple(self.fixed["calibration"]),
+            weigh_rivals=strata.weigh_rivals,
         )
 
     def keys(self) -> list[CellKey]:
@@ -100,80 +115,78 @@ class Manifest(BaseModel):
             CellKey(seed, fold, repeat, e.donor, e.method, e.by_split.get(f"{seed}/{fold}", e.fingerprint))
             for e in self.entries
             for seed in self.seeds
-            for fold in range(self.folds)
+            for fold in range(self.design.folds)
             for repeat in range(self.repeats)
         ]
 
 
 def describe_plan(plan: Plan) -> Manifest:
     """The manifest of a study that is about to run."""
-    study, population, reading = plan.study, plan.population, plan.dataset.reading
-    strata, interactions = population.strata, population.interactions
-    split = {key: value for key, value in study.split.written().items() if key != "path"}
-    fixed = {
-        "split": split | ({"cutoff": population.cutoff} if "cutoff" in split else {}),
-        "ks": list(study.cutoffs),
-        "target": study.target,
-        "max_users": study.max_users,
-        "calibration": study.calibration,
-        "auc_pooled": plan.layout.auc_pooled,
-        "pilot baseline": [c.fingerprint for c in plan.baseline.components] if plan.splitter.pilot else None,
-    }
-    entries = [
-        EntryRecord(
-            donor=entry.key[0],
-            method=entry.key[1],
-            name=entry.method.written["name"],
-            fingerprint=entry.fingerprint,
-            by_split={
-                f"{seed}/{fold}": plan.cell_fingerprint(entry, seed, fold)
-                for seed, fold in (study.splits if any(c.outside for c in entry.components) else ())
-            },
-            grid={key: [plain(value) for value in values] for key, values in entry.method.grid.items()},
-        )
-        for entry in plan.entries
-    ]
-    used = np.bincount(plan.dataset.events.item, minlength=len(plan.dataset.item_ids)) > 0
-    temporal = population.cutoff is not None
-    pairs = {"pairs before the cutoff" if temporal else "pairs": interactions.history.nnz}
-    counts = {
-        "items with interactions": int(used.sum()),
-        **pairs,
-        "items that can be tested": len(population.eligible),
-    }
-    merged = {} if temporal else {"repeated events merged": reading.counts["events"] - interactions.history.nnz}
+    study, scenario, dataset, rubric = plan.study, plan.scenario, plan.dataset, plan.scenario.rubric
     source = getattr(study.data.interactions, "path", "DataFrames")
     synthetic = getattr(study.data.interactions, "attrs", {}).get("synthetic", False)
+    used = {"items with interactions": int(dataset.used.sum())}
     return Manifest(
         format_version=FORMAT_VERSION,
         versions={"python": platform.python_version(), **_versions()},
         data_fingerprint=plan.fingerprint,
-        split_fingerprint=digest(*vars(plan.splitter.axes(0, 0)).values()),
-        fixed=fixed,
+        split_fingerprint=digest(*vars(scenario.axes(0, 0)).values()),
+        fixed=_fixed(plan),
         title="synthetic data" if synthetic else "/".join(source.split("/")[-2:]),
         synthetic=synthetic,
+        scenario=study.scenario,
+        design=scenario.design,
         seeds=study.seeds,
-        folds=study.split.folds_per_seed,
         repeats=study.repeats,
-        test_share=study.split.test_share,
-        cutoff=None if population.cutoff is None else show_moment(population.cutoff),
+        tasks=list(scenario.task_names),
+        metrics=names_of(rubric.metrics),
         metric=study.metric,
         baseline=plan.entries.index(plan.baseline),
-        entries=entries,
+        entries=[_describe_entry(plan, entry) for entry in plan.entries],
         strata=StrataRecord(
-            bucket_names=list(strata.bucket_names),
-            category_names=list(strata.category_names),
-            bucket=strata.bucket.tolist(),
-            category=strata.category.tolist(),
-            sizes=strata.sizes.tolist(),
-            weights=plan.layout.weights.tolist(),
+            bucket_names=list(rubric.bucket_names),
+            category_names=list(rubric.category_names),
+            bucket=rubric.bucket.tolist(),
+            category=rubric.category.tolist(),
+            sizes=rubric.sizes.tolist(),
+            weights=rubric.weights.tolist(),
+            weigh_rivals=rubric.weigh_rivals,
         ),
-        counts=reading.counts | counts | {key: count for key, count in merged.items() if count},
-        dropped=reading.dropped,
-        guessed=reading.guessed,
+        counts=dataset.reading.counts | used | scenario.counts(dataset),
+        dropped=dataset.reading.dropped,
+        guessed=dataset.reading.guessed,
         warnings=plan.warnings,
         suspects=plan.suspects,
         checks=plan.checks,
+    )
+
+
+def _fixed(plan: Plan) -> dict[str, Any]:
+    """Shards carry a hash of this, so a new key may appear only where it differs from what earlier formats meant."""
+    study = plan.study
+    fixed = {} if study.scenario == DEFAULT_SCENARIO else {"scenario": study.scenario}
+    return fixed | {
+        **plan.scenario.fixed,
+        **({study.scenario: section.model_dump(mode="json")} if (section := study.section) else {}),
+        "ks": list(study.cutoffs),
+        "target": study.target,
+        "max_users": study.max_users,
+        "calibration": study.calibration,
+        "auc_pooled": "auc_pooled" in names_of(study.metrics),
+    }
+
+
+def _describe_entry(plan: Plan, entry: Entry) -> EntryRecord:
+    from_files = any(component.outside for component in entry.components)
+    splits = plan.splits if from_files else []
+    return EntryRecord(
+        donor=entry.key[0],
+        method=entry.key[1],
+        name=entry.method.written["name"],
+        fingerprint=entry.fingerprint,
+        by_split={f"{seed}/{fold}": plan.cell_fingerprint(entry, seed, fold) for seed, fold in splits},
+        grid={key: [plain(value) for value in values] for key, values in entry.method.grid.items()},
+        contaminated=[component.label for component in entry.components if component.contaminated],
     )
 
 

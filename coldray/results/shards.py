@@ -5,14 +5,19 @@ import time
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from coldray.core.arguments import plain
+from coldray.core.measures import Heading
+from coldray.errors import InputError
+from coldray.results import format_1
+from coldray.results.arrays import StoredArray, unflatten
 from coldray.results.folder import Folder
-from coldray.results.manifest import FORMAT_VERSION
+from coldray.results.manifest import FORMAT_VERSION, Manifest
 from coldray.study.cell import Cell, CellKey
 
 CELLS = "cells"
@@ -20,47 +25,46 @@ _WHOLE, _TEXT, _NUMBER = pa.int64(), pa.string(), pa.float64()
 KEY = dict(zip(CellKey._fields, (_WHOLE, _WHOLE, _WHOLE, _TEXT, _TEXT, _TEXT), strict=True))
 SCALARS = {
     **dict.fromkeys(("status", "reason", "node"), _TEXT),
-    **dict.fromkeys(("candidates", "users", "users_without_positive", "users_without_history"), _WHOLE),
     **dict.fromkeys(("donor_seconds", "fit_seconds", "score_seconds"), _NUMBER),
 }
 JSON = ("params", "calibration")
-ARRAYS = {
-    **dict.fromkeys(("values", "held_out_variance", "group_sums", "part_values", "part_slots"), _NUMBER),
-    **dict.fromkeys(("stratum_counts", "stratum_sums", "stratum_squares", "random_values"), _NUMBER),
-    "part_group_sums": pa.float32(),
-}
-SCHEMA = pa.schema(
-    {**KEY, **SCALARS, **dict.fromkeys(JSON, _TEXT), **{k: pa.large_list(kind) for k, kind in ARRAYS.items()}}
-)
+SCHEMA = pa.schema({**KEY, **SCALARS, **dict.fromkeys(JSON, _TEXT)})
+_VERSION, _ORIGIN, _HEADING = b"coldray.format_version", b"coldray.origin", b"coldray.heading"
 
 
-@dataclass(frozen=True)
-class Stored:
-    """The cells of a folder, the row that counts for each key, and the shards that could not be read."""
+class Damaged(Exception):
+    """A shard fails its checksums, cannot be parsed, or belongs to another study."""
+
+
+@dataclass(frozen=True, eq=False)
+class Shard:
+    """`table` has the columns of SCHEMA, and a row for each cell."""
 
     table: pa.Table
-    rows: dict[CellKey, int]
-    damaged: list[str]
-
-    def done(self) -> set[CellKey]:
-        """The cells that need not run again. A failed one is tried again."""
-        status = self.table["status"].to_pylist()
-        return {key for key, row in self.rows.items() if status[row] != "failed"}
+    arrays: list[StoredArray]
 
 
 def write_shard(folder: Folder, cells: Sequence[Cell], origin: str) -> None:
-    """Save some cells. `origin` is a hash of the data and the fixed settings that they come from."""
-    columns = {name: [getattr(cell.key, name) for cell in cells] for name in KEY}
-    columns |= {name: [getattr(cell, name) for cell in cells] for name in SCALARS}
-    columns |= {name: [json.dumps(plain(getattr(cell, name))) for cell in cells] for name in JSON}
-    for name, kind in ARRAYS.items():
-        parts = [np.ravel(cell.arrays.get(name, ())) for cell in cells]
-        offsets = np.cumsum([0, *map(len, parts)])
-        columns[name] = pa.LargeListArray.from_arrays(offsets, np.concatenate(parts, dtype=kind.to_pandas_dtype()))
-    table = pa.table(columns, schema=SCHEMA.with_metadata(_stamp(origin)))
+    """Save some cells. `origin` is that of their manifest."""
+    columns = [[getattr(cell.key, name) for cell in cells] for name in KEY]
+    columns += [[getattr(cell, name) for cell in cells] for name in SCALARS]
+    columns += [[json.dumps(plain(getattr(cell, name))) for cell in cells] for name in JSON]
+    by_heading: dict[Heading, dict[int, np.ndarray]] = {}
+    for row, cell in enumerate(cells):
+        for heading, values in cell.measures.items():
+            by_heading.setdefault(heading, {})[row] = values
+    fields = list(SCHEMA)
+    for heading, by_row in by_heading.items():
+        lists = _flattened(by_row, len(cells), heading)
+        name = f"{heading.task}/{heading.statistic}"
+        if name in [field.name for field in fields]:
+            name = f"{name} ({len(fields)})"
+        fields.append(pa.field(name, lists.type, metadata={_HEADING: _heading_text(heading)}))
+        columns.append(lists)
+    schema = pa.schema(fields, {_VERSION: str(FORMAT_VERSION), _ORIGIN: origin})
     buffer = pa.BufferOutputStream()
     pq.write_table(
-        table,
+        pa.table(columns, schema=schema),
         buffer,
         compression="zstd",
         use_dictionary=False,
@@ -70,30 +74,45 @@ def write_shard(folder: Folder, cells: Sequence[Cell], origin: str) -> None:
     folder.write(f"{CELLS}/{time.time_ns():020}-{uuid.uuid4().hex[:8]}.parquet", buffer.getvalue())
 
 
-def read_shards(folder: Folder, origin: str, *, keys_only: bool = False) -> Stored:
-    """Every readable cell. Of two with one key the later counts, unless it failed."""
-    schema = pa.schema([SCHEMA.field(name) for name in (*KEY, "status")]) if keys_only else SCHEMA
-    tables, damaged = [schema.empty_table()], []
-    for name in folder.listing(CELLS):
-        if not name.endswith(".parquet"):
-            continue
-        try:
-            # All of it is read even for the keys, since damage shows only in what is read.
-            shard = pq.ParquetFile(pa.BufferReader(folder.read(f"{CELLS}/{name}")), page_checksum_verification=True)
-            table = shard.read(use_threads=False)
-            if table.schema.metadata != _stamp(origin):
-                raise ValueError("it belongs to another study")
-            tables.append(table.select(schema.names).cast(schema))
-        except (pa.ArrowException, OSError, ValueError, KeyError):
-            damaged.append(name)
-    table = pa.concat_tables(tables)
-    rows: dict[CellKey, int] = {}
-    status = table["status"].to_pylist()
-    for row, key in enumerate(map(CellKey, *(table[name].to_pylist() for name in KEY))):
-        if status[row] != "failed" or status[rows.get(key, row)] == "failed":
-            rows[key] = row
-    return Stored(table, rows, damaged)
+def parse_shard(content: bytes, manifest: Manifest, where: str) -> Shard:
+    """A shard of this or any earlier format. A column that is neither known nor an array is skipped."""
+    try:
+        file = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
+        stamp = file.schema_arrow.metadata or {}
+        if (version := int(stamp[_VERSION])) <= FORMAT_VERSION:
+            if stamp[_ORIGIN].decode() != manifest.origin:
+                raise Damaged
+            table = file.read(use_threads=False)
+            arrays = format_1.labelled_arrays(table, manifest) if version == 1 else _labelled_arrays(table)
+            return Shard(table.select(SCHEMA.names).cast(SCHEMA), arrays)
+    # pyarrow reports a failed checksum as an OSError, though these bytes are in memory.
+    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
+        raise Damaged from error
+    raise later_format(where, version)
 
 
-def _stamp(origin: str) -> dict[bytes, bytes]:
-    return {b"coldray.format_version": str(FORMAT_VERSION).encode(), b"coldray.origin": origin.encode()}
+def later_format(where: str, version: int) -> InputError:
+    return InputError(f"{where} has format {version}, and this coldray reads up to {FORMAT_VERSION}. Upgrade it.")
+
+
+def _flattened(by_row: dict[int, np.ndarray], rows: int, heading: Heading) -> pa.LargeListArray:
+    values = np.stack(list(by_row.values())).reshape(len(by_row), *heading.shape)
+    lengths = np.zeros(rows + 1, np.int64)
+    lengths[1:][list(by_row)] = values[0].size
+    return pa.LargeListArray.from_arrays(np.cumsum(lengths), values.ravel().astype(np.result_type(values, np.float32)))
+
+
+def _labelled_arrays(table: pa.Table) -> list[StoredArray]:
+    headings = {field.name: _heading(text) for field in table.schema if (text := (field.metadata or {}).get(_HEADING))}
+    return [StoredArray(heading, *unflatten(table[name], heading.shape)) for name, heading in headings.items()]
+
+
+def _heading_text(heading: Heading) -> str:
+    return json.dumps({"task": heading.task, "statistic": heading.statistic, "axes": dict(heading.axes)})
+
+
+@lru_cache(maxsize=1024)
+def _heading(text: bytes) -> Heading:
+    """Thousands of shards repeat a few headings, and share one copy of each."""
+    written = json.loads(text)
+    return Heading.of(written["task"], written["statistic"], written["axes"])

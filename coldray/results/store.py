@@ -1,14 +1,19 @@
 """Opening a results folder: to add cells to it, or to read them."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from time import monotonic
+from typing import Any
 
-from coldray.core.seeding import digest
 from coldray.errors import InputError, StorageError
+from coldray.metrics.names import find_metric
+from coldray.results import format_1
 from coldray.results.folder import Folder
 from coldray.results.manifest import FORMAT_VERSION, Manifest
-from coldray.results.shards import CELLS, Stored, read_shards, write_shard
+from coldray.results.shards import CELLS, later_format, write_shard
+from coldray.results.stored import read_cells
+from coldray.scenarios import DEFAULT_SCENARIO
 from coldray.study.cell import Cell, CellKey
 
 MANIFEST, STUDY = "manifest.json", "study.yaml"
@@ -16,53 +21,70 @@ _SAVE_SECONDS, _SAVE_CELLS = 1.0, 1_000
 
 
 def read_manifest(folder: Folder) -> Manifest:
+    """The manifest of this or any earlier format."""
     if not folder.has(MANIFEST):
         raise InputError(f"{folder.name} is not a results folder: it has no {MANIFEST}.")
     try:
         written = json.loads(folder.read(MANIFEST))
         version = written["format_version"]
-        if version <= FORMAT_VERSION:
-            return Manifest.model_validate(written)
+        readable = format_1.upgraded_manifest(written) if version == 1 else written
+        manifest = Manifest.model_validate(readable) if version <= FORMAT_VERSION else None
     except (ValueError, KeyError, TypeError):
         raise StorageError(
             f"{folder.name}/{MANIFEST} is damaged. Remove it and run the study again: the cells are kept."
         ) from None
-    raise InputError(f"{folder.name} has format {version}, and this coldray reads up to {FORMAT_VERSION}. Upgrade it.")
+    if manifest is None:
+        raise later_format(folder.name, version)
+    if find_metric(manifest.metric) is None:
+        raise InputError(f"{folder.name} is judged by {manifest.metric}, which this coldray does not have. Upgrade it.")
+    return manifest
 
 
-def read_cells(folder: Folder, manifest: Manifest) -> Stored:
-    return read_shards(folder, _origin(manifest))
+@dataclass(frozen=True, eq=False)
+class Resumption:
+    """What a folder holds of a study that is about to run. Finding that out changes nothing."""
+
+    manifest: Manifest
+    done: set[CellKey]
+    damaged: list[str]
+    notes: list[str]
+
+    def begin(self, folder: Folder, study: str) -> None:
+        """Make the locked folder this study's."""
+        for name in self.damaged:
+            folder.rename(f"{CELLS}/{name}", f"{CELLS}/{name}.damaged")
+        folder.create(CELLS)
+        folder.write(MANIFEST, self.manifest.model_dump_json(indent=1))
+        folder.write(STUDY, study)
 
 
-def begin(folder: Folder, manifest: Manifest, study: str, outputs: Sequence[str]) -> tuple[set[CellKey], list[str]]:
-    """Make a locked folder ready for a study that will write `outputs`. Returns its cells so far, and what to tell."""
+def resumption(folder: Folder, manifest: Manifest, outputs: Sequence[str]) -> Resumption:
+    """Refuse a folder that is not for this study, which will write `outputs`, and find the cells that it has."""
+    old = read_manifest(folder) if _has_manifest(folder) else None
     if not folder.listing(CELLS):
-        _refuse_foreign_files(folder, outputs)
-    elif folder.has(MANIFEST):
-        old = read_manifest(folder)
+        if old is None:
+            _refuse_foreign_files(folder, outputs)
+    elif old is not None:
         _refuse_other_study(old, manifest, folder)
         manifest = manifest.model_copy(update={"versions": _both_versions(old.versions, manifest.versions)})
-    stored = read_shards(folder, _origin(manifest), keys_only=True)
-    notes = []
-    for name in stored.damaged:
-        folder.rename(f"{CELLS}/{name}", f"{CELLS}/{name}.damaged")
-        notes.append(f"{CELLS}/{name} is damaged or from another study. It is set aside, and its cells run again.")
-    wanted = set(manifest.keys())
-    done = stored.done() & wanted
-    missing = {key[:5] for key in wanted - done}
-    if changed := sorted({f"{k.donor}/{k.method}" for k in stored.rows.keys() - wanted if k[:5] in missing}):
+    stored, wanted = read_cells(folder, manifest, keys_only=True), set(manifest.keys())
+    done = stored.done(manifest.tasks[0], manifest.metric) & wanted
+    notes = [
+        f"{CELLS}/{name} is damaged or from another study. It is set aside, and its cells run again."
+        for name in stored.damaged
+    ]
+    missing = {key._replace(fingerprint="") for key in wanted - done}
+    outdated = [key for key in stored.rows.keys() - wanted if key._replace(fingerprint="") in missing]
+    if changed := sorted({f"{key.donor}/{key.method}" for key in outdated}):
         notes.append(f"The code, settings or files of {', '.join(changed)} changed, so their cells run again.")
-    folder.create(CELLS)
-    folder.write(MANIFEST, manifest.model_dump_json(indent=1))
-    folder.write(STUDY, study)
-    return done, notes
+    return Resumption(manifest, done, stored.damaged, notes)
 
 
 class CellWriter:
     """Saves cells as they arrive, a second's worth to a shard."""
 
     def __init__(self, folder: Folder, manifest: Manifest) -> None:
-        self._folder, self._origin = folder, _origin(manifest)
+        self._folder, self._origin = folder, manifest.origin
         self._waiting: list[Cell] = []
         self._saved_at = monotonic()
 
@@ -78,32 +100,36 @@ class CellWriter:
             self._saved_at = monotonic()
 
 
-def _origin(manifest: Manifest) -> str:
-    return digest(manifest.data_fingerprint, manifest.split_fingerprint, manifest.fixed)
-
-
 def _both_versions(old: dict[str, str], new: dict[str, str]) -> dict[str, str]:
     """Every version of each package that has written to the folder."""
     return {name: ", ".join(dict.fromkeys([*old.get(name, now).split(", "), now])) for name, now in new.items()}
 
 
+def _has_manifest(folder: Folder) -> bool:
+    """Whether it has one of coldray's, whole or not. Beside cells, any file of that name is taken for one."""
+    if not folder.has(MANIFEST):
+        return False
+    return bool(folder.listing(CELLS)) or b'"format_version"' in folder.read(MANIFEST)
+
+
 def _refuse_foreign_files(folder: Folder, outputs: Sequence[str]) -> None:
-    if folder.has(MANIFEST) and b'"data_fingerprint"' in folder.read(MANIFEST):
-        return
     for name in sorted({MANIFEST, STUDY, *outputs}.intersection(folder.listing())):
         raise InputError(f"{folder.name} holds a {name} that would be overwritten. Use another folder for results.")
 
 
 def _refuse_other_study(old: Manifest, new: Manifest, folder: Folder) -> None:
-    def flat(manifest: Manifest) -> dict:
-        split = {f"split.{key}": value for key, value in manifest.fixed["split"].items()}
-        return {**split, **{key: value for key, value in manifest.fixed.items() if key != "split"}}
-
-    before, now = flat(old), flat(new)
-    changes = [f"{key} was {before.get(key)} and is now {now[key]}" for key in now if before.get(key) != now[key]]
+    before, now = ({"scenario": DEFAULT_SCENARIO, **dict(_flat(one.fixed))} for one in (old, new))
+    differing = [key for key in now | before if before.get(key) != now.get(key)]
+    changes = [f"{key} was {before.get(key)} and is now {now.get(key)}" for key in differing]
     if old.data_fingerprint != new.data_fingerprint:
         changes.append("the data, or how it is read, differs")
     if old.split_fingerprint != new.split_fingerprint:
         changes.append("the installed packages draw other splits than those that wrote it did")
     if changes:
         raise InputError(f"{folder.name} holds another study: {changes[0]}. Use another folder for this one.")
+
+
+def _flat(settings: dict[str, Any], within: str = "") -> Iterator[tuple[str, Any]]:
+    """Each setting under its dotted name."""
+    for key, value in settings.items():
+        yield from _flat(value, f"{within}{key}.") if isinstance(value, dict) else [(f"{within}{key}", value)]

@@ -5,8 +5,9 @@ from typing import Any
 import yaml
 
 from coldray.core.arguments import plain
-from coldray.data.settings import TableFile
+from coldray.ingest.settings import TableFile
 from coldray.study.plan import Plan
+from coldray.study.settings import Study
 
 
 def study_text(plan: Plan) -> str:
@@ -20,7 +21,8 @@ def study_text(plan: Plan) -> str:
     donors = dict.fromkeys(entry.donor for entry in plan.entries if entry.donor)
     methods = dict.fromkeys(entry.method for entry in plan.entries)
     written = {
-        **study.model_dump(exclude={"data", "donors", "methods"}),
+        **study.model_dump(include=set(Study.model_fields) - {"data", "donors", "methods"}),
+        **({study.scenario: section.model_dump(mode="json", exclude_none=True)} if (section := study.section) else {}),
         "split": {key: value for key, value in study.split.written().items() if value is not None},
         "seeds": len(study.seeds) if study.seeds == list(range(len(study.seeds))) else study.seeds,
     }

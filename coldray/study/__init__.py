@@ -1,1 +1,1 @@
-"""The study file, the plan of cells, and the work functions."""
+"""A study's settings, its plan of cells and the work functions, whichever scenario it runs."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
+from coldray.core.measures import Measures
 
 Status = Literal["ok", "skipped", "failed"]
 
@@ -21,18 +21,14 @@ class CellKey(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Cell:
-    """`arrays` is what `measure` returns, and is empty unless the status is ok."""
+    """`measures` is what the trial's tasks gave, and is empty unless the status is ok."""
 
     key: CellKey
     status: Status
     reason: str = ""
     params: dict[str, Any] = field(default_factory=dict)
     calibration: dict[str, Any] = field(default_factory=dict)
-    arrays: dict[str, np.ndarray] = field(default_factory=dict)
-    candidates: int = 0
-    users: int = 0
-    users_without_positive: int = 0
-    users_without_history: int = 0
+    measures: Measures = field(default_factory=dict)
     donor_seconds: float = 0.0
     fit_seconds: float = 0.0
     score_seconds: float = 0.0

@@ -7,13 +7,13 @@ from typing import Any
 
 import yaml
 
-from coldray.data.locations import locate
-from coldray.data.settings import DataSettings
+from coldray.components.plugins import split_reference
 from coldray.errors import InputError
+from coldray.ingest.locations import locate
+from coldray.ingest.settings import DataSettings
 from coldray.limits import LIMITS, check_limit
-from coldray.splitting.settings import SplitSettings, of_other_kinds
-from coldray.study.components import OUTSIDE
-from coldray.study.plugins import split_reference
+from coldray.outside import OUTSIDE_DONORS, OUTSIDE_METHODS
+from coldray.scenarios.settings import SplitSettings, of_other_kinds
 from coldray.study.settings import Study, validate_study
 
 _PATH_PARAMETERS = ("path", "users", "items")
@@ -129,7 +129,11 @@ def anchored(study: dict[str, Any], folder: str) -> dict[str, Any]:
             return f"{path(found[0])}:{found[1]}"
         if isinstance(entry, dict) and "name" in entry:
             entry = {**entry, "name": component(entry["name"])}
-            if isinstance(entry["name"], str) and entry["name"].lower() in OUTSIDE and "params" in entry:
+            if (
+                isinstance(entry["name"], str)
+                and entry["name"].lower() in OUTSIDE_DONORS | OUTSIDE_METHODS
+                and "params" in entry
+            ):
                 entry["params"] = paths(entry["params"], _PATH_PARAMETERS)
         return entry
 

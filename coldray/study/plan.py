@@ -6,97 +6,86 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from coldray.core.seeding import digest
+from coldray.components.component import Component
+from coldray.components.entries import Entry
 from coldray.core.training import Size
-from coldray.data.dataset import Dataset
-from coldray.data.load import load_dataset
 from coldray.data.suspects import leak_suspects
-from coldray.errors import InputError
+from coldray.ingest.ingested import Ingested
+from coldray.ingest.load import load_dataset
 from coldray.limits import check_limit
-from coldray.splitting.audit import arrays_of, check_independence
-from coldray.splitting.partition import Axes
-from coldray.splitting.population import Population, popularity, populate
+from coldray.metrics.names import parse_objective
+from coldray.outside.models import SplitView
+from coldray.scenarios import SCENARIOS
+from coldray.scenarios.audit import warm_fingerprint
+from coldray.scenarios.partition import Axes
+from coldray.scenarios.scenario import Brief, Scenario
 from coldray.study.cell import CellKey
-from coldray.study.components import Component, Entry, list_entries
-from coldray.study.measuring import Layout
-from coldray.study.outside import SplitView, warm_fingerprint
+from coldray.study.lineup import list_entries
 from coldray.study.settings import Study
-from coldray.study.splitter import Splitter
-
-FEW_USERS = 50
+from coldray.study.work import BaselinePilot
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """`study` has every guess filled in. `files` is a hash of each outside file's numbers, by split."""
+    """`study` has every guess filled in, and `first` is its first split. `audit` tells of the check that it passed.
+
+    `files` is a hash of each outside file's numbers, by split.
+    """
 
     study: Study
-    dataset: Dataset
-    splitter: Splitter
-    layout: Layout
+    dataset: Ingested
+    scenario: Scenario
     entries: list[Entry]
     baseline: Entry
     first: Axes
+    audit: str
     suspects: list[str]
     warnings: list[str]
     files: dict[tuple[Component, int, int], str] = field(default_factory=dict)
     kept_files: dict[Any, Any] = field(default_factory=dict)
+    _hashed: dict[int, tuple[sparse.csr_array, Callable[[np.ndarray], str]]] = field(default_factory=dict)
 
     @property
-    def population(self) -> Population:
-        return self.splitter.population
+    def splits(self) -> list[tuple[int, int]]:
+        """Every (seed, fold)."""
+        return [(seed, fold) for seed in self.study.seeds for fold in range(self.scenario.design.folds)]
 
     @property
     def cells(self) -> int:
-        return len(self.study.splits) * self.study.repeats * len(self.entries)
+        return len(self.splits) * self.study.repeats * len(self.entries)
 
     @property
     def checks(self) -> list[str]:
         """The leakage checks that making this plan has passed."""
-        future = ", and every event from the cutoff on" if self.population.cutoff is not None else ""
-        checks = [
-            f"On seed {self.study.seeds[0]}, fold 0, the test items' interactions and content{future} were "
-            "rewritten. All that donors and methods learn from stayed the same, bit for bit."
-        ]
         donors = {entry.donor for entry in self.entries if entry.donor and entry.donor.outside}
-        return checks + [
+        return [self.audit] + [
             f"Every file of the donor {label} carries its split's fingerprint and holds no cold item."
             for label in sorted(donor.label for donor in donors if not donor.contaminated)
         ]
 
     @cached_property
     def size(self) -> Size:
-        """What memory is estimated from."""
+        """What needs are estimated from."""
         cold = max(len(self.first.test), len(self.first.validation))
-        history = self.population.interactions.history
-        return Size(history.shape[0], len(self.first.warm), cold, history.nnz, self.population.content.wide)
+        history = self.scenario.interactions(0).history
+        return Size(history.shape[0], len(self.first.warm), cold, history.nnz, self.scenario.content.wide)
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of the data as the study sees it, whatever its files' format and order of rows."""
-        population, strata = self.population, self.population.strata
-        labels = [m for m in vars(population.interactions).values() if m is not population.interactions.history]
-        columns = population.content.columns
-        parts = [*labels, *(column.values for column in columns), population.content.categories]
-        return digest(
-            self._warm_fingerprint(population.eligible),
-            [(column.name, column.kind, column.normalize) for column in columns],
-            *(array for matrix in parts for array in arrays_of(matrix)),
-            population.roles,
-            strata.of_item,
-            strata.category_names,
-            None if population.appeared is None else population.appeared[population.old],
-        )
-
-    @cached_property
-    def _warm_fingerprint(self) -> Callable[[np.ndarray], str]:
-        return warm_fingerprint(self.dataset, self.population.interactions.history)
+        """A hash of the data as the study sees it."""
+        return self.scenario.fingerprint(self.dataset)
 
     def view(self, seed: int, fold: int) -> SplitView:
         """One split, with the fingerprint of its warm data."""
-        axes = self.splitter.axes(seed, fold)
-        return SplitView(self.dataset, axes, seed, fold, self._warm_fingerprint(axes.warm), self.kept_files)
+        axes, history = self.scenario.axes(seed, fold), self.scenario.interactions(fold).history
+        if id(history) not in self._hashed:
+            # Most splits share one history, and hashing it is slow.
+            self._hashed.clear()
+            self._hashed[id(history)] = history, warm_fingerprint(self.dataset, history)
+        fingerprint = self._hashed[id(history)][1](axes.warm)
+        return SplitView(self.dataset, history, axes, seed, fold, fingerprint, self.kept_files)
 
     def cell_fingerprint(self, entry: Entry, seed: int, fold: int) -> str:
         files = (self.files.get((component, seed, fold)) for component in entry.components)
@@ -111,50 +100,33 @@ class Plan:
 def make_plan(study: Study) -> Plan:
     """Read the data, and refuse whatever can be known to be wrong before any cell runs."""
     entries, baseline = list_entries(study)
-    folds = study.split.folds_per_seed
-    check_limit("cells in a study", len(study.seeds) * folds * study.repeats * len(entries), "study")
-    dataset = load_dataset(study.data, need_time=study.split.kind == "temporal")
-    population = populate(dataset, study.split)
-    weights = population.strata.weights(study.target)
-    splitter = Splitter(population, weights, study.max_users, _pilot(study, baseline))
-    first = splitter.axes(study.seeds[0], 0)
-    check_independence(dataset, population, first, study.max_users)
-
-    strata = population.strata
-    layout = Layout(
-        ks=study.cutoffs,
-        bucket=strata.bucket,
-        category=strata.category,
-        sizes=strata.sizes,
-        weights=weights,
-        has_categories=bool(strata.category_names),
-        weigh_rivals=study.split.allocation != "proportional",
-        auc_pooled=study.auc_pooled or study.metric == "auc_pooled",
-        calibration=tuple(study.calibration),
-    )
-    users = popularity(population.interactions.history)
-    if population.cutoff is not None:
-        users = users + popularity(population.interactions.test)
-    doubts = [*_check_users(population, first, study), *_without_effect(first, study)]
+    cells_per_fold = len(study.seeds) * study.repeats * len(entries)
+    check_limit("cells in a study", cells_per_fold, "study")
+    kind = SCENARIOS[study.scenario]
+    brief = Brief(study.split, study.section, study.metrics, study.target, study.max_users, BaselinePilot.of(baseline))
+    dataset = load_dataset(study.data, need_time=kind.needs_time(brief))
+    scenario = kind(dataset, brief)
+    check_limit("cells in a study", cells_per_fold * scenario.design.folds, "study")
+    first = scenario.axes(study.seeds[0], 0)
     return Plan(
         study=study.model_copy(update={"data": dataset.settings}),
         dataset=dataset,
-        splitter=splitter,
-        layout=layout,
+        scenario=scenario,
         entries=entries,
         baseline=baseline,
         first=first,
-        suspects=leak_suspects(dataset, users),
-        warnings=[*dataset.reading.warnings, *population.warnings, *doubts],
+        audit=scenario.audit(dataset, first, study.seeds[0]),
+        suspects=leak_suspects(dataset, scenario.popularity),
+        warnings=[*dataset.reading.warnings, *scenario.review(first), *_without_effect(first, study)],
     )
 
 
 def read_outside_files(plan: Plan) -> Plan:
     """Check every outside file against its split, and note what it holds."""
-    outside = dict.fromkeys(c for entry in plan.entries for c in entry.components if c.outside)
+    outside = dict.fromkeys(part for entry in plan.entries for part in entry.components if part.outside)
     files: dict[tuple[Component, int, int], str] = {}
     warnings: dict[str, str] = {}
-    for seed, fold in plan.study.splits if outside else ():
+    for seed, fold in plan.splits if outside else ():
         view = plan.view(seed, fold)
         for component in outside:
             files[component, seed, fold] = component.instance.load(view)[1]
@@ -162,38 +134,8 @@ def read_outside_files(plan: Plan) -> Plan:
     return replace(plan, files=files, warnings=[*plan.warnings, *warnings.values()])
 
 
-def _pilot(study: Study, baseline: Entry) -> tuple[bytes, bytes | None] | None:
-    if study.split.allocation != "neyman" or study.split.spreads is not None:
-        return None
-    if any(component.outside for component in baseline.components):
-        raise InputError("split.spreads is required: a baseline that comes from files cannot run the pilot.")
-    return baseline.method.shipped(tuned=False), baseline.donor.shipped() if baseline.donor else None
-
-
 def _without_effect(first: Axes, study: Study) -> Iterator[str]:
-    name, _, k = study.metric.partition("@")
-    if name in ("precision", "recall", "item_recall") and int(k) >= len(first.test):
+    if parse_objective(study.metric).is_same_for_all(len(first.test)):
         yield f"With {len(first.test):,} candidates in a split, every method gets the same {study.metric}. Lower k."
     if study.calibration and not len(first.validation):
         yield "Calibration is fitted on validation items, and the splits have none, so it is left out."
-
-
-def _check_users(population: Population, first: Axes, study: Study) -> list[str]:
-    def tested_users(items: np.ndarray) -> int:
-        tested = np.zeros(len(population.roles), np.float32)
-        tested[items] = 1
-        return int(np.count_nonzero((population.interactions.test @ tested)[first.users]))
-
-    if study.split.kind in ("temporal", "file"):
-        possible = tested_users(population.eligible) > 0
-    else:
-        history = population.interactions.history
-        possible = bool((history @ (population.strata.of_item >= 0))[np.diff(history.indptr) > 1].any())
-    if not possible:
-        raise InputError(
-            "No user has both warm history and an interaction with a test item, so nobody can be evaluated. "
-            "Check that the user column holds users, not orders or sessions, and any cutoff."
-        )
-    if (users := tested_users(first.test)) < FEW_USERS:
-        return [f"Only {users} users can be evaluated in the first split, so intervals will be wide."]
-    return []

@@ -1,79 +1,54 @@
 """Refitting one entry on all data, to score items that are really new."""
 
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from scipy import sparse
 
+from coldray.components.entries import Entry
 from coldray.core.arguments import with_params
-from coldray.core.scores import Scores, as_scores
+from coldray.core.fitting import fit_donor, fit_method
+from coldray.core.scores import Scores
 from coldray.core.seeding import stream
-from coldray.core.training import NoValidation, Training, Validation, Warm
+from coldray.core.training import Warm
 from coldray.data.dataset import Catalogue, Dataset
-from coldray.data.encoders import encode, raw_content
-from coldray.data.merging import merge_events
 from coldray.errors import InputError
-from coldray.splitting.partition import MOST_VALIDATION_USERS, Axes
-from coldray.splitting.population import popularity
-from coldray.study.components import Entry
-from coldray.study.outside import Outside, SplitView, warm_fingerprint
+from coldray.outside.models import SplitView
+from coldray.scenarios.audit import warm_fingerprint
+from coldray.scenarios.serving import serving_trial, whole_split
 from coldray.study.settings import Study
-from coldray.study.work import donor_scores
 
 ALL = "all"
 
 
-def whole_view(dataset: Dataset) -> tuple[SplitView, sparse.csr_array]:
-    """The split in which every item with an interaction is warm, and all merged events."""
-    weights, none = merge_events(dataset), np.empty(0, np.int64)
-    axes = Axes(np.arange(len(dataset.user_ids)), np.flatnonzero(popularity(weights)), none, none)
-    return SplitView(dataset, axes, ALL, ALL, warm_fingerprint(dataset, weights)(axes.warm), {}), weights
+def whole_view(dataset: Dataset) -> SplitView:
+    """The split in which every item with an interaction is warm."""
+    axes, history = whole_split(dataset)
+    return SplitView(dataset, history, axes, ALL, ALL, warm_fingerprint(dataset, history)(axes.warm), {})
 
 
 def score_new_items(study: Study, dataset: Dataset, entry: Entry, params: dict[str, Any], new: Catalogue) -> Scores:
     """Scores of (all users, new items), from `entry` with these tuned parameters."""
     if entry.method.outside:
         raise InputError(f"{entry.method.label} is a file of your own model's scores. Name a method to refit.")
-    view, weights = whole_view(dataset)
-    features = [
-        replace(old, values=np.concatenate([old.values, added.values]))
-        for old, added in zip(dataset.features, new.features, strict=True)
-    ]
-    categories = None if new.categories is None else np.concatenate([dataset.categories, new.categories])
-    cold_items = len(dataset.item_ids) + np.arange(len(new.item_ids))
-    content, cold = encode(raw_content(features, categories), view.axes.warm, cold_items)
-    warm = Warm(weights[:, view.axes.warm], content)
-    warm.weights.sum_duplicates()
+    view, rng = whole_view(dataset), stream("validation", ALL)
+    trial = serving_trial(dataset, view.axes, view.history, new, study.split, rng)
 
-    donor = entry.donor and entry.donor.instance
-    if isinstance(donor, Outside):
-        try:
-            donor = donor.load(view)[0]
-        except InputError as error:
-            raise InputError(f"{error} To predict, train your model on what `coldray splits --final` adds.") from None
-    train = Training(warm, donor_scores(donor, warm, stream("donor", ALL)) if donor else None)
+    def donor_scores(warm: Warm) -> Scores:
+        assert entry.donor
+        final = warm is trial.known.final
+        if not entry.donor.outside:
+            return fit_donor(entry.donor.instance, warm, stream("donor", ALL) if final else rng)
+        # A model from files cannot be trained again without the validation items, so only their scores go.
+        given = _given_scores(entry.donor.instance, view)
+        return given if final else given.mix(sparse.eye_array(given.shape[1], format="csr")[trial.kept])
+
     method = with_params(entry.method.instance, params)
+    fitted = fit_method(method, trial.known, donor_scores if entry.donor else None, stream("method", ALL))
+    return fitted(trial.tasks[0].query.content)
+
+
+def _given_scores(donor: Any, view: SplitView) -> Scores:
     try:
-        transfer = method.fit(train, stream("method", ALL))
-    except NoValidation:
-        transfer = method.fit(_holding_out(train, entry, study), stream("method", ALL))
-    return as_scores(transfer(cold), (warm.users, len(cold)), "the method")
-
-
-def _holding_out(whole: Training, entry: Entry, study: Study) -> Training:
-    """Training with validation items, for a stack to learn its weights on before it refits on the whole."""
-    rng, warm = stream("validation", ALL), whole.warm
-    eligible = np.flatnonzero(warm.popularity >= study.split.min_interactions)
-    held = rng.permutation(eligible)[: max(1, round(len(eligible) * (study.split.validation or 0.1)))]
-    kept = np.setdiff1d(np.arange(len(warm.content)), held)
-    rest = Warm(warm.weights[:, kept], warm.content.take(kept))
-    scores = None
-    if entry.donor and entry.donor.outside:
-        scores = whole.scores.mix(sparse.eye_array(len(warm.content), format="csr")[kept])
-    elif entry.donor:
-        scores = donor_scores(entry.donor.instance, rest, rng)
-    labels = warm.interactions[:, held]
-    users = np.flatnonzero((np.diff(labels.indptr) > 0) & (np.diff(rest.weights.indptr) > 0))
-    validation = Validation(warm.content.take(held), labels, np.sort(rng.permutation(users)[:MOST_VALIDATION_USERS]))
-    return Training(rest, scores, final=whole).with_validation(validation)
+        return donor.load(view)[0].scores
+    except InputError as error:
+        raise InputError(f"{error} To predict, train your model on what `coldray splits --final` adds.") from None

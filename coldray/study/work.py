@@ -1,26 +1,25 @@
 """The work functions. They are pure, and catch their own errors, so that one failure stops nothing else."""
 
-import traceback
 from dataclasses import dataclass
+from functools import cache, partial
 from time import perf_counter
+from typing import Any, Self
 
-import numpy as np
-from scipy import sparse
+from numpy.random import Generator
 
-from coldray.core.scores import Product, Scores, as_scores
+from coldray.components.entries import Entry
+from coldray.components.plugins import unship
+from coldray.core.fitting import describe, fit_donor, fit_method
+from coldray.core.measures import Measures
+from coldray.core.scores import Scores, of_users
 from coldray.core.seeding import stream
-from coldray.core.training import Donor, Training, Transfer, Warm
+from coldray.core.threads import one_thread, threads
+from coldray.core.training import Known, Warm
 from coldray.errors import Unsupported
-from coldray.methods.tuning import Chosen
 from coldray.metrics.calibration import calibrate
-from coldray.metrics.objective import of_users
-from coldray.splitting.audit import check_partition
-from coldray.splitting.partition import Known, partition
+from coldray.scenarios.scenario import Scenario
+from coldray.scenarios.trial import RankingTask, Task
 from coldray.study.cell import Cell, CellKey
-from coldray.study.measuring import Exam, Layout, measure, set_exam
-from coldray.study.plugins import unship
-from coldray.study.splitter import Splitter
-from coldray.study.threads import one_thread
 
 # A plug-in that calls sys.exit has failed like any other.
 _FAULTS = (Exception, SystemExit)
@@ -35,120 +34,126 @@ class Failure:
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    """A donor's scores of the warm items."""
+    """A donor's scores of a trial's warm items and, where the trial has them, of its final ones."""
 
-    scores: Scores
+    warm: Scores
+    final: Scores | None
     seconds: float
 
+    def scores(self, known: Known, warm: Warm) -> Scores:
+        return self.final if self.final and warm is known.final else self.warm
 
-def prepare_split(splitter: Splitter, layout: Layout, seed: int, fold: int) -> tuple[Known | Failure, Exam | Failure]:
-    """One split's data, which all its donors and methods share."""
+
+@dataclass(frozen=True, eq=False)
+class Shipment:
+    """A pickled donor or method, and the threads that it may use."""
+
+    pickled: bytes
+    cpus: int = 1
+
+
+def prepare_trial(scenario: Scenario, seed: int, fold: int) -> tuple[Known | Failure, tuple[Task, ...] | Failure]:
+    """One trial, which all its donors and methods share. Its two sides are apart, so that donors get only one."""
     try:
         with one_thread():
-            axes = splitter.axes(seed, fold)
-            known, hidden = partition(splitter.population, axes, seed, fold, splitter.max_users)
-            check_partition(splitter.population, axes, known)
-            return known, set_exam(hidden, layout)
+            trial = scenario.trial(seed, fold)
+            return trial.known, trial.tasks
     except _FAULTS as error:
         failure = Failure(f"the split failed: {describe(error)}")
         return failure, failure
 
 
-def train_donor(known: Known | Failure, donor: bytes, seed: int, fold: int, repeat: int) -> Trained | Failure:
-    """Fit a donor on a split's warm items."""
+def train_donor(known: Known | Failure, donor: Shipment, seed: int, fold: int, repeat: int) -> Trained | Failure:
+    """Fit a donor on a trial's warm items."""
     if isinstance(known, Failure):
         return known
+
+    def fit(warm: Warm) -> Scores:
+        instance = unship(donor.pickled)
+        with threads(donor.cpus):
+            return fit_donor(instance, warm, stream("donor", seed, fold, repeat))
+
     try:
-        with one_thread():
-            start = perf_counter()
-            scores = donor_scores(unship(donor), known.warm, stream("donor", seed, fold, repeat))
-            return Trained(scores, perf_counter() - start)
+        start = perf_counter()
+        return Trained(fit(known.warm), fit(known.final) if known.final else None, perf_counter() - start)
     except _FAULTS as error:
         return Failure(f"the donor failed: {describe(error)}")
 
 
 def evaluate_cell(
     known: Known | Failure,
-    exam: Exam | Failure,
+    tasks: tuple[Task, ...] | Failure,
     donor: Trained | Failure | None,
     key: CellKey,
-    method: bytes,
-    layout: Layout,
+    method: Shipment,
+    calibration: tuple[str, ...],
 ) -> Cell:
-    """Fit a method, score the test items with it, and measure the scores."""
+    """Fit a method, and measure its scores on each task."""
     for artifact in (known, donor):
         if isinstance(artifact, Failure):
             return Cell(key, "failed", artifact.reason)
-    assert isinstance(known, Known) and isinstance(exam, Exam) and not isinstance(donor, Failure)
+    assert isinstance(known, Known) and isinstance(tasks, tuple) and not isinstance(donor, Failure)
     try:
-        with one_thread():
-            return _evaluate(known, exam, donor, key, method, layout)
+        instance = unship(method.pickled)
+        with threads(method.cpus):
+            return _evaluate(known, tasks, donor, key, instance, calibration)
     except Unsupported as reason:
         return Cell(key, "skipped", str(reason))
     except _FAULTS as error:
         return Cell(key, "failed", describe(error))
 
 
-def _evaluate(known: Known, exam: Exam, donor: Trained | None, key: CellKey, method: bytes, layout: Layout) -> Cell:
-    hidden = exam.hidden
-    evaluated = int(np.count_nonzero(np.diff(hidden.labels.indptr)))
-    if not evaluated:
+def _evaluate(
+    known: Known, tasks: tuple[Task, ...], donor: Trained | None, key: CellKey, method: Any, kinds: tuple[str, ...]
+) -> Cell:
+    first = tasks[0]
+    assert isinstance(first, RankingTask)
+    if not first.truth.labels.nnz:
         raise Unsupported("no user of this split has both warm history and a test interaction")
     start = perf_counter()
-    train = Training(known.warm, donor.scores if donor else None, known.validation)
-    transfer = unship(method).fit(train, stream("method", key.seed, key.fold, key.repeat))
-    fitted = perf_counter()
-    shape = (known.warm.users, len(hidden.content))
-    scores = of_users(as_scores(transfer(hidden.content), shape, "the method"), hidden.users)
-    arrays = measure(scores, exam, layout)
+    donor_scores = partial(donor.scores, known) if donor else None
+    fitted = fit_method(method, known, donor_scores, stream("method", key.seed, key.fold, key.repeat))
+    fitted_at = perf_counter()
+    # Tasks that share their candidates share one transfer.
+    transfer = cache(fitted)
+    measures: Measures = {}
+    for task in tasks:
+        measures |= task.measure(of_users(transfer(task.query.content), task.query.users))
+    scored_at = perf_counter()
+    calibrated = {}
+    if kinds and known.validation:
+        validation = fitted(known.validation.content), known.validation.labels
+        test = of_users(transfer(first.query.content), first.query.users), first.truth.labels
+        calibrated = calibrate(kinds, validation, test, stream("calibration", key.seed, key.fold))
     return Cell(
         key,
         "ok",
-        params=transfer.params if isinstance(transfer, Chosen) else {},
-        arrays=arrays,
-        candidates=shape[1],
-        users=evaluated,
-        users_without_positive=len(hidden.users) - evaluated,
-        users_without_history=hidden.left_out,
+        params=fitted.params,
+        calibration=calibrated,
+        measures=measures,
         donor_seconds=donor.seconds if donor else 0.0,
-        fit_seconds=fitted - start,
-        score_seconds=perf_counter() - fitted,
-        calibration=_calibration(train, transfer, (scores, hidden.labels), layout.calibration, key),
+        fit_seconds=fitted_at - start,
+        score_seconds=scored_at - fitted_at,
     )
 
 
-def _calibration(
-    train: Training,
-    transfer: Transfer,
-    test: tuple[Scores, sparse.csr_array],
-    kinds: tuple[str, ...],
-    key: CellKey,
-) -> dict[str, dict[str, float | list[float]]]:
-    if not kinds:
-        return {}
-    try:
-        labels = train.validation.labels
-        scores = as_scores(transfer(train.validation.content), labels.shape, "the method")
-    except Unsupported:
-        return {}
-    return calibrate(kinds, (scores, labels), test, stream("calibration", key.seed, key.fold))
+@dataclass(frozen=True, eq=False)
+class BaselinePilot:
+    """The study's baseline, untuned and shipped with its donor, for a scenario to run before it draws."""
 
+    method: bytes
+    donor: bytes | None
+    fingerprints: list[str]
 
-def donor_scores(donor: Donor, warm: Warm, rng: np.random.Generator) -> Scores:
-    """Fit a donor, and check that it scores the warm items alone, with finite numbers."""
-    scores = as_scores(donor.fit(warm, rng), warm.weights.shape, "the donor")
-    for side in (scores.users, scores.items) if isinstance(scores, Product) else ():
-        if sparse.issparse(side) and side.data.flags.writeable and side.indices.flags.writeable:
-            # SciPy would sort its indices on first use, when they are read-only.
-            side.sum_duplicates()
-        if not np.isfinite((side.data if sparse.issparse(side) else side).sum(dtype=np.float64)):
-            raise ValueError("its factors or scores hold NaN or infinity")
-    return scores
+    @classmethod
+    def of(cls, baseline: Entry) -> Self | None:
+        """None where files stand in for it, since those exist only for the splits that are yet to be drawn."""
+        if any(component.outside for component in baseline.components):
+            return None
+        donor = baseline.donor.shipped() if baseline.donor else None
+        return cls(baseline.method.shipped(tuned=False), donor, [one.fingerprint for one in baseline.components])
 
-
-def describe(error: BaseException) -> str:
-    """An error in one line, with the place in the user's own code where there is one."""
-    # A plug-in's code travels without its file's name, under this one.
-    own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == "<dynamic-code>"]
-    where = f" (in {own[-1].name}, line {own[-1].lineno})" if own else ""
-    return f"{type(error).__name__}: {' '.join(str(error).split())[:500]}{where}"
+    def __call__(self, known: Known, rng: Generator) -> Scores:
+        assert known.validation
+        donor = partial(fit_donor, unship(self.donor), rng=rng) if self.donor else None
+        return fit_method(unship(self.method), known, donor, rng)(known.validation.content)

@@ -6,16 +6,18 @@ from scipy import sparse
 
 from coldray.analysis.stratified import stratified_variance, stratum_variances, weighted_values
 from coldray.core.scores import Scores
-from coldray.metrics.names import all_metrics
+from coldray.metrics.measuring import measure, stratified_truth
+from coldray.metrics.names import known_metrics
 from coldray.metrics.ranking import Truth, rank
-from coldray.splitting.allocation import allocate
-from coldray.splitting.partition import Hidden
-from coldray.study.measuring import Layout, measure, set_exam
+from coldray.metrics.rubric import Rubric
+from coldray.metrics.sums import Sums
+from coldray.scenarios.allocation import allocate
 
 SIZES = np.array([2_800, 900, 300])
 WEIGHTS = SIZES / SIZES.sum()
 STRATUM = np.repeat(range(3), SIZES)
-LAYOUT = Layout((5,), np.arange(3), np.zeros(3, int), SIZES, WEIGHTS, False, True, False, ())
+METRICS = known_metrics(["recall@5", "item_auc"])
+RUBRIC = Rubric(METRICS, ("a", "b", "c"), (), np.arange(3), np.zeros(3, int), SIZES, WEIGHTS, weigh_rivals=True)
 
 
 def draw(counts, rng):
@@ -28,30 +30,24 @@ def equal_allocation():
     rng = np.random.default_rng(0)
     labels = rng.random((150, len(STRATUM))) < np.array([0.04, 0.06, 0.1])[STRATUM]
     scores = (rng.normal(size=labels.shape) + 0.7 * labels + rng.normal(0.8 * STRATUM, 0.5)).astype(np.float32)
-    whole = rank(Scores.blockwise(scores.shape, scores.__getitem__), Truth(sparse.csr_array(labels)), (5,))
+    whole = rank(Scores.blockwise(scores.shape, scores.__getitem__), Truth(sparse.csr_array(labels)), METRICS)
     cells = []
     for _ in range(400):
         items = draw([24] * 3, rng)
-        hidden = Hidden(
-            None,
-            np.arange(150),
-            sparse.csr_array(labels[:, items]),
-            np.arange(150) % 32,
-            STRATUM[items],
-            np.arange(72) % 8,
-            0,
+        some, stratum = scores[:, items], STRATUM[items]
+        truth = stratified_truth(
+            sparse.csr_array(labels[:, items]), np.arange(150) % 32, np.arange(72) % 8, stratum, RUBRIC
         )
-        some = scores[:, items]
-        cells.append(measure(Scores.blockwise(some.shape, some.__getitem__), set_exam(hidden, LAYOUT), LAYOUT))
-    return np.nanmean(whole.whole.item_means()[:, -1]), {
-        name: np.array([cell[name] for cell in cells]) for name in cells[0]
-    }
+        cells.append(measure(Scores.blockwise(some.shape, some.__getitem__), truth, stratum, RUBRIC))
+    arrays = {name: np.array([cell[name] for cell in cells]) for name in cells[0]}
+    sums = Sums(arrays["stratum_total"], arrays["stratum_count"])
+    return np.nanmean(whole.whole.item_means()[:, -1]), arrays | {"stratum_sums": sums}
 
 
 def test_weighted_item_auc_is_unbiased_under_equal_allocation_where_the_raw_mean_is_not(equal_allocation):
     truth, arrays = equal_allocation
     weighted = weighted_values(arrays["stratum_sums"], WEIGHTS[None])[0][:, 0, -1]
-    raw = arrays["values"][:, all_metrics((5,)).index("item_auc")]
+    raw = arrays["value"][:, -1]
     assert abs(weighted.mean() - truth) < 0.004
     assert abs(raw.mean() - truth) > 0.05
 
@@ -66,10 +62,10 @@ def independent_losses(counts, spreads, draws=4_000):
     """Estimates from repeated draws of one catalogue's losses, and the variance that the formula gives them."""
     rng = np.random.default_rng(1)
     losses = rng.normal(STRATUM, np.array(spreads)[STRATUM])
-    sums, squares = np.zeros((draws, 3, 3)), np.zeros((draws, 3, 1))
+    sums, squares = Sums(*np.zeros((2, draws, 3, 1))), np.zeros((draws, 3, 1))
     for i in range(draws):
         items = draw(counts, rng)
-        sums[i, :, 0], sums[i, :, 1:] = np.bincount(STRATUM[items], losses[items]), np.array(counts)[:, None]
+        sums.totals[i, :, 0], sums.counts[i, :, 0] = np.bincount(STRATUM[items], losses[items]), counts
         squares[i, :, 0] = np.bincount(STRATUM[items], losses[items] ** 2)
     formula = stratified_variance(WEIGHTS, stratum_variances(sums, squares)[:, 0], np.array(counts), SIZES)
     return weighted_values(sums, WEIGHTS[None])[0][:, 0, 0], formula
@@ -90,7 +86,7 @@ def test_neyman_beats_proportional_where_spreads_differ():
 
 
 def test_an_unobserved_stratum_is_named_by_its_weight_and_one_that_some_splits_miss_is_pooled():
-    sums = np.array([[[2.0, 2, 2], [0, 0, 0], [0, 0, 0]], [[0, 2, 2], [7, 1, 1], [0, 0, 0]]])
+    sums = Sums(totals=np.array([[2.0, 0, 0], [0, 7, 0]]), counts=np.array([[2.0, 0, 0], [2, 1, 0]]))[..., None]
     values, missing = weighted_values(sums, np.array([[0.5, 0.25, 0.25]]))
     assert missing.item() == 0.25
     assert values.mean() == pytest.approx((0.5 * 0.5 + 0.25 * 7) / 0.75)

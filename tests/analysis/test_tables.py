@@ -32,13 +32,13 @@ def pattern(users, items):
 def positives(tables):
     """One row per test interaction of one seed: its rank, and its share of negatives below."""
     plan, rows = plan_of(tables), []
-    strata = plan.population.strata
+    strata = plan.scenario.strata
     for fold in range(5):
-        hidden = split_of(plan, 0, fold)[1]
-        labels = hidden.labels.toarray() > 0
+        task = split_of(plan, 0, fold)[1]
+        labels = task.truth.labels.toarray() > 0
         scores = pattern(*labels.shape)
         for user, item in zip(*labels.nonzero(), strict=True):
-            h = hidden.stratum[item]
+            h = task.stratum[item]
             names = strata.bucket_names[strata.bucket[h]], strata.category_names[strata.category[h]]
             rank, auc = (
                 (scores[user] >= scores[user, item]).sum(),

@@ -53,7 +53,7 @@ def test_splines_let_a_linear_model_fit_a_curve_and_stay_flat_beyond_the_warm_ra
 def test_repeated_events_merge_by_the_rule(tables, rule, weight):
     again = pd.DataFrame({"user_id": 999, "item_id": 1, "rating": [3, 5, 1], "timestamp": 1_700_000_000 - np.arange(3)})
     plan = plan_of((pd.concat([tables[0], again]), tables[1]), duplicates=rule)
-    row = plan.population.interactions.history[[list(plan.dataset.user_ids).index("999")]]
+    row = plan.scenario.interactions(0).history[[list(plan.dataset.user_ids).index("999")]]
     assert row.data.tolist() == [weight]
 
 

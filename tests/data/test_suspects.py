@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from coldray.data.load import load_dataset
-from coldray.data.settings import DataSettings
 from coldray.data.suspects import leak_suspects
+from coldray.ingest.load import load_dataset
+from coldray.ingest.settings import DataSettings
 
 RNG = np.random.default_rng(0)
 POPULARITY = np.ceil(RNG.lognormal(1.5, 1.3, 500)).astype(int)

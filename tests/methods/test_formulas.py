@@ -30,10 +30,10 @@ def dense(scores):
 
 class Case:
     def __init__(self, tables, content, donor):
-        known, hidden = split_of(plan_of(tables, features=CONTENT[content]))
+        known, task = split_of(plan_of(tables, features=CONTENT[content]))
         params = {"factors": 8, "iterations": 4} if donor == "als" else {}
         self.train = Training(known.warm, DONORS[donor](**params).fit(known.warm, stream(0)), known.validation)
-        self.cold, self.donor = hidden.content, donor
+        self.cold, self.donor = task.query.content, donor
         self.R, self.S = known.warm.interactions.toarray().astype(np.float64), dense(self.train.scores)
         self.F = known.warm.content.features.toarray()
 
@@ -78,10 +78,10 @@ def test_grouped_methods_sum_over_the_groups(case):
 
 
 def test_without_a_category_all_features_are_the_groups(tables):
-    known, hidden = split_of(plan_of(tables, features=CONTENT["mixed"], category=None))
-    expected = (known.warm.interactions @ known.warm.content.features @ hidden.content.features.T).toarray()
+    known, task = split_of(plan_of(tables, features=CONTENT["mixed"], category=None))
+    expected = (known.warm.interactions @ known.warm.content.features @ task.query.content.features.T).toarray()
     for name, rows in (("grouped_most_popular_pers", expected), ("grouped_most_popular", expected.sum(axis=0))):
-        found = dense(METHODS[name]().fit(Training(known.warm), stream(0))(hidden.content))
+        found = dense(METHODS[name]().fit(Training(known.warm), stream(0))(task.query.content))
         np.testing.assert_allclose(found, np.broadcast_to(rows, found.shape), rtol=1e-5, atol=1e-5)
 
 

@@ -11,12 +11,15 @@ from scipy import sparse
 from sklearn.metrics import ndcg_score, roc_auc_score
 
 from coldray.core.scores import Gathered, Scores
-from coldray.metrics.names import item_metrics, user_metrics
-from coldray.metrics.pooled import gini, pooled_auc
-from coldray.metrics.ranking import Truth, means, rank
+from coldray.metrics.exposure import gini
+from coldray.metrics.names import names_of, study_metrics
+from coldray.metrics.pooled import pooled_auc
+from coldray.metrics.ranking import Truth, rank
 from coldray.metrics.top import top_items, top_users
 
 KS = (1, 2, 5, 10)
+METRICS = study_metrics(KS)
+OF_USERS, OF_ITEMS = (names_of(one for one in METRICS if one.unit == unit) for unit in ("user", "item"))
 SEEDS = st.integers(0, 2**32)
 
 
@@ -25,12 +28,13 @@ def lazy(matrix):
     return Scores.blockwise(matrix.shape, matrix.__getitem__)
 
 
-def ranked(scores, labels, ks=KS, **truth):
-    return rank(lazy(scores), Truth(sparse.csr_array(np.asarray(labels, np.float32)), **truth), ks, expose=True)
+def ranked(scores, labels, masked=None, **truth):
+    truth = Truth(sparse.csr_array(np.asarray(labels, np.float32)), **truth)
+    return rank(lazy(scores), truth, METRICS, masked=masked, exposed=KS)
 
 
-def named(values, ks=KS):
-    return dict(zip(user_metrics(ks), values, strict=True))
+def named(values):
+    return dict(zip(OF_USERS, values, strict=True))
 
 
 def orders(scores):
@@ -53,7 +57,7 @@ def by_definition(order, counted, relevant):
         found[f"mrr@{k}"] = 1 / top[0] if len(top) else 0
     others = np.flatnonzero(~relevant[order]) + 1
     found["auc"] = np.mean(ranks[:, None] < others) if len(others) else np.nan
-    return [found[name] for name in user_metrics(KS)]
+    return [found[name] for name in OF_USERS]
 
 
 def case(seed, users=4, items=6, levels=3):
@@ -76,7 +80,7 @@ def test_each_metric_of_each_part_is_its_mean_over_all_orders_of_ties(seed):
     scores, labels, rng = case(seed)
     parts = rng.permutation(np.arange(6) % 2)
     ranking = ranked(scores, labels, partitions=(parts,), user_groups=np.arange(4))
-    found = means(np.concatenate([ranking.whole.users, ranking.partitions[0].users]))
+    found = np.concatenate([ranking.whole.users.means, ranking.partitions[0].users.means])
     for place, within in enumerate([parts >= 0, parts == 0, parts == 1]):
         for user, (row, relevant) in enumerate(zip(scores, labels, strict=True)):
             expected = np.nan
@@ -113,8 +117,8 @@ def test_item_metrics_and_exposure_are_means_over_all_orders_of_ties(seed):
     places = [np.argsort(orders(row), axis=1) + 1 for row in scores]
     shown = np.array([[(place <= k).mean(axis=0) for place in places] for k in KS])
     gains = np.array([[((place <= k) / np.log2(1 + place)).mean(axis=0) for place in places] for k in KS])
-    np.testing.assert_allclose(ranking.exposure, shown.sum(axis=1))
-    np.testing.assert_allclose(ranking.unseen, (1 - shown).prod(axis=1), atol=1e-12)
+    np.testing.assert_allclose([*ranking.exposure.values()], shown.sum(axis=1))
+    np.testing.assert_allclose([*ranking.unseen.values()], (1 - shown).prod(axis=1), atol=1e-12)
     for item in np.flatnonzero(labels.any(axis=0)):
         fans = np.flatnonzero(labels[:, item])
         beats = [
@@ -124,7 +128,7 @@ def test_item_metrics_and_exposure_are_means_over_all_orders_of_ties(seed):
         ]
         expected = [*shown[:, fans, item].mean(axis=1), *gains[:, fans, item].mean(axis=1)]
         expected.append(np.mean(beats) if beats else np.nan)
-        assert len(expected) == len(item_metrics(KS))
+        assert len(expected) == len(OF_ITEMS)
         np.testing.assert_allclose(ranking.whole.item_means()[item], expected, atol=1e-12)
 
 
@@ -140,13 +144,30 @@ def test_dropping_an_item_group_equals_ranking_without_it(seed):
         np.testing.assert_allclose(dropped.item_means()[kept], alone.item_means(), atol=1e-12)
 
 
+@given(SEEDS)
+def test_masking_a_pair_equals_leaving_that_candidate_out_for_that_user(seed):
+    scores, labels, rng = case(seed, users=5, items=14)
+    masked = (rng.random(labels.shape) < rng.random()) & ~labels
+    ranking = ranked(scores, labels, sparse.csr_array(masked), user_groups=np.arange(5))
+    exposure = np.zeros(14)
+    for user, kept in enumerate(~masked):
+        if kept.any():
+            alone = ranked([scores[user, kept]], [labels[user, kept]])
+            np.testing.assert_allclose(ranking.whole.users.means[0, user], alone.whole.user_means(), atol=1e-12)
+            exposure[kept] += alone.exposure[5]
+    np.testing.assert_allclose(ranking.exposure[5], exposure, atol=1e-12)
+    if not labels[~masked].all():
+        pooled = pooled_auc(lazy(scores), sparse.csr_array(labels), sparse.csr_array(masked))
+        assert pooled == pytest.approx(roc_auc_score(labels[~masked], scores[~masked]))
+
+
 def test_blocks_and_gathered_columns_change_nothing():
     rng = np.random.default_rng(0)
     distinct, columns = rng.integers(50, size=(1_500, 300)), rng.integers(300, size=4_000)
     truth = Truth(sparse.csr_array(rng.random((1_500, 4_000)) < 0.002))
-    one = rank(Gathered(lazy(distinct), columns), truth, KS).whole
-    several = rank(lazy(distinct[:, columns]), truth, KS).whole
-    np.testing.assert_array_equal(one.users, several.users)
+    one = rank(Gathered(lazy(distinct), columns), truth, METRICS).whole
+    several = rank(lazy(distinct[:, columns]), truth, METRICS).whole
+    np.testing.assert_array_equal(one.users.totals, several.users.totals)
 
 
 def test_gini_is_half_the_relative_mean_difference():

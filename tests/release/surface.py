@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import re
 from importlib import import_module
 
 import pandas as pd
@@ -21,7 +22,11 @@ def parameters(function):
         found = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):
         return None
-    return [[one.name, one.kind.name, None if one.default is one.empty else repr(one.default)] for one in found]
+    return [[one.name, one.kind.name, None if one.default is one.empty else _shown(one.default)] for one in found]
+
+
+def _shown(default):
+    return re.sub(" at 0x[0-9a-f]+", "", repr(default))
 
 
 def public_objects():

@@ -178,9 +178,11 @@ def test_a_users_own_file_is_never_overwritten(tables, tmp_path, name):
     assert (tmp_path / name).read_text() == "mine"
 
 
-def test_an_upgrade_runs_every_cell_again_and_the_manifest_keeps_both_versions(tables, tmp_path, monkeypatch):
+def test_an_upgrade_that_corrects_a_number_runs_every_cell_again_and_the_manifest_keeps_both_versions(
+    tables, tmp_path, monkeypatch
+):
     before = quick(tables, out=tmp_path)
-    monkeypatch.setattr("coldray.study.components.__version__", "99")
+    monkeypatch.setattr("coldray.components.entries.NUMBERS_VERSION", "99")
     monkeypatch.setattr("coldray.results.manifest._versions", lambda: {"coldray": "99"})
     assert coldray.load(tmp_path).summary().equals(before.summary())
     assert len(quick(tables, out=tmp_path).cells()) == 10 and len(stored(tmp_path)) == 20
@@ -189,7 +191,7 @@ def test_an_upgrade_runs_every_cell_again_and_the_manifest_keeps_both_versions(t
 
 def test_splits_that_are_drawn_otherwise_are_never_paired_with_the_stored_ones(tables, tmp_path, monkeypatch):
     quick(tables, out=tmp_path)
-    monkeypatch.setattr("coldray.splitting.kinds.stream", lambda *key: stream("another", *key))
+    monkeypatch.setattr("coldray.scenarios.kinds.stream", lambda *key: stream("another", *key))
     with pytest.raises(coldray.InputError, match="draw other splits"):
         quick(tables, out=tmp_path, methods=["random"])
 

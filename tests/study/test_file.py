@@ -1,5 +1,6 @@
-from coldray.study.components import find_entry, list_entries
+from coldray.components.entries import find_entry
 from coldray.study.file import build_study, read_study_file
+from coldray.study.lineup import list_entries
 from tests.support import plan_of
 
 DATA = {"data": {"interactions": "a.csv", "items": "b.csv"}}

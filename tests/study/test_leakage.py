@@ -8,15 +8,14 @@ import pytest
 from scipy import sparse
 
 import coldray
+from coldray.components.plugins import unship
 from coldray.core.seeding import stream
+from coldray.core.threads import one_thread
 from coldray.core.training import Training, Warm
 from coldray.data import encoders
 from coldray.donors import DONORS
 from coldray.methods import METHODS
-from coldray.splitting import audit, partition, timeline
-from coldray.study import plan as planning
-from coldray.study.plugins import unship
-from coldray.study.threads import one_thread
+from coldray.scenarios import audit, partition, scenario, timeline
 from tests.support import plan_of
 
 SMALL = {"als": {"factors": 8, "iterations": 3}, "bpr": {"factors": 8, "iterations": 5}, "ease": {}}
@@ -39,7 +38,7 @@ def outcomes(tables, split, methods, donor="als", axes=None):
     first = plan.first
     if axes:
         first = replace(first, test=axes.test)
-    known, cold, users = partition.known_part(plan.population, first, stream(0), plan.study.max_users)
+    known, query = plan.scenario.known(first, 0, 0)
     found = {}
     with one_thread():
         scores = DONORS[donor](**SMALL[donor]).fit(known.warm, stream(1))
@@ -48,7 +47,7 @@ def outcomes(tables, split, methods, donor="als", axes=None):
                 transfer = unship(entry.method.shipped()).fit(Training(known.warm, scores, known.validation), stream(2))
             except coldray.Unsupported:
                 continue
-            found[entry.method.label] = getattr(transfer, "params", {}), transfer(cold).block(users)
+            found[entry.method.label] = getattr(transfer, "params", {}), transfer(query.content).block(query.users)
     return found, first, plan.dataset.item_ids[first.test].astype(int)
 
 
@@ -132,7 +131,7 @@ def test_a_spy_donor_never_sees_a_cold_item(tables, fixed):
 
 @pytest.fixture
 def unaudited(monkeypatch):
-    monkeypatch.setattr(planning, "check_independence", lambda *arguments: None)
+    monkeypatch.setattr(scenario.Scenario, "audit", lambda *arguments: "")
 
 
 @pytest.fixture
@@ -140,14 +139,13 @@ def activity_from_all_items(monkeypatch):
     """A planted leak: interactions are weighted by each user's activity, cold items included."""
     honest = partition.known_part
 
-    def leaky(population, axes, *arguments):
-        known, *rest = honest(population, axes, *arguments)
-        activity = population.interactions.history.sum(axis=1)[axes.users]
+    def leaky(interactions, content, axes, *arguments):
+        known, *rest = honest(interactions, content, axes, *arguments)
+        activity = interactions.history.sum(axis=1)[axes.users]
         weights = sparse.csr_array(sparse.diags_array(activity) @ known.warm.weights)
         return replace(known, warm=Warm(weights, known.warm.content)), *rest
 
-    monkeypatch.setattr(partition, "known_part", leaky)
-    monkeypatch.setattr(audit, "known_part", leaky)
+    monkeypatch.setattr(scenario, "known_part", leaky)
 
 
 @pytest.fixture
@@ -182,8 +180,8 @@ def test_the_audit_of_every_study_catches_planted_leaks(tables, leak, request):
 
 def test_the_check_of_every_split_catches_an_item_with_two_roles(tables):
     plan = plan_of(tables)
-    known = partition.partition(plan.population, plan.first, 0, 0, None)[0]
+    known, history = plan.scenario.trial(0, 0).known, plan.scenario.interactions(0).history
     with pytest.raises(audit.Leak, match="two roles"):
-        audit.check_partition(plan.population, replace(plan.first, test=plan.first.warm[:5]), known)
+        audit.check_partition(history, replace(plan.first, test=plan.first.warm[:5]), known)
     with pytest.raises(audit.Leak, match="not the warm items' history"):
-        audit.check_partition(plan.population, plan.splitter.axes(0, 1), known)
+        audit.check_partition(history, plan.scenario.axes(0, 1), known)

@@ -1,0 +1,61 @@
+"""This checkout beside release 0.1.0, as whole processes that take turns: their times and their numbers.
+
+    COLDRAY_DATA=... python benchmarks/release.py [--rounds 2]
+
+The release comes from the project's git history, and runs on the same installed packages.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+from harness import GENRES, PEER_METHODS, watch, write_study
+
+RELEASE, ROOT = "8e89b0f", Path(__file__).resolve().parents[1]
+STUDIES = {
+    "the default methods, tuned": {"seeds": 1},
+    "16 methods on genres, untuned": {"features": GENRES, "seeds": 4, "methods": PEER_METHODS, "tune": False},
+}
+
+
+def run(package, study, out):
+    """Seconds and numbers. Ray's workers inherit the path."""
+    os.environ["PYTHONPATH"] = str(package)
+    seconds = watch(sys.executable, "-P", "-m", "coldray", "run", study, "--out", out).seconds
+    return seconds, pd.read_csv(out / "per_split.csv").set_index(["seed", "fold", "donor", "method", "metric"])["value"]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--rounds", type=int, default=2)
+    rounds = parser.parse_args().rounds
+    data = Path(os.environ["COLDRAY_DATA"]).resolve() / "ml-latest-small"
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        archive = subprocess.run(["git", "archive", RELEASE, "coldray"], cwd=ROOT, capture_output=True, check=True)
+        subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
+        packages, tables = {"release": folder, "today": ROOT}, (data / "ratings.csv", data / "movies.csv")
+        for side, package in packages.items():
+            # Fills numba's cache.
+            warm_up = write_study(folder, tables, GENRES, seeds=1, methods=["logreg_calib"], tune=False)
+            run(package, warm_up, folder / f"warm-up-{side}")
+        for name, settings in STUDIES.items():
+            study, seconds, numbers = write_study(folder, tables, **settings), dict.fromkeys(packages, 0.0), {}
+            for turn in range(rounds):
+                for side in sorted(packages, reverse=bool(turn % 2)):
+                    took, numbers[side] = run(packages[side], study, folder / f"{name}-{side}-{turn}")
+                    seconds[side] += took / rounds
+            gap = (numbers["today"] - numbers["release"]).abs().max()
+            print(
+                f"{name}: {seconds['today']:.1f} s against the release's {seconds['release']:.1f} s, "
+                f"{seconds['today'] / seconds['release']:.3f} times; the numbers differ by at most {gap:.1e}",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

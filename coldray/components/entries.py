@@ -1,0 +1,63 @@
+"""Entries: each method with each donor that it can draw on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from coldray.components.component import CONTAMINATED, Component
+from coldray.core.seeding import digest
+from coldray.errors import InputError, suggest
+
+NO_DONOR = "none"
+# The last release that corrected a cell's numbers. Raising it makes resumed studies compute every cell again.
+NUMBERS_VERSION = "0.1.0"
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A method with the donor that it draws on, if any: one row of the leaderboard."""
+
+    donor: Component | None
+    method: Component
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.donor.label if self.donor else NO_DONOR, self.method.label
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest(NUMBERS_VERSION, [component.fingerprint for component in self.components])
+
+    @property
+    def components(self) -> list[Component]:
+        return [self.donor, self.method] if self.donor else [self.method]
+
+
+def pair_up(donors: Sequence[Component], methods: Sequence[Component]) -> list[Entry]:
+    for kind, components in (("donors", donors), ("methods", methods)):
+        labels = [component.label for component in components]
+        for label in labels:
+            if labels.count(label) > 1 or (kind, label) == ("donors", NO_DONOR):
+                raise InputError(f"{kind}: the name {label!r} is taken. Give each entry a label of its own.")
+    return [Entry(donor, method) for method in methods for donor in (donors if method.needs_donor else [None])]
+
+
+def short_name(name: str) -> str:
+    """`donor/method`, or the method alone where it has no donor."""
+    return name.removeprefix(f"{NO_DONOR}/")
+
+
+def find_entry(name: str, keys: list[tuple[str, str]], what: str) -> int:
+    """The place of `donor/method`, or of a bare method where that is unambiguous."""
+    names = [f"{donor}/{method}" for donor, method in keys]
+    if name in names:
+        return names.index(name)
+    spellings = [(full, full.replace(CONTAMINATED, ""), key[1]) for full, key in zip(names, keys, strict=True)]
+    for fold in (str, str.lower):
+        found = [i for i in range(len(keys)) if fold(name.strip()) in map(fold, spellings[i])]
+        if len(found) == 1:
+            return found[0]
+    if found:
+        raise InputError(f"{what}: {name!r} ran with several donors. Say {' or '.join(names[i] for i in found)}.")
+    choices = names if "/" in name else [method for _, method in keys]
+    raise InputError(f"{what}: the study has no {name!r}. {suggest(name, choices)}")

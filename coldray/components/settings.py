@@ -1,0 +1,23 @@
+"""A donor or method as a study writes it."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from coldray.core.settings import Settings, as_list
+
+
+class ComponentSettings(Settings):
+    """A donor or a method. `name` is a built-in's name, `file.py:Class`, `module:Class` or an object."""
+
+    name: Any
+    label: str | None = None
+    params: dict[str, Any] = Field(default_factory=dict)
+    grid: dict[str, Annotated[list[Any], BeforeValidator(as_list), Field(min_length=1)]] | None = None
+
+
+def _as_components(given: Any) -> Any:
+    return [one if isinstance(one, dict | ComponentSettings) else {"name": one} for one in as_list(given)]
+
+
+Components = Annotated[list[ComponentSettings], BeforeValidator(_as_components), Field(min_length=1)]

@@ -1,0 +1,58 @@
+"""Local paths and URIs, as pyarrow opens them."""
+
+import os
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+import pyarrow as pa
+from pyarrow import fs
+
+from coldray.errors import InputError, suggest
+from coldray.ingest.settings import TableFile
+
+_COMPRESSION = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+
+
+@dataclass(frozen=True, eq=False)
+class LocatedFile:
+    """A table's file, at `path` within `system`. `what` is its part in the study, such as 'items' or 'scores'."""
+
+    file: TableFile
+    what: str
+    system: fs.FileSystem
+    path: str
+
+    @property
+    def suffix(self) -> str:
+        """In lower case, and without that of its compression."""
+        name = PurePosixPath(self.path.lower())
+        return PurePosixPath(name.stem).suffix if name.suffix in _COMPRESSION else name.suffix
+
+    def open(self) -> pa.NativeFile:
+        """A stream of its bytes, unpacked."""
+        if self.system.get_file_info(self.path).type == fs.FileType.Directory:
+            raise InputError(f"{self.file.path} is a folder. Give the {self.what} file, or a folder called *.parquet.")
+        return self.system.open_input_stream(self.path, _COMPRESSION.get(PurePosixPath(self.path.lower()).suffix))
+
+
+def locate(path_or_uri: str) -> tuple[fs.FileSystem, str]:
+    """The file system that holds a path or URI, and the path within it. Nothing has to exist there."""
+    if "://" not in path_or_uri:
+        return fs.LocalFileSystem(), os.path.abspath(os.path.expanduser(path_or_uri))
+    try:
+        return fs.FileSystem.from_uri(path_or_uri)
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(
+            f"Cannot open {path_or_uri}: {error}. Give a local path, or a URI such as s3://bucket/key."
+        ) from error
+
+
+def nearest_file(system: fs.FileSystem, path: str) -> str:
+    """A sentence that offers the file nearest in name to the missing `path`."""
+    folder, _, name = path.rpartition("/")
+    try:
+        entries = system.get_file_info(fs.FileSelector(folder or "/"))
+    except OSError:
+        return f"Its folder, {folder}, cannot be opened either."
+    names = sorted(entry.base_name for entry in entries if not entry.base_name.startswith("."))
+    return suggest(name, names) if names else "Its folder is empty."

@@ -1,0 +1,76 @@
+"""What a metric is. Each of its four forms follows from another of the kernel's counts."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from coldray.metrics.places import Hits, Rankings
+    from coldray.metrics.ranking import Outcome
+
+Unit = Literal["user", "item", "split"]
+# Whom a mean is over: all who have a positive, or only those for whom a negative competes with it.
+WITH_POSITIVE, WITH_NEGATIVE = "with a positive", "with a negative too"
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A metric under its name in a study, such as `ndcg@10`. The class's docstring defines it in the report.
+
+    It is a mean over users, a mean over test items, or one value per split, as `unit` says. Where more of it is not
+    simply better, it cannot `decide` a verdict. One that is `on_request` costs a pass of its own over the scores.
+    """
+
+    name: str
+    unit: ClassVar[Unit] = "user"
+    among: ClassVar[str] = WITH_POSITIVE
+    bounds: ClassVar[tuple[float, float]] = (0, 1)
+    decides: ClassVar[bool] = True
+    on_request: ClassVar[bool] = False
+
+    @property
+    def k(self) -> int:
+        """Its cutoff, or 0 where it has none."""
+        return int(self.name.partition("@")[2] or 0)
+
+    def is_same_for_all(self, candidates: int) -> bool:
+        """Whether every order of so few candidates earns the same."""
+        return False
+
+
+class HitMetric(Metric, ABC):
+    """A user's value is the sum over their positives in the top k. An item's is the mean over its users."""
+
+    @abstractmethod
+    def of_hits(self, hits: "Hits") -> np.ndarray:
+        """What each of these positives earns, expected over all orders of tied candidates."""
+
+
+class RankingMetric(Metric, ABC):
+    """A value per user, from their full ranking."""
+
+    @abstractmethod
+    def of_rankings(self, rankings: "Rankings") -> np.ndarray:
+        """Each ranking's value. It is NaN for one that is not `among` those that the mean is over."""
+
+
+class RivalMetric(Metric, ABC):
+    """A value per item, from the negatives that it beats in its users' rankings."""
+
+    unit = "item"
+    among = WITH_NEGATIVE
+
+    @abstractmethod
+    def of_rivals(self, beaten: np.ndarray, users: np.ndarray) -> np.ndarray:
+        """Each item's total over its `users`, given the sum of the shares of their negatives that it has `beaten`."""
+
+
+class SplitMetric(Metric, ABC):
+    """One value for all users and items together."""
+
+    unit = "split"
+
+    @abstractmethod
+    def of_split(self, outcome: "Outcome") -> float: ...

@@ -1,0 +1,130 @@
+"""The `cold` scenario: hidden items are ranked among themselves."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from coldray.core.seeding import arrays_of, digest, stream
+from coldray.core.threads import one_thread
+from coldray.data.dataset import Dataset
+from coldray.data.merging import popularity
+from coldray.errors import InputError
+from coldray.ingest.ingested import Ingested
+from coldray.metrics.names import parse_objective
+from coldray.metrics.ranking import Truth, rank
+from coldray.metrics.rubric import Rubric
+from coldray.scenarios.allocation import pilot_spreads
+from coldray.scenarios.audit import warm_fingerprint
+from coldray.scenarios.kinds import KINDS
+from coldray.scenarios.partition import Axes, find_axes, known_part
+from coldray.scenarios.roles import Role
+from coldray.scenarios.scenario import Brief, Scenario
+from coldray.scenarios.strata import stratify
+from coldray.scenarios.timeline import Interactions, cut
+
+
+class Cold(Scenario):
+    """Its settings are in `split`, whose kind draws the roles. `eligible` lists the items that can be tested."""
+
+    @classmethod
+    def needs_time(cls, brief: Brief) -> bool:
+        return KINDS[brief.split.kind].timed
+
+    def __init__(self, dataset: Ingested, brief: Brief) -> None:
+        self._settings = settings = brief.split
+        self._kind = KINDS[settings.kind](settings, dataset)
+        super().__init__(dataset, brief)
+        self.design, interactions = self._kind.design, self.interactions(0)
+        users = popularity(interactions.test)
+        roles = np.where(popularity(interactions.history) > 0, Role.WARM, Role.EXCLUDED).astype(np.int8)
+        self._roles, testable = self._kind.narrow(roles, users >= settings.min_interactions, interactions)
+        self.eligible = np.flatnonzero(testable)
+        self._refuse_too_few_items()
+        self.strata = stratify(self.eligible, users, dataset.categories, settings.buckets)
+
+    def merge(self, dataset: Dataset) -> Interactions:
+        return cut(dataset, self._kind.cutoff, self._settings.horizon_microseconds)
+
+    def cutoff(self, fold: int) -> int | None:
+        return self._kind.cutoff
+
+    def roles(self, seed: int, fold: int) -> np.ndarray:
+        roles = self._roles.copy()
+        self._kind.draw(self, roles, seed, fold)
+        return roles
+
+    @cached_property
+    def rubric(self) -> Rubric:
+        return replace(super().rubric, weigh_rivals=self._settings.allocation != "proportional")
+
+    def spreads(self, roles: np.ndarray, seed: int) -> np.ndarray:
+        """Each stratum's s_h for a Neyman allocation: as given, or from a pilot on the validation items in `roles`."""
+        if self._settings.spreads is not None:
+            spreads = self.strata.by_name(self._settings.spreads, "split.spreads")[1]
+            if np.isnan(spreads).any():
+                raise InputError("split.spreads: give a spread for every bucket, or for every category.")
+            return spreads
+        if self.brief.pilot is None:
+            raise InputError("split.spreads is required: a baseline that comes from files cannot run the pilot.")
+        interactions, rng = self.interactions(0), stream("pilot", seed)
+        axes = find_axes(interactions.history, roles, seed, 0)
+        known, _ = known_part(
+            interactions, self.content, replace(axes, test=axes.validation), rng, self.brief.max_users
+        )
+        if known.validation is None:
+            raise InputError("split: the Neyman pilot needs validation items. Raise validation, or give spreads.")
+        with one_thread():
+            outcome = rank(self.brief.pilot(known, rng), Truth(known.validation.labels), [parse_objective("item_auc")])
+        stratum = self.strata.of_item[axes.validation]
+        return pilot_spreads(outcome.whole.item_means()[:, 0], stratum, len(self.strata.bucket))
+
+    def review(self, first: Axes) -> list[str]:
+        if self._kind.drawn:
+            # Any item may be warm in another split.
+            history = self.interactions(0).history
+            possible = (history @ (self.strata.of_item >= 0))[np.diff(history.indptr) > 1].any()
+        else:
+            possible = self.users_with_labels(self.eligible, first.users) > 0
+        if not possible:
+            raise InputError(
+                "No user has both warm history and an interaction with a test item, so nobody can be evaluated. "
+                "Check that the user column holds users, not orders or sessions, and any cutoff."
+            )
+        return self._kind.warnings + super().review(first)
+
+    @property
+    def fixed(self) -> dict[str, Any]:
+        # The data's fingerprint covers what a roles file says, wherever that file lies.
+        split = {key: value for key, value in self._settings.written().items() if key != "path"}
+        if self._kind.timed:
+            split["cutoff"] = self._kind.cutoff
+        piloted = self._settings.allocation == "neyman" and self._settings.spreads is None
+        pilot = self.brief.pilot.fingerprints if piloted and self.brief.pilot else None
+        return {"split": split, "pilot baseline": pilot}
+
+    def fingerprint(self, dataset: Dataset) -> str:
+        # Stored folders resume only while this stays the same, to the bit.
+        interactions = self.interactions(0)
+        labels = [one for one in (interactions.validation, interactions.test) if one is not interactions.history]
+        return digest(
+            warm_fingerprint(dataset, interactions.history)(self.eligible),
+            self.content_kinds,
+            *(array for matrix in labels for array in arrays_of(matrix)),
+            *self.content_arrays,
+            self._roles,
+            self.strata.of_item,
+            self.strata.category_names,
+            self._kind.ages,
+        )
+
+    def _refuse_too_few_items(self) -> None:
+        if len(self.eligible) < (needed := int(np.ceil(2 / self.design.share - 1e-9))):
+            items = "new items" if self._kind.timed else "items"
+            folds = f"{self.design.folds} folds need" if self.design.folds > 1 else "this split needs"
+            raise InputError(
+                f"split: {len(self.eligible)} {items} can be tested with min_interactions "
+                f"{self._settings.min_interactions}, and {folds} at least {needed}, to have two candidates to rank. "
+                "Lower split.min_interactions or split.folds, or bring more items."
+            )

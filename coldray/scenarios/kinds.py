@@ -1,0 +1,162 @@
+"""The split kinds of the `cold` scenario: each gives every item one role. Items are split, never interactions."""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from coldray.core.seeding import stream
+from coldray.data.merging import popularity
+from coldray.ingest.ingested import Ingested
+from coldray.scenarios.allocation import allocate
+from coldray.scenarios.dealing import deal, proportional
+from coldray.scenarios.design import Design
+from coldray.scenarios.roles import Role, read_roles
+from coldray.scenarios.timeline import Interactions, find_cutoff, show_moment
+
+if TYPE_CHECKING:
+    from coldray.scenarios.cold import Cold
+    from coldray.scenarios.settings import SplitSettings
+
+
+class SplitKind(ABC):
+    """`keys` are the settings of `split` that only some kinds have, and it cannot do without the `required` ones.
+
+    A kind that is `timed` has a `cutoff`. One that is `drawn` picks its test items at random from all that qualify.
+    """
+
+    keys: ClassVar[tuple[str, ...]]
+    required: ClassVar[tuple[str, ...]] = ()
+    timed: ClassVar[bool] = False
+    drawn: ClassVar[bool] = True
+
+    def __init__(self, settings: "SplitSettings", dataset: Ingested) -> None:
+        self.settings = settings
+        self.cutoff: int | None = None
+        self.warnings: list[str] = []
+
+    @staticmethod
+    def design_of(settings: "SplitSettings") -> Design:
+        return Design("folds", settings.folds, 1 / settings.folds, settings.kind)
+
+    @property
+    def design(self) -> Design:
+        return self.design_of(self.settings)
+
+    @property
+    def ages(self) -> np.ndarray | None:
+        """The times that its draws depend on, if any."""
+        return None
+
+    def narrow(self, roles: np.ndarray, testable: np.ndarray, interactions: Interactions) -> tuple[np.ndarray, ...]:
+        """The roles that every split starts from and the items that can be tested, from those by popularity alone."""
+        return roles, testable
+
+    @abstractmethod
+    def draw(self, cold: "Cold", roles: np.ndarray, seed: int, fold: int) -> None:
+        """Mark one split's validation and test items in `roles`."""
+
+
+class Kfold(SplitKind):
+    """Every item is tested once per seed."""
+
+    keys = ("folds", "validation")
+
+    def draw(self, cold: "Cold", roles: np.ndarray, seed: int, fold: int) -> None:
+        settings, strata, eligible = self.settings, cold.strata, cold.eligible
+        folds = deal(strata, eligible, settings.folds, stream("split", seed))
+        roles[eligible[folds == fold]] = Role.TEST
+        rest, rng = eligible[folds != fold], stream("validation", seed, fold)
+        roles[proportional(strata, rest, settings.validation, rng, settings.test_share)] = Role.VALIDATION
+
+
+class Holdout(SplitKind):
+    """One draw per seed, by an allocation."""
+
+    keys = ("test", "validation", "allocation", "spreads", "min_per_stratum")
+
+    @staticmethod
+    def design_of(settings: "SplitSettings") -> Design:
+        return Design("draws", 1, settings.test, settings.kind)
+
+    def draw(self, cold: "Cold", roles: np.ndarray, seed: int, fold: int) -> None:
+        settings, strata, eligible, rng = self.settings, cold.strata, cold.eligible, stream("split", seed)
+        roles[proportional(strata, eligible, settings.validation, rng)] = Role.VALIDATION
+        rest = eligible[roles[eligible] == Role.WARM]
+        if settings.allocation == "proportional":
+            roles[proportional(strata, rest, settings.test, rng, settings.validation)] = Role.TEST
+            return
+        available = strata.count(rest)
+        importance = np.ones(len(available))
+        if settings.allocation == "neyman":
+            importance = cold.rubric.weights * cold.spreads(roles, seed)
+        counts = allocate(importance, available, round(settings.test * len(eligible)), settings.min_per_stratum)
+        ordered = rest[np.lexsort((rng.permutation(len(rest)), strata.of_item[rest]))]
+        place_in_stratum = np.arange(len(rest)) - np.repeat(np.cumsum(available) - available, available)
+        roles[ordered[place_in_stratum < np.repeat(counts, available)]] = Role.TEST
+
+
+class Temporal(SplitKind):
+    """The items that appear from a cutoff on are dealt into folds, and the newest older ones validate."""
+
+    keys = ("cutoff", "horizon", "folds", "validation")
+    required = ("cutoff",)
+    timed, drawn = True, False
+    cutoff: int
+
+    def __init__(self, settings: "SplitSettings", dataset: Ingested) -> None:
+        super().__init__(settings, dataset)
+        assert settings.cutoff is not None and dataset.appeared is not None
+        self.cutoff, self._appeared = find_cutoff(dataset, settings.cutoff), dataset.appeared
+
+    @property
+    def design(self) -> Design:
+        return replace(super().design, detail=f"cut at {show_moment(self.cutoff)}")
+
+    @property
+    def ages(self) -> np.ndarray:
+        return self._appeared[self._old]
+
+    def narrow(self, roles: np.ndarray, testable: np.ndarray, interactions: Interactions) -> tuple[np.ndarray, ...]:
+        new = self._appeared >= self.cutoff
+        self._old = np.flatnonzero(~new & (popularity(interactions.validation) >= self.settings.min_interactions))
+        return np.where(new, np.int8(Role.EXCLUDED), roles), testable & new
+
+    def draw(self, cold: "Cold", roles: np.ndarray, seed: int, fold: int) -> None:
+        folds = deal(cold.strata, cold.eligible, self.settings.folds, stream("split", seed))
+        roles[cold.eligible[folds == fold]] = Role.TEST
+        # A stream of its own: the new items must not decide which old ones validate.
+        newest_first = np.lexsort((stream("validation", seed).permutation(len(self._old)), -self.ages))
+        count = int(np.ceil(self.settings.validation * len(self._old)))
+        roles[self._old[newest_first[:count]]] = Role.VALIDATION
+
+
+class FromFile(SplitKind):
+    """A table gives the roles."""
+
+    keys = required = ("path",)
+    drawn = False
+
+    def __init__(self, settings: "SplitSettings", dataset: Ingested) -> None:
+        super().__init__(settings, dataset)
+        self._given, self.warnings = read_roles(str(settings.path), dataset.item_ids)
+
+    @staticmethod
+    def design_of(settings: "SplitSettings") -> Design:
+        return Design("fixed", 1, 1.0, settings.kind)
+
+    def narrow(self, roles: np.ndarray, testable: np.ndarray, interactions: Interactions) -> tuple[np.ndarray, ...]:
+        if rare := np.count_nonzero((self._given >= Role.VALIDATION) & ~testable):
+            self.warnings.append(
+                f"{rare:,} validation or test items of {self.settings.path} have fewer than "
+                f"{self.settings.min_interactions} users (split.min_interactions), so they are not cold."
+            )
+        roles = np.where(testable | (self._given == Role.EXCLUDED), self._given, roles)
+        return roles, roles == Role.TEST
+
+    def draw(self, cold: "Cold", roles: np.ndarray, seed: int, fold: int) -> None:
+        """The table has marked them all."""
+
+
+KINDS: dict[str, type[SplitKind]] = {"kfold": Kfold, "holdout": Holdout, "temporal": Temporal, "file": FromFile}

@@ -1,0 +1,200 @@
+"""What every scenario is: a way to draw trials from a dataset."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+from scipy import sparse
+
+from coldray.core.scores import Scores
+from coldray.core.seeding import arrays_of, digest, stream
+from coldray.core.settings import Settings
+from coldray.core.training import Known
+from coldray.data.dataset import Dataset
+from coldray.data.encoders import raw_content
+from coldray.data.merging import popularity
+from coldray.ingest.ingested import Ingested
+from coldray.metrics.kernel import ITEM_GROUPS
+from coldray.metrics.measuring import random_order, stratified_truth
+from coldray.metrics.metric import Metric
+from coldray.metrics.rubric import USER_GROUPS, Rubric
+from coldray.scenarios.audit import Leak, check_partition, known_digest, with_secrets_rewritten
+from coldray.scenarios.dealing import deal
+from coldray.scenarios.design import Design
+from coldray.scenarios.partition import Axes, find_axes, known_part, labels_of
+from coldray.scenarios.settings import SplitSettings
+from coldray.scenarios.strata import Strata
+from coldray.scenarios.timeline import Interactions, cut
+from coldray.scenarios.trial import Query, RankingTask, Task, Trial
+
+FEW_USERS = 50
+
+
+class Pilot(Protocol):
+    """The study's baseline, for a scenario that plans its draws by a trial run."""
+
+    @property
+    def fingerprints(self) -> list[str]: ...
+
+    def __call__(self, known: Known, rng: Generator) -> Scores:
+        """Its scores of the validation items."""
+
+
+@dataclass(frozen=True, eq=False)
+class Brief:
+    """What a study tells its scenario. `section` holds the scenario's own settings."""
+
+    split: SplitSettings
+    section: Any
+    metrics: tuple[Metric, ...]
+    target: str | Mapping[str, float]
+    max_users: int | None
+    pilot: Pilot | None
+
+
+class Scenario(ABC):
+    """Made once per study. It travels to the workers, so it keeps arrays, and neither ids nor the dataset.
+
+    A subclass sets `design` and `strata`, and gives each split's `roles`. By default a trial then has one task, which
+    ranks the test items among themselves. `Section` is the class of the study's section under the scenario's name.
+    """
+
+    Section: ClassVar[type[Settings] | None] = None
+    task_names: tuple[str, ...] = ("new items",)
+    design: Design
+    strata: Strata
+
+    @classmethod
+    def needs_time(cls, brief: Brief) -> bool:
+        return False
+
+    def __init__(self, dataset: Ingested, brief: Brief) -> None:
+        self.brief = brief
+        self.user_groups = (pd.util.hash_array(dataset.user_ids) % USER_GROUPS).astype(np.int8)
+        self.hold(dataset)
+
+    def hold(self, dataset: Dataset) -> None:
+        """Keep what trials are cut from. The audit calls this again, on a copy and with rewritten data."""
+        self.content = raw_content(dataset.features, dataset.categories)
+        self._interactions = self.merge(dataset)
+
+    def merge(self, dataset: Dataset) -> Interactions:
+        return cut(dataset, self.cutoff(0))
+
+    def interactions(self, fold: int) -> Interactions:
+        """What may serve as history and as labels in a fold."""
+        return self._interactions
+
+    def cutoff(self, fold: int) -> int | None:
+        """The moment from which no event is known in a fold, if there is one."""
+        return None
+
+    @abstractmethod
+    def roles(self, seed: int, fold: int) -> np.ndarray:
+        """Each catalogue item's role in one split."""
+
+    def axes(self, seed: int, fold: int) -> Axes:
+        return find_axes(self.interactions(fold).history, self.roles(seed, fold), seed, fold)
+
+    def known(self, axes: Axes, seed: int, fold: int) -> tuple[Known, Query]:
+        """What is learnt from in a split, and the query of its test items."""
+        rng = stream("users", seed, fold)
+        return known_part(self.interactions(fold), self.content, axes, rng, self.brief.max_users)
+
+    def tasks(self, query: Query, axes: Axes, seed: int, fold: int) -> Iterator[Task]:
+        """One for each of `task_names`."""
+        labels = labels_of(self.interactions(fold).test, axes.test)
+        yield self.ranking_task(self.task_names[0], query, labels, axes, stream(seed, fold))
+
+    def trial(self, seed: int, fold: int) -> Trial:
+        axes = self.axes(seed, fold)
+        known, query = self.known(axes, seed, fold)
+        check_partition(self.interactions(fold).history, axes, known)
+        return Trial(known, tuple(self.tasks(query, axes, seed, fold)))
+
+    def ranking_task(self, name: str, query: Query, labels: sparse.csr_array, axes: Axes, rng: Generator) -> Task:
+        """Ranking the test items against `labels`, which have a row for each of the dataset's users."""
+        users, stratum = axes.users[query.users], self.strata.of_item[axes.test]
+        item_groups = deal(self.strata, axes.test, min(ITEM_GROUPS, len(axes.test)), rng)
+        truth = stratified_truth(labels[users], self.user_groups[users], item_groups, stratum, self.rubric)
+        labelled = np.diff(labels.indptr) > 0
+        evaluated, without_history = labelled[users].sum(), labelled.sum() - labelled[axes.users].sum()
+        sizes = {"size": np.array([len(axes.test), evaluated, len(users) - evaluated, without_history], np.float64)}
+        common = sizes | random_order(truth, stratum, self.rubric, query.masked)
+        return RankingTask(name, query, truth, stratum, self.rubric, common)
+
+    @cached_property
+    def rubric(self) -> Rubric:
+        strata = self.strata
+        names, weights = (strata.bucket_names, strata.category_names), strata.weights(self.brief.target)
+        return Rubric(self.brief.metrics, *names, strata.bucket, strata.category, strata.sizes, weights)
+
+    # What follows runs on the driver, before any cell does.
+
+    def audit(self, dataset: Dataset, axes: Axes, seed: int) -> str:
+        """Rewrite all that belongs to fold 0's test items or future: what is learnt from must not change."""
+        other = copy.copy(self)
+        other.hold(with_secrets_rewritten(dataset, axes, self.cutoff(0)))
+        if known_digest(self.known(axes, seed, 0)[0]) != known_digest(other.known(axes, seed, 0)[0]):
+            raise Leak("rewriting the test items changed what donors and methods are given")
+        future = "" if self.cutoff(0) is None else ", and every event from the cutoff on"
+        return (
+            f"On seed {seed}, fold 0, the test items' interactions and content{future} were "
+            "rewritten. All that donors and methods learn from stayed the same, bit for bit."
+        )
+
+    def review(self, first: Axes) -> list[str]:
+        """Warnings about the splits, of which this is the first. What cannot be evaluated at all is refused."""
+        if (users := self.users_with_labels(first.test, first.users)) < FEW_USERS:
+            return [f"Only {users} users can be evaluated in the first split, so intervals will be wide."]
+        return []
+
+    def users_with_labels(self, items: np.ndarray, users: np.ndarray) -> int:
+        chosen = np.zeros(len(self.strata.of_item), np.float32)
+        chosen[items] = 1
+        return int(np.count_nonzero((self.interactions(0).test @ chosen)[users]))
+
+    @property
+    def popularity(self) -> np.ndarray:
+        """Each item's users, before and after any cutoff."""
+        interactions = self.interactions(0)
+        later = 0 if self.cutoff(0) is None else popularity(interactions.test)
+        return popularity(interactions.history) + later
+
+    def counts(self, dataset: Dataset) -> dict[str, int]:
+        """What to tell of the data, under phrases that are shown as they are."""
+        pairs, timeless = self.interactions(0).history.nnz, self.cutoff(0) is None
+        counts = {
+            "pairs" if timeless else "pairs before the cutoff": pairs,
+            "items that can be tested": int(self.strata.sizes.sum()),
+        }
+        merged = len(dataset.events.user) - pairs
+        return counts | ({"repeated events merged": merged} if timeless and merged else {})
+
+    @property
+    def fixed(self) -> dict[str, Any]:
+        """Its settings that all the cells of a results folder must share."""
+        return {"split": self.brief.split.written()}
+
+    def fingerprint(self, dataset: Dataset) -> str:
+        """A hash of the data as the trials see it, whatever its files' format and order of rows."""
+        events = [column for column in vars(dataset.events).values() if column is not None]
+        order = np.lexsort(events)
+        ordered = [column[order] for column in events]
+        whole = (dataset.user_ids, dataset.item_ids, dataset.appeared, dataset.duplicates)
+        return digest(*whole, *ordered, self.content_kinds, *self.content_arrays)
+
+    @property
+    def content_kinds(self) -> list[tuple[str, str, bool]]:
+        return [(block.name, block.kind, block.normalize) for block in self.content.blocks]
+
+    @property
+    def content_arrays(self) -> list[np.ndarray]:
+        matrices = [*(block.values for block in self.content.blocks), self.content.categories]
+        return [array for matrix in matrices for array in arrays_of(matrix)]

@@ -1,0 +1,101 @@
+"""The `split` section of a study."""
+
+import re
+from datetime import date, datetime
+from typing import Annotated, Any, Literal, Self
+
+import pandas as pd
+from pydantic import Field, field_validator, model_validator
+
+from coldray.core.parameters import NonNegative, Share
+from coldray.core.settings import Settings
+from coldray.limits import check_limit
+from coldray.scenarios.kinds import KINDS
+
+
+class SplitSettings(Settings):
+    """Which items are hidden, and how."""
+
+    kind: Literal["kfold", "holdout", "temporal", "file"] = "kfold"
+    folds: Annotated[int, Field(ge=2)] = 5
+    validation: Share = 0.1
+    buckets: Annotated[int, Field(ge=1)] = 5
+    min_interactions: Annotated[int, Field(ge=1)] = 1
+    test: Annotated[float, Field(gt=0, lt=1)] = 0.2
+    allocation: Literal["proportional", "equal", "neyman"] = "proportional"
+    spreads: dict[str, NonNegative] | None = None
+    min_per_stratum: Annotated[int, Field(ge=1)] = 2
+    cutoff: int | float | str | None = None
+    horizon: str | None = None
+    path: str | None = None
+
+    @field_validator("cutoff", "path", mode="before")
+    @classmethod
+    def _as_written(cls, given: Any) -> Any:
+        if isinstance(given, date | datetime):
+            return given.isoformat()
+        return given if given is None or isinstance(given, int | float) else str(given)
+
+    @field_validator("horizon", mode="before")
+    @classmethod
+    def _duration(cls, given: Any) -> str | None:
+        if given is None:
+            return None
+        text = f"{given} days" if str(given).replace(".", "", 1).isdecimal() else str(given)
+        try:
+            valid = _duration(text) > 0
+        except ValueError:
+            valid = False
+        if not valid:
+            raise ValueError(f"{given!r} is no length of time. Write, say, 30 days or 12 hours")
+        return text
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        for key in sorted(self.model_fields_set - set(self.keys)):
+            kinds = " or ".join(name for name, kind in KINDS.items() if key in kind.keys)
+            raise ValueError(f"{key} has no meaning in a {self.kind} split, only in kind: {kinds}")
+        for key in KINDS[self.kind].required:
+            if getattr(self, key) is None:
+                raise ValueError(f"a {self.kind} split needs a {key}")
+        if KINDS[self.kind].drawn and self.test_share + self.validation >= 1:
+            raise ValueError("the test and validation shares leave no warm item")
+        if self.spreads is not None and self.allocation != "neyman":
+            raise ValueError("spreads has a meaning only with allocation: neyman")
+        check_limit("folds", self.folds, "split.folds")
+        check_limit("buckets", self.buckets, "split.buckets")
+        return self
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """The keys that have a meaning for this kind."""
+        return ("kind", *KINDS[self.kind].keys, "buckets", "min_interactions")
+
+    @property
+    def folds_per_seed(self) -> int:
+        return KINDS[self.kind].design_of(self).folds
+
+    @property
+    def test_share(self) -> float:
+        """The share of the testable items that one split tests."""
+        return KINDS[self.kind].design_of(self).share
+
+    @property
+    def horizon_microseconds(self) -> int | None:
+        return None if self.horizon is None else _duration(self.horizon)
+
+    def written(self) -> dict[str, Any]:
+        """These settings as a study file holds them."""
+        return {key: getattr(self, key) for key in self.keys}
+
+
+def of_other_kinds(key: str, kind: Any) -> bool:
+    """Whether this is a key that only other kinds of split have."""
+    having = [name for name, one in KINDS.items() if key in one.keys]
+    return bool(having) and kind not in having
+
+
+def _duration(text: str) -> int:
+    return int(
+        pd.Timedelta(re.sub(r"(?<=[\d ])[dw]$", lambda unit: unit[0].upper(), text)) / pd.Timedelta(microseconds=1)
+    )

@@ -1,0 +1,62 @@
+"""Which events can be learnt from, and which are labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from coldray.data.dataset import NO_TIME, Dataset
+from coldray.data.merging import merge_events
+from coldray.errors import InputError
+from coldray.ingest.ingested import Ingested
+from coldray.ingest.times import parse_moment
+
+
+@dataclass(frozen=True, eq=False)
+class Interactions:
+    """Merged weights, (users, catalogue), by what they may serve as. Without a cutoff, all three are one."""
+
+    history: sparse.csr_array
+    validation: sparse.csr_array
+    test: sparse.csr_array
+
+
+def cut(dataset: Dataset, cutoff: int | None = None, horizon: int | None = None) -> Interactions:
+    """Cut first and merge afterwards, so that a late event never adds to an early pair."""
+    events = dataset.events
+    if cutoff is None or events.time is None or dataset.appeared is None:
+        merged = merge_events(dataset)
+        return Interactions(merged, merged, merged)
+    before = events.time < cutoff
+    history = merge_events(dataset, before)
+    if horizon is None:
+        return Interactions(history, history, merge_events(dataset, ~before))
+    soon = events.time - dataset.appeared[events.item] <= horizon
+    return Interactions(history, merge_events(dataset, before & soon), merge_events(dataset, ~before & soon))
+
+
+def find_cutoff(dataset: Ingested, given: int | float | str) -> int:
+    """The moment, in microseconds, from which items are new: as given, or from the share that is to be new."""
+    assert dataset.appeared is not None
+    appeared = np.sort(dataset.appeared[dataset.used & (dataset.appeared != NO_TIME)])
+    if isinstance(given, float) and 0 < given < 1:
+        cutoff = int(appeared[-max(1, round(given * len(appeared)))])
+    else:
+        cutoff = _moment(given, dataset.settings.time_format)
+    if not appeared[0] < cutoff <= appeared[-1]:
+        raise InputError(
+            f"split.cutoff: {show_moment(cutoff)} leaves no {'old' if cutoff <= appeared[0] else 'new'} item. "
+            f"Items appear from {show_moment(appeared[0])} to {show_moment(appeared[-1])}."
+        )
+    return cutoff
+
+
+def _moment(cutoff: int | float | str, time_format: str | None) -> int:
+    try:
+        return parse_moment(cutoff, time_format)
+    except InputError as error:
+        raise InputError(f"split.cutoff: {error}") from None
+
+
+def show_moment(microseconds: int) -> str:
+    return str(np.datetime64(int(microseconds) // 10**6, "s")).replace("T", " ").removesuffix(" 00:00:00")

@@ -1,1 +1,0 @@
-"""Strata, allocation, the split kinds, and the partition into warm, validation and test."""

@@ -1,0 +1,36 @@
+"""A scenario with two tasks: every nth item is hidden, and ranked for light users and for heavy ones."""
+
+import numpy as np
+
+from coldray.core.seeding import stream
+from coldray.core.settings import Settings
+from coldray.scenarios.design import Design
+from coldray.scenarios.partition import labels_of
+from coldray.scenarios.roles import Role
+from coldray.scenarios.scenario import Scenario
+from coldray.scenarios.strata import stratify
+from coldray.scenarios.trial import Query
+
+
+class Toy(Scenario):
+    class Section(Settings):
+        every: int = 3
+
+    task_names = ("light users", "heavy users")
+
+    def __init__(self, dataset, brief):
+        super().__init__(dataset, brief)
+        every = brief.section.every
+        self.design = Design("folds", every, 1 / every, "toy")
+        self.strata = stratify(np.flatnonzero(self.popularity), self.popularity, None, 2)
+
+    def roles(self, seed, fold):
+        hand = stream("toy", seed).permutation(len(self.popularity)) % self.design.folds
+        return np.select([self.popularity == 0, hand == fold], [Role.EXCLUDED, Role.TEST], Role.WARM)
+
+    def tasks(self, query, axes, seed, fold):
+        interactions = self.interactions(fold)
+        heavy = np.diff(interactions.history[:, axes.warm].indptr)[axes.users[query.users]] > 10
+        for name, users in zip(self.task_names, (query.users[~heavy], query.users[heavy]), strict=True):
+            labels = labels_of(interactions.test, axes.test)
+            yield self.ranking_task(name, Query(query.content, users), labels, axes, stream(seed, fold))

@@ -1,0 +1,88 @@
+"""What release 0.1.0 stored opens, reports, predicts and resumes."""
+
+import json
+import shutil
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import coldray
+from coldray.cli import main
+from tests.release.recorded import assert_same_numbers
+from tests.release.studies import RECORDED
+
+
+@pytest.fixture
+def root(tmp_path):
+    """A copy of all that was recorded, as if the release had written it here."""
+    copy = shutil.copytree(RECORDED, tmp_path / "recorded")
+    for study in copy.glob("*/study.yaml"):
+        study.write_text(study.read_text().replace("RECORDED/", f"{copy}/"))
+    return copy
+
+
+def cli(*arguments):
+    done = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done
+
+
+def shard_bytes(folder):
+    return {file.name: file.read_bytes() for file in (folder / "cells").iterdir()}
+
+
+@pytest.mark.parametrize("name", ["results", "outside"])
+def test_its_report_has_the_tables_that_the_release_wrote(root, name):
+    before, manifest = shard_bytes(root / name), (root / name / "manifest.json").read_bytes()
+    assert cli("report", root / name).stdout == (RECORDED / f"{name}.txt").read_text()
+    for file in (RECORDED / name).glob("*.csv"):
+        written = pd.read_csv(file)
+        pd.testing.assert_frame_equal(pd.read_csv(root / name / file.name)[written.columns], written, rtol=0, atol=1e-6)
+    assert (root / name / "report.html").exists()
+    assert shard_bytes(root / name) == before and (root / name / "manifest.json").read_bytes() == manifest
+
+
+def test_it_resumes_with_another_seed_and_its_shards_stay_the_same_bytes(root):
+    folder = root / "results"
+    before, old = shard_bytes(folder), coldray.load(folder)
+    done = cli("run", root / "results.yaml", "--seeds", 2, "--serial", "--out", folder)
+    assert "8 of the 16 cells are in" in done.stderr and "damaged" not in done.output
+    assert before.items() < shard_bytes(folder).items()
+    assert json.loads((folder / "manifest.json").read_text())["format_version"] == 2
+
+    resumed = coldray.load(folder)
+    # Item metrics are weighted by what all the splits test, so their values move with any added seed.
+    by_user = "seed == 0 and not metric.str.contains('item_|mdg')"
+    assert (
+        resumed.per_split()
+        .query(by_user)
+        .reset_index(drop=True)
+        .equals(old.per_split().query(by_user).reset_index(drop=True))
+    )
+    assert resumed.cells().query("seed == 0").reset_index(drop=True).equals(old.cells())
+    afresh = coldray.run(folder / "study.yaml", serial=True, quiet=True)
+    for table in ("per_split", "summary", "categories", "stratified", "variance"):
+        assert_same_numbers(getattr(resumed, table)(), getattr(afresh, table)())
+
+
+@pytest.mark.parametrize(("name", "method"), [("results", "stacking_plus"), ("outside", "factors/linmap")])
+def test_it_predicts(root, name, method):
+    top = coldray.load(root / name).predict(root / "new_items.csv", method=method, top=4)
+    assert top["item_id"].tolist() == ["140"] * 4 + ["141"] * 4 + ["142"] * 4
+
+
+def test_files_that_were_made_for_its_splits_are_accepted_and_give_its_numbers(root):
+    found = coldray.run(root / "outside.yaml", serial=True, quiet=True).per_split()
+    assert_same_numbers(found, pd.read_csv(RECORDED / "outside" / "per_split.csv"))
+    before = shard_bytes(root / "outside")
+    cli("run", root / "outside.yaml", "--serial", "--out", root / "outside")
+    assert shard_bytes(root / "outside") == before
+
+
+def test_exporting_its_splits_again_changes_none_of_them(root):
+    cli("splits", root / "results.yaml", "--final", "--out", root / "splits")
+    assert (root / "splits" / "splits.csv").read_text() == (RECORDED / "splits" / "splits.csv").read_text()
+    for name in ("roles", "warm"):
+        for file in RECORDED.glob(f"splits/*/{name}.parquet"):
+            assert pd.read_parquet(root / file.relative_to(RECORDED)).equals(pd.read_parquet(file))
