@@ -1,15 +1,14 @@
 """The `split` section of a study."""
 
-import re
 from datetime import date, datetime
 from typing import Annotated, Any, Literal, Self
 
-import pandas as pd
 from pydantic import Field, field_validator, model_validator
 
 from coldray.core.parameters import NonNegative, Share
 from coldray.core.settings import Settings
 from coldray.limits import check_limit
+from coldray.scenarios.durations import duration_text, microseconds
 from coldray.scenarios.kinds import KINDS
 
 
@@ -39,16 +38,7 @@ class SplitSettings(Settings):
     @field_validator("horizon", mode="before")
     @classmethod
     def _duration(cls, given: Any) -> str | None:
-        if given is None:
-            return None
-        text = f"{given} days" if str(given).replace(".", "", 1).isdecimal() else str(given)
-        try:
-            valid = _duration(text) > 0
-        except ValueError:
-            valid = False
-        if not valid:
-            raise ValueError(f"{given!r} is no length of time. Write, say, 30 days or 12 hours")
-        return text
+        return None if given is None else duration_text(given)
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
@@ -82,7 +72,7 @@ class SplitSettings(Settings):
 
     @property
     def horizon_microseconds(self) -> int | None:
-        return None if self.horizon is None else _duration(self.horizon)
+        return None if self.horizon is None else microseconds(self.horizon)
 
     def written(self) -> dict[str, Any]:
         """These settings as a study file holds them."""
@@ -93,9 +83,3 @@ def of_other_kinds(key: str, kind: Any) -> bool:
     """Whether this is a key that only other kinds of split have."""
     having = [name for name, one in KINDS.items() if key in one.keys]
     return bool(having) and kind not in having
-
-
-def _duration(text: str) -> int:
-    return int(
-        pd.Timedelta(re.sub(r"(?<=[\d ])[dw]$", lambda unit: unit[0].upper(), text)) / pd.Timedelta(microseconds=1)
-    )
