@@ -9,6 +9,10 @@ import psutil
 import yaml
 
 import coldray
+import os
+from pathlib import Path
+from functools import cache
+import pandas as pd
 
 GENRES = {"genres": {"kind": "tags", "normalize": False}}
 # All that warm-transfer 0.1.0 runs without torch.
@@ -17,6 +21,14 @@ PEER_METHODS = [
     *("debiased_knn", "scale_shift", "linmap", "linmap_emb", "embedding_avg", "attention_emb", "magnitude_scaling"),
     *("logreg_calib", "stacking", "stacking_plus"),
 ]
+_FILES = {
+    "ml-latest-small": ("ratings.csv", "movies.csv"),
+    "movietweetings-100k": ("ratings.dat", "movies.dat"),
+    "online-retail": ("sales.csv.gz", "products.csv"),
+    "citeulike-a": ("saves.csv.gz", "articles.csv"),
+}
+_DAT = {"ratings.dat": ["user", "item", "rating", "timestamp"], "movies.dat": ["item", "title", "genres"]}
+DATASETS, TIMED = list(_FILES), list(_FILES)[:3]
 
 
 @dataclass(frozen=True)
@@ -58,3 +70,23 @@ def donor_seconds(out):
     """The time that fitting the donors took, summed over a finished study's splits."""
     cells = coldray.load(out).cells().query("donor != 'none'")
     return cells.drop_duplicates(["seed", "fold", "repeat", "donor"])["donor_seconds"].sum()
+
+
+def real_tables(dataset):
+    """The two tables of a public dataset in COLDRAY_DATA, as a study names them."""
+    folder = Path(os.environ["COLDRAY_DATA"]).resolve() / dataset
+    return [
+        {"path": str(folder / name), **({"separator": "::", "columns": _DAT[name]} if name in _DAT else {})}
+        for name in _FILES[dataset]
+    ]
+
+
+@cache
+def real_frames(dataset):
+    """The same as DataFrames."""
+    return [
+        pd.read_csv(one["path"], sep="::", names=one["columns"], engine="python")
+        if "columns" in one
+        else pd.read_csv(one["path"])
+        for one in real_tables(dataset)
+    ]

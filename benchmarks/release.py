@@ -36,6 +36,9 @@ def main():
     data = Path(os.environ["COLDRAY_DATA"]).resolve() / "ml-latest-small"
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
+        # Ray's workers look for packages in the driver's working folder first, so that must hold neither.
+        (folder / "empty").mkdir()
+        os.chdir(folder / "empty")
         archive = subprocess.run(["git", "archive", RELEASE, "coldray"], cwd=ROOT, capture_output=True, check=True)
         subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
         packages, tables = {"release": folder, "today": ROOT}, (data / "ratings.csv", data / "movies.csv")

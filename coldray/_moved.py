@@ -19,7 +19,7 @@ MOVED: dict[str, Sequence[str]] = {
     **{f"splitting.{name}": [f"scenarios.{name}"] for name in _TO_SCENARIOS},
     "data.dataset": ["ingest.ingested"],
     "data.delimited": ["ingest.formats.delimited"],
-    "data.encoders": [],
+    "data.encoders": ["data.words"],
     "data.features": ["ingest.features", "data.dataset"],
     "data.layout": ["ingest.formats.layout"],
     "data.tables": ["ingest.tables", "ingest.reading"],

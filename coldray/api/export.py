@@ -13,10 +13,17 @@ from coldray.results.folder import Folder
 from coldray.scenarios.roles import Role
 from coldray.study.plan import Plan
 from coldray.study.refit import whole_view
+from coldray.study.plan import drawn_to_fit
 
 
 def export_splits(plan: Plan, folder: Folder, *, final: bool) -> pd.DataFrame:
     """Write a folder per split, and their index. `final` adds one of all the data, for `predict`."""
+
+    def misfit(view: SplitView) -> bool:
+        stamp = f"seed-{view.seed}-fold-{view.fold}/{FINGERPRINT_FILE}"
+        return folder.has(stamp) and folder.read(stamp).decode().strip() != view.fingerprint
+
+    plan = drawn_to_fit(plan, misfit)
     rows = [_export(plan.view(seed, fold), folder) for seed, fold in plan.splits]
     if final:
         rows.append(_export(whole_view(plan.dataset), folder))

@@ -31,6 +31,7 @@ from coldray.study.file import build_study
 from coldray.study.lineup import list_entries
 from coldray.study.refit import score_new_items
 from coldray.study.settings import Study
+from coldray.results.continuing import with_defaults_of
 
 By = Literal["item", "user"]
 
@@ -54,7 +55,7 @@ def predict(
         if not os.fspath(out).lower().endswith((".csv", ".parquet")):
             raise InputError(f"{out}: predictions go to a .csv or a .parquet file.")
     place = reduction.cells.find(method or reduction.verdict.best)
-    study = _study_of(reduction, study, place, data)
+    study = with_defaults_of(reduction.manifest, _study_of(reduction, study, place, data))
     if out is not None:
         _refuse_input(os.fspath(out), [new_items, study.data.interactions, study.data.items])
     entry = next(entry for entry in list_entries(study)[0] if entry.key == reduction.cells.entries[place])

@@ -20,12 +20,13 @@ from coldray.report.progress import progress
 from coldray.results.folder import Folder, check_output
 from coldray.results.lock import locked
 from coldray.results.manifest import Manifest, describe_plan
-from coldray.results.store import CellWriter, resumption
+from coldray.results.store import CellWriter, manifest_if_any, resumption
 from coldray.results.study_copy import study_text
 from coldray.study.calls import trial_calls
 from coldray.study.file import build_study, read_study_file
 from coldray.study.plan import Plan, make_plan, read_outside_files
 from coldray.study.settings import Study
+from coldray.results.continuing import with_defaults_of
 
 Path = str | os.PathLike[str]
 TableSource: TypeAlias = Path | pd.DataFrame | Mapping[str, Any]
@@ -58,7 +59,9 @@ def run(
     runner = Runner(address, cpus, serial)
     if out is not None:
         check_output(out)
-    plan = read_outside_files(make_plan(read_study(study, data_folder, **settings)))
+    asked = read_study(study, data_folder, **settings)
+    begun = None if out is None else manifest_if_any(Folder.at(out))
+    plan = read_outside_files(make_plan(with_defaults_of(begun, asked)))
     manifest, log = describe_plan(plan), terminal.console(stderr=True)
     log.quiet = quiet
     terminal.facts(log, [*terminal.data_facts(manifest), plan_fact(plan)])

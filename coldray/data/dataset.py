@@ -33,13 +33,22 @@ class Feature:
 
     `values` by kind: `category` and `tags`, an object array of sorted tuples of text; `text`, an object
     array of text; `number` and `date` (days since 1970), float64 with NaN where missing; `vector`,
-    float64 of shape (items, width) with zeros where missing.
+    float64 of shape (items, width) with zeros where missing. Without `whole_words`, text is cut at combining marks.
     """
 
     name: str
     kind: FeatureKind
     normalize: bool
     values: np.ndarray
+    whole_words: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """Variants of one product. `of_item` is each item's place in `names`. An item in none has a group of its own."""
+
+    of_item: np.ndarray
+    names: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +67,7 @@ class Dataset:
     categories: np.ndarray | None
     appeared: np.ndarray | None
     duplicates: Duplicates
+    groups: Groups | None
 
     @property
     def used(self) -> np.ndarray:

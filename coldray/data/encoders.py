@@ -12,12 +12,11 @@ from scipy.interpolate import BSpline
 
 from coldray.core.content import Block, Content, Matrix
 from coldray.data.dataset import Feature
+from coldray.data.words import folded, words_of
 
 NARROW_WIDTH = 256
 _KNOTS = 10
 _DEGREE = 2
-# Chinese and Japanese put no spaces between words, so each of their characters is a token.
-_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]{2,}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,16 +48,11 @@ def raw_content(features: Sequence[Feature], categories: np.ndarray | None) -> R
     for feature in features:
         values = feature.values
         if feature.kind == "text":
-            values = _count_tokens([_WORD.findall(folded(text)) for text in values])
+            values = _count_tokens(words_of(values, whole=feature.whole_words))
         elif feature.kind in ("category", "tags"):
             values = _labels(values)
         blocks.append(RawBlock(feature.name, feature.kind, feature.normalize, values))
     return RawContent(tuple(blocks), None if categories is None else _labels(categories))
-
-
-def folded(text: str) -> str:
-    """Text without what people type differently: letter case, full-width forms, and a closing full stop."""
-    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
 
 
 def _labels(rows: np.ndarray) -> sparse.csr_array:

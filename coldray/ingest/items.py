@@ -10,6 +10,12 @@ from coldray.ingest.names import is_row_number
 from coldray.ingest.settings import FeatureSettings
 from coldray.ingest.tables import Table
 from coldray.limits import check_limit
+import pandas as pd
+import pyarrow as pa
+from coldray.data.dataset import Groups
+from coldray.data.words import folded
+from coldray.ingest.values import is_missing
+from dataclasses import replace
 
 
 def one_row_per_item(table: Table, id_column: str) -> tuple[Table, np.ndarray, dict[str, int]]:
@@ -69,10 +75,25 @@ def read_catalogue(
     features: dict[str, FeatureSettings],
     category: FeatureSettings | None,
     time_format: str | None,
+    whole_words: bool = True,
 ) -> Catalogue:
     """The content of a table that has one row for each of `ids`."""
+    read = (read_feature(table, name, feature, time_format) for name, feature in features.items())
     return Catalogue(
         item_ids=ids,
-        features=tuple(read_feature(table, name, feature, time_format) for name, feature in features.items()),
+        features=tuple(replace(feature, whole_words=whole_words) for feature in read),
         categories=read_feature(table, "category", category, None).values if category else None,
     )
+
+
+def read_groups(table: Table, ids: np.ndarray, column: str, extract: str | None) -> Groups:
+    """The groups of a table that has one row for each of `ids`. Letter case and width do not part a group."""
+    settings = FeatureSettings(kind="text", column=table.named(column, "split.group"), extract=extract)
+    written = read_feature(table, "group", settings, None).values
+    alone = is_missing(pa.array(written, pa.string()))
+    if alone.all():
+        raise InputError(f"split.group: {column!r} is empty for every item of {table.name}. Check it, and any `extract`.")
+    # An id and a group's name may be spelled alike, and mean two things.
+    keys = [f"item {one}" if own else f"group {folded(name)}" for one, name, own in zip(ids, written, alone, strict=True)]
+    of_item = pd.factorize(np.array(keys, object))[0]
+    return Groups(of_item, np.where(alone, ids, written)[np.unique(of_item, return_index=True)[1]])

@@ -19,6 +19,8 @@ from coldray.ingest.reading import read_table
 from coldray.ingest.settings import DataSettings, FeatureSettings, TableFile
 from coldray.ingest.tables import Table
 from coldray.limits import check_limit
+from coldray.ingest.items import read_groups
+from coldray.ingest.settings import GroupSettings
 
 _ITEMS_ID = (*SPELLINGS["item"], *SPELLINGS["id"])
 _OUTCOMES = frozenset(
@@ -28,7 +30,7 @@ _OUTCOMES = frozenset(
 _TOTALS = frozenset(("Total", "TOTAL", "Totals", "Grand Total", "Sum"))
 
 
-def load_dataset(settings: DataSettings, *, need_time: bool) -> Ingested:
+def load_dataset(settings: DataSettings, *, need_time: bool, group: GroupSettings | None = None) -> Ingested:
     """Read and join both tables, guessing what `settings` leaves out."""
     timed = need_time or settings.duplicates == "last"
     items = read_table(settings.items, "items")
@@ -55,7 +57,7 @@ def load_dataset(settings: DataSettings, *, need_time: bool) -> Ingested:
     if "weight" not in settings.model_fields_set:
         warnings += _unread_outcomes(interactions, columns.values())
     category = category_settings(items, columns["category"], features) if columns["category"] else None
-    catalogue = read_catalogue(items, item_ids, features, category, settings.time_format)
+    catalogue = read_catalogue(items, item_ids, features, category, settings.time_format, settings.whole_words)
     warnings += left_out + _check_content(catalogue.features, items)
 
     settings = DataSettings(**{**dict(settings), **columns, "features": features})
@@ -84,6 +86,7 @@ def load_dataset(settings: DataSettings, *, need_time: bool) -> Ingested:
         categories=catalogue.categories,
         appeared=appeared,
         duplicates=settings.duplicates,
+        groups=read_groups(items, item_ids, group.column, group.extract) if group else None,
         settings=settings,
         reading=Reading(counts, dropped, guessed, warnings),
         category_settings=category,

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, field_validator
 
 from coldray.core.settings import Settings
 from coldray.data.dataset import Duplicates, FeatureKind
+from pydantic import AfterValidator
 
 TIME_UNITS = ("s", "ms", "us", "ns", "excel")
 
@@ -38,25 +39,35 @@ class TableFile(Settings):
         return encoding
 
 
+def _is_pattern(extract: str | None) -> str | None:
+    try:
+        groups = re.compile(extract or "").groups
+    except re.error as error:
+        raise ValueError(f"{extract!r} is not a regular expression: {error}") from None
+    if groups > 1:
+        raise ValueError(f"{extract!r} has {groups} groups. Keep one, and write the others as (?:...)")
+    return extract
+
+
+Extract = Annotated[str | None, AfterValidator(_is_pattern)]
+
+
 class FeatureSettings(Settings):
     """How one feature is made from a column of the items table."""
 
     kind: FeatureKind
     column: str | None = None
-    extract: str | None = None
+    extract: Extract = None
     separator: str | None = None
     normalize: bool = True
 
-    @field_validator("extract")
-    @classmethod
-    def _is_pattern(cls, extract: str | None) -> str | None:
-        try:
-            groups = re.compile(extract or "").groups
-        except re.error as error:
-            raise ValueError(f"{extract!r} is not a regular expression: {error}") from None
-        if groups > 1:
-            raise ValueError(f"{extract!r} has {groups} groups. Keep one, and write the others as (?:...)")
-        return extract
+
+
+class GroupSettings(Settings):
+    """The column of the items table that variants of one product share, or the part of it that `extract` finds."""
+
+    column: str
+    extract: Extract = None
 
 
 def _path_as_table(given: Any) -> Any:
@@ -89,6 +100,7 @@ class DataSettings(Settings):
     duplicates: Duplicates = "max"
     released: str | None = None
     category: str | None = None
+    whole_words: bool = True
     features: dict[str, Annotated[FeatureSettings, BeforeValidator(_kind_as_feature)]] | None = None
 
     @field_validator("time_format")

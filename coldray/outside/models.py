@@ -35,6 +35,7 @@ class SplitView:
     """One split as the driver sees it. `kept` holds the files that serve every split, once read.
 
     A model may be trained on the warm items' columns of `history`, which `fingerprint` stands for.
+    Reading a file adds to `warnings`, and a competitor's adds the number of test items that it lacks to `unscored`.
     """
 
     dataset: Dataset
@@ -45,6 +46,7 @@ class SplitView:
     fingerprint: str
     kept: dict[Any, Any]
     warnings: dict[str, str] = field(default_factory=dict)
+    unscored: list[int] = field(default_factory=list)
 
     def read(self, reader: Callable[..., T], file: TableFile, *arguments: Any) -> T:
         path = file.path.replace("{seed}", str(self.seed)).replace("{fold}", str(self.fold))
@@ -135,7 +137,9 @@ class ScoresFile(Outside):
         scores = table.among(users, split.axes.test, table.score)
         if not scores.nnz:
             raise InputError(f"{table.name} scores no test item of {split}. Was it made for another split?")
-        if (covered := len(np.unique(scores.indices))) < scores.shape[1] / 2:
+        covered = len(np.unique(scores.indices))
+        split.unscored.append(scores.shape[1] - covered)
+        if covered < scores.shape[1] / 2:
             split.warnings[self.path.path] = (
                 f"{table.name} scores only {covered:,} of the {scores.shape[1]:,} test items of {split}. "
                 "The others rank last."

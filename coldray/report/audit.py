@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from coldray.core.words import plural
 from coldray.report.standings import Standings
 from coldray.report.wording import shorten
+from coldray.results.manifest import Manifest
 
 _MOST_REASONS, _REASON_COLUMNS = 20, 600
 _TWINS = (("linmap", "linmap_emb"), ("attention_knn", "attention_emb"))
@@ -48,3 +49,10 @@ def twins(standings: Standings) -> list[tuple[str, str]]:
     """The pairs of methods that are one method under two names, given a donor with factors."""
     ran = {(record.donor, record.name) for record in map(standings.manifest.entries.__getitem__, standings.ranked)}
     return [(one, other) for one, other in _TWINS if any((donor, one) in ran for donor, name in ran if name == other)]
+
+
+def near_duplicates(manifest: Manifest) -> str:
+    """How many test items are nearly the same as a warm one. Empty where the content cannot tell."""
+    if manifest.near_duplicates is None:
+        return ""
+    return f"{manifest.near_duplicates:.0%} of the first split's test items have a near duplicate among the warm items"

@@ -15,6 +15,7 @@ from coldray.study.demands import all_needs
 from coldray.study.lineup import BUILT_IN
 from coldray.study.plan import Plan
 from coldray.study.settings import DEFAULT_METHODS
+from coldray.report.audit import near_duplicates
 
 _RARE = 0.01
 
@@ -41,10 +42,11 @@ def print_checkup(out: Console, plan: Plan, manifest: Manifest) -> None:
     rows = [
         ("Join", f"{join}; the other {unused:,} are excluded" if unused else join),
         ("Splits", split),
+        ("Variants", near_duplicates(manifest)),
         plan_fact(plan),
     ]
     clear = [] if manifest.suspects else [("Leaks", "no feature tracks popularity closely")]
-    facts(out, data_facts(manifest) + clear + [("Checked", check) for check in manifest.checks] + rows)
+    facts(out, data_facts(manifest) + clear + [("Checked", check) for check in manifest.checks] + [row for row in rows if row[1]])
 
     features = table("feature", "kind", "from", "columns", left=3)
     for block in encode(plan.scenario.content, first.warm)[0].blocks:

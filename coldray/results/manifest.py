@@ -53,6 +53,7 @@ class Manifest(BaseModel):
     """`fixed` holds what every cell of a folder has in common, so that no other data or settings mix in.
 
     `split_fingerprint` is a hash of seed 0's first split, which shows whether an upgrade deals the items otherwise.
+    A folder keeps the defaults of the format that it was begun in.
     """
 
     format_version: int
@@ -78,6 +79,8 @@ class Manifest(BaseModel):
     warnings: list[str]
     suspects: list[str]
     checks: list[str]
+    near_duplicates: float | None = None
+    begun_in_format: int = FORMAT_VERSION
 
     @property
     def origin(self) -> str:
@@ -158,6 +161,7 @@ def describe_plan(plan: Plan) -> Manifest:
         warnings=plan.warnings,
         suspects=plan.suspects,
         checks=plan.checks,
+        near_duplicates=plan.near_duplicates,
     )
 
 

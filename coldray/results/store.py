@@ -15,6 +15,7 @@ from coldray.results.shards import CELLS, later_format, write_shard
 from coldray.results.stored import read_cells
 from coldray.scenarios import DEFAULT_SCENARIO
 from coldray.study.cell import Cell, CellKey
+from coldray.results.continuing import KEEPS_DEFAULTS
 
 MANIFEST, STUDY = "manifest.json", "study.yaml"
 _SAVE_SECONDS, _SAVE_CELLS = 1.0, 1_000
@@ -38,6 +39,11 @@ def read_manifest(folder: Folder) -> Manifest:
     if find_metric(manifest.metric) is None:
         raise InputError(f"{folder.name} is judged by {manifest.metric}, which this coldray does not have. Upgrade it.")
     return manifest
+
+
+def manifest_if_any(folder: Folder) -> Manifest | None:
+    """The manifest of the study whose cells a folder holds, if it holds any."""
+    return read_manifest(folder) if folder.listing(CELLS) and _has_manifest(folder) else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,13 +72,16 @@ def resumption(folder: Folder, manifest: Manifest, outputs: Sequence[str]) -> Re
             _refuse_foreign_files(folder, outputs)
     elif old is not None:
         _refuse_other_study(old, manifest, folder)
-        manifest = manifest.model_copy(update={"versions": _both_versions(old.versions, manifest.versions)})
+        versions = _both_versions(old.versions, manifest.versions)
+        manifest = manifest.model_copy(update={"versions": versions, "begun_in_format": old.begun_in_format})
     stored, wanted = read_cells(folder, manifest, keys_only=True), set(manifest.keys())
     done = stored.done(manifest.tasks[0], manifest.metric) & wanted
     notes = [
         f"{CELLS}/{name} is damaged or from another study. It is set aside, and its cells run again."
         for name in stored.damaged
     ]
+    if manifest.begun_in_format == 1:
+        notes.append(KEEPS_DEFAULTS)
     missing = {key._replace(fingerprint="") for key in wanted - done}
     outdated = [key for key in stored.rows.keys() - wanted if key._replace(fingerprint="") in missing]
     if changed := sorted({f"{key.donor}/{key.method}" for key in outdated}):
@@ -118,7 +127,8 @@ def _refuse_foreign_files(folder: Folder, outputs: Sequence[str]) -> None:
 
 
 def _refuse_other_study(old: Manifest, new: Manifest, folder: Folder) -> None:
-    before, now = ({"scenario": DEFAULT_SCENARIO, **dict(_flat(one.fixed))} for one in (old, new))
+    unwritten = {"scenario": DEFAULT_SCENARIO, "split.stratify": "joint"}
+    before, now = (unwritten | dict(_flat(one.fixed)) for one in (old, new))
     differing = [key for key in now | before if before.get(key) != now.get(key)]
     changes = [f"{key} was {before.get(key)} and is now {now.get(key)}" for key in differing]
     if old.data_fingerprint != new.data_fingerprint:

@@ -23,6 +23,14 @@ from coldray.scenarios.roles import Role
 from coldray.scenarios.scenario import Brief, Scenario
 from coldray.scenarios.strata import stratify
 from coldray.scenarios.timeline import Interactions, cut
+from coldray.data.dataset import Groups
+from coldray.scenarios.dealing import Dealer
+
+_JOINT_FLATTERS = (
+    "The draw is joint: it evens out every bucket × category, which hands the warm items' chance links between the two "
+    "on to the test items. That flatters content, on MovieLens by about 0.01 in ndcg@10. A proportional study in a new "
+    "folder, with `split.stratify: separate`, is free of it."
+)
 
 
 class Cold(Scenario):
@@ -43,6 +51,12 @@ class Cold(Scenario):
         self.eligible = np.flatnonzero(testable)
         self._refuse_too_few_items()
         self.strata = stratify(self.eligible, users, dataset.categories, settings.buckets)
+        if dataset.groups is not None:
+            self._refuse_unfit_groups(dataset.groups)
+        # Without categories the two draws are one, and a table's roles are no draw.
+        self._has_choice = "stratify" in settings.keys and bool(self.strata.category.any())
+        joint = not self._has_choice or settings.stratify == "joint" or settings.allocation != "proportional"
+        self.dealer = Dealer(self.strata, joint, None if dataset.groups is None else dataset.groups.of_item)
 
     def merge(self, dataset: Dataset) -> Interactions:
         return cut(dataset, self._kind.cutoff, self._settings.horizon_microseconds)
@@ -53,6 +67,9 @@ class Cold(Scenario):
     def roles(self, seed: int, fold: int) -> np.ndarray:
         roles = self._roles.copy()
         self._kind.draw(self, roles, seed, fold)
+        if (groups := self.dealer.groups) is not None:
+            # A variant with too few users to be tested must not stay behind, warm.
+            roles[(roles == Role.WARM) & np.isin(groups, groups[roles >= Role.VALIDATION])] = Role.EXCLUDED
         return roles
 
     @cached_property
@@ -92,12 +109,24 @@ class Cold(Scenario):
                 "No user has both warm history and an interaction with a test item, so nobody can be evaluated. "
                 "Check that the user column holds users, not orders or sessions, and any cutoff."
             )
-        return self._kind.warnings + super().review(first)
+        flatters = self._has_choice and self.dealer.joint and self._kind.drawn
+        return [*self._kind.warnings, *([_JOINT_FLATTERS] if flatters else []), *super().review(first)]
+
+    @property
+    def split(self) -> SplitSettings:
+        if not self._has_choice:
+            return self._settings
+        return self._settings.model_copy(update={"stratify": "joint" if self.dealer.joint else "separate"})
 
     @property
     def fixed(self) -> dict[str, Any]:
         # The data's fingerprint covers what a roles file says, wherever that file lies.
-        split = {key: value for key, value in self._settings.written().items() if key != "path"}
+        split = {key: value for key, value in self._settings.written().items() if key not in ("path", "stratify", "group")}
+        # Folders from before these two keys have neither, and mean a joint draw without groups.
+        if not self.dealer.joint:
+            split["stratify"] = "separate"
+        if self.dealer.groups is not None:
+            split["group"] = digest(self.dealer.groups)
         if self._kind.timed:
             split["cutoff"] = self._kind.cutoff
         piloted = self._settings.allocation == "neyman" and self._settings.spreads is None
@@ -127,4 +156,13 @@ class Cold(Scenario):
                 f"split: {len(self.eligible)} {items} can be tested with min_interactions "
                 f"{self._settings.min_interactions}, and {folds} at least {needed}, to have two candidates to rank. "
                 "Lower split.min_interactions or split.folds, or bring more items."
+            )
+
+    def _refuse_unfit_groups(self, groups: Groups) -> None:
+        sizes = np.bincount(groups.of_item[self.eligible])
+        if sizes.max() > self.design.share * len(self.eligible):
+            raise InputError(
+                f"split.group: {groups.names[sizes.argmax()]!r} holds {sizes.max():,} of the {len(self.eligible):,} "
+                "items that can be tested, which is more than one split tests. Name a column with a value for each "
+                "product, and leave it empty for items that have no variants."
             )

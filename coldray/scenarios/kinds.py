@@ -10,10 +10,10 @@ from coldray.core.seeding import stream
 from coldray.data.merging import popularity
 from coldray.ingest.ingested import Ingested
 from coldray.scenarios.allocation import allocate
-from coldray.scenarios.dealing import deal, proportional
 from coldray.scenarios.design import Design
 from coldray.scenarios.roles import Role, read_roles
 from coldray.scenarios.timeline import Interactions, find_cutoff, show_moment
+from coldray.data.dataset import NO_TIME
 
 if TYPE_CHECKING:
     from coldray.scenarios.cold import Cold
@@ -61,20 +61,20 @@ class SplitKind(ABC):
 class Kfold(SplitKind):
     """Every item is tested once per seed."""
 
-    keys = ("folds", "validation")
+    keys = ("folds", "validation", "stratify", "group")
 
     def draw(self, cold: "Cold", roles: np.ndarray, seed: int, fold: int) -> None:
-        settings, strata, eligible = self.settings, cold.strata, cold.eligible
-        folds = deal(strata, eligible, settings.folds, stream("split", seed))
+        settings, dealer, eligible = self.settings, cold.dealer, cold.eligible
+        folds = dealer.deal(eligible, settings.folds, stream("split", seed))
         roles[eligible[folds == fold]] = Role.TEST
         rest, rng = eligible[folds != fold], stream("validation", seed, fold)
-        roles[proportional(strata, rest, settings.validation, rng, settings.test_share)] = Role.VALIDATION
+        roles[dealer.draw(rest, settings.validation, rng, settings.test_share)] = Role.VALIDATION
 
 
 class Holdout(SplitKind):
     """One draw per seed, by an allocation."""
 
-    keys = ("test", "validation", "allocation", "spreads", "min_per_stratum")
+    keys = ("test", "validation", "allocation", "spreads", "min_per_stratum", "stratify", "group")
 
     @staticmethod
     def design_of(settings: "SplitSettings") -> Design:
@@ -82,10 +82,10 @@ class Holdout(SplitKind):
 
     def draw(self, cold: "Cold", roles: np.ndarray, seed: int, fold: int) -> None:
         settings, strata, eligible, rng = self.settings, cold.strata, cold.eligible, stream("split", seed)
-        roles[proportional(strata, eligible, settings.validation, rng)] = Role.VALIDATION
+        roles[cold.dealer.draw(eligible, settings.validation, rng)] = Role.VALIDATION
         rest = eligible[roles[eligible] == Role.WARM]
         if settings.allocation == "proportional":
-            roles[proportional(strata, rest, settings.test, rng, settings.validation)] = Role.TEST
+            roles[cold.dealer.draw(rest, settings.test, rng, settings.validation)] = Role.TEST
             return
         available = strata.count(rest)
         importance = np.ones(len(available))
@@ -100,7 +100,7 @@ class Holdout(SplitKind):
 class Temporal(SplitKind):
     """The items that appear from a cutoff on are dealt into folds, and the newest older ones validate."""
 
-    keys = ("cutoff", "horizon", "folds", "validation")
+    keys = ("cutoff", "horizon", "folds", "validation", "stratify", "group")
     required = ("cutoff",)
     timed, drawn = True, False
     cutoff: int
@@ -109,6 +109,13 @@ class Temporal(SplitKind):
         super().__init__(settings, dataset)
         assert settings.cutoff is not None and dataset.appeared is not None
         self.cutoff, self._appeared = find_cutoff(dataset, settings.cutoff), dataset.appeared
+        self._groups = None if dataset.groups is None else dataset.groups.of_item
+        if self._groups is not None:
+            # A group is as old as its oldest item, so a late variant of an old product is not new.
+            dated = self._appeared != NO_TIME
+            first = np.full(self._groups.max() + 1, np.iinfo(np.int64).max)
+            np.minimum.at(first, self._groups[dated], self._appeared[dated])
+            self._appeared = np.where(dated, first[self._groups], NO_TIME)
 
     @property
     def design(self) -> Design:
@@ -124,12 +131,15 @@ class Temporal(SplitKind):
         return np.where(new, np.int8(Role.EXCLUDED), roles), testable & new
 
     def draw(self, cold: "Cold", roles: np.ndarray, seed: int, fold: int) -> None:
-        folds = deal(cold.strata, cold.eligible, self.settings.folds, stream("split", seed))
+        folds = cold.dealer.deal(cold.eligible, self.settings.folds, stream("split", seed))
         roles[cold.eligible[folds == fold]] = Role.TEST
         # A stream of its own: the new items must not decide which old ones validate.
         newest_first = np.lexsort((stream("validation", seed).permutation(len(self._old)), -self.ages))
         count = int(np.ceil(self.settings.validation * len(self._old)))
-        roles[self._old[newest_first[:count]]] = Role.VALIDATION
+        newest = self._old[newest_first[:count]]
+        if self._groups is not None:
+            newest = self._old[np.isin(self._groups[self._old], self._groups[newest])]
+        roles[newest] = Role.VALIDATION
 
 
 class FromFile(SplitKind):

@@ -25,7 +25,7 @@ from coldray.metrics.measuring import random_order, stratified_truth
 from coldray.metrics.metric import Metric
 from coldray.metrics.rubric import USER_GROUPS, Rubric
 from coldray.scenarios.audit import Leak, check_partition, known_digest, with_secrets_rewritten
-from coldray.scenarios.dealing import deal
+from coldray.scenarios.dealing import Dealer
 from coldray.scenarios.design import Design
 from coldray.scenarios.partition import Axes, find_axes, known_part, labels_of
 from coldray.scenarios.settings import SplitSettings
@@ -121,13 +121,17 @@ class Scenario(ABC):
     def ranking_task(self, name: str, query: Query, labels: sparse.csr_array, axes: Axes, rng: Generator) -> Task:
         """Ranking the test items against `labels`, which have a row for each of the dataset's users."""
         users, stratum = axes.users[query.users], self.strata.of_item[axes.test]
-        item_groups = deal(self.strata, axes.test, min(ITEM_GROUPS, len(axes.test)), rng)
+        item_groups = self.dealer.deal(axes.test, min(ITEM_GROUPS, len(axes.test)), rng)
         truth = stratified_truth(labels[users], self.user_groups[users], item_groups, stratum, self.rubric)
         labelled = np.diff(labels.indptr) > 0
         evaluated, without_history = labelled[users].sum(), labelled.sum() - labelled[axes.users].sum()
         sizes = {"size": np.array([len(axes.test), evaluated, len(users) - evaluated, without_history], np.float64)}
         common = sizes | random_order(truth, stratum, self.rubric, query.masked)
         return RankingTask(name, query, truth, stratum, self.rubric, common)
+
+    @cached_property
+    def dealer(self) -> Dealer:
+        return Dealer(self.strata, joint=self.brief.split.stratify == "joint")
 
     @cached_property
     def rubric(self) -> Rubric:
@@ -178,9 +182,14 @@ class Scenario(ABC):
         return counts | ({"repeated events merged": merged} if timeless and merged else {})
 
     @property
+    def split(self) -> SplitSettings:
+        """The study's `split`, with what it left open filled in."""
+        return self.brief.split
+
+    @property
     def fixed(self) -> dict[str, Any]:
         """Its settings that all the cells of a results folder must share."""
-        return {"split": self.brief.split.written()}
+        return {"split": self.split.written()}
 
     def fingerprint(self, dataset: Dataset) -> str:
         """A hash of the data as the trials see it, whatever its files' format and order of rows."""

@@ -10,6 +10,12 @@ from coldray.core.settings import Settings
 from coldray.limits import check_limit
 from coldray.scenarios.durations import duration_text, microseconds
 from coldray.scenarios.kinds import KINDS
+from pydantic import BeforeValidator
+from coldray.ingest.settings import GroupSettings
+
+
+def _name_as_group(given: Any) -> Any:
+    return given if given is None or isinstance(given, dict | GroupSettings) else {"column": given}
 
 
 class SplitSettings(Settings):
@@ -27,6 +33,8 @@ class SplitSettings(Settings):
     cutoff: int | float | str | None = None
     horizon: str | None = None
     path: str | None = None
+    stratify: Literal["separate", "joint"] | None = None
+    group: Annotated[GroupSettings | None, BeforeValidator(_name_as_group)] = None
 
     @field_validator("cutoff", "path", mode="before")
     @classmethod
@@ -52,6 +60,9 @@ class SplitSettings(Settings):
             raise ValueError("the test and validation shares leave no warm item")
         if self.spreads is not None and self.allocation != "neyman":
             raise ValueError("spreads has a meaning only with allocation: neyman")
+        if self.allocation != "proportional" and (self.stratify == "separate" or self.group):
+            other = "group" if self.group else "stratify: separate"
+            raise ValueError(f"allocation: {self.allocation} fixes each stratum's count, which {other} cannot. Drop one")
         check_limit("folds", self.folds, "split.folds")
         check_limit("buckets", self.buckets, "split.buckets")
         return self
@@ -76,7 +87,8 @@ class SplitSettings(Settings):
 
     def written(self) -> dict[str, Any]:
         """These settings as a study file holds them."""
-        return {key: getattr(self, key) for key in self.keys}
+        written = self.model_dump()
+        return {key: written[key] for key in self.keys}
 
 
 def of_other_kinds(key: str, kind: Any) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coldray.data.encoders import folded
+from coldray.data.words import folded
 from coldray.errors import InputError, suggest
 
 MOST_CATEGORIES = 100

@@ -25,12 +25,18 @@ from coldray.study.cell import CellKey
 from coldray.study.lineup import list_entries
 from coldray.study.settings import Study
 from coldray.study.work import BaselinePilot
+import math
+from coldray.errors import InputError
+from coldray.data.duplicates import near_duplicate_share
+
+_MANY_DUPLICATES = 0.15
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
     """`study` has every guess filled in, and `first` is its first split. `audit` tells of the check that it passed.
 
+    `near_duplicates` is the share of that split's test items that have one among the warm items, if it can be told.
     `files` is a hash of each outside file's numbers, by split.
     """
 
@@ -42,6 +48,7 @@ class Plan:
     first: Axes
     audit: str
     suspects: list[str]
+    near_duplicates: float | None
     warnings: list[str]
     files: dict[tuple[Component, int, int], str] = field(default_factory=dict)
     kept_files: dict[Any, Any] = field(default_factory=dict)
@@ -100,16 +107,23 @@ class Plan:
 def make_plan(study: Study) -> Plan:
     """Read the data, and refuse whatever can be known to be wrong before any cell runs."""
     entries, baseline = list_entries(study)
-    cells_per_fold = len(study.seeds) * study.repeats * len(entries)
-    check_limit("cells in a study", cells_per_fold, "study")
-    kind = SCENARIOS[study.scenario]
-    brief = Brief(study.split, study.section, study.metrics, study.target, study.max_users, BaselinePilot.of(baseline))
-    dataset = load_dataset(study.data, need_time=kind.needs_time(brief))
-    scenario = kind(dataset, brief)
-    check_limit("cells in a study", cells_per_fold * scenario.design.folds, "study")
+    check_limit("cells in a study", len(study.seeds) * study.repeats * len(entries), "study")
+    needs_time = SCENARIOS[study.scenario].needs_time(_brief(study, baseline))
+    return _plan_on(load_dataset(study.data, need_time=needs_time, group=study.split.group), study, entries, baseline)
+
+
+def _brief(study: Study, baseline: Entry) -> Brief:
+    return Brief(study.split, study.section, study.metrics, study.target, study.max_users, BaselinePilot.of(baseline))
+
+
+def _plan_on(dataset: Ingested, study: Study, entries: list[Entry], baseline: Entry) -> Plan:
+    scenario = SCENARIOS[study.scenario](dataset, _brief(study, baseline))
+    check_limit("cells in a study", len(study.seeds) * study.repeats * len(entries) * scenario.design.folds, "study")
     first = scenario.axes(study.seeds[0], 0)
+    near_duplicates = near_duplicate_share(scenario.content, first.warm, first.test)
+    doubts = [*scenario.review(first), *_without_effect(first, study), *_flattered(near_duplicates, scenario, study)]
     return Plan(
-        study=study.model_copy(update={"data": dataset.settings}),
+        study=study.model_copy(update={"data": dataset.settings, "split": scenario.split}),
         dataset=dataset,
         scenario=scenario,
         entries=entries,
@@ -117,13 +131,37 @@ def make_plan(study: Study) -> Plan:
         first=first,
         audit=scenario.audit(dataset, first, study.seeds[0]),
         suspects=leak_suspects(dataset, scenario.popularity),
-        warnings=[*dataset.reading.warnings, *scenario.review(first), *_without_effect(first, study)],
+        near_duplicates=near_duplicates,
+        warnings=[*dataset.reading.warnings, *doubts],
     )
+
+
+def drawn_to_fit(plan: Plan, misfit: Callable[[SplitView], float]) -> Plan:
+    """The plan with a joint draw, if the study left that open and some files fit it better than the usual one.
+
+    Release 0.1.0 exported joint splits. `misfit` says how far the files are from a first split.
+    """
+    seed, open_choice = plan.study.seeds[0], plan.scenario.brief.split.stratify is None
+    if not open_choice or plan.study.split.stratify != "separate" or not (usual := misfit(plan.view(seed, 0))):
+        return plan
+    study = plan.study.model_copy(update={"split": plan.study.split.model_copy(update={"stratify": "joint"})})
+    joint = _plan_on(plan.dataset, study, plan.entries, plan.baseline)
+    return joint if misfit(joint.view(seed, 0)) < usual else plan
 
 
 def read_outside_files(plan: Plan) -> Plan:
     """Check every outside file against its split, and note what it holds."""
     outside = dict.fromkeys(part for entry in plan.entries for part in entry.components if part.outside)
+
+    def misfit(view: SplitView) -> float:
+        try:
+            for component in outside:
+                component.instance.load(view)
+        except InputError:
+            return math.inf
+        return sum(view.unscored)
+
+    plan = drawn_to_fit(plan, misfit) if outside else plan
     files: dict[tuple[Component, int, int], str] = {}
     warnings: dict[str, str] = {}
     for seed, fold in plan.splits if outside else ():
@@ -139,3 +177,14 @@ def _without_effect(first: Axes, study: Study) -> Iterator[str]:
         yield f"With {len(first.test):,} candidates in a split, every method gets the same {study.metric}. Lower k."
     if study.calibration and not len(first.validation):
         yield "Calibration is fitted on validation items, and the splits have none, so it is left out."
+
+
+def _flattered(near_duplicates: float | None, scenario: Scenario, study: Study) -> Iterator[str]:
+    """Later items are as like the older ones as they will be at a launch, so only other splits can flatter."""
+    if near_duplicates and near_duplicates >= _MANY_DUPLICATES and scenario.cutoff(0) is None:
+        advice = "Name the column that they share as `split.group`, to keep them on one side."
+        yield (
+            f"{near_duplicates:.0%} of the test items have a near duplicate among the warm ones, such as another size "
+            "or colour. That flatters every content method, unless your new items will have such too. "
+            + ("`split.group` does not join them." if study.split.group else advice)
+        )

@@ -120,6 +120,25 @@ def test_a_method_that_learns_from_validation_labels_is_tuned_on_others(tables):
     assert chosen(tables, Crammer(), tune_metric="auc") == [{"cram": False}] * 3
 
 
+@dataclass(frozen=True)
+class Opportunist:
+    """`linmap` where it has validation items, and otherwise its opposite. At `eager`, it looks for them."""
+
+    eager: bool = False
+    grid = {"eager": (False, True)}
+
+    def fit(self, train, rng):
+        try:
+            sign = 1 if self.eager and len(train.validation.content) else -1
+        except coldray.Unsupported:
+            sign = -1
+        return Dial(sign).fit(train, rng)
+
+
+def test_a_method_that_can_do_without_validation_items_still_gets_them(tables):
+    assert chosen(tables, Opportunist(), tune_metric="auc") == [{"eager": True}] * 3
+
+
 def test_a_given_parameter_is_fixed_and_a_given_grid_replaces_the_default(tables):
     assert chosen(tables, {"name": "linmap", "params": {"alpha": 7}}) == [{}] * 3
     assert chosen(tables, {"name": "linmap", "grid": {"alpha": [7]}}) == [{"alpha": 7.0}] * 3

@@ -10,6 +10,11 @@ from tests.release.studies import RECORDED, rounding
 SURFACE = json.loads((RECORDED / "surface.json").read_text())
 
 
+def as_released(kind):
+    """The settings of `split` that ask for the release's draw."""
+    return {} if kind == "file" else {"stratify": "joint"}
+
+
 def recorded_table(name, kind):
     table = pd.read_parquet(RECORDED / f"{name}.parquet")
     return table[table["kind"] == kind].drop(columns="kind").fillna(np.nan)

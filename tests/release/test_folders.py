@@ -86,3 +86,16 @@ def test_exporting_its_splits_again_changes_none_of_them(root):
     for name in ("roles", "warm"):
         for file in RECORDED.glob(f"splits/*/{name}.parquet"):
             assert pd.read_parquet(root / file.relative_to(RECORDED)).equals(pd.read_parquet(file))
+
+
+def test_it_keeps_its_draw_and_says_what_that_costs(root):
+    for _ in range(2):
+        done = cli("run", root / "results.yaml", "--seeds", 2, "--serial", "--out", root / "results")
+        assert "Release 0.1.0 began this folder" in done.stderr and "The draw is joint" in done.stderr
+    anew = cli("run", root / "results.yaml", "--serial", "--out", root / "anew")
+    assert "0.1.0" not in anew.stderr and "joint" not in anew.stderr
+
+
+def test_asking_it_for_the_separate_draw_is_refused(root):
+    with pytest.raises(coldray.InputError, match="split.stratify was joint and is now separate"):
+        coldray.run(root / "results.yaml", out=root / "results", stratify="separate", serial=True, quiet=True)

@@ -8,15 +8,16 @@ import pandas as pd
 import pytest
 
 from tests.release import studies
-from tests.release.recorded import assert_same_numbers, recorded_table
+from tests.release.recorded import as_released, assert_same_numbers, recorded_table
 
 ON_RAY = """
 import pickle, sys
 from coldray.execution.embedded import embedded_ray
 from tests.release import studies
+from tests.release.recorded import as_released
 
 with embedded_ray(2):
-    found = {kind: studies.every_method(kind).per_split() for kind in studies.SPLITS}
+    found = {kind: studies.every_method(kind, as_released(kind)).per_split() for kind in studies.SPLITS}
 with open(sys.argv[1], "wb") as file:
     pickle.dump(found, file)
 """
@@ -24,7 +25,7 @@ with open(sys.argv[1], "wb") as file:
 
 @pytest.mark.parametrize("kind", studies.SPLITS)
 def test_every_method_gives_the_releases_numbers(kind):
-    results = studies.every_method(kind, serial=True)
+    results = studies.every_method(kind, as_released(kind), serial=True)
     assert_same_numbers(results.per_split(), recorded_table("cells", kind))
     if kind == "file":
         assert_same_numbers(studies.predictions(results), pd.read_parquet(studies.RECORDED / "predictions.parquet"))
@@ -38,4 +39,4 @@ def test_every_method_gives_the_releases_numbers_on_ray(tmp_path):
 
 @pytest.mark.parametrize("kind", studies.SPLITS)
 def test_the_reducer_gives_the_releases_tables(kind):
-    assert_same_numbers(studies.every_table(kind), recorded_table("tables", kind))
+    assert_same_numbers(studies.every_table(kind, as_released(kind)), recorded_table("tables", kind))

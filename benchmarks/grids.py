@@ -1,0 +1,65 @@
+"""Whether the default grids hold the best values: far wider ones are searched on validation items.
+
+    COLDRAY_DATA=... python benchmarks/grids.py
+
+No test item is scored. For each method it prints the best point, and what the default grid's best has of its value.
+"""
+
+import itertools
+
+from harness import DATASETS, real_tables
+
+from coldray.core.arguments import with_params
+from coldray.core.fitting import fit_donor, fit_on
+from coldray.core.seeding import stream
+from coldray.core.threads import one_thread
+from coldray.core.training import SharedWork, Training
+from coldray.donors import DONORS
+from coldray.methods import METHODS
+from coldray.metrics.objective import validation_value
+from coldray.study.file import build_study
+from coldray.study.plan import make_plan
+
+K, ALPHA = (1, 2, 5, 10, 20, 40, 80, 160, 320, 640), (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
+# The other methods with a grid are built on one of these.
+WIDE = {
+    "content_knn": {"k": (*K, None)},
+    "knn_score_avg": {"k": K},
+    "embedding_avg": {"k": K},
+    "debiased_knn": {"k": K},
+    "scale_shift": {"k": K},
+    "attention_knn": {"k": K, "temperature": (0.02, 0.05, 0.1, 0.3, 1.0)},
+    "linmap": {"alpha": ALPHA},
+    "magnitude_scaling": {"alpha": ALPHA, "strength": (0.0, 0.25, 1.0, 4.0, 16.0)},
+    "kernel_ridge": {"power": (1, 2, 3, 4), "alpha": (0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)},
+    "ease_prior": {"l2": (5.0, 50.0, 500.0, 5e3, 5e4, 5e5)},
+    "dropoutnet": {"l2": (0.003, 0.03, 0.3, 3.0, 30.0)},
+}
+
+
+def search(name, known, donor):
+    """The validation value of every point of the wide grid."""
+    grid, validation = WIDE[name], known.validation
+    train = Training(known.warm, donor, shared=SharedWork(grid))
+    values = {}
+    for point in itertools.product(*grid.values()):
+        fitted = fit_on(with_params(METHODS[name](), dict(zip(grid, point, strict=True))), train, stream("grids"))
+        values[point] = validation_value(fitted(validation.content), validation, "ndcg@10")
+    return values
+
+
+def main():
+    for dataset in DATASETS:
+        data = dict(zip(("interactions", "items"), real_tables(dataset), strict=True))
+        known = make_plan(build_study({"data": data}, {})).scenario.trial(0, 0).known
+        donor = fit_donor(DONORS["als"](), known.warm, stream("grids"))
+        for name, grid in WIDE.items():
+            values, usual = search(name, known, donor), set(itertools.product(*map(METHODS[name].grid.get, grid)))
+            best = max(values, key=values.get)
+            share = max(value for point, value in values.items() if point in usual) / values[best]
+            print(f"{dataset:20} {name:18} {dict(zip(grid, best, strict=True))!s:40} {share:.3f}", flush=True)
+
+
+if __name__ == "__main__":
+    with one_thread():
+        main()

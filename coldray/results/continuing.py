@@ -1,0 +1,36 @@
+"""A folder goes on with the defaults that it was begun with, so that its new cells match its old ones."""
+
+from typing import Any
+
+from coldray.components.settings import ComponentSettings
+from coldray.results.manifest import Manifest
+from coldray.study.settings import Study
+
+KEEPS_DEFAULTS = "Release 0.1.0 began this folder, so it keeps that release's draw, grids and cutting of words."
+# The default grids of release 0.1.0 that have changed since.
+_FIRST_GRIDS: dict[str, dict[str, list[Any]]] = {
+    "content_knn": {"k": [10, 40, 160, 640, None]},
+}
+
+
+def with_defaults_of(manifest: Manifest | None, study: Study) -> Study:
+    """The study, with what it leaves open settled as the folder of this manifest has it."""
+    if manifest is None or manifest.begun_in_format > 1:
+        return study
+    split, data = study.split, study.data
+    if "stratify" in split.keys and split.stratify is None:
+        split = split.model_copy(update={"stratify": "joint"})
+    if "whole_words" not in data.model_fields_set:
+        data = data.model_copy(update={"whole_words": False})
+    methods = [_with_first_grid(method, manifest) for method in study.methods]
+    return study.model_copy(update={"split": split, "data": data, "methods": methods})
+
+
+def _with_first_grid(method: ComponentSettings, manifest: Manifest) -> ComponentSettings:
+    """Only a method that has run on its first grid keeps it."""
+    if not isinstance(method.name, str) or method.grid is not None:
+        return method
+    name = method.name.strip().lower()
+    first = {key: values for key, values in _FIRST_GRIDS.get(name, {}).items() if key not in method.params}
+    ran = any((entry.method, entry.grid) == (method.label or name, first) for entry in manifest.entries)
+    return method.model_copy(update={"grid": first}) if first and ran else method
