@@ -11,7 +11,8 @@ import click
 
 from coldray.errors import InputError
 
-_LISTS, _NULLABLE = ("methods", "donors"), ("weight", "quantity", "time", "released", "category")
+_LISTS = ("methods", "add_methods", "donors")
+_NULLABLE = ("weight", "quantity", "time", "released", "category")
 _DEMO_METHODS = ["random", "grouped_most_popular_pers", "knn_score_avg", "linmap", "kernel_ridge"]
 
 
@@ -60,7 +61,7 @@ _study_options = _options(
     click.option("--tune/--no-tune", default=None, help="Tune on validation items, or keep the defaults."),
 )
 _data_options = _options(
-    click.argument("inputs", nargs=-1, required=True, metavar="STUDY.yaml | INTERACTIONS ITEMS"),
+    click.argument("inputs", nargs=-1, metavar="STUDY.yaml | INTERACTIONS ITEMS"),
     click.option("--data", "data_folder", metavar="DIR", help="Where a study file's tables are.  [default: beside it]"),
     click.option("--user", metavar="COLUMN", help="User ids. Columns that are not named are guessed."),
     click.option("--item", metavar="COLUMN", help="Item ids."),
@@ -75,6 +76,7 @@ _data_options = _options(
 _runner_options = _options(
     click.option("--address", help="A running Ray cluster.  [default: RAY_ADDRESS, else an embedded Ray]"),
     click.option("--cpus", type=int, metavar="N", help="Use at most N CPUs."),
+    click.option("--cell-timeout", type=float, metavar="SECONDS", help="Fail a cell or donor that takes longer."),
     click.option("--serial", is_flag=True, help="Run in this process, without Ray, for debugging."),
 )
 
@@ -87,7 +89,7 @@ def _settings(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _study(inputs: tuple[str, ...]) -> Any:
-    if len(inputs) > 2 or (len(inputs) == 1 and inputs[0].lower().endswith((".csv", ".gz", ".parquet", ".dat"))):
+    if len(inputs) not in (1, 2) or (len(inputs) == 1 and inputs[0].lower().endswith((".csv", ".gz", ".parquet", ".dat"))):
         raise InputError("Give one study file, or two tables: the interactions, then the items.")
     return inputs[0] if len(inputs) == 1 else {"data": {"interactions": inputs[0], "items": inputs[1]}}
 
@@ -112,6 +114,7 @@ def main() -> None:
 
 @main.command()
 @click.option("--out", default="coldray-out", show_default=True, metavar="DIR", help="The results folder or URI.")
+@click.option("--add-methods", metavar="A,B", help="Run the study that is stored in --out, with these methods too.")
 @_study_options
 @_data_options
 @_runner_options
@@ -119,6 +122,8 @@ def run(inputs: tuple[str, ...], out: str, **options: Any) -> None:
     """Run a study. Cells that the folder holds already do not run again."""
     from coldray.api import studies
 
+    if not inputs and options["add_methods"] is not None:
+        inputs = (f"{out.rstrip('/')}/study.yaml",)
     _show(studies.run(_study(inputs), out=out, **_settings(options))._reduction, out)
 
 

@@ -1,10 +1,13 @@
 """Each split's warm data, for training a model outside coldray."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from coldray.api.overwriting import refuse_other_table
 from coldray.errors import InputError
 from coldray.outside.files import FINGERPRINT_FILE
 from coldray.outside.models import SplitView
@@ -12,8 +15,10 @@ from coldray.report.csv import to_csv
 from coldray.results.folder import Folder
 from coldray.scenarios.roles import Role
 from coldray.study.plan import Plan
-from coldray.study.refit import whole_view
 from coldray.study.plan import drawn_to_fit
+from coldray.study.refit import ALL, whole_view
+
+_INDEX, _COLUMNS = "splits.csv", ("seed", "fold", "folder", "fingerprint")
 
 
 def export_splits(plan: Plan, folder: Folder, *, final: bool) -> pd.DataFrame:
@@ -24,12 +29,21 @@ def export_splits(plan: Plan, folder: Folder, *, final: bool) -> pd.DataFrame:
         return folder.has(stamp) and folder.read(stamp).decode().strip() != view.fingerprint
 
     plan = drawn_to_fit(plan, misfit)
+    _refuse_users_files(folder, [*plan.splits, (ALL, ALL)] if final else plan.splits)
     rows = [_export(plan.view(seed, fold), folder) for seed, fold in plan.splits]
     if final:
         rows.append(_export(whole_view(plan.dataset), folder))
-    index = pd.DataFrame(rows, columns=["seed", "fold", "folder", "fingerprint"])
-    folder.write("splits.csv", to_csv(index))
+    index = pd.DataFrame(rows, columns=_COLUMNS)
+    folder.write(_INDEX, to_csv(index))
     return index
+
+
+def _refuse_users_files(folder: Folder, splits: Iterable[tuple[object, object]]) -> None:
+    refuse_other_table(folder, _INDEX, [_COLUMNS])
+    for name in sorted({f"seed-{seed}-fold-{fold}" for seed, fold in splits}.intersection(folder.listing())):
+        present = folder.listing(name)
+        if FINGERPRINT_FILE not in present and {"warm.parquet", "roles.parquet"}.intersection(present):
+            raise InputError(f"{folder.name}/{name} holds tables that would be overwritten. Use another folder.")
 
 
 def _export(view: SplitView, folder: Folder) -> tuple:
@@ -50,8 +64,9 @@ def _export(view: SplitView, folder: Folder) -> tuple:
     if folder.has(stamp) and folder.read(stamp).decode().strip() != view.fingerprint:
         # A model left there from the old split would pass for one of the new.
         raise InputError(f"{folder.name}/{name} holds a split of another study. Use another folder.")
+    # First, so that an export that is stopped can be told from a folder of the user's.
+    folder.write(stamp, view.fingerprint + "\n")
     for table, columns in tables.items():
         with folder.writing(f"{name}/{table}.parquet") as stream:
             pq.write_table(pa.table(columns), stream)
-    folder.write(stamp, view.fingerprint + "\n")
     return view.seed, view.fold, name, view.fingerprint

@@ -14,9 +14,11 @@ import yaml
 
 from coldray.analysis.reduction import Reduction
 from coldray.analysis.runs import usual_params
+from coldray.api.overwriting import refuse_other_table
 from coldray.core.arguments import plain
 from coldray.core.fitting import describe
 from coldray.core.threads import one_thread
+from coldray.core.words import plural
 from coldray.data.dataset import Catalogue, is_present
 from coldray.errors import InputError, Unsupported
 from coldray.ingest.ingested import Ingested
@@ -34,6 +36,11 @@ from coldray.study.settings import Study
 from coldray.results.continuing import with_defaults_of
 
 By = Literal["item", "user"]
+_COLUMNS = {
+    (*ids, "rank", "score", *donor)
+    for ids in (("item_id", "user_id"), ("user_id", "item_id"))
+    for donor in ((), ("donor",))
+}
 
 
 def predict(
@@ -55,9 +62,12 @@ def predict(
         if not os.fspath(out).lower().endswith((".csv", ".parquet")):
             raise InputError(f"{out}: predictions go to a .csv or a .parquet file.")
     place = reduction.cells.find(method or reduction.verdict.best)
+    if missing := (reduction.cells.frame["status"] == "missing").sum():
+        warnings.warn(f"The study is unfinished: {plural(missing, 'cell')} did not run. Run it again.", stacklevel=3)
     study = with_defaults_of(reduction.manifest, _study_of(reduction, study, place, data))
     if out is not None:
         _refuse_input(os.fspath(out), [new_items, study.data.interactions, study.data.items])
+        refuse_other_table(*Folder.holding(os.fspath(out)), _COLUMNS)
     entry = next(entry for entry in list_entries(study)[0] if entry.key == reduction.cells.entries[place])
     if entry.fingerprint != reduction.manifest.entries[place].fingerprint:
         warnings.warn(f"{reduction.cells.name(place)} has been edited or upgraded since the study ran.", stacklevel=3)

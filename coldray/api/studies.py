@@ -20,13 +20,15 @@ from coldray.report.progress import progress
 from coldray.results.folder import Folder, check_output
 from coldray.results.lock import locked
 from coldray.results.manifest import Manifest, describe_plan
-from coldray.results.store import CellWriter, manifest_if_any, resumption
+from coldray.results.store import STUDY, CellWriter, manifest_if_any, read_manifest, refuse_users_files, resumption
 from coldray.results.study_copy import study_text
+from coldray.study.adding import with_added_methods
 from coldray.study.calls import trial_calls
 from coldray.study.file import build_study, read_study_file
 from coldray.study.plan import Plan, make_plan, read_outside_files
 from coldray.study.settings import Study
 from coldray.results.continuing import with_defaults_of
+from coldray.study.underway import Underway
 
 Path = str | os.PathLike[str]
 TableSource: TypeAlias = Path | pd.DataFrame | Mapping[str, Any]
@@ -42,6 +44,7 @@ def run(
     *,
     out: Path | None = None,
     data_folder: Path | None = None,
+    add_methods: Any = None,
     address: str | None = None,
     cpus: int | None = None,
     serial: bool = False,
@@ -52,6 +55,9 @@ def run(
 
     A study file's tables are looked for beside it, or in `data_folder`.
 
+    With `add_methods`, the study that is stored in `out` runs, with these methods too. `study` then says only
+    where the tables are, and what the added labels stand for.
+
     Results are saved in `out`, and cells that are already there do not run again; without it, nothing is
     kept on disk. The study runs on the cluster at `address`, else on a Ray that is already started or at
     RAY_ADDRESS, else on an embedded Ray with `cpus`. `serial` runs it in this process, with equal results.
@@ -59,7 +65,11 @@ def run(
     runner = Runner(address, cpus, serial)
     if out is not None:
         check_output(out)
-    asked = read_study(study, data_folder, **settings)
+        refuse_users_files(Folder.at(out), OUTPUTS)
+    if add_methods is None:
+        asked = read_study(study, data_folder, **settings)
+    else:
+        asked = with_added_methods(_stored_study(out), _given(study, data_folder), add_methods, settings)
     begun = None if out is None else manifest_if_any(Folder.at(out))
     plan = read_outside_files(make_plan(with_defaults_of(begun, asked)))
     manifest, log = describe_plan(plan), terminal.console(stderr=True)
@@ -68,7 +78,7 @@ def run(
     runner.check(plan)
     with ExitStack() as stack:
         folder = Folder.at(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
-        stack.enter_context(locked(folder))
+        folder = stack.enter_context(locked(folder))
         _compute(plan, manifest, folder, runner, log)
         reduction = Reduction.of(folder)
         if out is not None:
@@ -83,13 +93,22 @@ def load(out: Path) -> Results:
 
 def read_study(study: Path | Mapping[str, Any], data_folder: Path | None = None, **settings: Any) -> Study:
     """A study file or mapping, with `settings` laid over it."""
+    return build_study(_given(study, data_folder), settings)
+
+
+def _given(study: Path | Mapping[str, Any], data_folder: Path | None) -> Mapping[str, Any]:
     if not isinstance(study, Mapping):
-        return build_study(
-            read_study_file(os.fspath(study), None if data_folder is None else os.fspath(data_folder)), settings
-        )
+        return read_study_file(os.fspath(study), None if data_folder is None else os.fspath(data_folder))
     if data_folder is not None:
         raise InputError("A data folder goes with a study file. Without one, give the tables' own paths.")
-    return build_study(study, settings)
+    return study
+
+
+def _stored_study(out: Path | None) -> Mapping[str, Any]:
+    if out is None:
+        raise InputError("add_methods adds to the study in a results folder. Name that folder as `out`.")
+    read_manifest(folder := Folder.at(out))
+    return read_study_file(f"{folder.name}/{STUDY}")
 
 
 def _compute(plan: Plan, manifest: Manifest, folder: Folder, runner: Runner, log: Console) -> None:
@@ -101,13 +120,14 @@ def _compute(plan: Plan, manifest: Manifest, folder: Folder, runner: Runner, log
     if len(found.done) == plan.cells:
         found.begin(folder, study_text(plan))
         return
-    writer = CellWriter(folder, manifest)
-    with progress(log, len(found.done), plan.cells) as advance, runner.run(plan, trial_calls(plan, found.done)) as run:
+    underway = Underway()
+    with (
+        progress(log, len(found.done), plan.cells, underway) as advance,
+        runner.run(plan, trial_calls(plan, found.done), underway) as run,
+    ):
         # Only now, since a study that the cluster refuses must leave the folder as it was.
         found.begin(folder, study_text(plan))
-        try:
+        with CellWriter(folder, manifest).saving() as writer:
             for cells in run:
                 writer.add(cells)
                 advance(cells)
-        finally:
-            writer.flush()

@@ -11,10 +11,12 @@ import ray
 
 from coldray.core.needs import Needs
 from coldray.execution.cluster import Cluster
+from coldray.execution.starts import Starts, worker_lives
 from coldray.study.calls import CellCall, DonorCall, TrialCall
 from coldray.study.cell import Cell
 from coldray.study.demands import donor_needs, trial_needs
 from coldray.study.plan import Plan
+from coldray.study.underway import Underway, timed_out
 from coldray.study.work import evaluate_cell, prepare_trial, train_donor
 
 # Each CPU has work waiting while it runs some, and an autoscaler sees demand beyond what it has.
@@ -39,7 +41,7 @@ class _LiveTrial:
 class Dispatcher:
     """Artifacts are returned by calls, never put, so that Ray can make them again when a node is lost."""
 
-    def __init__(self, plan: Plan, calls: Iterable[TrialCall], cpus: int | None) -> None:
+    def __init__(self, plan: Plan, calls: Iterable[TrialCall], cpus: int | None, underway: Underway) -> None:
         self._trials, self._cpus, self._cluster = iter(calls), cpus, Cluster(plan, cpus)
         donors = {entry.donor for entry in plan.entries if entry.donor}
         # About half of the memory that making the artifacts takes stays, as the artifacts themselves.
@@ -50,8 +52,12 @@ class Dispatcher:
         self._cells: deque[tuple[_LiveTrial, CellCall, Any]] = deque()
         self._alive = self._cpus_in_flight = 0
         self._remote = cache(_remote)
+        self._underway, self._limit = underway, plan.study.cell_timeout
+        self._witnesses: dict[DonorCall | CellCall, Any] = {}
 
     def run(self) -> Generator[list[Cell], None, None]:
+        self._starts = Starts(witnessed=self._limit is not None)
+        self._announcing = cache(self._starts.announcing)
         try:
             while True:
                 self._cluster.refresh()
@@ -59,10 +65,14 @@ class Dispatcher:
                     pass
                 if not self._running:
                     return
-                yield [cell for reference in self._wait() if (cell := self._collect(reference))]
+                cells = [cell for reference in self._wait() for cell in self._collect(reference)]
+                self._note_starts()
+                yield cells + self._end_overdue()
         finally:
             for reference in self._running:
-                ray.cancel(reference)
+                # A plug-in may ignore anything gentler, and would then hold a cluster's CPU for ever.
+                ray.cancel(reference, force=True)
+            self._starts.close()
 
     def _has_room(self, needs: Needs) -> bool:
         cpus = self._cluster.cpus
@@ -91,7 +101,7 @@ class Dispatcher:
         return True
 
     def _submit(self, function: Any, trial: _LiveTrial, call: DonorCall | CellCall, *arguments: Any) -> None:
-        self._running[self._remote(function, call.needs).remote(*arguments)] = trial, call
+        self._running[self._remote(self._announcing(function), call.needs).remote(*arguments)] = trial, call
         self._cpus_in_flight += call.needs.cpus
 
     def _open(self, call: TrialCall) -> None:
@@ -111,21 +121,58 @@ class Dispatcher:
             return ray.wait(running, num_returns=len(running), timeout=0, fetch_local=False)[0]
         return ready
 
-    def _collect(self, reference: Any) -> Cell | None:
+    def _note_starts(self) -> None:
+        if news := self._starts.news():
+            calls = {reference.task_id().hex(): call for reference, (_, call) in self._running.items()}
+            for start in news:
+                if call := calls.get(start.task):
+                    self._underway.start(call, start.seconds_ago)
+                    self._witnesses[call] = start.witness
+
+    def _end_overdue(self) -> list[Cell]:
+        """Kill the workers of the calls that are past the time limit. Ray does not try a cancelled call again."""
+        if self._limit is None or not (overdue := self._underway.longer_than(self._limit)):
+            return []
+        cells = []
+        for reference, (trial, call) in list(self._running.items()):
+            if call not in overdue or ray.wait([reference], timeout=0, fetch_local=False)[0]:
+                continue
+            lives = worker_lives(self._witnesses[call])
+            if lives:
+                ray.cancel(reference, force=True)
+                self._release(reference)
+                lost, culprit = (call.cells, "the donor failed: ") if isinstance(call, DonorCall) else ([call], "")
+                cells += [Cell(one.key, "failed", culprit + timed_out(self._limit)) for one in lost]
+                self._count_done(trial, len(lost))
+            elif lives is False:
+                # It waits to be tried again, and will then have its whole time.
+                self._underway.end(call)
+        return cells
+
+    def _release(self, reference: Any) -> tuple[_LiveTrial, DonorCall | CellCall]:
         trial, call = self._running.pop(reference)
         self._cpus_in_flight -= call.needs.cpus
-        if isinstance(call, DonorCall):
-            self._cells.extend((trial, cell, reference) for cell in call.cells)
-            return None
-        trial.cells_left -= 1
+        self._underway.end(call)
+        self._witnesses.pop(call, None)
+        return trial, call
+
+    def _count_done(self, trial: _LiveTrial, cells: int) -> None:
+        trial.cells_left -= cells
         if not trial.cells_left:
             self._alive -= 1
+
+    def _collect(self, reference: Any) -> list[Cell]:
+        trial, call = self._release(reference)
+        if isinstance(call, DonorCall):
+            self._cells.extend((trial, cell, reference) for cell in call.cells)
+            return []
+        self._count_done(trial, 1)
         try:
-            return ray.get(reference)
+            return [ray.get(reference)]
         except ray.exceptions.RayError as error:
             cause = getattr(error, "cause", error)
             first_line = str(cause).strip().partition("\n")[0]
-            return Cell(call.key, "failed", f"{type(cause).__name__}: {first_line[:300]}")
+            return [Cell(call.key, "failed", f"{type(cause).__name__}: {first_line[:300]}")]
 
 
 def _remote(function: Any, needs: Needs, returns: int = 1) -> Any:

@@ -42,3 +42,18 @@ def embedded_ray(cpus: int | None) -> Iterator[None]:
         with patch.object(node.Node, "start_api_server", lambda *args, **kwargs: None):
             ray.init(address="local", num_cpus=cpus, include_dashboard=False, logging_level=logging.ERROR)
         yield
+
+
+@contextmanager
+def keeping_signals() -> Iterator[None]:
+    """Start Ray inside this, and SIGTERM does what it did before: while Ray starts, runs and stops.
+
+    Ray would exit with status 15, then print a C++ stack, and on stopping leave the signal with no handler.
+    """
+    from ray._private import ray_constants, utils
+
+    with (
+        patch.object(utils, "set_sigterm_handler", lambda handler: None),
+        patch.object(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
+    ):
+        yield

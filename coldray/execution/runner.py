@@ -3,7 +3,6 @@
 import logging
 import math
 import os
-import signal
 import sys
 import threading
 from collections.abc import Iterable, Iterator
@@ -13,13 +12,14 @@ from dataclasses import dataclass
 import psutil
 
 from coldray.errors import InputError
-from coldray.execution.embedded import OOM_RETRIES, embedded_ray
+from coldray.execution.embedded import OOM_RETRIES, embedded_ray, keeping_signals
 from coldray.execution.serial import run_serially
 from coldray.metrics.ranking import compile_kernel
 from coldray.study.calls import TrialCall
 from coldray.study.cell import Cell
 from coldray.study.demands import Capacity, unmet_need
 from coldray.study.plan import Plan
+from coldray.study.underway import Underway
 
 
 @dataclass(frozen=True)
@@ -52,28 +52,26 @@ class Runner:
                 raise InputError(unmet)
 
     @contextmanager
-    def run(self, plan: Plan, calls: Iterable[TrialCall]) -> Iterator[Iterator[list[Cell]]]:
+    def run(self, plan: Plan, calls: Iterable[TrialCall], underway: Underway) -> Iterator[Iterator[list[Cell]]]:
         """Start Ray if need be, and refuse what it cannot place. No work is done until the cells are asked for.
 
         On Ray, a list of cells comes at least every second, though it may be empty.
         """
         with ExitStack() as stack:
             if self.serial:
-                yield stack.enter_context(closing(run_serially(plan, calls)))
+                yield stack.enter_context(closing(run_serially(plan, calls, underway)))
                 return
 
             from coldray.execution.dispatch import Dispatcher
 
             if address := self._address:
-                on_sigterm = signal.getsignal(signal.SIGTERM)
                 compiling = threading.Thread(target=compile_kernel, daemon=True)
                 compiling.start()
-                stack.enter_context(embedded_ray(self.cpus) if address == "local" else _connected(address))
-                if on_sigterm and threading.current_thread() is threading.main_thread():
-                    # Ray's own handler prints a C++ stack.
-                    signal.signal(signal.SIGTERM, on_sigterm)
+                stack.callback(compiling.join)
+                with keeping_signals():
+                    stack.enter_context(embedded_ray(self.cpus) if address == "local" else _connected(address))
                 compiling.join()
-            yield stack.enter_context(closing(Dispatcher(plan, calls, self.cpus).run()))
+            yield stack.enter_context(closing(Dispatcher(plan, calls, self.cpus, underway).run()))
 
 
 @contextmanager

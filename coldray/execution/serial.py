@@ -1,18 +1,22 @@
 """Runs the work functions in this process, on artifacts that behave as those in Ray's store do."""
 
+import operator
 import pickle
 import socket
 from collections.abc import Callable, Generator, Iterable
+from contextlib import ExitStack, closing
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import cloudpickle
 
 from coldray.core.fitting import describe
-from coldray.study.calls import TrialCall
+from coldray.execution.timed import Ended, TimedProcess
+from coldray.study.calls import CellCall, DonorCall, TrialCall
 from coldray.study.cell import Cell
 from coldray.study.plan import Plan
-from coldray.study.work import Failure, evaluate_cell, prepare_trial, train_donor
+from coldray.study.underway import Underway
+from coldray.study.work import Failure, Trained, evaluate_cell, prepare_trial, train_donor
 
 T = TypeVar("T")
 
@@ -24,18 +28,36 @@ def frozen(artifact: T) -> Callable[[], T]:
     return lambda: pickle.loads(shell, buffers=[buffer.raw().toreadonly() for buffer in buffers])
 
 
-def run_serially(plan: Plan, calls: Iterable[TrialCall]) -> Generator[list[Cell], None, None]:
-    """Each cell as it is done."""
-    scenario, node = frozen(plan.scenario), socket.gethostname()
-    for trial in calls:
-        artifacts = prepare_trial(scenario(), trial.seed, trial.fold)
-        known, tasks = frozen(artifacts[0]), frozen(artifacts[1])
-        for fit in trial.donors:
-            trained = train_donor(known(), fit.donor, trial.seed, trial.fold, fit.repeat) if fit.donor else None
+def run_serially(plan: Plan, calls: Iterable[TrialCall], underway: Underway) -> Generator[list[Cell], None, None]:
+    """Each cell as it is done. Under a time limit, donors and cells run in one other process."""
+    scenario, node, limit = frozen(plan.scenario), socket.gethostname(), plan.study.cell_timeout
+    with ExitStack() as stack:
+        run: Callable[..., Any] = stack.enter_context(closing(TimedProcess(limit))).call if limit else operator.call
+
+        def train(fit: DonorCall, *arguments: Any) -> Callable[[], Trained | Failure | None]:
+            underway.start(fit)
             try:
-                donor = frozen(trained)
+                return frozen(run(train_donor, *arguments) if fit.donor else None)
+            except Ended as reason:
+                return frozen(Failure(f"the donor failed: {reason}"))
             except Exception as error:
-                donor = frozen(Failure(f"the donor's scores cannot be shared: {describe(error)}"))
-            for call in fit.cells:
-                cell = evaluate_cell(known(), tasks(), donor(), call.key, call.method, call.calibration)
-                yield [replace(cell, node=node)]
+                return frozen(Failure(f"the donor's scores cannot be shared: {describe(error)}"))
+            finally:
+                underway.end(fit)
+
+        def evaluate(call: CellCall, *artifacts: Any) -> Cell:
+            underway.start(call)
+            try:
+                return run(evaluate_cell, *artifacts, call.key, call.method, call.calibration)
+            except Ended as reason:
+                return Cell(call.key, "failed", str(reason))
+            finally:
+                underway.end(call)
+
+        for trial in calls:
+            artifacts = prepare_trial(scenario(), trial.seed, trial.fold)
+            known, tasks = frozen(artifacts[0]), frozen(artifacts[1])
+            for fit in trial.donors:
+                donor = train(fit, known(), fit.donor, trial.seed, trial.fold, fit.repeat)
+                for call in fit.cells:
+                    yield [replace(evaluate(call, known(), tasks(), donor()), node=node)]

@@ -3,14 +3,18 @@
 import json
 from collections.abc import Callable
 from dataclasses import asdict
+from itertools import product
 
 import pandas as pd
 
 from coldray.analysis.reduction import Reduction
+from coldray.errors import StorageError
 from coldray.report.csv import to_csv
 from coldray.report.html import report_page
 from coldray.report.standings import Standings
 from coldray.results.folder import Folder
+from coldray.results.ledger import FIGURES_FOLDER, Ledger
+from coldray.results.store import read_manifest
 
 _TABLES: dict[str, Callable[[Reduction], pd.DataFrame]] = {
     "per_split.csv": lambda reduction: reduction.per_split,
@@ -25,17 +29,29 @@ _TABLES: dict[str, Callable[[Reduction], pd.DataFrame]] = {
     "status.csv": lambda reduction: reduction.status,
 }
 OUTPUTS = (*_TABLES, "verdict.json", "report.html")
+_FIGURE_KINDS = ("svg", "png")
 
 
 def write_outputs(folder: Folder, reduction: Reduction, figures: str | None = None) -> None:
-    """Write the tables, the verdict and the report. With `figures`, svg or png, each figure gets a file too."""
+    """Write the tables, the verdict and the report. With `figures`, svg or png, each figure gets a file too.
+
+    Figures that the folder has as files already are drawn again, so that none is left from another study.
+    """
+    ledger = Ledger.of(folder, OUTPUTS)
+    ledger.claim(OUTPUTS)
     for name, table in _TABLES.items():
         folder.write(name, to_csv(table(reduction)))
     folder.write("verdict.json", json.dumps(asdict(reduction.verdict), indent=1, ensure_ascii=False) + "\n")
-    _write_report(folder, Standings(reduction), figures)
+    kinds = [kind for kind in _FIGURE_KINDS if kind == figures or any(n.endswith(f".{kind}") for n in ledger.names)]
+    _write_report(ledger, Standings(reduction), kinds)
+    # `report` takes no lock, so that it can show a study that is still running.
+    if read_manifest(folder).model_dump_json() != reduction.manifest.model_dump_json():
+        ledger.mark_stale()
+        raise StorageError(f"A run changed the study in {folder.name} while its tables were written. Try again.")
+    ledger.remove_stale()
 
 
-def _write_report(folder: Folder, standings: Standings, kind: str | None) -> None:
+def _write_report(ledger: Ledger, standings: Standings, kinds: list[str]) -> None:
     # Matplotlib is slow to import, and a study that keeps no folder never needs it.
     from coldray.report.figures import FIGURES, NothingToDraw, draw
 
@@ -46,8 +62,13 @@ def _write_report(folder: Folder, standings: Standings, kind: str | None) -> Non
         except NothingToDraw as reason:
             absent[name] = str(reason)
     drawings = {name: chart.render("svg") for name, chart in charts.items()}
-    folder.write("report.html", report_page(standings, drawings, absent))
-    if kind:
-        folder.create("figures")
-        for name, chart in charts.items():
-            folder.write(f"figures/{name}.{kind}", drawings[name] if kind == "svg" else chart.render(kind))
+    ledger.folder.write("report.html", report_page(standings, drawings, absent))
+    if kinds:
+        files = {f"{FIGURES_FOLDER}/{name}.{kind}": (name, kind) for name in charts for kind in kinds}
+        ledger.claim(files)
+        ledger.folder.create(FIGURES_FOLDER)
+        for file, (name, kind) in files.items():
+            ledger.folder.write(file, drawings[name] if kind == "svg" else charts[name].render(kind))
+        for name, kind in product(absent, kinds):
+            if (outdated := f"{FIGURES_FOLDER}/{name}.{kind}") in ledger.names:
+                ledger.folder.remove(outdated)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from time import monotonic
 
 from rich.console import Console
@@ -13,36 +14,86 @@ from rich.progress import (
     TimeElapsedColumn,
     TimeRemainingColumn,
 )
+from rich.table import Column
 
+from coldray.core.ticking import every
+from coldray.report.terminal import text
 from coldray.study.cell import Cell
+from coldray.study.underway import Underway
 
-_LINE_SECONDS = 10
+_LINE_SECONDS, _BAR_SECONDS = 10.0, 0.5
+_SLOW_SECONDS, _SLOW_NAMED = 30.0, 3
+
+
+@dataclass
+class _Tally:
+    """`before` counts the cells that earlier runs saved."""
+
+    before: int
+    total: int
+    underway: Underway
+    arrived: int = 0
+    failed: int = 0
+    start: float = field(default_factory=monotonic)
+    first_at: float = 0.0
+
+    @property
+    def left(self) -> int:
+        return self.total - self.before - self.arrived
+
+    def add(self, cells: list[Cell]) -> None:
+        if not self.arrived:
+            # Ray's start says nothing of the pace.
+            self.first_at = monotonic()
+        self.arrived += len(cells)
+        self.failed += sum(cell.status == "failed" for cell in cells)
+
+    def trouble(self) -> str:
+        return f", {self.failed:,} failed" if self.failed else ""
+
+    def slow(self) -> str:
+        calls = self.underway.longer_than(_SLOW_SECONDS)
+        names = [f"{text(call.name).plain} for {seconds:,.0f} s" for call, seconds in calls.items()]
+        if len(names) > _SLOW_NAMED:
+            names[_SLOW_NAMED:] = [f"and {len(names) - _SLOW_NAMED:,} more"]
+        return f". Still running: {', '.join(names)}" if names else ""
+
+    def line(self) -> str:
+        now, ahead = monotonic(), ""
+        if self.arrived and self.left:
+            ahead = f", about {self.left * (now - self.first_at) / self.arrived:,.0f} s left"
+        count = f"{self.before + self.arrived:,}/{self.total:,} cells"
+        return f"{count}{self.trouble()} after {now - self.start:,.0f} s{ahead}{self.slow()}"
 
 
 @contextmanager
-def progress(out: Console, done: int, total: int) -> Iterator[Callable[[list[Cell]], None]]:
-    """Gives a function to call with the cells that arrive."""
-    columns = (BarColumn(), MofNCompleteColumn(), TextColumn("cells{task.description}"), TimeElapsedColumn())
+def progress(out: Console, done: int, total: int, underway: Underway) -> Iterator[Callable[[list[Cell]], None]]:
+    """Gives a function to call with the cells that arrive. Progress is shown even while none does."""
+    tally = _Tally(done, total, underway)
     # A notebook can pass for a terminal, but keeps every redraw.
-    live = out.is_terminal and out.file.isatty()
-    with Progress(*columns, TimeRemainingColumn(), console=out, transient=True, disable=not live) as bar:
-        task, start = bar.add_task("", total=total, completed=done), monotonic()
-        arrived, failed, shown_at, first_at = 0, 0, start, start
+    with _bar(out, tally) if out.is_terminal and out.file.isatty() else _lines(out, tally):
+        yield tally.add
 
-        def advance(cells: list[Cell]) -> None:
-            nonlocal arrived, failed, shown_at, first_at
-            if not cells:
-                return
-            if not arrived:
-                # Ray's start says nothing of the pace.
-                shown_at = first_at = monotonic()
-            arrived += len(cells)
-            failed += sum(cell.status == "failed" for cell in cells)
-            trouble, now, left = f", {failed:,} failed" * (failed > 0), monotonic(), total - done - arrived
-            bar.update(task, advance=len(cells), description=trouble)
-            if not live and (now - shown_at >= _LINE_SECONDS or not left):
-                ahead = f", about {left * (now - first_at) / arrived:,.0f} s left" * (left > 0)
-                out.print(f"{done + arrived:,}/{total:,} cells{trouble} after {now - start:,.0f} s{ahead}")
-                shown_at = now
 
-        yield advance
+@contextmanager
+def _bar(out: Console, tally: _Tally) -> Iterator[None]:
+    remarks = TextColumn("cells{task.description}", markup=False, table_column=Column(no_wrap=False))
+    columns = (BarColumn(), MofNCompleteColumn(), remarks, TimeElapsedColumn(), TimeRemainingColumn())
+    with Progress(*columns, console=out, transient=True) as bar:
+        task = bar.add_task("", total=tally.total, completed=tally.before)
+
+        def update() -> None:
+            bar.update(task, completed=tally.before + tally.arrived, description=tally.trouble() + tally.slow())
+
+        with every(_BAR_SECONDS, update):
+            yield
+
+
+@contextmanager
+def _lines(out: Console, tally: _Tally) -> Iterator[None]:
+    def show() -> None:
+        out.print(tally.line(), markup=False, soft_wrap=True)
+
+    with every(_LINE_SECONDS, show):
+        yield
+    show()

@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Self
@@ -16,11 +16,12 @@ from coldray.ingest.locations import locate
 
 @dataclass(frozen=True)
 class Folder:
-    """`name` is the folder as the user wrote it."""
+    """`name` is the folder as the user wrote it. `before_change` raises if this run may change it no longer."""
 
     files: fs.FileSystem
     path: str
     name: str
+    before_change: Callable[[], None] = lambda: None
 
     @classmethod
     def at(cls, where: str | os.PathLike[str]) -> Self:
@@ -38,16 +39,24 @@ class Folder:
         return isinstance(self.files, fs.LocalFileSystem)
 
     def has(self, name: str) -> bool:
-        return bool(self.files.get_file_info(f"{self.path}/{name}").type == fs.FileType.File)
+        with self._trying("read", name):
+            return bool(self.files.get_file_info(f"{self.path}/{name}").type == fs.FileType.File)
 
     def listing(self, folder: str = "") -> list[str]:
         """The names in this folder or one below it, sorted, hidden ones left out."""
         selector = fs.FileSelector(f"{self.path}/{folder}".rstrip("/"), allow_not_found=True)
-        return sorted(i.base_name for i in self.files.get_file_info(selector) if not i.base_name.startswith("."))
+        with self._trying("read", folder):
+            return sorted(i.base_name for i in self.files.get_file_info(selector) if not i.base_name.startswith("."))
 
     def read(self, name: str) -> bytes:
-        with self.files.open_input_stream(f"{self.path}/{name}", compression=None) as stream:
+        with self._trying("read", name), self.files.open_input_stream(f"{self.path}/{name}", None) as stream:
             return bytes(stream.read())
+
+    @contextmanager
+    def reading(self, name: str) -> Iterator[pa.NativeFile]:
+        """For a look at part of a file."""
+        with self._trying("read", name), self.files.open_input_file(f"{self.path}/{name}") as file:
+            yield file
 
     def create(self, below: str = "") -> None:
         try:
@@ -64,25 +73,35 @@ class Folder:
         """A stream to a hidden file, which gets its name once it is whole."""
         partial = f"{f'{self.path}/{name}'.rpartition('/')[0]}/.{uuid.uuid4().hex}.partial"
         try:
-            with self.files.open_output_stream(partial, compression=None) as stream:
-                yield stream
-            self.files.move(partial, f"{self.path}/{name}")
-        except BaseException as error:
+            with self._trying("write", name):
+                with self.files.open_output_stream(partial, compression=None) as stream:
+                    yield stream
+                self.before_change()
+                self.files.move(partial, f"{self.path}/{name}")
+        except BaseException:
             with suppress(OSError):
                 self.files.delete_file(partial)
-            if not isinstance(error, OSError):
-                raise
-            raise StorageError(
-                f"Cannot write {self.name}/{name}: {_cause(error)}. What was saved before is intact: "
-                "mend that, then run the same command again."
-            ) from error
+            raise
 
     def rename(self, name: str, new: str) -> None:
-        self.files.move(f"{self.path}/{name}", f"{self.path}/{new}")
+        self.before_change()
+        with self._trying("rename", name):
+            self.files.move(f"{self.path}/{name}", f"{self.path}/{new}")
 
     def remove(self, name: str) -> None:
-        with suppress(FileNotFoundError):
+        self.before_change()
+        with self._trying("remove", name), suppress(FileNotFoundError):
             self.files.delete_file(f"{self.path}/{name}")
+
+    @contextmanager
+    def _trying(self, verb: str, name: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise StorageError(
+                f"Cannot {verb} {self.name}/{name}: {_cause(error)}. What was saved before is intact: "
+                "mend that, then run the same command again."
+            ) from error
 
 
 def check_output(out: str | os.PathLike[str]) -> None:

@@ -1,6 +1,7 @@
 """Cells as Parquet shards, the source of truth of a results folder."""
 
 import json
+import re
 import time
 import uuid
 from collections.abc import Sequence
@@ -85,10 +86,18 @@ def parse_shard(content: bytes, manifest: Manifest, where: str) -> Shard:
             table = file.read(use_threads=False)
             arrays = format_1.labelled_arrays(table, manifest) if version == 1 else _labelled_arrays(table)
             return Shard(table.select(SCHEMA.names).cast(SCHEMA), arrays)
+    except MemoryError:
+        # pyarrow's is an ArrowException too, and says nothing of the shard.
+        raise
     # pyarrow reports a failed checksum as an OSError, though these bytes are in memory.
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
         raise Damaged from error
     raise later_format(where, version)
+
+
+def has_shards(folder: Folder) -> bool:
+    """Whether any file is named as `write_shard` names them."""
+    return any(re.match(r"\d{20}-[0-9a-f]{8}\.parquet", name) for name in folder.listing(CELLS))
 
 
 def later_format(where: str, version: int) -> InputError:

@@ -80,7 +80,7 @@ def read_cells(folder: Folder, manifest: Manifest, *, keys_only: bool = False) -
         try:
             # All of it is read even for the keys, since damage shows only in what is read.
             shard = parse_shard(folder.read(f"{CELLS}/{name}"), manifest, f"{folder.name}/{CELLS}/{name}")
-        except (Damaged, OSError):
+        except Damaged:
             damaged.append(name)
             continue
         values = [array for array in shard.arrays if array.heading.statistic == "value"]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 
 from coldray.components.component import Component
+from coldray.components.entries import short_name
 from coldray.core.needs import Needs
 from coldray.errors import InputError
 from coldray.study.cell import CellKey
@@ -21,6 +22,11 @@ class CellCall:
     calibration: tuple[str, ...]
     needs: Needs
 
+    @property
+    def name(self) -> str:
+        key = self.key
+        return f"{short_name(f'{key.donor}/{key.method}')} (seed {key.seed}, fold {key.fold})"
+
 
 @dataclass(frozen=True, eq=False)
 class DonorCall:
@@ -30,6 +36,11 @@ class DonorCall:
     donor: Shipment | None
     needs: Needs
     cells: list[CellCall]
+
+    @property
+    def name(self) -> str:
+        key = self.cells[0].key
+        return f"the donor {key.donor} (seed {key.seed}, fold {key.fold})"
 
 
 @dataclass(frozen=True, eq=False)

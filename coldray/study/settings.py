@@ -44,6 +44,7 @@ class Study(Settings):
     max_users: AtLeastOne | None = None
     calibration: Annotated[list[Literal["platt", "isotonic"]], BeforeValidator(as_list)] = []
     auc_pooled: bool = False
+    cell_timeout: Annotated[float, Field(gt=0, le=10**8, strict=True)] | None = None
 
     @classmethod
     def known_keys(cls) -> list[str]:

@@ -196,3 +196,30 @@ def test_the_order_of_methods_and_rows_changes_nothing(tables):
     shuffled = [table.sample(frac=1, random_state=0) for table in tables]
     one, other = quick(tables, methods=methods).per_split(), quick(shuffled, methods=methods[::-1]).per_split()
     assert one.set_index(keys).sort_index().equals(other.set_index(keys).sort_index())
+
+
+SIGNALLED = """
+import os, signal, sys
+from ray._private import worker
+from coldray.api import studies
+from coldray.cli import main
+
+def after_sigterm(function):
+    def signalled(*args, **kwargs):
+        os.kill(os.getpid(), signal.SIGTERM)
+        return function(*args, **kwargs)
+    return signalled
+
+if sys.argv[1] == "while Ray starts":
+    worker.connect = after_sigterm(worker.connect)
+else:
+    studies.write_outputs = after_sigterm(studies.write_outputs)
+main(sys.argv[2:])
+"""
+
+
+@pytest.mark.parametrize("when", ["while Ray starts", "after Ray has stopped"])
+def test_sigterm_ends_a_run_as_ctrl_c_does(files, tmp_path, start, when):
+    study = ("--seeds", 1, "--folds", 2, "--methods", "random", "--baseline", "random", "--cpus", 1)
+    output = finished(start(sys.executable, "-c", SIGNALLED, when, "run", *files, *study, "--out", tmp_path), 130)
+    assert "To resume, run again" in output and "Traceback" not in output and "SIGTERM" not in output

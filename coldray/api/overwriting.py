@@ -1,0 +1,32 @@
+"""A table outside a results folder is replaced only if its columns show that coldray wrote it."""
+
+from collections.abc import Container
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from coldray.errors import InputError
+from coldray.results.folder import Folder
+
+_HEADER_BYTES = 1_000
+
+
+def refuse_other_table(folder: Folder, name: str, own: Container[tuple[str, ...]]) -> None:
+    """Refuse a .csv or .parquet file that exists, is not empty, and has columns that are not among `own`."""
+    if not folder.has(name):
+        return
+    with folder.reading(name) as file:
+        if file.size() and _columns(file, name) not in own:
+            raise InputError(
+                f"{folder.name}/{name} would be overwritten, and coldray did not write it. "
+                "Move it, or write somewhere else."
+            )
+
+
+def _columns(file: pa.NativeFile, name: str) -> tuple[str, ...]:
+    if name.lower().endswith(".csv"):
+        return tuple(file.read(_HEADER_BYTES).splitlines()[0].decode(errors="replace").split(","))
+    try:
+        return tuple(pq.read_schema(file).names)
+    except pa.ArrowInvalid:
+        return ()

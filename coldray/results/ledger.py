@@ -1,0 +1,71 @@
+"""Which of a results folder's derived files coldray wrote, and so may replace."""
+
+import json
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from coldray.errors import InputError, StorageError
+from coldray.results.folder import Folder
+
+FIGURES_FOLDER, PREVIOUS_STUDY, STALE = "figures", "study.previous.yaml", ".stale"
+_LEDGER = ".written.json"
+_FIRST_FIGURES = ("gains", "splits", "buckets", "categories", "exposure", "variance", "seeds", "calibration", "time")
+
+
+@dataclass(eq=False)
+class Ledger:
+    """Each of `names` also stands for that name with STALE after it."""
+
+    folder: Folder
+    names: set[str]
+
+    @classmethod
+    def of(cls, folder: Folder, outputs: Iterable[str]) -> Self:
+        """That of a results folder. Release 0.1.0 kept none, and there a file with the name of an output is one."""
+        present = _present(folder)
+        names = _read(folder) if folder.has(_LEDGER) else {*outputs, *_first_figures(present)}
+        return cls(folder, {name for name in names if {name, name + STALE} & present})
+
+    def refuse_others(self, names: Iterable[str]) -> None:
+        """Refuse to go on where writing these would replace a file of the user's."""
+        wanted = {name + ending for name in set(names) - self.names for ending in ("", STALE)}
+        for name in sorted(wanted & _present(self.folder)):
+            raise InputError(
+                f"{self.folder.name} holds a {name} that would be overwritten, and coldray did not write it. "
+                "Move it, or use another folder."
+            )
+
+    def claim(self, names: Collection[str]) -> None:
+        """Call this before writing them, so that a run that is stopped leaves no file of its own unlisted."""
+        self.refuse_others(names)
+        self.names |= set(names)
+        self.folder.write(_LEDGER, json.dumps(sorted(self.names)))
+
+    def mark_stale(self) -> None:
+        """Rename the outputs, since the study or its cells are about to change."""
+        for name in sorted((self.names - {PREVIOUS_STUDY}) & _present(self.folder)):
+            self.folder.rename(name, name + STALE)
+
+    def remove_stale(self) -> None:
+        for name in {name + STALE for name in self.names} & _present(self.folder):
+            self.folder.remove(name)
+
+
+def _present(folder: Folder) -> set[str]:
+    figures = [] if folder.has(FIGURES_FOLDER) else folder.listing(FIGURES_FOLDER)
+    return {*folder.listing(), *(f"{FIGURES_FOLDER}/{name}" for name in figures)}
+
+
+def _read(folder: Folder) -> set[str]:
+    content = folder.read(_LEDGER)
+    try:
+        return set(map(str, json.loads(content)))
+    except (ValueError, TypeError, RecursionError):
+        raise StorageError(f"{folder.name}/{_LEDGER} is damaged. Remove it, and run the same command again.") from None
+
+
+def _first_figures(present: set[str]) -> list[str]:
+    """Release 0.1.0 wrote all its figures of a kind at once, and `splits` and `time` were always among them."""
+    kinds = [k for k in ("svg", "png") if {f"{FIGURES_FOLDER}/splits.{k}", f"{FIGURES_FOLDER}/time.{k}"} <= present]
+    return [f"{FIGURES_FOLDER}/{name}.{kind}" for name in _FIRST_FIGURES for kind in kinds]
