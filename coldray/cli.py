@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from coldray.core.words import visible
 from coldray.errors import InputError
 
 _LISTS = ("methods", "add_methods", "donors")
@@ -37,7 +38,7 @@ class _Commands(click.Group):
 
 
 def _tell(message: str) -> None:
-    click.echo("".join(c if c.isprintable() or c == "\n" else "\ufffd" for c in message), err=True)
+    click.echo(visible(message), err=True)
 
 
 def _options(*options: Callable) -> Callable:
@@ -146,17 +147,17 @@ def demo(out: str, **options: Any) -> None:
 @_data_options
 def check(inputs: tuple[str, ...], save: str | None, **options: Any) -> None:
     """Show what is read, guessed and dropped, and the plan, without running it."""
-    from coldray.api.studies import read_study
+    from coldray.api.studies import announced_plan, read_study
     from coldray.report import checkup, terminal
     from coldray.results.folder import Folder
     from coldray.results.manifest import describe_plan
     from coldray.results.study_copy import study_text
-    from coldray.study.plan import make_plan, read_outside_files
+    from coldray.study.plan import read_outside_files
 
     folder, name = Folder.holding(save or "")
     if save and folder.has(name):
         raise InputError(f"{save} exists already. Remove it, or choose another name.")
-    plan = read_outside_files(make_plan(read_study(_study(inputs), **_settings(options))))
+    plan = read_outside_files(announced_plan(read_study(_study(inputs), **_settings(options)), terminal.console()))
     checkup.print_checkup(terminal.console(), plan, describe_plan(plan))
     if save:
         folder.create()
@@ -185,13 +186,14 @@ def report(folder: str, figures: str | None) -> None:
 def splits(inputs: tuple[str, ...], out: str, final: bool, **options: Any) -> None:
     """Write each split's warm data and roles, to train your own model on."""
     from coldray.api.export import export_splits
-    from coldray.api.studies import read_study
+    from coldray.api.studies import announced_plan, read_study
+    from coldray.report import terminal
     from coldray.results.folder import Folder, check_output
-    from coldray.study.plan import make_plan
 
     check_output(out)
-    index = export_splits(make_plan(read_study(_study(inputs), **_settings(options))), Folder.at(out), final=final)
-    click.echo(f"Wrote {len(index):,} splits. {out.rstrip('/')}/splits.csv lists them.")
+    plan = announced_plan(read_study(_study(inputs), **_settings(options)), terminal.console(stderr=True))
+    index = export_splits(plan, Folder.at(out), final=final)
+    click.echo(visible(f"Wrote {len(index):,} splits. {out.rstrip('/')}/splits.csv lists them."))
 
 
 @main.command()

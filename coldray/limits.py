@@ -10,6 +10,7 @@ LIMITS = {
     "numbers in a vector": 65_536,
     "characters in a cell": 1_000_000,
     "bytes in a study file": 1_000_000,
+    "levels in a study file": 50,
     "seeds": 100_000,
     "folds": 1_000,
     "repeats": 1_000,

@@ -13,11 +13,11 @@ from coldray.core.content import Content
 from coldray.core.fitting import describe, fit_donor, fit_method
 from coldray.core.scores import Scores, checked_block
 from coldray.core.seeding import stream
+from coldray.core.sharing import frozen
 from coldray.core.threads import one_thread
 from coldray.core.training import Known
 from coldray.data.synthetic import synthetic
 from coldray.donors.factorisation import Als
-from coldray.execution.serial import frozen
 from coldray.study.file import build_study
 from coldray.study.plan import make_plan
 
@@ -62,7 +62,7 @@ def _contract(instance: Any) -> Iterator[None]:
     try:
         with one_thread():
             yield
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         problem = str(error) if isinstance(error, AssertionError) else describe(error)
         hint = ". Its inputs are shared, so copy one before changing it" if "read-only" in problem else ""
         raise AssertionError(f"{type(instance).__name__}: {problem}{hint}.") from error

@@ -1,6 +1,9 @@
 """Shortcuts that several tests share."""
 
+from click.testing import CliRunner
+
 import coldray
+from coldray.cli import main
 from coldray.study.file import build_study
 from coldray.study.plan import make_plan
 
@@ -11,6 +14,10 @@ def quick(tables, **settings):
     """A small study, run in this process."""
     defaults = {"seeds": 1, "donors": [SMALL_ALS], "methods": ["linmap"], "tune": False, "serial": True, "quiet": True}
     return coldray.evaluate(*tables, **{**defaults, **settings})
+
+
+def cli(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
 def plan_of(tables, **settings):
@@ -44,3 +51,28 @@ class SharpNeighbours:
 
         return transfer
 '''
+
+
+NEEDS_A_HELPER = """
+import coldray
+import helper
+
+
+class Mine:
+    def fit(self, train, rng):
+        return lambda cold: train.scores.mix(coldray.nearest(train.warm.content, cold, helper.neighbours()))
+"""
+
+
+def two_teams(folder):
+    """Two equal plug-ins whose helper.py differs, and two without a helper that must give the same numbers."""
+    methods, expected = [], []
+    for team, k in (("a", 2), ("b", 50)):
+        (folder / team).mkdir()
+        (folder / team / "helper.py").write_text(f"def neighbours():\n    return {k}\n")
+        (folder / team / "mine.py").write_text(NEEDS_A_HELPER)
+        alone = NEEDS_A_HELPER.replace("import helper", "").replace("helper.neighbours()", str(k))
+        (folder / team / "alone.py").write_text(alone)
+        methods.append({"name": f"{folder / team}/mine.py:Mine", "label": team})
+        expected.append({"name": f"{folder / team}/alone.py:Mine", "label": team})
+    return methods, expected

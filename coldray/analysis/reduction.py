@@ -36,7 +36,8 @@ class Reduction:
     def of(cls, folder: Folder) -> Self:
         """A results folder, read into memory."""
         manifest = read_manifest(folder)
-        return cls(manifest, read_cells(folder, manifest), folder.read(STUDY).decode() if folder.has(STUDY) else "")
+        study = folder.read(STUDY).decode(errors="replace") if folder.has(STUDY) else ""
+        return cls(manifest, read_cells(folder, manifest), study)
 
     def of_task(self, task: str) -> "Reduction":
         if task not in self.manifest.tasks:

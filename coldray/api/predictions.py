@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-import yaml
 
 from coldray.analysis.reduction import Reduction
 from coldray.analysis.runs import usual_params
 from coldray.api.overwriting import refuse_other_table
 from coldray.core.arguments import plain
 from coldray.core.fitting import describe
+from coldray.core.settings import as_list
 from coldray.core.threads import one_thread
 from coldray.core.words import plural
 from coldray.data.dataset import Catalogue, is_present
@@ -27,9 +27,11 @@ from coldray.ingest.locations import locate
 from coldray.ingest.settings import TableFile
 from coldray.limits import check_limit
 from coldray.metrics.top import top_items, top_users
+from coldray.report import terminal
+from coldray.report.checkup import plugin_facts
 from coldray.report.csv import formulas, to_csv
 from coldray.results.folder import Folder, check_output
-from coldray.study.file import build_study
+from coldray.study.file import build_study, label_of, parse_study
 from coldray.study.lineup import list_entries
 from coldray.study.refit import score_new_items
 from coldray.study.settings import Study
@@ -64,11 +66,16 @@ def predict(
     place = reduction.cells.find(method or reduction.verdict.best)
     if missing := (reduction.cells.frame["status"] == "missing").sum():
         warnings.warn(f"The study is unfinished: {plural(missing, 'cell')} did not run. Run it again.", stacklevel=3)
+    is_stored = study is None
     study = with_defaults_of(reduction.manifest, _study_of(reduction, study, place, data))
     if out is not None:
         _refuse_input(os.fspath(out), [new_items, study.data.interactions, study.data.items])
         refuse_other_table(*Folder.holding(os.fspath(out)), _COLUMNS)
-    entry = next(entry for entry in list_entries(study)[0] if entry.key == reduction.cells.entries[place])
+    if is_stored:
+        terminal.facts(terminal.console(stderr=True), plugin_facts(study))
+    entry = next((entry for entry in list_entries(study)[0] if entry.key == reduction.cells.entries[place]), None)
+    if entry is None:
+        raise _unlisted(reduction, place)
     if entry.fingerprint != reduction.manifest.entries[place].fingerprint:
         warnings.warn(f"{reduction.cells.name(place)} has been edited or upgraded since the study ran.", stacklevel=3)
     chosen = usual_params(reduction.cells, place)
@@ -138,7 +145,7 @@ def _refitting(name: str) -> Iterator[None]:
         raise
     except Unsupported as reason:
         raise InputError(f"{name} {reason}.") from None
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"{name} failed: {describe(error)}") from error
 
 
@@ -146,17 +153,26 @@ def _study_of(reduction: Reduction, study: Study | None, place: int, data: dict[
     """The study, cut down to one entry so that no other plug-in has to load."""
     if study is not None:
         return build_study({**dict(study), "data": dict(study.data)}, data)
-    written = yaml.safe_load(reduction.study) or {"data": {}}
+    written = parse_study(reduction.study.encode(), "The folder's study.yaml")
+    if not isinstance(written, dict) or not isinstance(written.get("data"), dict):
+        raise _unlisted(reduction, place)
     for key in ("interactions", "items"):
         if key not in data and written["data"].get(key) is None:
             raise InputError("This study ran on DataFrames. Give predict the interactions and the items again.")
     donor, method = reduction.cells.entries[place]
 
-    def only(listed: list[Any], label: str) -> list[Any]:
-        return [one for one in listed if label == (one if isinstance(one, str) else one.get("label", one["name"]))]
+    def only(key: str, label: str) -> list[Any]:
+        return [one for one in as_list(written.get(key, [])) if label_of(one) == label]
 
-    methods, donors = only(written["methods"], method), only(written.get("donors", []), donor) or ["als"]
+    if not (methods := only("methods", method)):
+        raise _unlisted(reduction, place)
+    donors = only("donors", donor) or ["als"]
     return build_study({**written, "methods": methods, "donors": donors, "baseline": method}, data)
+
+
+def _unlisted(reduction: Reduction, place: int) -> InputError:
+    name = reduction.cells.name(place)
+    return InputError(f"The folder's study.yaml does not describe {name}. Run the study again: the cells are kept.")
 
 
 def _write(frames: Iterator[pd.DataFrame], path: str) -> None:

@@ -14,7 +14,7 @@ from coldray.api.results import Results
 from coldray.errors import InputError
 from coldray.execution.runner import Runner
 from coldray.report import terminal
-from coldray.report.checkup import plan_fact
+from coldray.report.checkup import plan_fact, plugin_facts
 from coldray.report.files import OUTPUTS, write_outputs
 from coldray.report.progress import progress
 from coldray.results.folder import Folder, check_output
@@ -71,9 +71,10 @@ def run(
     else:
         asked = with_added_methods(_stored_study(out), _given(study, data_folder), add_methods, settings)
     begun = None if out is None else manifest_if_any(Folder.at(out))
-    plan = read_outside_files(make_plan(with_defaults_of(begun, asked)))
-    manifest, log = describe_plan(plan), terminal.console(stderr=True)
+    log = terminal.console(stderr=True)
     log.quiet = quiet
+    plan = read_outside_files(announced_plan(with_defaults_of(begun, asked), log))
+    manifest = describe_plan(plan)
     terminal.facts(log, [*terminal.data_facts(manifest), plan_fact(plan)])
     runner.check(plan)
     with ExitStack() as stack:
@@ -109,6 +110,12 @@ def _stored_study(out: Path | None) -> Mapping[str, Any]:
         raise InputError("add_methods adds to the study in a results folder. Name that folder as `out`.")
     read_manifest(folder := Folder.at(out))
     return read_study_file(f"{folder.name}/{STUDY}")
+
+
+def announced_plan(study: Study, log: Console) -> Plan:
+    """A study's plan. Making it imports and builds the plug-ins, so they are named first."""
+    terminal.facts(log, plugin_facts(study))
+    return make_plan(study)
 
 
 def _compute(plan: Plan, manifest: Manifest, folder: Folder, runner: Runner, log: Console) -> None:

@@ -1,5 +1,6 @@
 """A donor or a method that is ready to fit."""
 
+import inspect
 import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Any
 from coldray.components import plugins
 from coldray.core.needs import Needs
 from coldray.core.training import Size
+from coldray.errors import InputError
 from coldray.methods.tuning import Tuned
 
 # Ends the label of a component that saw the test items.
@@ -50,10 +52,20 @@ class Component:
 
     def needs(self, size: Size) -> Needs:
         """What it declares, as `needs` and as `memory`, beyond the memory that any work takes."""
+        with plugins.blamed(f"{self.label}: its needs(size) failed"):
+            needs = self._declared_needs(size)
+        with plugins.blamed(f"{self.label}: its memory(size) failed"):
+            memory = getattr(self.instance, "memory", None)
+            return needs.with_more_memory(Needs(memory=memory(size)).memory if callable(memory) else 0)
+
+    def _declared_needs(self, size: Size) -> Needs:
         needs = getattr(self.instance, "needs", Needs())
-        needs = needs(size) if callable(needs) else needs
-        if not isinstance(needs, Needs):
+        if isinstance(needs, Needs):
+            return needs
+        if not callable(needs) or not inspect.signature(needs).parameters:
+            # The class has a use of its own for the name.
             warnings.warn(f"{self.label}: `needs` is ignored, since it is no coldray.Needs.", stacklevel=1)
-            needs = Needs()
-        memory = getattr(self.instance, "memory", None)
-        return needs.with_more_memory(memory(size) if callable(memory) else 0)
+            return Needs()
+        if not isinstance(given := needs(size), Needs):
+            raise InputError(f"{self.label}: needs(size) must return a coldray.Needs, not {repr(given)[:80]}.")
+        return given

@@ -3,19 +3,22 @@
 import dataclasses
 import inspect
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from datetime import date
+from itertools import islice
 from typing import Any, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
 from coldray.components import plugins
 from coldray.components.component import CONTAMINATED, Component, Outside
+from coldray.components.importing import among_its_modules
 from coldray.components.settings import ComponentSettings
 from coldray.core.arguments import arguments, plain
 from coldray.core.seeding import digest
 from coldray.core.settings import explain
 from coldray.errors import InputError, suggest
-from coldray.limits import check_limit
+from coldray.limits import LIMITS, check_limit
 
 # Ends the name of an object that a study file cannot describe.
 IN_PYTHON = " (an object)"
@@ -24,14 +27,30 @@ Kind = Literal["donor", "method"]
 
 def resolve(settings: ComponentSettings, kind: Kind, built_ins: Mapping[str, type], objective: str | None) -> Component:
     """Build one donor or method, and check every point of its grid. Without an `objective`, nothing is tuned."""
-    cls, name, given = _identify(settings.name, kind, built_ins)
-    built_in = name in built_ins
-    params = {**given, **settings.params}
+    cls, name = _identify(settings.name, kind, built_ins)
+    with plugins.blamed(f"{kind}s: cannot use {name}"), among_its_modules(cls):
+        # This comes before anything is called, since a study may name any class at all.
+        unbuilt = cls if isinstance(settings.name, str) else settings.name
+        if not callable(getattr(unbuilt, "fit", None)) and not issubclass(cls, Outside):
+            raise InputError(f"{kind}s: {name} has no fit method, so it is no {kind}.")
+        return _resolve(settings, kind, cls, name, name in built_ins, objective)
+
+
+def plugin_name(settings: ComponentSettings, built_ins: Mapping[str, type]) -> str | None:
+    """The name of a donor or method that is not built in. Nothing is imported."""
+    if isinstance(settings.name, str):
+        return settings.name.strip() if plugins.split_reference(settings.name) else None
+    cls = settings.name if isinstance(settings.name, type) else type(settings.name)
+    return None if cls in built_ins.values() else plugins.reference(cls)
+
+
+def _resolve(
+    settings: ComponentSettings, kind: Kind, cls: type, name: str, built_in: bool, objective: str | None
+) -> Component:
+    params = {**_changed_arguments(settings.name), **settings.params}
     instance = settings.name
     if isinstance(instance, str | type) or settings.params:
         instance = _build(cls, params, name, built_in)
-    if not callable(getattr(instance, "fit", None)) and not isinstance(instance, Outside):
-        raise InputError(f"{kind}s: {name} has no fit method, so it is no {kind}.")
     if built_in:
         params = TypeAdapter(cls).dump_python(instance, include=set(params), exclude_none=isinstance(instance, Outside))
 
@@ -55,9 +74,11 @@ def resolve(settings: ComponentSettings, kind: Kind, built_ins: Mapping[str, typ
         "grid": settings.grid,
     }
     if isinstance(instance, Outside):
-        state: list[Any] = [name]
+        state: list[Any] = [[name], []]
+    elif built_in:
+        state = [[name, dataclasses.asdict(instance)], list(grid.items())]
     else:
-        state = [name, dataclasses.asdict(instance)] if built_in else [plugins.fingerprint(instance)]
+        state = [plugins.fingerprint(instance, grid)]
     return Component(
         label=label,
         instance=instance,
@@ -65,12 +86,12 @@ def resolve(settings: ComponentSettings, kind: Kind, built_ins: Mapping[str, typ
         objective=objective if grid else None,
         contaminated=contaminated,
         written={key: value for key, value in written.items() if value or (key == "grid" and value == {})},
-        fingerprint=digest(state, list(grid.items()), objective if grid else None),
+        fingerprint=digest(*state, objective if grid else None),
     )
 
 
-def _identify(given: Any, kind: Kind, table: Mapping[str, type]) -> tuple[type, str, dict[str, Any]]:
-    """The class, its name in a study file, and the parameters that an object has away from their defaults."""
+def _identify(given: Any, kind: Kind, table: Mapping[str, type]) -> tuple[type, str]:
+    """The class, and its name in a study file."""
     if isinstance(given, str):
         if given.endswith(IN_PYTHON):
             raise InputError(
@@ -78,15 +99,26 @@ def _identify(given: Any, kind: Kind, table: Mapping[str, type]) -> tuple[type, 
                 "Run the study from Python again, which reuses its cells, and use the results that it returns."
             )
         if found := plugins.split_reference(given):
-            return plugins.load_class(*found), given, {}
+            return plugins.load_class(*found), given
         if (name := given.strip().lower()) not in table:
             raise InputError(f"{kind}s: {given!r} is no {kind}. {suggest(name, table)}")
-        return table[name], name, {}
+        return table[name], name
+    if given is None or isinstance(given, bool | int | float | bytes | list | tuple | set | dict | date):
+        if not hasattr(given, "fit"):
+            shown = "an empty entry" if given is None else repr(given)[:80]
+            raise InputError(f"{kind}s: {shown} is no {kind}. Give a name from `coldray list`, or file.py:Class.")
     cls = given if isinstance(given, type) else type(given)
     ours = cls.__module__.startswith("coldray.")
     name = next((name for name in table if ours and table[name] is cls), None) or plugins.reference(cls)
-    values, known = {} if cls is given else arguments(given), inspect.signature(cls).parameters
-    return cls, name, {key: value for key, value in values.items() if repr(value) != repr(known[key].default)}
+    return cls, name
+
+
+def _changed_arguments(given: Any) -> dict[str, Any]:
+    """The parameters that an object has away from their defaults."""
+    if isinstance(given, str | type):
+        return {}
+    known = inspect.signature(type(given)).parameters
+    return {key: value for key, value in arguments(given).items() if repr(value) != repr(known[key].default)}
 
 
 def _builds(instance: Any, params: dict[str, Any]) -> bool:
@@ -101,8 +133,7 @@ def _grid(
     settings: ComponentSettings, cls: type, kind: Kind, name: str, params: dict[str, Any], built_in: bool
 ) -> dict[str, list[Any]]:
     if settings.grid is None:
-        default = getattr(cls, "grid", {}) if kind == "method" else {}
-        return {key: list(values) for key, values in default.items() if key not in params}
+        return _own_grid(cls, name, params) if kind == "method" else {}
     if kind == "donor" or issubclass(cls, Outside):
         raise InputError(f"{kind}s: {name} cannot be tuned. List it once per setting, each with a label.")
     check_limit("points in a grid", math.prod(map(len, settings.grid.values())), name)
@@ -115,6 +146,19 @@ def _grid(
     return {key: [getattr(one, key) for one in built[key]] for key in built} if built_in else settings.grid
 
 
+def _own_grid(cls: type, name: str, params: dict[str, Any]) -> dict[str, list[Any]]:
+    """A class's `grid`, less the parameters that are fixed."""
+    given = getattr(cls, "grid", {})
+    if not isinstance(given, Mapping) or not all(isinstance(values, Iterable) for values in given.values()):
+        raise InputError(f"{name}: its grid must give a list of values for each parameter, not {repr(given)[:80]}.")
+    most = LIMITS["points in a grid"]
+    grid = {key: list(islice(values, most + 1)) for key, values in given.items() if key not in params}
+    for key in (key for key in grid if not grid[key]):
+        raise InputError(f"{name}: its grid has no value for {key}.")
+    check_limit("points in a grid", math.prod(map(len, grid.values())), name)
+    return grid
+
+
 def _build(cls: type, params: dict[str, Any], name: str, built_in: bool) -> Any:
     known = inspect.signature(cls).parameters
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in known.values()):
@@ -124,5 +168,5 @@ def _build(cls: type, params: dict[str, Any], name: str, built_in: bool) -> Any:
         return TypeAdapter(cls).validate_python(params) if built_in else cls(**params)
     except ValidationError as error:
         raise InputError(f"{name}: {explain(error)}") from None
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"Cannot build {name}: {type(error).__name__}: {error}") from error

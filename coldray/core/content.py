@@ -8,6 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
+from coldray.core.sharing import read_only
+
 # A dense array or a CSR array. SciPy has no type information, so a union would check nothing more.
 Matrix: TypeAlias = Any
 
@@ -43,7 +45,7 @@ class Content:
     def narrow(self) -> np.ndarray:
         """The dense blocks side by side."""
         dense = [block.values for block in self.blocks if isinstance(block.values, np.ndarray)]
-        return dense[0] if len(dense) == 1 else np.hstack([np.empty((len(self), 0)), *dense])
+        return read_only(dense[0].view() if len(dense) == 1 else np.hstack([np.empty((len(self), 0)), *dense]))
 
     @cached_property
     def wide(self) -> sparse.csr_array:
@@ -54,7 +56,7 @@ class Content:
     def norms(self) -> np.ndarray:
         """The length of each item's vector."""
         squares = np.einsum("ij,ij->i", self.narrow, self.narrow) + self.wide.power(2).sum(axis=1)
-        return np.sqrt(squares)
+        return read_only(np.sqrt(squares))
 
     @property
     def groups(self) -> "Content":
@@ -90,8 +92,11 @@ class Content:
 
     def _side_by_side(self, parts: Sequence[Matrix]) -> sparse.csr_array:
         if not parts:
-            return sparse.csr_array((len(self), 0))
-        return sparse.hstack([sparse.csr_array(part) for part in parts], format="csr")
+            return read_only(sparse.csr_array((len(self), 0)))
+        joined = sparse.hstack([sparse.csr_array(part) for part in parts], format="csr")
+        # SciPy would sort its indices on first use, when they are read-only.
+        joined.sum_duplicates()
+        return read_only(joined)
 
 
 def _row_bytes(matrix: Matrix) -> list[bytes]:

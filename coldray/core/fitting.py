@@ -13,6 +13,7 @@ from scipy import sparse
 from coldray.core.content import Content
 from coldray.core.scores import Product, Scores, as_scores
 from coldray.core.training import Donor, Known, Method, Training, Transfer, Warm
+from coldray.core.words import visible
 from coldray.errors import Unsupported
 
 # From warm items to the donor's scores of them, so that a fit which nothing asks for need not be made.
@@ -77,4 +78,4 @@ def describe(error: BaseException) -> str:
     # A plug-in's code travels without its file's name, under this one.
     own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == "<dynamic-code>"]
     where = f" (in {own[-1].name}, line {own[-1].lineno})" if own else ""
-    return f"{type(error).__name__}: {' '.join(str(error).split())[:500]}{where}"
+    return f"{type(error).__name__}: {visible(' '.join(str(error).split())[:500])}{where}"

@@ -1,11 +1,13 @@
 """The base of every section of the study file."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from coldray.errors import suggest
+from coldray.limits import check_limit
 
 
 class Settings(BaseModel):
@@ -19,14 +21,25 @@ class Settings(BaseModel):
     @classmethod
     def _no_unknown_key(cls, given: Any) -> Any:
         if isinstance(given, dict):
-            for key in given:
+            for key, value in given.items():
                 if key not in cls.known_keys():
                     raise ValueError(f"unknown key {key!r}. {suggest(str(key), cls.known_keys())}")
+                _check_text(value, key)
         return given
 
     @classmethod
     def known_keys(cls) -> list[str]:
         return list(cls.model_fields)
+
+
+def _check_text(value: Any, key: str, level: int = 1) -> None:
+    """Refuse what no file could hold: half of a character, or nesting without end."""
+    check_limit("levels in a study file", level, key)
+    if isinstance(value, str) and re.search(r"[\ud800-\udfff]", value):
+        raise ValueError(f"{key}: {value[:80]!r} holds a lone surrogate, as text that is not UTF-8 does")
+    if isinstance(value, dict | list | tuple):
+        for part in [*value, *value.values()] if isinstance(value, dict) else value:
+            _check_text(part, key, level + 1)
 
 
 def as_list(given: Any) -> Any:

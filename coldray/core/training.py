@@ -11,6 +11,7 @@ from scipy import sparse
 
 from coldray.core.content import Content
 from coldray.core.scores import Scores, factors
+from coldray.core.sharing import read_only
 from coldray.errors import Unsupported
 
 T = TypeVar("T")
@@ -36,14 +37,13 @@ class Warm:
     @cached_property
     def interactions(self) -> sparse.csr_array:
         """R: 1 wherever `weights` has an entry."""
-        ones = np.ones(self.weights.nnz, np.float32)
-        ones.flags.writeable = False
-        return sparse.csr_array((ones, self.weights.indices, self.weights.indptr), shape=self.weights.shape)
+        parts = np.ones(self.weights.nnz, np.float32), self.weights.indices.view(), self.weights.indptr.view()
+        return read_only(sparse.csr_array(parts, shape=self.weights.shape))
 
     @cached_property
     def popularity(self) -> np.ndarray:
         """Each warm item's number of users."""
-        return np.bincount(self.weights.indices, minlength=self.weights.shape[1]).astype(np.float64)
+        return read_only(np.bincount(self.weights.indices, minlength=self.weights.shape[1]).astype(np.float64))
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +60,9 @@ class Validation:
     def take(self, items: np.ndarray) -> "Validation":
         """Only some of the validation items."""
         labels = self.labels[:, items]
-        return Validation(self.content.take(items), labels, self.users[np.diff(labels.indptr)[self.users] > 0])
+        labels.sum_duplicates()
+        users = self.users[np.diff(labels.indptr)[self.users] > 0]
+        return read_only(Validation(self.content.take(items), labels, users))
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +91,7 @@ class SharedWork:
     def once(self, function: Callable[..., T], *arguments: Hashable) -> T:
         """`function(*arguments)`, computed only the first time. Content and scores count by identity."""
         if (key := (function, *arguments)) not in self.done:
-            self.done[key] = function(*arguments)
+            self.done[key] = read_only(function(*arguments))
         return self.done[key]
 
 

@@ -1,6 +1,17 @@
 """Small pieces of sentences."""
 
+import unicodedata
 from collections.abc import Sequence
+
+# Control codes, marks that reorder or hide text, halves of characters, and other line breaks.
+_UNSEEN = ("Cc", "Cf", "Cs", "Zl", "Zp")
+# Persian, the scripts of India and emoji need the two joiners.
+_KEPT = "\n\u200c\u200d"
+
+
+def visible(text: str) -> str:
+    """Text for a terminal: what would act on it, and not be shown, is written as its escape."""
+    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in _UNSEEN and c not in _KEPT else c for c in text)
 
 
 def plural(count: float, noun: str) -> str:

@@ -1,31 +1,20 @@
 """Runs the work functions in this process, on artifacts that behave as those in Ray's store do."""
 
 import operator
-import pickle
 import socket
 from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from typing import Any, TypeVar
-
-import cloudpickle
+from typing import Any
 
 from coldray.core.fitting import describe
+from coldray.core.sharing import frozen
 from coldray.execution.timed import Ended, TimedProcess
 from coldray.study.calls import CellCall, DonorCall, TrialCall
 from coldray.study.cell import Cell
 from coldray.study.plan import Plan
 from coldray.study.underway import Underway
 from coldray.study.work import Failure, Trained, evaluate_cell, prepare_trial, train_donor
-
-T = TypeVar("T")
-
-
-def frozen(artifact: T) -> Callable[[], T]:
-    """Makes fresh copies of an artifact, which share its arrays and cannot write to them."""
-    buffers: list[pickle.PickleBuffer] = []
-    shell = cloudpickle.dumps(artifact, protocol=5, buffer_callback=buffers.append)
-    return lambda: pickle.loads(shell, buffers=[buffer.raw().toreadonly() for buffer in buffers])
 
 
 def run_serially(plan: Plan, calls: Iterable[TrialCall], underway: Underway) -> Generator[list[Cell], None, None]:

@@ -12,12 +12,17 @@ from coldray.results.manifest import Manifest
 from coldray.results.study_copy import study_text
 from coldray.scenarios.strata import miss_chance
 from coldray.study.demands import all_needs
-from coldray.study.lineup import BUILT_IN
+from coldray.study.lineup import BUILT_IN, list_plugins
 from coldray.study.plan import Plan
-from coldray.study.settings import DEFAULT_METHODS
+from coldray.study.settings import DEFAULT_METHODS, Study
 from coldray.report.audit import near_duplicates
 
 _RARE = 0.01
+
+
+def plugin_facts(study: Study) -> list[tuple[str, str]]:
+    """Whose code a study runs, beside coldray's."""
+    return [("Plug-ins", ", ".join(names))] if (names := list_plugins(study)) else []
 
 
 def plan_fact(plan: Plan) -> tuple[str, str]:

@@ -1,7 +1,5 @@
 """What a run prints. Users' text is never read as markup, and never reaches the terminal as control codes."""
 
-import re
-
 import pandas as pd
 from rich import box
 from rich.console import Console
@@ -10,6 +8,7 @@ from rich.text import Text
 
 from coldray.analysis.reduction import Reduction
 from coldray.components.entries import short_name
+from coldray.core.words import visible
 from coldray.report.standings import Standings
 from coldray.results.manifest import Manifest
 
@@ -31,7 +30,7 @@ def console(*, stderr: bool = False, plain: bool = False) -> Console:
 
 
 def text(content: object, style: str = "") -> Text:
-    return Text(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "\ufffd", str(content)), style)
+    return Text(visible(str(content)), style)
 
 
 def facts(out: Console, rows: list[tuple[str, str]]) -> None:

@@ -1,5 +1,6 @@
 """manifest.json: all that is needed, beside the cells, to reduce a study and say how it was run."""
 
+import math
 import platform
 from functools import cache, cached_property
 from importlib.metadata import version
@@ -11,6 +12,7 @@ from pydantic import BaseModel
 from coldray.components.entries import Entry
 from coldray.core.arguments import plain
 from coldray.core.seeding import digest
+from coldray.limits import check_limit
 from coldray.metrics.names import known_metrics, names_of
 from coldray.metrics.rubric import Rubric
 from coldray.scenarios import DEFAULT_SCENARIO
@@ -111,6 +113,16 @@ class Manifest(BaseModel):
             weights=np.array(strata.weights),
             weigh_rivals=strata.weigh_rivals,
         )
+
+    def check(self) -> None:
+        """Raise a ValueError if no study could have written this."""
+        counts = len(self.entries), len(self.seeds), self.design.folds, self.repeats
+        has_parts = min(counts) > 0 and self.tasks and "target" in self.fixed
+        if not has_parts or self.metric not in self.metrics or not 0 <= self.baseline < len(self.entries):
+            raise ValueError("its parts do not agree")
+        check_limit("cells in a study", math.prod(counts), "the manifest")
+        # This refuses a lone surrogate, which JSON can spell and no output can hold.
+        self.model_dump_json()
 
     def keys(self) -> list[CellKey]:
         """Every cell of the study: by entry, seed, fold and repeat."""

@@ -36,7 +36,9 @@ def read_manifest(folder: Folder) -> Manifest:
         version = written["format_version"]
         readable = format_1.upgraded_manifest(written) if version == 1 else written
         manifest = Manifest.model_validate(readable) if version <= FORMAT_VERSION else None
-    except (ValueError, KeyError, TypeError):
+        if manifest:
+            manifest.check()
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise StorageError(
             f"{folder.name}/{MANIFEST} is damaged. Remove it and run the study again: the cells are kept."
         ) from None

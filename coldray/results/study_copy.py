@@ -8,6 +8,7 @@ from coldray.core.arguments import plain
 from coldray.ingest.settings import TableFile
 from coldray.study.plan import Plan
 from coldray.study.settings import Study
+from coldray.study.yaml_reader import Dumper
 
 
 def study_text(plan: Plan) -> str:
@@ -29,8 +30,9 @@ def study_text(plan: Plan) -> str:
     for key, components in (("donors", donors), ("methods", methods)):
         if components:
             written[key] = [c.written if len(c.written) > 1 else c.written["name"] for c in components]
-    return yaml.safe_dump(
+    return yaml.dump(
         plain({"data": {**tables, **data, "features": features}, **written}),
+        Dumper=Dumper,
         sort_keys=False,
         allow_unicode=True,
         default_flow_style=None,

@@ -1,11 +1,10 @@
 """Study files: reading one, and laying options over it."""
 
 import os
-import re
 from collections.abc import Mapping
 from typing import Any
 
-import yaml
+from pydantic import create_model
 
 from coldray.components.plugins import split_reference
 from coldray.errors import InputError
@@ -13,25 +12,12 @@ from coldray.ingest.locations import locate
 from coldray.ingest.settings import DataSettings
 from coldray.limits import LIMITS, check_limit
 from coldray.outside import OUTSIDE_DONORS, OUTSIDE_METHODS
+from coldray.scenarios import SCENARIOS
 from coldray.scenarios.settings import SplitSettings, of_other_kinds
 from coldray.study.settings import Study, validate_study
+from coldray.study.yaml_reader import read_yaml
 
 _PATH_PARAMETERS = ("path", "users", "items")
-
-
-class _Loader(yaml.SafeLoader):
-    """Refuses a key given twice, where PyYAML would silently keep the last."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        keys = [key.value for key, _ in node.value]
-        for place, (key, _) in enumerate(node.value):
-            if key.value in keys[:place]:
-                raise yaml.MarkedYAMLError(problem=f"{key.value!r} is given twice", problem_mark=key.start_mark)
-        return super().construct_mapping(node, deep)
-
-
-# YAML 1.1 reads 1e-3 as text.
-_Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]?\d+$"), "-+0123456789")
 
 
 def read_study_file(path: str, data_folder: str | None = None) -> dict[str, Any]:
@@ -40,19 +26,11 @@ def read_study_file(path: str, data_folder: str | None = None) -> dict[str, Any]
     try:
         with files.open_input_stream(name) as stream:
             raw = stream.read(LIMITS["bytes in a study file"] + 1)
-        check_limit("bytes in a study file", len(raw), path)
-        given = yaml.load(raw, _Loader)
     except FileNotFoundError:
         raise InputError(f"The study file {path} does not exist.") from None
     except OSError as error:
         raise InputError(f"Cannot read the study file {path}: {error}") from None
-    except yaml.reader.ReaderError:
-        raise InputError(f"{path} is not UTF-8 text. Save the study file as UTF-8.") from None
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{path}{line}: this is not valid YAML: {error.problem}.") from None
-    except ValueError as error:
-        raise InputError(f"{path}: {error}") from None
+    given = parse_study(raw, path)
     if not isinstance(given, dict):
         raise InputError(
             f"{path} is not a study file. Give a YAML file with a `data` section, or two tables: "
@@ -61,6 +39,13 @@ def read_study_file(path: str, data_folder: str | None = None) -> dict[str, Any]
     if data_folder is not None and "data" in given:
         given |= anchored({"data": given["data"]}, _absolute(data_folder, "."))
     return anchored(given, path.rpartition("/")[0] if "://" in path else os.path.dirname(name))
+
+
+def parse_study(raw: bytes, where: str) -> Any:
+    """What the text of a study file holds, unchecked."""
+    check_limit("bytes in a study file", len(raw), where)
+    own: dict[str, Any] = {name: (one.Section, None) for name, one in SCENARIOS.items() if one.Section}
+    return read_yaml(raw, where, Study, create_model("Sections", **own))
 
 
 def build_study(given: Mapping[str, Any], options: Mapping[str, Any]) -> Study:
@@ -78,7 +63,7 @@ def build_study(given: Mapping[str, Any], options: Mapping[str, Any]) -> Study:
             study[key] = value
     if isinstance(options.get("methods"), list | tuple) and isinstance(study.get("baseline"), str):
         baseline = _as_the_file_has_it(study["baseline"].rpartition("/")[2], given.get("methods"))
-        if isinstance(baseline, dict) and _label(baseline) not in map(_label, study["methods"]):
+        if isinstance(baseline, dict) and label_of(baseline) not in map(label_of, study["methods"]):
             study["methods"].insert(0, baseline)
     for key in options.keys() & _MOVED.keys():
         study[_MOVED[key]] = {**_section(study, _MOVED[key]), key: options[key]}
@@ -100,12 +85,13 @@ def _section(study: dict[str, Any], key: str) -> dict[str, Any]:
 def _as_the_file_has_it(chosen: Any, listed: Any) -> Any:
     """A name in an option picks the file's entry of that label, with its parameters."""
     for entry in listed if isinstance(listed, list) and isinstance(chosen, str) else []:
-        if isinstance(entry, dict) and chosen == _label(entry):
+        if isinstance(entry, dict) and chosen == label_of(entry):
             return entry
     return chosen
 
 
-def _label(entry: Any) -> Any:
+def label_of(entry: Any) -> Any:
+    """What a donor or method goes by, as a study file writes it."""
     return entry.get("label", entry.get("name")) if isinstance(entry, dict) else entry
 
 
@@ -147,6 +133,8 @@ def anchored(study: dict[str, Any], folder: str) -> dict[str, Any]:
 
 
 def _absolute(path: str, folder: str) -> str:
+    if "\0" in path:
+        raise InputError(f"{path!r} is no path: it holds a NUL. In YAML, put a path with backslashes in single quotes.")
     path = os.path.expanduser(path)
     if "://" in path or os.path.isabs(path):
         return path

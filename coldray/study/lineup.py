@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from coldray.components.entries import Entry, find_entry, pair_up
-from coldray.components.resolving import Kind, resolve
+from coldray.components.resolving import Kind, plugin_name, resolve
 from coldray.components.settings import ComponentSettings
 from coldray.donors import DONORS
 from coldray.methods import METHODS
@@ -11,6 +11,13 @@ from coldray.outside import OUTSIDE_DONORS, OUTSIDE_METHODS
 from coldray.study.settings import Study
 
 BUILT_IN: dict[Kind, Mapping[str, type]] = {"donor": DONORS | OUTSIDE_DONORS, "method": METHODS | OUTSIDE_METHODS}
+
+
+def list_plugins(study: Study) -> list[str]:
+    """The code of the user's that a study runs, by name. Nothing is imported."""
+    names = [plugin_name(settings, BUILT_IN["donor"]) for settings in study.donors]
+    names += [plugin_name(settings, BUILT_IN["method"]) for settings in study.methods]
+    return list(dict.fromkeys(filter(None, names)))
 
 
 def list_entries(study: Study) -> tuple[list[Entry], Entry]:

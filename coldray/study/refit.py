@@ -5,10 +5,12 @@ from typing import Any
 from scipy import sparse
 
 from coldray.components.entries import Entry
+from coldray.components.plugins import ship, unship
 from coldray.core.arguments import with_params
 from coldray.core.fitting import fit_donor, fit_method
 from coldray.core.scores import Scores
 from coldray.core.seeding import stream
+from coldray.core.sharing import frozen
 from coldray.core.training import Warm
 from coldray.data.dataset import Catalogue, Dataset
 from coldray.errors import InputError
@@ -32,19 +34,21 @@ def score_new_items(study: Study, dataset: Dataset, entry: Entry, params: dict[s
         raise InputError(f"{entry.method.label} is a file of your own model's scores. Name a method to refit.")
     view, rng = whole_view(dataset), stream("validation", ALL)
     trial = serving_trial(dataset, view.axes, view.history, new, study.split, rng)
+    # As in a study, each fit gets its own copy of the donor or method, and inputs that it cannot change.
+    known = frozen(trial.known)()
 
     def donor_scores(warm: Warm) -> Scores:
         assert entry.donor
-        final = warm is trial.known.final
+        final = warm is known.final
         if not entry.donor.outside:
-            return fit_donor(entry.donor.instance, warm, stream("donor", ALL) if final else rng)
+            return fit_donor(unship(entry.donor.shipped()), frozen(warm)(), stream("donor", ALL) if final else rng)
         # A model from files cannot be trained again without the validation items, so only their scores go.
         given = _given_scores(entry.donor.instance, view)
         return given if final else given.mix(sparse.eye_array(given.shape[1], format="csr")[trial.kept])
 
-    method = with_params(entry.method.instance, params)
-    fitted = fit_method(method, trial.known, donor_scores if entry.donor else None, stream("method", ALL))
-    return fitted(trial.tasks[0].query.content)
+    method = unship(ship(with_params(entry.method.instance, params), entry.method.instance))
+    donor = (lambda warm: frozen(donor_scores(warm))()) if entry.donor else None
+    return fit_method(method, known, donor, stream("method", ALL))(frozen(trial.tasks[0].query.content)())
 
 
 def _given_scores(donor: Any, view: SplitView) -> Scores:

@@ -13,8 +13,10 @@ from coldray.core.fitting import describe, fit_donor, fit_method
 from coldray.core.measures import Measures
 from coldray.core.scores import Scores, of_users
 from coldray.core.seeding import stream
+from coldray.core.sharing import frozen
 from coldray.core.threads import one_thread, threads
 from coldray.core.training import Known, Warm
+from coldray.core.words import visible
 from coldray.errors import Unsupported
 from coldray.metrics.calibration import calibrate
 from coldray.scenarios.scenario import Scenario
@@ -98,7 +100,7 @@ def evaluate_cell(
         with threads(method.cpus):
             return _evaluate(known, tasks, donor, key, instance, calibration)
     except Unsupported as reason:
-        return Cell(key, "skipped", str(reason))
+        return Cell(key, "skipped", visible(str(reason)))
     except _FAULTS as error:
         return Cell(key, "failed", describe(error))
 
@@ -154,6 +156,7 @@ class BaselinePilot:
         return cls(baseline.method.shipped(tuned=False), donor, [one.fingerprint for one in baseline.components])
 
     def __call__(self, known: Known, rng: Generator) -> Scores:
+        known = frozen(known)()
         assert known.validation
         donor = partial(fit_donor, unship(self.donor), rng=rng) if self.donor else None
         return fit_method(unship(self.method), known, donor, rng)(known.validation.content)

@@ -129,7 +129,7 @@ def test_users_text_stays_text_in_the_terminal_and_in_csv(tables, tmp_path):
     label = "[bold]a_b & 5%\x1b[2J"
     methods = [{"name": "content_knn", "label": label}]
     results = coldray.evaluate(tables[0], items, methods=methods, seeds=1, serial=True, out=tmp_path)
-    assert "[bold]a_b & 5%\ufffd[2J" in str(results)
+    assert "[bold]a_b & 5%\\x1b[2J" in str(results)
     assert "'=1+1" in set(pd.read_csv(tmp_path / "categories.csv")["category"])
     assert "=1+1" in set(results.categories()["category"])
 
