@@ -19,5 +19,5 @@ studies = {
 gains = {cutoff: r.summary(r.verdict.metric).set_index(["donor", "method"])["gain"] for cutoff, r in studies.items()}
 print("Gain over the baseline, by cutoff", pd.DataFrame(gains).round(4).to_string(), sep="\n")
 for cutoff, results in studies.items():
-    print(f"{cutoff}: {results.verdict.outcome}, {results.verdict.best}")
+    print(f"{cutoff}: {results.verdict.outcome}. {results.verdict.sentence}")
 finish(*studies.values())

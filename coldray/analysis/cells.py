@@ -9,6 +9,7 @@ import pandas as pd
 
 from coldray.components.entries import find_entry, short_name
 from coldray.core.measures import Heading
+from coldray.core.words import plural
 from coldray.metrics.metric import Metric
 from coldray.metrics.names import names_of
 from coldray.metrics.rubric import SIZES
@@ -54,6 +55,18 @@ class Cells:
     def measured(self) -> list[int]:
         """The entries that have a result."""
         return np.flatnonzero(self.ok.any(axis=(1, 2))).tolist()
+
+    @cached_property
+    def candidates(self) -> np.ndarray:
+        """The number of candidates in each split that has a result."""
+        by_cell = self._sizes[:, SIZES.index("candidates")].reshape(self.ok.shape)
+        return np.fmax.reduce(by_cell, axis=(0, 2))[self.ok.any(axis=(0, 2))]
+
+    @property
+    def among(self) -> str:
+        """As in "among 70 candidates", without which a ranking metric means little. It needs a result."""
+        about = "about " if np.ptp(self.candidates) else ""
+        return f"among {about}{plural(self.candidates.mean(), 'candidate')}"
 
     def find(self, name: str) -> int:
         return find_entry(name, self.entries, "method")

@@ -1,6 +1,6 @@
 """Intervals for new items and new users like these. docs/statistics.md derives the formula."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -37,30 +37,50 @@ class Series:
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """A mean over splits. `variance` is that of the mean, and NaN where it cannot be told.
+    """A mean over splits. Its variance is the sum of three terms, and NaN where it cannot be told.
 
-    Of it, `monte_carlo` is the part that more seeds remove. `users` is the user jackknife alone.
+    `over_items` and `over_seeds` are told from the splits, with `split_freedom`, and `over_users` from the groups
+    of users. `over_seeds` is the Monte Carlo variance. One seed of folds cannot tell that from `over_items`, so it
+    has only what that leaves out, and `monte_carlo` is the most that it can be. `users` is the whole user jackknife.
     """
 
     splits: Any
     mean: Any
     sd: Any
-    variance: Any
-    freedom: Any
+    over_items: Any
+    over_seeds: Any
+    over_users: Any
+    split_freedom: Any
+    user_freedom: Any
     monte_carlo: Any
     users: Any
+
+    @property
+    def variance(self) -> Any:
+        return self.over_items + self.over_seeds + self.over_users
+
+    @property
+    def freedom(self) -> Any:
+        """Satterthwaite's degrees of freedom."""
+        of_splits = ratio((self.over_items + self.over_seeds) ** 2, self.split_freedom)
+        return np.nan_to_num(ratio(self.variance**2, of_splits + self.over_users**2 / self.user_freedom), nan=1)
+
+    def with_more_seeds(self, times: Any) -> "Estimate":
+        """What `times` as many seeds would give, if they showed the same mean and spreads."""
+        return replace(
+            self,
+            over_seeds=self.over_seeds / times,
+            monte_carlo=self.monte_carlo / times,
+            split_freedom=self.split_freedom * times,
+        )
 
     @property
     def margin(self) -> Any:
         return special.stdtrit(self.freedom, (1 + LEVEL) / 2) * np.sqrt(self.variance)
 
-    @property
-    def low(self) -> Any:
-        return self.mean - self.margin
-
-    @property
-    def high(self) -> Any:
-        return self.mean + self.margin
+    def interval(self, lowest: Any, highest: Any) -> tuple[Any, Any]:
+        """The interval, without what lies beyond the values that are possible."""
+        return np.maximum(self.mean - self.margin, lowest), np.minimum(self.mean + self.margin, highest)
 
     @property
     def p(self) -> Any:
@@ -77,38 +97,84 @@ def over_users(values: np.ndarray, sums: Sums) -> Series:
     return Series(values, ratio(count * mean - totals, np.where(count > 0, all_count - count, 0)))
 
 
+@dataclass(frozen=True, eq=False)
+class _SplitTerms:
+    """What the splits tell of a mean's variance: I and M of docs/statistics.md, and their freedom.
+
+    `to_both` scales the jackknife of a split's departure to B. `over_seeds` is as much of M as is added to I.
+    """
+
+    items: Any
+    to_both: Any
+    monte_carlo: Any
+    over_seeds: Any
+    freedom: Any
+
+
 def estimate(series: Series, design: Design, share: np.ndarray | None = None) -> Estimate:
     """The mean of a series, with its variance over items, users and seeds.
 
     `share` replaces the design's, for a series of some of the items.
     """
     values = series.values
-    splits, mean, spread = (~np.isnan(values)).sum(axis=0), mean_of_known(values), variance_of_known(values)
-    users, interaction, user_freedom = _user_terms(series)
-    if design.fixed:
-        variance = users if series.shifts is not None else np.full_like(mean, np.nan)
-        return Estimate(splits, mean, np.sqrt(spread), variance, user_freedom, np.nan * mean, users)
-
     share = np.asarray(design.share) if share is None else share
-    odds, by_seed = ratio(share, 1 - share), values.reshape(-1, design.folds, *values.shape[1:])
-    if design.relation == "draws":
-        items, both, monte_carlo, item_freedom = spread * odds, interaction * odds, spread / splits, splits - 1
-    else:
-        # A seed tests every item once, so only its folds differ by their items, and only seeds by chance.
-        items, both = (
-            mean_of_known(variance_of_known(by_seed, axis=1)) * share,
-            interaction * odds * ratio(splits - 1, splits),
-        )
-        seed_means = mean_of_known(by_seed, axis=1)
-        seeds = (~np.isnan(seed_means)).sum(axis=0)
-        monte_carlo = np.where(seeds > 1, ratio(variance_of_known(seed_means), seeds), spread / splits)
-        item_freedom = splits - seeds
+    users, interaction, user_freedom = _user_terms(series)
+    match design.relation:
+        case "folds":
+            terms = _of_folds(values, design.folds, share)
+        case "draws":
+            terms = _of_draws(values, share)
+        case "fixed":
+            terms = _of_one_test_set(values, by_user=series.shifts is not None)
     # The luck of one user with one item shows in both terms, and counts once.
-    both = np.minimum(both, np.minimum(items, users))
-    over_splits, over_groups = _AS_TRAINING_TOO * (items - both) + both + monte_carlo, users - both
-    variance = over_splits + over_groups
-    freedom = ratio(variance**2, ratio(over_splits**2, item_freedom) + over_groups**2 / user_freedom)
-    return Estimate(splits, mean, np.sqrt(spread), variance, np.nan_to_num(freedom, nan=1), monte_carlo, users)
+    both = 0.0 if design.fixed else np.minimum(interaction * terms.to_both, np.minimum(terms.items, users))
+    return Estimate(
+        splits=_count(values),
+        mean=mean_of_known(values),
+        sd=np.sqrt(variance_of_known(values)),
+        over_items=_AS_TRAINING_TOO * (terms.items - both) + both,
+        over_seeds=terms.over_seeds,
+        over_users=users - both,
+        split_freedom=terms.freedom,
+        user_freedom=user_freedom,
+        monte_carlo=terms.monte_carlo,
+        users=users,
+    )
+
+
+def _of_folds(values: np.ndarray, folds: int, share: np.ndarray) -> _SplitTerms:
+    """A seed tests every item once, so only its folds differ by their items, and only seeds by chance."""
+    by_seed = values.reshape(-1, folds, *values.shape[1:])
+    seed_means = mean_of_known(by_seed, axis=1)
+    splits, seeds = _count(values), _count(seed_means)
+    items = mean_of_known(variance_of_known(by_seed, axis=1)) * share
+    among_seeds, among_splits = ratio(variance_of_known(seed_means), seeds), variance_of_known(values) / splits
+    return _SplitTerms(
+        items=items,
+        to_both=ratio(share, 1 - share) * ratio(splits - 1, splits),
+        monte_carlo=np.where(seeds > 1, among_seeds, among_splits),
+        # One seed's chance shows only in the spread among its folds. `items` has counted that, unless some are missing.
+        over_seeds=np.where(seeds > 1, among_seeds, np.maximum(among_splits - items, 0)),
+        freedom=splits - seeds,
+    )
+
+
+def _of_draws(values: np.ndarray, share: np.ndarray) -> _SplitTerms:
+    """Nadeau and Bengio's correction for test sets that overlap."""
+    splits, spread, odds = _count(values), variance_of_known(values), ratio(share, 1 - share)
+    chance = spread / splits
+    return _SplitTerms(items=spread * odds, to_both=odds, monte_carlo=chance, over_seeds=chance, freedom=splits - 1)
+
+
+def _of_one_test_set(values: np.ndarray, *, by_user: bool) -> _SplitTerms:
+    """It tells nothing of other items. That leaves the users, and no variance at all of what is no mean over them."""
+    unknown = np.full(values.shape[1:], np.nan)
+    items = np.zeros_like(unknown) if by_user else unknown
+    return _SplitTerms(items=items, to_both=0.0, monte_carlo=unknown, over_seeds=0.0, freedom=np.inf)
+
+
+def _count(values: np.ndarray) -> Any:
+    return (~np.isnan(values)).sum(axis=0)
 
 
 def _user_terms(series: Series) -> tuple[Any, Any, Any]:
@@ -119,7 +185,7 @@ def _user_terms(series: Series) -> tuple[Any, Any, Any]:
     if series.shifts is None:
         return 0.0, 0.0, np.inf
     held = ~np.isnan(series.shifts)
-    groups, splits = held.any(axis=0).sum(axis=0), (~np.isnan(series.values)).sum(axis=0)
+    groups, splits = held.any(axis=0).sum(axis=0), _count(series.values)
     shifts = np.where(held, series.shifts, 0)
     mean = np.where(held.any(axis=0), ratio(shifts.sum(axis=0, dtype=np.float64), splits), np.nan)
     users = variance_of_known(mean) * ratio((groups - 1) ** 2, groups)

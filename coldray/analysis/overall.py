@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pandas as pd
 from coldray.analysis.cells import Cells, mean_of_known, over_repeats, variance_of_known
 from coldray.analysis.intervals import Estimate, Series, estimate, holm, over_users
 from coldray.analysis.stratified import weighted_values
+from coldray.core.words import plural
 from coldray.errors import InputError, suggest
 from coldray.metrics.metric import Metric, Unit
 from coldray.metrics.names import names_of
@@ -24,7 +26,10 @@ SUMMARY = [
 
 @dataclass(frozen=True)
 class Comparison:
-    """`first` less `second`, paired by split. `p` is two-sided, and not adjusted for other comparisons."""
+    """`first` less `second`, paired by split. `p` is two-sided, and not adjusted for other comparisons.
+
+    `candidates` is the number of items that a split ranks, on average.
+    """
 
     first: str
     second: str
@@ -37,12 +42,13 @@ class Comparison:
     wins: int
     ties: int
     losses: int
+    candidates: int = 0
 
     def __str__(self) -> str:
         return (
             f"{self.first} less {self.second}, on {self.metric}: {self.gain:+.4f} (95% interval {self.gain_low:+.4f} "
             f"to {self.gain_high:+.4f}, p = {self.p:.2g}); {self.wins} wins, {self.ties} ties and {self.losses} "
-            f"losses in {self.splits} splits."
+            f"losses in {self.splits} splits, among {plural(self.candidates, 'candidate')} on average."
         )
 
 
@@ -65,6 +71,9 @@ class Overall:
 
     def unit(self, metric: str) -> Unit:
         return self.cells.rubric.metrics[self.metrics.index(metric)].unit
+
+    def bounds(self, metric: str) -> tuple[float, float]:
+        return self.cells.rubric.metrics[self.metrics.index(metric)].bounds
 
     def _read_values(self, entry: int) -> tuple[np.ndarray, np.ndarray]:
         """(splits, repeats, metrics), and the weight that each item metric misses."""
@@ -102,18 +111,20 @@ class Overall:
         gain = self.gain(first, second, metric)
         by_split = (self.series(first, metric) - self.series(second, metric)).values
         wins, losses = int((by_split > 1e-12).sum()), int((by_split < -1e-12).sum())
+        low, high = gain_interval(gain, self.bounds(metric))
         return Comparison(
             first=self.cells.name(first),
             second=self.cells.name(second),
             metric=metric,
             splits=int(gain.splits),
             gain=float(gain.mean),
-            gain_low=float(gain.low),
-            gain_high=float(gain.high),
+            gain_low=float(low),
+            gain_high=float(high),
             p=np.nan if self.design.fixed else float(gain.p),
             wins=wins,
             ties=int(gain.splits) - wins - losses,
             losses=losses,
+            candidates=round(self.cells.candidates.mean()) if self.cells.measured else 0,
         )
 
     def per_split(self) -> pd.DataFrame:
@@ -164,18 +175,24 @@ def bounds_of(metrics: Sequence[Metric]) -> np.ndarray:
     return np.array([metric.bounds for metric in metrics]).T
 
 
+def gain_interval(gain: Estimate, bounds: Any) -> tuple[Any, Any]:
+    """The interval of a difference of two values that each lie within `bounds`."""
+    lowest, highest = bounds
+    return gain.interval(lowest - highest, highest - lowest)
+
+
 def interval_columns(level: Estimate, gain: Estimate, bounds: np.ndarray, *, tested: bool) -> dict[str, np.ndarray]:
     """Metrics' levels, and their gains over the baseline, flattened, as the columns of a table."""
-    lowest, highest = bounds
+    (low, high), (gain_low, gain_high) = level.interval(*bounds), gain_interval(gain, bounds)
     columns = {
         "splits": level.splits,
         "mean": level.mean,
         "sd": level.sd,
-        "ci_low": np.maximum(level.low, lowest),
-        "ci_high": np.minimum(level.high, highest),
+        "ci_low": low,
+        "ci_high": high,
         "gain": gain.mean,
-        "gain_low": gain.low,
-        "gain_high": gain.high,
+        "gain_low": gain_low,
+        "gain_high": gain_high,
         "p": np.where(tested, gain.p, np.nan),
     }
     return {name: np.ravel(values) for name, values in columns.items()}

@@ -12,7 +12,7 @@ from coldray.analysis.overall import Overall
 from coldray.analysis.verdict import Verdict, decide
 from coldray.core.words import plural
 from coldray.errors import InputError, suggest
-from coldray.metrics.names import names_of
+from coldray.metrics.names import names_of, parse_objective
 from coldray.results.folder import Folder
 from coldray.results.manifest import Manifest
 from coldray.results.store import STUDY, read_manifest
@@ -128,6 +128,15 @@ class Reduction:
         left_out = " and ".join(f"{count:,} {reason}" for count, reason in reasons if count)
         evaluated = f"{design} ({kind}). On average a split has {candidates:,} candidates and {users:,} users evaluated"
         return evaluated + (f", leaving out {left_out}." if left_out else ".")
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """What the cells show that makes a figure mean less than it seems to."""
+        if not self.cells.measured:
+            return []
+        too_few = parse_objective(self.manifest.metric).too_few(int(self.cells.candidates.min()))
+        constant = [runs.constant_warning(self.cells, entry) for entry in self.cells.measured]
+        return [warning for warning in (too_few, *constant) if warning]
 
     @cached_property
     def notes(self) -> list[str]:

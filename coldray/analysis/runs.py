@@ -1,4 +1,4 @@
-"""Tables about the runs themselves: status and time, tuned parameters, and calibration."""
+"""Tables about the runs themselves: status and time, tuned parameters, constant scores and calibration."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from coldray.analysis.cells import Cells
+from coldray.core.words import plural
+from coldray.metrics.names import names_of
 
 STATUS = [
     "donor",
@@ -23,6 +25,7 @@ STATUS = [
 TUNING = ["donor", "method", "parameter", "value", "cells", "share", "at_edge"]
 CALIBRATION = ["donor", "method", "calibrator", "cells", "log_loss", "brier"]
 RELIABILITY = ["donor", "method", "calibrator", "pairs", "predicted", "observed"]
+_CONSTANT_BY_DESIGN = ("most_popular",)
 
 
 def _by_entry(cells: Cells) -> Iterator[tuple[int, pd.DataFrame]]:
@@ -43,20 +46,57 @@ def status_table(cells: Cells) -> pd.DataFrame:
 
 
 def tuning_table(cells: Cells) -> pd.DataFrame:
-    """How often each value of each grid was chosen. `at_edge` marks a grid's lowest and highest number."""
+    """How often each value of each grid was chosen. `at_edge` marks those beyond which it could go on."""
     rows = []
     for entry, frame in _by_entry(cells):
         chosen = [params for params in frame["params"] if params]
         for parameter, values in cells.manifest.entries[entry].grid.items() if chosen else ():
-            numeric = len(values) > 2 and all(type(value) in (int, float) for value in values if value is not None)
-            numbers = [value for value in values if value is not None] if numeric else []
-            # None stands for no limit, and nothing lies beyond that.
-            edges = [min(numbers), *([] if None in values else [max(numbers)])] if numbers else []
+            edges = _edges(values)
             for value in values:
                 count = sum(params[parameter] == value for params in chosen)
                 rows.append((*cells.entries[entry], parameter, value, count, count / len(chosen), value in edges))
     table = pd.DataFrame(rows, columns=TUNING, dtype=object)
     return table.astype({"cells": int, "share": float, "at_edge": bool})
+
+
+def _edges(values: list[Any]) -> list[Any]:
+    """The lowest and highest of three or more numbers, unless nothing lies beyond them.
+
+    None stands for no limit. Zero is a natural bound, and so is the whole number 1, as a count or a power.
+    """
+    numbers = [value for value in values if value is not None]
+    if len(values) < 3 or not numbers or any(type(value) not in (int, float) for value in numbers):
+        return []
+    lowest, highest = min(numbers), max(numbers)
+    is_natural = lowest == 0 or (lowest == 1 and all(type(value) is int for value in numbers))
+    return [*([] if is_natural else [lowest]), *([] if None in values else [highest])]
+
+
+def mostly_at_edge(tuning: pd.DataFrame) -> pd.DataFrame:
+    """The rows of a tuning table whose value is at its grid's edge, and won in half the cells or more."""
+    return tuning[tuning["at_edge"] & (tuning["share"] >= 0.5)]
+
+
+def constant_cells(cells: Cells, entry: int) -> int:
+    """In how many cells an entry tied all candidates, which shows as earning exactly what a random order earns."""
+    if cells.manifest.entries[entry].name in _CONSTANT_BY_DESIGN:
+        return 0
+    names = names_of(cells.rubric.of_unit("user", "item"))
+    value, random = (cells.repeats(statistic, entry, metric=names) for statistic in ("value", "random_value"))
+    differs = (np.abs(value - random) > 1e-9).any(axis=-1)
+    # Without a negative there is no AUC, and every order earns the same.
+    could_differ = ~np.isnan((value - random)[..., names.index("auc")])
+    return int((could_differ & ~differs).sum())
+
+
+def constant_warning(cells: Cells, entry: int) -> str:
+    """A sentence if an entry's scores were constant in any cell, and else nothing."""
+    if not (count := constant_cells(cells, entry)):
+        return ""
+    return (
+        f"The scores of {cells.short_name(entry)} are constant in {count:,} of "
+        f"{plural(cells.ok[entry].sum(), 'cell')}, where it is no better than a random order."
+    )
 
 
 def usual_params(cells: Cells, entry: int) -> dict[str, Any]:

@@ -1,17 +1,16 @@
 """The answer: is any entry better than the baseline, and which?"""
 
-import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
 
-import numpy as np
+from coldray.analysis.cells import Cells
+from coldray.analysis.intervals import estimate
+from coldray.analysis.overall import Overall, gain_interval
+from coldray.analysis.ruling import Outcome, against_baseline, seeds_to_settle, tied_with
+from coldray.analysis.runs import constant_warning, status_table
+from coldray.core.words import listed, plural
 
-from coldray.analysis.intervals import LEVEL, estimate, holm
-from coldray.analysis.overall import Overall
-from coldray.core.words import listed
-
-Outcome = Literal["better", "worse", "inconclusive", "not_enough_data"]
-_ALPHA = 1 - LEVEL
+_MOST_NAMED = 4
 
 
 @dataclass(frozen=True)
@@ -30,72 +29,80 @@ class Verdict:
 
 
 def decide(overall: Overall) -> Verdict:
-    """Two-sided tests of every entry against the baseline, at 5% with Holm's correction."""
+    """The ruling on the study's metric, in words."""
     cells, manifest = overall.cells, overall.cells.manifest
     metric, baseline = manifest.metric, manifest.baseline
-    others = [entry for entry in cells.measured if entry != baseline]
-    gains = [overall.gain(entry, baseline, metric) for entry in others]
-    mean, p = np.array([gain.mean for gain in gains]), holm(np.array([gain.p for gain in gains]))
-    base = f"the baseline, {overall.cells.short_name(baseline)}"
+    gains = {entry: overall.gain(entry, baseline, metric) for entry in cells.measured if entry != baseline}
+    ruling = against_baseline({} if manifest.design.fixed else gains)
+    if (leader := ruling.leader) is None:
+        lack = f"There is not enough data for a verdict: {_lack(cells)}"
+        return _verdict(cells, ruling.outcome, [lack], baseline, [])
 
-    def verdict(outcome: Outcome, sentence: str, best: int = baseline, tied: list[int] | None = None) -> Verdict:
-        names = [cells.name(entry) for entry in tied or []]
-        return Verdict(outcome, cells.name(best), names, metric, cells.name(baseline), sentence + _caveats(overall))
+    low, high = gain_interval(gains[leader], overall.bounds(metric))
+    gain = f"{gains[leader].mean:+.4f} (95% interval {low:+.4f} to {high:+.4f})"
+    name, base = cells.short_name(leader), f"the baseline, {cells.short_name(baseline)}"
+    measure = f"{metric} {cells.among}"
+    if ruling.outcome == "better":
+        series = {entry: overall.series(entry, metric) for entry in cells.measured}
+        level = estimate(series[leader], overall.design).mean
+        sentences = [f"Ship {name}. Its {measure} is {level:.4f}, which beats {base}, by {gain}."]
+        if tied := [entry for entry in tied_with(leader, series, overall.design) if entry != baseline]:
+            sentences.append(f"The data cannot tell it from {_few([cells.short_name(one) for one in tied], 'or')}.")
+        return _verdict(cells, "better", sentences, leader, tied)
 
-    def told(place: int) -> str:
-        gain = gains[place]
-        return f"{gain.mean:+.4f} (95% interval {gain.low:+.4f} to {gain.high:+.4f})"
+    if ruling.outcome == "worse":
+        sentences = [f"Keep {base}: every other method is worse on {measure}. The closest is {name}, at {gain}."]
+    else:
+        sentences = [
+            f"Keep {base}, for now: no method is clearly better on {measure}, allowing for the number tried.",
+            f"The most promising is {name}, at {gain}. This is no proof that they are equal.",
+        ]
+        if more := seeds_to_settle(gains, len(manifest.seeds)):
+            sentences.append(f"If the gains hold, about {plural(more, 'more seed')} would settle it.")
+    return _verdict(cells, ruling.outcome, sentences, baseline, [])
 
-    if manifest.design.fixed or np.isnan(p).all():
-        return verdict("not_enough_data", f"There is not enough data for a verdict: {_lack(overall, others)}")
-    if (above := (p < _ALPHA) & (mean > 0)).any():
-        # Rounding makes entries that are equal in theory tie, and the first one listed wins.
-        place = int(np.argmax(np.where(above, mean.round(7), -np.inf)))
-        best = others[place]
-        level = estimate(overall.series(best, metric), overall.design).mean
-        tied = [entry for entry in _not_separated(overall, best) if entry != baseline]
-        sentence = (
-            f"Ship {overall.cells.short_name(best)}. Its {metric} is {level:.4f}, which beats {base}, by {told(place)}."
-        )
-        if rivals := [overall.cells.short_name(entry) for entry in tied]:
-            shown = rivals if len(rivals) <= 4 else [*rivals[:3], f"{len(rivals) - 3} others"]
-            sentence += f" The data cannot tell it from {listed(shown, 'or')}."
-        return verdict("better", sentence, best, tied)
-    closest = int(np.argmax(np.where(np.isnan(p), -np.inf, mean)))
-    nearest = f"{overall.cells.short_name(others[closest])}, at {told(closest)}"
-    if (p < _ALPHA).all():
-        return verdict("worse", f"Keep {base}: every other method is worse on {metric}. The closest is {nearest}.")
-    return verdict(
-        "inconclusive",
-        f"Keep {base}, for now: no method is clearly better on {metric}, allowing for the number tried. "
-        f"The most promising is {nearest}. This is no proof that they are equal.",
+
+def _verdict(cells: Cells, outcome: Outcome, sentences: list[str], best: int, tied: list[int]) -> Verdict:
+    return Verdict(
+        outcome=outcome,
+        best=cells.name(best),
+        tied=[cells.name(entry) for entry in tied],
+        metric=cells.manifest.metric,
+        baseline=cells.name(cells.manifest.baseline),
+        sentence=" ".join([*sentences, *_caveats(cells, best)]),
     )
 
 
-def _not_separated(overall: Overall, best: int) -> list[int]:
-    """The entries that do not differ from `best`, corrected over all pairs."""
-    pairs = list(itertools.combinations(overall.cells.measured, 2))
-    p = holm(np.array([overall.gain(*pair, overall.cells.manifest.metric).p for pair in pairs]))
-    return [sum(pair) - best for pair, value in zip(pairs, p, strict=True) if best in pair and not value < _ALPHA]
-
-
-def _lack(overall: Overall, others: list[int]) -> str:
-    cells = overall.cells
+def _lack(cells: Cells) -> str:
     if cells.manifest.baseline not in cells.measured:
         return "the baseline has no result."
-    if not others:
+    if len(cells.measured) == 1:
         return "no method but the baseline has a result."
     if cells.manifest.design.fixed:
         return "one fixed test set says nothing of other items, so the intervals cover users only."
     return "it takes at least two splits, and several users. Add seeds or data."
 
 
-def _caveats(overall: Overall) -> str:
-    cells, text = overall.cells, ""
-    status = cells.frame["status"]
-    for word, told in (("failed", "failed"), ("missing", "have not run")):
-        if count := int((status == word).sum()):
-            text += f" {count:,} of {len(status):,} cells {told}, and are left out of every comparison."
-    if tainted := cells.manifest.contaminated:
-        text += f" {listed(tainted, 'and')} saw the test items in training, so gains with it are overstated."
-    return text + (" The data is synthetic." if cells.manifest.synthetic else "")
+def _caveats(cells: Cells, best: int) -> Iterator[str]:
+    manifest, status = cells.manifest, status_table(cells)
+    deciding = list(dict.fromkeys([best, manifest.baseline]))
+    for word, told in (("failed", "failed"), ("missing", "have not run"), ("skipped", "were skipped")):
+        counts = status[word]
+        # The entries that the verdict rests on come first, so that they are always named.
+        short = [entry for entry in dict.fromkeys([*deciding, *status.index]) if counts[entry]]
+        if shares := [
+            f"{counts[entry]:,} of {cells.ok[entry].size:,} for {cells.short_name(entry)}" for entry in short
+        ]:
+            whose = _few(shares, "and", "some for {} others")
+            yield f"{counts.sum():,} of {cells.ok.size:,} cells {told}, and are left out of every comparison: {whose}."
+    yield from filter(None, (constant_warning(cells, entry) for entry in deciding))
+    if tainted := manifest.contaminated:
+        yield f"{listed(tainted, 'and')} saw the test items in training, so gains with it are overstated."
+    if manifest.synthetic:
+        yield "The data is synthetic."
+
+
+def _few(words: list[str], last: str, rest: str = "{} others") -> str:
+    """A list in words, of which a long one names only its start."""
+    named = _MOST_NAMED - 1
+    return listed(words if len(words) <= _MOST_NAMED else [*words[:named], rest.format(len(words) - named)], last)

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 
+from coldray.core.words import plural
+
 if TYPE_CHECKING:
     from coldray.metrics.places import Hits, Rankings
     from coldray.metrics.ranking import Outcome
@@ -38,6 +40,18 @@ class Metric:
     def is_same_for_all(self, candidates: int) -> bool:
         """Whether every order of so few candidates earns the same."""
         return False
+
+    def too_few(self, candidates: int) -> str:
+        """A warning if the top k holds a third of a split's candidates or more, and else nothing."""
+        split = f"With {plural(candidates, 'candidate')} in a split"
+        if self.is_same_for_all(candidates):
+            return f"{split}, every method gets the same {self.name}. Lower k."
+        if 3 * self.k < candidates:
+            return ""
+        return (
+            f"{split}, the top {self.k} holds {min(self.k / candidates, 1):.0%} of them, so {self.name} is high "
+            "for any order and says little of a larger catalogue. Lower k, or test more items in each split."
+        )
 
 
 class HitMetric(Metric, ABC):

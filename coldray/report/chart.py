@@ -116,6 +116,7 @@ class Frame:
     def finish(self, x_label: str, legend: Sequence[Artist], note: str = "") -> Chart:
         chart, labels = self._chart, [str(handle.get_label()) for handle in legend]
         notes = [note] * bool(note) + ["Synthetic data"] * self._standings.manifest.synthetic
+        notes.append(f"Ranked {self._standings.reduction.cells.among}")
         if any(label.startswith("‡") for label in [*self._rows, *labels, note]):
             notes.append("‡ Contaminated: it saw the test items")
         columns = next((n for n in (5, 4, 3, 2) if _legend_width(labels, n) <= _WIDTH), 1)

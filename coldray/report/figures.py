@@ -258,8 +258,6 @@ def _by_part(
     """The featured entries in each bucket or category of `labels`, beside a reference column and its label."""
     looks, part = _looks(standings, standings.featured), labels.index.name
     rows = rows.assign(y=labels.index.get_indexer(rows[part])).query("y >= 0")
-    # An interval may reach past what a metric can be, and would squeeze the rest of the figure.
-    rows = rows.assign(ci_low=rows["ci_low"].clip(0, 1), ci_high=rows["ci_high"].clip(0, 1))
     frame = Frame(standings, list(labels), max(24, 6 * len(looks) + 6))
     legend: list[Artist] = []
     for place, (entry, look) in enumerate(looks.items()):

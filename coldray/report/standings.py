@@ -99,7 +99,7 @@ class Standings:
         ]
         if self.manifest.synthetic:
             caveats.insert(0, "Synthetic data: these numbers say nothing about a real catalogue.")
-        return caveats
+        return caveats + self.reduction.warnings
 
     @property
     def covered(self) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from coldray.analysis.runs import mostly_at_edge
 from coldray.analysis.sources import SOURCES
 from coldray.metrics.metric import Unit
 from coldray.metrics.names import find_metric
@@ -153,7 +154,7 @@ def tuning_table(standings: Standings) -> Sheet:
     tuning, lines = standings.rows(standings.reduction.tuning), []
     for (entry, parameter), rows in tuning.groupby([tuning.index, "parameter"], sort=False):
         chosen = rows[rows["cells"] > 0].sort_values("cells", ascending=False, kind="stable")
-        edge = bool((chosen["at_edge"] & (chosen["share"] >= 0.5)).any())
+        edge = not mostly_at_edge(chosen).empty
         shares = ", ".join(f"{row.value}\N{NO-BREAK SPACE}({row.share:.0%})" for row in chosen.itertuples())
         choice = "⚠ At the grid's edge: " * edge + f"{parameter} = {shares}"
         grid = f"grid: {', '.join(map(str, rows['value']))}"
@@ -215,7 +216,7 @@ def _numbers(values: pd.Series, spec: str = ".4f") -> ByEntry:
 
 
 def _estimate(row: Any) -> Value:
-    return Value(number(row.mean), detail="" if pd.isna(row.ci_low) else f"± {number(row.ci_high - row.mean)}")
+    return Value(number(row.mean), detail="" if pd.isna(row.ci_low) else interval(row.ci_low, row.ci_high))
 
 
 def _ks(standings: Standings) -> list[int]:

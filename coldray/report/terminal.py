@@ -7,6 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from coldray.analysis.reduction import Reduction
+from coldray.analysis.runs import mostly_at_edge
 from coldray.components.entries import short_name
 from coldray.core.words import visible
 from coldray.report.standings import Standings
@@ -77,16 +78,27 @@ def print_results(out: Console, reduction: Reduction) -> None:
     if not reduction.summary.empty:
         out.print()
         out.print(_leaderboard(Standings(reduction)))
-        out.print(text("Intervals are 95%, for new items and users like these. p is Holm-adjusted.", "dim"))
+        intervals = "Intervals are 95%, for new items and users like these. p is Holm-adjusted."
+        out.print(text(f"Ranked {reduction.cells.among}.\n{intervals}", "dim"))
     out.print()
     problems = []
     for row in reduction.status.itertuples():
         name, cells = short_name(f"{row.donor}/{row.method}"), row.ok + row.skipped + row.failed + row.missing
         if count := row.failed or row.skipped:
             problems.append(("Failed" if row.failed else "Skipped", f"{name}, {count} of {cells} cells: {row.reason}"))
-    facts(out, problems + [("Note", note) for note in reduction.notes])
+    warnings = [("Warning", warning) for warning in reduction.warnings]
+    facts(out, problems + warnings + [("Note", note) for note in _grid_edges(reduction) + reduction.notes])
     out.print()
     out.print(text(f"Verdict: {reduction.verdict.outcome}. {reduction.verdict.sentence}", "bold"))
+
+
+def _grid_edges(reduction: Reduction) -> list[str]:
+    """One note on all the tuned values that mostly sit at their grid's edge."""
+    choices = [
+        f"{row.parameter} = {row.value} for {short_name(f'{row.donor}/{row.method}')} ({row.share:.0%} of cells)"
+        for row in mostly_at_edge(reduction.tuning).itertuples()
+    ]
+    return [f"Tuning chose a grid's edge, so a wider grid may do better: {'; '.join(choices)}."] if choices else []
 
 
 def _leaderboard(standings: Standings) -> Table:

@@ -173,8 +173,8 @@ def read_outside_files(plan: Plan) -> Plan:
 
 
 def _without_effect(first: Axes, study: Study) -> Iterator[str]:
-    if parse_objective(study.metric).is_same_for_all(len(first.test)):
-        yield f"With {len(first.test):,} candidates in a split, every method gets the same {study.metric}. Lower k."
+    if warning := parse_objective(study.metric).too_few(len(first.test)):
+        yield warning
     if study.calibration and not len(first.validation):
         yield "Calibration is fitted on validation items, and the splits have none, so it is left out."
 

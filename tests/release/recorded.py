@@ -20,6 +20,11 @@ def recorded_table(name, kind):
     return table[table["kind"] == kind].drop(columns="kind").fillna(np.nan)
 
 
+def with_possible_gains(table):
+    """The release let a gain's interval reach past what a gain can be."""
+    return table.assign(**{name: table[name].clip(-1, 1) for name in ("gain_low", "gain_high") if name in table})
+
+
 def assert_same_numbers(found, expected):
     """Equal to 1e-6, where this machine rounds as the recording one did.
 

@@ -1,15 +1,18 @@
 """What release 0.1.0 stored opens, reports, predicts and resumes."""
 
 import json
+import re
 import shutil
+from dataclasses import replace
 
 import pandas as pd
 import pytest
 from click.testing import CliRunner
 
 import coldray
+from coldray.analysis import intervals
 from coldray.cli import main
-from tests.release.recorded import assert_same_numbers
+from tests.release.recorded import assert_same_numbers, with_possible_gains
 from tests.release.studies import RECORDED
 
 
@@ -32,12 +35,30 @@ def shard_bytes(folder):
     return {file.name: file.read_bytes() for file in (folder / "cells").iterdir()}
 
 
+@pytest.fixture
+def counted_twice(monkeypatch):
+    """Undoes one correction, so that all else is held: the release counted one seed's spread among folds twice."""
+    of_folds = intervals._of_folds
+
+    def as_released(*arguments):
+        terms = of_folds(*arguments)
+        return replace(terms, over_seeds=terms.monte_carlo)
+
+    monkeypatch.setattr(intervals, "_of_folds", as_released)
+
+
+def released_words(printed):
+    """The release did not say among how many candidates it ranked."""
+    return re.sub(r"Ranked among about 70 candidates\.|\s+among\s+about\s+70\s+candidates", "", printed).split()
+
+
 @pytest.mark.parametrize("name", ["results", "outside"])
+@pytest.mark.usefixtures("counted_twice")
 def test_its_report_has_the_tables_that_the_release_wrote(root, name):
     before, manifest = shard_bytes(root / name), (root / name / "manifest.json").read_bytes()
-    assert cli("report", root / name).stdout == (RECORDED / f"{name}.txt").read_text()
+    assert released_words(cli("report", root / name).stdout) == (RECORDED / f"{name}.txt").read_text().split()
     for file in (RECORDED / name).glob("*.csv"):
-        written = pd.read_csv(file)
+        written = with_possible_gains(pd.read_csv(file))
         pd.testing.assert_frame_equal(pd.read_csv(root / name / file.name)[written.columns], written, rtol=0, atol=1e-6)
     assert (root / name / "report.html").exists()
     assert shard_bytes(root / name) == before and (root / name / "manifest.json").read_bytes() == manifest

@@ -1,0 +1,68 @@
+"""The verdict's tests, on series whose truth is known."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from coldray.analysis.intervals import Series, estimate
+from coldray.analysis.ruling import against_baseline, seeds_to_settle, tied_with
+from coldray.scenarios.design import Design
+
+FOLDS = Design("folds", 5, 0.2, "kfold")
+NOISE = np.array([-2.0, -1, 0, 1, 2])
+
+
+def with_t(t, noise=NOISE):
+    """One seed's folds, whose mean is `t` standard errors above zero."""
+    return Series(noise + t * np.sqrt(estimate(Series(noise), FOLDS).variance))
+
+
+def test_one_seed_counts_the_spread_among_folds_once():
+    assert estimate(Series(NOISE), FOLDS).variance == pytest.approx(1.5 * NOISE.var(ddof=1) / 5)
+
+
+def test_one_seed_with_skipped_folds_is_no_surer_than_the_folds_that_it_has():
+    values = np.array([-1.0, 1, np.nan, np.nan, np.nan])
+    assert estimate(Series(values), FOLDS).variance >= np.nanvar(values, ddof=1) / 2
+
+
+def test_a_second_seed_that_agrees_with_the_first_leaves_the_variance_as_it_was():
+    one, two = (estimate(Series(np.tile(NOISE, seeds)), FOLDS) for seeds in (1, 2))
+    assert one.variance == pytest.approx(two.variance)
+    assert one.with_more_seeds(2).margin == pytest.approx(two.margin)
+
+
+@pytest.mark.parametrize(("p", "is_tied"), [(0.9 * 0.05 / 8, False), (1.1 * 0.05 / 8, True)])
+def test_the_second_of_nine_is_tied_by_eight_one_sided_comparisons(p, is_tied):
+    """The other seven are too noisy to be told from anything, so a correction over all 36 pairs would tie it."""
+    rng = np.random.default_rng(0)
+    series = {0: Series(np.zeros(5)), 1: with_t(-stats.t.isf(p, 4))}
+    series |= {entry: Series(100 * rng.permutation(NOISE) - entry) for entry in range(2, 9)}
+    assert tied_with(0, series, FOLDS) == list(range(1 if is_tied else 2, 9))
+
+
+def test_an_entry_that_is_clearly_above_the_one_named_is_not_ruled_out():
+    assert tied_with(0, {0: Series(np.zeros(5)), 1: with_t(50), 2: with_t(-50)}, FOLDS) == [1]
+
+
+def test_each_of_nine_equal_entries_is_named_or_tied_95_times_in_100():
+    rng, kept = np.random.default_rng(0), []
+    # The interval allows for half as much variance again as the folds show.
+    for values in rng.normal(size=(200, 9, 5)) + rng.normal(0, np.sqrt(0.5 / 5), (200, 9, 1)):
+        best = int(values.mean(axis=1).argmax())
+        kept.append(1 + len(tied_with(best, dict(enumerate(map(Series, values))), FOLDS)))
+    assert 0.95 <= np.mean(kept) / 9 < 0.99
+
+
+def test_the_seeds_that_are_said_to_settle_a_verdict_are_the_fewest_that_do():
+    gain = with_t(2.1)
+    more = seeds_to_settle({1: estimate(gain, FOLDS)}, seeds=1)
+    outcomes = [
+        against_baseline({1: estimate(Series(np.tile(gain.values, seeds)), FOLDS)}).outcome
+        for seeds in (more, more + 1)
+    ]
+    assert outcomes == ["inconclusive", "better"]
+
+
+def test_no_seeds_settle_a_gain_that_is_within_the_noise_of_items():
+    assert seeds_to_settle({1: estimate(with_t(1.9), FOLDS)}, seeds=1) is None
