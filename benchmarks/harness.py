@@ -1,18 +1,18 @@
 """What the whole-process benchmarks share: their data, and a stopwatch that also watches memory."""
 
+import os
 import subprocess
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 
+import pandas as pd
 import psutil
 import yaml
 
 import coldray
-import os
-from pathlib import Path
-from functools import cache
-import pandas as pd
 
 GENRES = {"genres": {"kind": "tags", "normalize": False}}
 # All that warm-transfer 0.1.0 runs without torch.

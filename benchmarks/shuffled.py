@@ -53,7 +53,9 @@ def main():
     draws = list(DRAWS)[: 3 if options.joint else 2]
     for dataset in ("ml-latest-small", "movietweetings-100k"):
         with ProcessPoolExecutor(options.processes) as pool:
-            rows = [row for rows in pool.map(partial(one_shuffle, dataset, draws), range(options.shuffles)) for row in rows]
+            rows = [
+                row for rows in pool.map(partial(one_shuffle, dataset, draws), range(options.shuffles)) for row in rows
+            ]
         table = pd.DataFrame(rows, columns=["dataset", "draw", "gain", "better"])
         gains = {draw: own["gain"].to_numpy() for draw, own in table.groupby("draw")}
         summary = table.groupby(["dataset", "draw"], sort=False).agg(

@@ -90,7 +90,9 @@ def _settings(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _study(inputs: tuple[str, ...]) -> Any:
-    if len(inputs) not in (1, 2) or (len(inputs) == 1 and inputs[0].lower().endswith((".csv", ".gz", ".parquet", ".dat"))):
+    if len(inputs) not in (1, 2) or (
+        len(inputs) == 1 and inputs[0].lower().endswith((".csv", ".gz", ".parquet", ".dat"))
+    ):
         raise InputError("Give one study file, or two tables: the interactions, then the items.")
     return inputs[0] if len(inputs) == 1 else {"data": {"interactions": inputs[0], "items": inputs[1]}}
 

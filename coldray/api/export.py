@@ -14,8 +14,7 @@ from coldray.outside.models import SplitView
 from coldray.report.csv import to_csv
 from coldray.results.folder import Folder
 from coldray.scenarios.roles import Role
-from coldray.study.plan import Plan
-from coldray.study.plan import drawn_to_fit
+from coldray.study.plan import Plan, drawn_to_fit
 from coldray.study.refit import ALL, whole_view
 
 _INDEX, _COLUMNS = "splits.csv", ("seed", "fold", "folder", "fingerprint")

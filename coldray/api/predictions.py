@@ -30,12 +30,12 @@ from coldray.metrics.top import top_items, top_users
 from coldray.report import terminal
 from coldray.report.checkup import plugin_facts
 from coldray.report.csv import formulas, to_csv
+from coldray.results.continuing import with_defaults_of
 from coldray.results.folder import Folder, check_output
 from coldray.study.file import build_study, label_of, parse_study
 from coldray.study.lineup import list_entries
 from coldray.study.refit import score_new_items
 from coldray.study.settings import Study
-from coldray.results.continuing import with_defaults_of
 
 By = Literal["item", "user"]
 _COLUMNS = {

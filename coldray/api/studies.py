@@ -17,6 +17,7 @@ from coldray.report import terminal
 from coldray.report.checkup import plan_fact, plugin_facts
 from coldray.report.files import OUTPUTS, write_outputs
 from coldray.report.progress import progress
+from coldray.results.continuing import with_defaults_of
 from coldray.results.folder import Folder, check_output
 from coldray.results.lock import locked
 from coldray.results.manifest import Manifest, describe_plan
@@ -27,7 +28,6 @@ from coldray.study.calls import trial_calls
 from coldray.study.file import build_study, read_study_file
 from coldray.study.plan import Plan, make_plan, read_outside_files
 from coldray.study.settings import Study
-from coldray.results.continuing import with_defaults_of
 from coldray.study.underway import Underway
 
 Path = str | os.PathLike[str]

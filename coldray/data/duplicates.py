@@ -29,7 +29,8 @@ def near_duplicate_share(raw: RawContent, warm: np.ndarray, test: np.ndarray) ->
     found = 0
     for rows in row_blocks(len(sample), 8 * len(warm)):
         margins = (
-            some.take(rows).cosine(others) * known[some.blocks[0].name][rows, None] - bar for others, some, bar in features
+            some.take(rows).cosine(others) * known[some.blocks[0].name][rows, None] - bar
+            for others, some, bar in features
         )
         found += np.count_nonzero(np.add.reduce(list(margins)).max(axis=1) >= 0)
     return found / len(sample)
@@ -62,7 +63,9 @@ def _known_shares(raw: RawContent, warm: np.ndarray, test: np.ndarray) -> dict[s
         shares[block.name] = np.ones(len(test))
         if block.kind in ("text", "tags"):
             items_with = np.bincount(block.values[warm].indices, minlength=block.values.shape[1])
-            rarity = 1 + np.log((1 + len(warm)) / (1 + items_with)) if block.kind == "text" else np.ones(len(items_with))
+            rarity = (
+                1 + np.log((1 + len(warm)) / (1 + items_with)) if block.kind == "text" else np.ones(len(items_with))
+            )
             has = block.values[test].sign()
             shares[block.name] = np.sqrt((has @ (rarity**2 * (items_with > 0))) / np.maximum(has @ rarity**2, 1e-9))
     return shares

@@ -1,8 +1,6 @@
 """Raw features into content. Whatever is fitted, is fitted on the warm items of one split."""
 
 import itertools
-import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 

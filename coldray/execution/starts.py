@@ -40,7 +40,8 @@ class Starts:
     def __init__(self, *, witnessed: bool) -> None:
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
         placed = ray.remote(_Board).options(num_cpus=0, scheduling_strategy=here, max_restarts=-1, max_task_retries=-1)
-        self._board: Any = placed.remote()
+        board: Any = placed.remote()
+        self._board = board
         self._witnessed = witnessed
         self._asked, self._asked_at = self._board.take.remote(), -math.inf
 

@@ -1,21 +1,21 @@
 """The items table as a catalogue: one row per item, in the order of the ids."""
 
-import numpy as np
+from dataclasses import replace
 
-from coldray.data.dataset import Catalogue
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from coldray.data.dataset import Catalogue, Groups
+from coldray.data.words import folded
 from coldray.errors import InputError
 from coldray.ingest.features import read_feature, tag_separator
 from coldray.ingest.guessing import guess_labels
 from coldray.ingest.names import is_row_number
 from coldray.ingest.settings import FeatureSettings
 from coldray.ingest.tables import Table
-from coldray.limits import check_limit
-import pandas as pd
-import pyarrow as pa
-from coldray.data.dataset import Groups
-from coldray.data.words import folded
 from coldray.ingest.values import is_missing
-from dataclasses import replace
+from coldray.limits import check_limit
 
 
 def one_row_per_item(table: Table, id_column: str) -> tuple[Table, np.ndarray, dict[str, int]]:
@@ -92,8 +92,12 @@ def read_groups(table: Table, ids: np.ndarray, column: str, extract: str | None)
     written = read_feature(table, "group", settings, None).values
     alone = is_missing(pa.array(written, pa.string()))
     if alone.all():
-        raise InputError(f"split.group: {column!r} is empty for every item of {table.name}. Check it, and any `extract`.")
+        raise InputError(
+            f"split.group: {column!r} is empty for every item of {table.name}. Check it, and any `extract`."
+        )
     # An id and a group's name may be spelled alike, and mean two things.
-    keys = [f"item {one}" if own else f"group {folded(name)}" for one, name, own in zip(ids, written, alone, strict=True)]
+    keys = [
+        f"item {one}" if own else f"group {folded(name)}" for one, name, own in zip(ids, written, alone, strict=True)
+    ]
     of_item = pd.factorize(np.array(keys, object))[0]
     return Groups(of_item, np.where(alone, ids, written)[np.unique(of_item, return_index=True)[1]])

@@ -13,14 +13,12 @@ from coldray.errors import InputError
 from coldray.ingest.events import read_events
 from coldray.ingest.guessing import guess_features
 from coldray.ingest.ingested import Ingested, Reading
-from coldray.ingest.items import category_settings, complete_feature, one_row_per_item, read_catalogue
+from coldray.ingest.items import category_settings, complete_feature, one_row_per_item, read_catalogue, read_groups
 from coldray.ingest.names import SPELLINGS, is_row_number, words
 from coldray.ingest.reading import read_table
-from coldray.ingest.settings import DataSettings, FeatureSettings, TableFile
+from coldray.ingest.settings import DataSettings, FeatureSettings, GroupSettings, TableFile
 from coldray.ingest.tables import Table
 from coldray.limits import check_limit
-from coldray.ingest.items import read_groups
-from coldray.ingest.settings import GroupSettings
 
 _ITEMS_ID = (*SPELLINGS["item"], *SPELLINGS["id"])
 _OUTCOMES = frozenset(

@@ -5,11 +5,10 @@ import re
 from typing import Annotated, Any
 
 import pandas as pd
-from pydantic import BeforeValidator, field_validator
+from pydantic import AfterValidator, BeforeValidator, field_validator
 
 from coldray.core.settings import Settings
 from coldray.data.dataset import Duplicates, FeatureKind
-from pydantic import AfterValidator
 
 TIME_UNITS = ("s", "ms", "us", "ns", "excel")
 
@@ -60,7 +59,6 @@ class FeatureSettings(Settings):
     extract: Extract = None
     separator: str | None = None
     normalize: bool = True
-
 
 
 class GroupSettings(Settings):

@@ -7,6 +7,7 @@ import numpy as np
 from rich.console import Console
 
 from coldray.data.encoders import encode
+from coldray.report.audit import near_duplicates
 from coldray.report.terminal import data_facts, facts, table, text
 from coldray.results.manifest import Manifest
 from coldray.results.study_copy import study_text
@@ -15,7 +16,6 @@ from coldray.study.demands import all_needs
 from coldray.study.lineup import BUILT_IN, list_plugins
 from coldray.study.plan import Plan
 from coldray.study.settings import DEFAULT_METHODS, Study
-from coldray.report.audit import near_duplicates
 
 _RARE = 0.01
 
@@ -51,7 +51,13 @@ def print_checkup(out: Console, plan: Plan, manifest: Manifest) -> None:
         plan_fact(plan),
     ]
     clear = [] if manifest.suspects else [("Leaks", "no feature tracks popularity closely")]
-    facts(out, data_facts(manifest) + clear + [("Checked", check) for check in manifest.checks] + [row for row in rows if row[1]])
+    facts(
+        out,
+        data_facts(manifest)
+        + clear
+        + [("Checked", check) for check in manifest.checks]
+        + [row for row in rows if row[1]],
+    )
 
     features = table("feature", "kind", "from", "columns", left=3)
     for block in encode(plan.scenario.content, first.warm)[0].blocks:

@@ -13,6 +13,7 @@ from coldray.errors import InputError, StorageError
 from coldray.metrics.names import find_metric
 from coldray.results import format_1
 from coldray.results.changes import judged_otherwise, leaving
+from coldray.results.continuing import KEEPS_DEFAULTS
 from coldray.results.folder import Folder
 from coldray.results.ledger import PREVIOUS_STUDY, Ledger
 from coldray.results.manifest import FORMAT_VERSION, Manifest
@@ -20,7 +21,6 @@ from coldray.results.shards import CELLS, has_shards, later_format, write_shard
 from coldray.results.stored import read_cells
 from coldray.scenarios import DEFAULT_SCENARIO
 from coldray.study.cell import Cell, CellKey
-from coldray.results.continuing import KEEPS_DEFAULTS
 
 MANIFEST, STUDY = "manifest.json", "study.yaml"
 _SAVE_SECONDS, _SAVE_CELLS = 0.9, 1_000
@@ -126,8 +126,8 @@ def resumption(folder: Folder, manifest: Manifest, outputs: Sequence[str]) -> Re
 def _leaving_note(gone: list[str], folder: Folder, *, restorable: bool) -> str:
     way_back = f", and running {folder.name}/{PREVIOUS_STUDY} into this folder brings them back" if restorable else ""
     return (
-        f"Leaving the tables, the verdict and what predict can serve: {listed(gone)}. The cells stay on disk{way_back}. "
-        "To add a method and keep the rest, use --add-methods."
+        f"Leaving the tables, the verdict and what predict can serve: {listed(gone)}. "
+        f"The cells stay on disk{way_back}. To add a method and keep the rest, use --add-methods."
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from coldray.core.seeding import arrays_of, digest, stream
 from coldray.core.threads import one_thread
-from coldray.data.dataset import Dataset
+from coldray.data.dataset import Dataset, Groups
 from coldray.data.merging import popularity
 from coldray.errors import InputError
 from coldray.ingest.ingested import Ingested
@@ -17,14 +17,14 @@ from coldray.metrics.ranking import Truth, rank
 from coldray.metrics.rubric import Rubric
 from coldray.scenarios.allocation import pilot_spreads
 from coldray.scenarios.audit import warm_fingerprint
+from coldray.scenarios.dealing import Dealer
 from coldray.scenarios.kinds import KINDS
 from coldray.scenarios.partition import Axes, find_axes, known_part
 from coldray.scenarios.roles import Role
 from coldray.scenarios.scenario import Brief, Scenario
+from coldray.scenarios.settings import SplitSettings
 from coldray.scenarios.strata import stratify
 from coldray.scenarios.timeline import Interactions, cut
-from coldray.data.dataset import Groups
-from coldray.scenarios.dealing import Dealer
 
 _JOINT_FLATTERS = (
     "The draw is joint: it evens out every bucket × category, which hands the warm items' chance links between the two "
@@ -121,7 +121,9 @@ class Cold(Scenario):
     @property
     def fixed(self) -> dict[str, Any]:
         # The data's fingerprint covers what a roles file says, wherever that file lies.
-        split = {key: value for key, value in self._settings.written().items() if key not in ("path", "stratify", "group")}
+        split = {
+            key: value for key, value in self._settings.written().items() if key not in ("path", "stratify", "group")
+        }
         # Folders from before these two keys have neither, and mean a joint draw without groups.
         if not self.dealer.joint:
             split["stratify"] = "separate"

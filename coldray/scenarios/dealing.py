@@ -52,7 +52,9 @@ class Dealer:
         np.maximum.at(leading, unit_of, self.strata.of_item[items])
         size_class = np.ceil(2 * np.log2(sizes)).astype(np.int64)
         bucket = size_class * len(self.strata.bucket_names) + self.strata.bucket[leading]
-        pairs, of_unit = np.unique(np.column_stack([bucket, self.strata.category[leading]]), axis=0, return_inverse=True)
+        pairs, of_unit = np.unique(
+            np.column_stack([bucket, self.strata.category[leading]]), axis=0, return_inverse=True
+        )
         strata = replace(self.strata, of_item=of_unit, bucket=pairs[:, 0], category=pairs[:, 1])
         return strata, np.arange(len(sizes)), unit_of
 

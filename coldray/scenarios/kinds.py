@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from coldray.core.seeding import stream
+from coldray.data.dataset import NO_TIME
 from coldray.data.merging import popularity
 from coldray.ingest.ingested import Ingested
 from coldray.scenarios.allocation import allocate
 from coldray.scenarios.design import Design
 from coldray.scenarios.roles import Role, read_roles
 from coldray.scenarios.timeline import Interactions, find_cutoff, show_moment
-from coldray.data.dataset import NO_TIME
 
 if TYPE_CHECKING:
     from coldray.scenarios.cold import Cold

@@ -3,15 +3,14 @@
 from datetime import date, datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from coldray.core.parameters import NonNegative, Share
 from coldray.core.settings import Settings
+from coldray.ingest.settings import GroupSettings
 from coldray.limits import check_limit
 from coldray.scenarios.durations import duration_text, microseconds
 from coldray.scenarios.kinds import KINDS
-from pydantic import BeforeValidator
-from coldray.ingest.settings import GroupSettings
 
 
 def _name_as_group(given: Any) -> Any:
@@ -62,7 +61,9 @@ class SplitSettings(Settings):
             raise ValueError("spreads has a meaning only with allocation: neyman")
         if self.allocation != "proportional" and (self.stratify == "separate" or self.group):
             other = "group" if self.group else "stratify: separate"
-            raise ValueError(f"allocation: {self.allocation} fixes each stratum's count, which {other} cannot. Drop one")
+            raise ValueError(
+                f"allocation: {self.allocation} fixes each stratum's count, which {other} cannot. Drop one"
+            )
         check_limit("folds", self.folds, "split.folds")
         check_limit("buckets", self.buckets, "split.buckets")
         return self

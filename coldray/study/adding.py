@@ -21,7 +21,10 @@ def with_added_methods(
 
     The `given` study says only where the tables are now, and what the labels in `added` stand for.
     """
-    data = {**_data(stored), **{key: table for key, table in _data(given).items() if key in _TABLES and table is not None}}
+    data = {
+        **_data(stored),
+        **{key: table for key, table in _data(given).items() if key in _TABLES and table is not None},
+    }
     if any(options.get(key, data.get(key)) is None for key in _TABLES):
         raise InputError("This study ran on DataFrames. To add methods, give the interactions and the items again.")
     if not (added := list(as_list(added))):

@@ -1,5 +1,6 @@
 """The plan of a study: its data read and checked, and its cells listed, before any work starts."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,7 +12,9 @@ from scipy import sparse
 from coldray.components.component import Component
 from coldray.components.entries import Entry
 from coldray.core.training import Size
+from coldray.data.duplicates import near_duplicate_share
 from coldray.data.suspects import leak_suspects
+from coldray.errors import InputError
 from coldray.ingest.ingested import Ingested
 from coldray.ingest.load import load_dataset
 from coldray.limits import check_limit
@@ -25,9 +28,6 @@ from coldray.study.cell import CellKey
 from coldray.study.lineup import list_entries
 from coldray.study.settings import Study
 from coldray.study.work import BaselinePilot
-import math
-from coldray.errors import InputError
-from coldray.data.duplicates import near_duplicate_share
 
 _MANY_DUPLICATES = 0.15
 

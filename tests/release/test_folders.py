@@ -118,5 +118,5 @@ def test_it_keeps_its_draw_and_says_what_that_costs(root):
 
 
 def test_asking_it_for_the_separate_draw_is_refused(root):
-    with pytest.raises(coldray.InputError, match="split.stratify was joint and is now separate"):
+    with pytest.raises(coldray.InputError, match=r"split.stratify was joint and is now separate"):
         coldray.run(root / "results.yaml", out=root / "results", stratify="separate", serial=True, quiet=True)

@@ -24,7 +24,9 @@ def test_every_command_shows_them_as_text(tables, tmp_path):
     study = {
         "data": {"interactions": "a.csv", "items": "b.csv", "category": "genres"},
         "methods": [{"name": "content_knn", "label": ACTIVE}],
-        "seeds": 1, "split": {"folds": 2}, "tune": False,
+        "seeds": 1,
+        "split": {"folds": 2},
+        "tune": False,
     }
     (file := tmp_path / "study.yaml").write_text(yaml.safe_dump(study))
     out = tmp_path / "out"

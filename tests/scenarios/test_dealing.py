@@ -119,7 +119,9 @@ def test_variants_are_warned_of_and_flatter_content_until_they_are_grouped(varia
         for group in (None, "product")
     )
     assert flattered.summary("auc")["mean"].iloc[-1] > honest.summary("auc")["mean"].iloc[-1] + 0.02
-    assert f"{apart.near_duplicates:.0%} of the test items have a near" in (tmp_path / "None" / "report.html").read_text()
+    assert (
+        f"{apart.near_duplicates:.0%} of the test items have a near" in (tmp_path / "None" / "report.html").read_text()
+    )
     with pytest.raises(coldray.InputError, match=r"split\.group was"):
         quick(variants, methods=["content_knn"], out=tmp_path / "product", **FEATURES)
 

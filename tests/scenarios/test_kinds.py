@@ -32,7 +32,11 @@ CASES = given(st.integers(0, 10**6), st.integers(60, 200), st.integers(2, 7), st
 @CASES
 def test_kfold_tests_each_eligible_item_once_and_balances_every_role(seed, items, folds, validation):
     plan = plan_of(
-        catalogue(seed, items), stratify="joint" if seed % 3 else None, folds=folds, validation=validation, min_interactions=1 + seed % 2 * (items > 99)
+        catalogue(seed, items),
+        stratify="joint" if seed % 3 else None,
+        folds=folds,
+        validation=validation,
+        min_interactions=1 + seed % 2 * (items > 99),
     )
     eligible, strata = plan.scenario.eligible, plan.scenario.strata
     roles = np.array([plan.scenario.roles(seed, fold) for fold in range(folds)])
