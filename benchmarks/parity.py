@@ -20,7 +20,7 @@ from coldray.core.threads import one_thread
 from coldray.donors import DONORS
 from coldray.methods import METHODS
 from coldray.metrics.names import known_metrics
-from coldray.metrics.ranking import rank
+from coldray.metrics.ranking import rank_candidates
 from coldray.study.file import build_study
 from coldray.study.plan import make_plan
 
@@ -57,7 +57,7 @@ with tempfile.TemporaryDirectory() as folder:
 
 def auc(matrix):
     scores = Scores.blockwise(matrix.shape, matrix.__getitem__)
-    return rank(scores, task.truth, known_metrics(["auc"])).whole.user_means()[0]
+    return rank_candidates(scores, task.truth, known_metrics(["auc"])).whole.user_means()[0]
 
 
 for name in names:

@@ -17,6 +17,7 @@ _METHODS = ("baselines", "dropoutnet", "ensemble", "history", "kernel_ridge", "n
 MOVED: dict[str, Sequence[str]] = {
     **{f"data.{name}": [f"ingest.{name}"] for name in _TO_INGEST},
     **{f"splitting.{name}": [f"scenarios.{name}"] for name in _TO_SCENARIOS},
+    "analysis.intervals": [],
     "data.dataset": ["ingest.ingested"],
     "data.delimited": ["ingest.formats.delimited"],
     "data.encoders": ["data.words"],
@@ -25,14 +26,16 @@ MOVED: dict[str, Sequence[str]] = {
     "data.tables": ["ingest.tables", "ingest.reading"],
     "donors": ["donors.ease", "donors.factorisation"],
     "methods": [f"methods.{name}" for name in _METHODS],
-    "methods.tuning": [],
+    "methods.tuning": ["core.fitting"],
     "metrics.expectation": ["metrics.places"],
+    "metrics.names": ["_adapters"],
     "metrics.objective": ["core.scores"],
     "metrics.pooled": ["metrics.exposure"],
-    "metrics.ranking": ["metrics.sums"],
+    "metrics.ranking": ["metrics.sums", "_adapters"],
     "report.tables": [],
     "report.wording": ["core.words"],
     "results.shards": ["results.stored"],
+    "results.store": [],
     "splitting": [],
     "splitting.audit": ["scenarios.audit"],
     "splitting.kinds": ["scenarios.dealing"],
@@ -43,15 +46,36 @@ MOVED: dict[str, Sequence[str]] = {
     "study.outside": ["outside.models", "scenarios.audit"],
     "study.outside_files": ["outside.files"],
     "study.plugins": ["components.plugins"],
+    "study.refit": ["_adapters"],
+    "study.splitter": [],
+    "study.tasks": [],
     "study.threads": ["core.threads"],
     "study.work": [],
 }
 RENAMED = {
+    "analysis.intervals:Design": "_adapters:design",
     "data.encoders:Column": "data.encoders:RawBlock",
-    "methods.tuning:Chosen": "core.fitting:Fitted",
-    "metrics.ranking:Ranking": "metrics.ranking:Outcome",
+    "metrics.ranking:Ranking": "metrics.ranking:Ranked",
     "report.tables:Table": "report.tables:Sheet",
     "study.work:donor_scores": "core.fitting:fit_donor",
+}
+# Parts that the release's docs called internal, and what has their job now. No alias would do for them.
+REPLACED = {
+    "metrics.expectation": ("add_metrics", "metrics.places"),
+    "metrics.ranking": ("counts means", "metrics.sums.Sums"),
+    "results.shards": ("read_shards", "results.stored.read_cells"),
+    "results.store": ("begin", "results.store.resumption"),
+    "splitting.audit": ("check_independence", "scenarios.scenario.Scenario.audit"),
+    "splitting.kinds": ("draw_roles", "scenarios.scenario.Scenario.roles"),
+    "splitting.partition": ("Hidden partition", "scenarios.scenario.Scenario.trial"),
+    "splitting.population": ("Population populate", "scenarios.scenario.Scenario"),
+    "study.measuring": ("Layout Exam set_exam", "scenarios.trial.RankingTask"),
+    "study.splitter": ("Splitter", "scenarios.scenario.Scenario"),
+    "study.tasks": (
+        "CellTask DonorTask SplitTask split_tasks split_memory donor_memory cell_memory largest_task check_memory",
+        "study.calls and coldray.study.demands",
+    ),
+    "study.work": ("prepare_split", "study.work.prepare_trial"),
 }
 
 
@@ -84,6 +108,12 @@ class _Forwarding(Loader):
     def _find(self, name: str) -> Any:
         if renamed := RENAMED.get(f"{self._old}:{name}"):
             return resolve_name(f"coldray.{renamed}")
+        gone, successor = REPLACED.get(self._old, ("", ""))
+        if name in gone.split():
+            raise ImportError(f"coldray.{self._old}.{name} was internal, and is replaced by coldray.{successor}.")
+        if name == "__all__" and self._old in ("donors", "methods"):
+            table = self._old.upper()
+            return [table, *(one.__name__ for one in resolve_name(f"coldray.{self._old}:{table}").values())]
         for home in () if name.startswith("__") else MOVED[self._old]:
             if name in (names := vars(import_module(f"coldray.{home}"))):
                 return names[name]

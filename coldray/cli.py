@@ -12,8 +12,11 @@ import click
 from coldray.core.words import visible
 from coldray.errors import InputError
 
-_LISTS = ("methods", "add_methods", "donors")
+_LISTS = ("methods", "add_methods", "donors", "cutoffs")
 _NULLABLE = ("weight", "quantity", "time", "released", "category")
+# The options of a run that the launch which it suggests needs too.
+_CARRIED = ("data_folder", "user", "item", "items_id", *_NULLABLE, "min_weight", "methods", "metric", "baseline")
+_FLAGS = {"data_folder": "data"}
 _DEMO_METHODS = ["random", "grouped_most_popular_pers", "knn_score_avg", "linmap", "kernel_ridge"]
 
 
@@ -30,7 +33,7 @@ class _Commands(click.Group):
             ctx.exit(2)
         except KeyboardInterrupt:
             _tell("Stopped.")
-            if ctx.invoked_subcommand in ("run", "demo"):
+            if ctx.invoked_subcommand in ("run", "launch", "warmup", "demo"):
                 _tell(f"The finished cells are saved. To resume, run again: {shlex.join(['coldray', *sys.argv[1:]])}")
             ctx.exit(130)
         finally:
@@ -50,13 +53,33 @@ def _options(*options: Callable) -> Callable:
     return apply
 
 
+def _whole_numbers(ctx: click.Context, option: click.Parameter, given: str | None) -> list[int] | None:
+    try:
+        return None if given is None else [int(one) for one in given.split(",") if one.strip()]
+    except ValueError:
+        raise click.BadParameter(f"{given!r} is no list of whole numbers, such as 1,2.") from None
+
+
+_launch_options = _options(
+    click.option("--windows", type=int, metavar="N", help="Tested windows of a launch.  [default: 6]"),
+    click.option("--cutoffs", metavar="T,T,T", help="Or times, with a window between each two. The first validates."),
+    click.option("--slots", callback=_whole_numbers, metavar="M,M", help="Places for new items.  [default: 1,2]"),
+)
+_warmup_options = click.option(
+    "--reveal", callback=_whole_numbers, metavar="N,N", help="The steps of a warm-up.  [default: 0,1,2,5,10,20]"
+)
+_any_scenario = _options(
+    click.option("--scenario", metavar="NAME", help="cold, launch or warmup.  [default: cold]"),
+    _launch_options,
+    _warmup_options,
+)
 _study_options = _options(
-    click.option("--seeds", type=int, metavar="N", help="Run seeds 0 to N - 1.  [default: 3]"),
+    click.option("--seeds", type=int, metavar="N", help="Run seeds 0 to N - 1.  [default: 3 in cold, else 1]"),
     click.option("--folds", type=int, metavar="K", help="Folds per seed.  [default: 5]"),
     click.option("--repeats", type=int, metavar="N", help="Training seeds per split.  [default: 1]"),
     click.option("--min-interactions", type=int, metavar="N", help="Test only items with N users or more."),
     click.option("--methods", metavar="A,B", help="The methods; see `coldray list`."),
-    click.option("--donors", metavar="A,B", help="The donors.  [default: als]"),
+    click.option("--donors", metavar="A,B", help="The donors.  [default: als, and trending in a launch]"),
     click.option("--metric", metavar="NAME", help="What the verdict and tuning go by.  [default: ndcg@10]"),
     click.option("--baseline", metavar="NAME", help="The method to beat.  [default: grouped_most_popular_pers]"),
     click.option("--tune/--no-tune", default=None, help="Tune on validation items, or keep the defaults."),
@@ -97,11 +120,13 @@ def _study(inputs: tuple[str, ...]) -> Any:
     return inputs[0] if len(inputs) == 1 else {"data": {"interactions": inputs[0], "items": inputs[1]}}
 
 
-def _show(reduction: Any, out: str) -> None:
+def _show(reduction: Any, out: str, advice: str = "") -> None:
     from coldray.report import terminal
 
     terminal.print_results(terminal.console(), reduction)
     _tell(f"\nReport: {out.rstrip('/')}/report.html")
+    if advice:
+        _tell(f"\n{advice}")
     if (reduction.cells.frame["status"] == "failed").any():
         sys.exit(1)
 
@@ -115,19 +140,53 @@ def main() -> None:
     """
 
 
-@main.command()
-@click.option("--out", default="coldray-out", show_default=True, metavar="DIR", help="The results folder or URI.")
-@click.option("--add-methods", metavar="A,B", help="Run the study that is stored in --out, with these methods too.")
-@_study_options
-@_data_options
-@_runner_options
-def run(inputs: tuple[str, ...], out: str, **options: Any) -> None:
-    """Run a study. Cells that the folder holds already do not run again."""
+def _run_options(out: str, own: Callable) -> Callable:
+    return _options(
+        click.option("--out", default=out, show_default=True, metavar="DIR", help="The results folder or URI."),
+        click.option("--add-methods", metavar="A,B", help="Run the study that is stored in --out, with these too."),
+        own,
+        _study_options,
+        _data_options,
+        _runner_options,
+    )
+
+
+def _run(inputs: tuple[str, ...], out: str, options: dict[str, Any]) -> None:
     from coldray.api import studies
 
     if not inputs and options["add_methods"] is not None:
         inputs = (f"{out.rstrip('/')}/study.yaml",)
-    _show(studies.run(_study(inputs), out=out, **_settings(options))._reduction, out)
+    results = studies.run(_study(inputs), out=out, **_settings(options))
+    manifest, advice = results._reduction.manifest, ""
+    if results._study and results._study.data.time and manifest.design.at_random and not manifest.comparisons:
+        carried = [(f"--{_FLAGS.get(key, key)}".replace("_", "-"), options[key]) for key in _CARRIED]
+        words = [str(word) for flag, value in carried if value is not None for word in (flag, value)]
+        advice = (
+            "These items were hidden at random, and ranked among themselves. The data has times, so you can see what "
+            f"later items do in the whole list:\n  {shlex.join(['coldray', 'launch', *inputs, *words])}"
+        )
+    _show(results._reduction, out, advice)
+
+
+@main.command()
+@_run_options("coldray-out", _any_scenario)
+def run(inputs: tuple[str, ...], out: str, **options: Any) -> None:
+    """Run a study. Cells that the folder holds already do not run again."""
+    _run(inputs, out, options)
+
+
+@main.command()
+@_run_options("coldray-launch", _launch_options)
+def launch(inputs: tuple[str, ...], out: str, **options: Any) -> None:
+    """Replay a launch: later items, in one list with the old ones."""
+    _run(inputs, out, options | {"scenario": "launch"})
+
+
+@main.command()
+@_run_options("coldray-warmup", _warmup_options)
+def warmup(inputs: tuple[str, ...], out: str, **options: Any) -> None:
+    """Find after how many interactions the donor should take over."""
+    _run(inputs, out, options | {"scenario": "warmup"})
 
 
 @main.command()
@@ -145,6 +204,7 @@ def demo(out: str, **options: Any) -> None:
 
 @main.command()
 @click.option("--save", metavar="FILE", help="Write the study file to start from.")
+@_any_scenario
 @_study_options
 @_data_options
 def check(inputs: tuple[str, ...], save: str | None, **options: Any) -> None:
@@ -175,7 +235,7 @@ def report(folder: str, figures: str | None) -> None:
     from coldray.report.files import write_outputs
     from coldray.results.folder import Folder
 
-    reduction = Reduction.of(Folder.at(folder))
+    reduction = Reduction(Folder.at(folder))
     write_outputs(Folder.at(folder), reduction, figures)
     _show(reduction, folder)
 
@@ -183,6 +243,7 @@ def report(folder: str, figures: str | None) -> None:
 @main.command()
 @click.option("--out", required=True, metavar="DIR", help="Where the splits go.")
 @click.option("--final", is_flag=True, help="Also write all the data, as seed-all-fold-all, for `predict`.")
+@_any_scenario
 @_study_options
 @_data_options
 def splits(inputs: tuple[str, ...], out: str, final: bool, **options: Any) -> None:

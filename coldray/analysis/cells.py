@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from coldray.components.entries import find_entry, short_name
+from coldray.components.entries import NO_DONOR, find_entry, short_name
 from coldray.core.measures import Heading
 from coldray.core.words import plural
 from coldray.metrics.metric import Metric
@@ -24,14 +24,17 @@ _FRAME = [*list(KEY)[:-1], "status", "reason", "node", *SIZES, "donor_seconds", 
 class Cells:
     """The cells of the manifest's study, as one `task` measured them. One that is not stored is `missing`.
 
-    Seeds that all test the same items are laid out as repeats of one split.
+    Seeds that all test the same items are laid out as repeats of each split.
     """
 
     def __init__(self, manifest: Manifest, stored: Stored, task: str) -> None:
         self.manifest, self.rubric, self.stored, self.task = manifest, manifest.rubric, stored, task
         self.entries = [(entry.donor, entry.method) for entry in manifest.entries]
         self._keys = manifest.keys()
-        self.splits = 1 if manifest.design.fixed else len(manifest.seeds) * manifest.design.folds
+        self.splits = manifest.design.folds * (len(manifest.seeds) if manifest.design.seeds_draw else 1)
+        if not manifest.design.seeds_draw:
+            places = {entry: place for place, entry in enumerate(self.entries)}
+            self._keys.sort(key=lambda key: (places[key.donor, key.method], key.fold))
         rows = np.array([stored.rows.get(key, -1) for key in self._keys])
         self._rows = rows.reshape(len(self.entries), self.splits, -1)
         self._sizes = stored.gather(rows, Heading.of(task, "size", {"of": SIZES}))
@@ -68,6 +71,11 @@ class Cells:
         about = "about " if np.ptp(self.candidates) else ""
         return f"among {about}{plural(self.candidates.mean(), 'candidate')}"
 
+    def donors_of(self, entry: int) -> list[str]:
+        """Those that an entry is set beside: its own, or else all."""
+        donor = self.entries[entry][0]
+        return self.manifest.donors if donor == NO_DONOR else [donor]
+
     def find(self, name: str) -> int:
         return find_entry(name, self.entries, "method")
 
@@ -86,7 +94,10 @@ class Cells:
 
         Its axes are as the rubric has them, but for those whose `labels` are given.
         """
-        heading = Heading.of(self.task, statistic, {**self.rubric.statistics[statistic], **labels})
+        return self.gather(Heading.of(self.task, statistic, {**self.rubric.statistics[statistic], **labels}), entry)
+
+    def gather(self, heading: Heading, entry: int) -> np.ndarray:
+        """The same for any task's array."""
         rows = self._rows[entry]
         return self.stored.gather(rows.ravel(), heading).reshape(*rows.shape, *heading.shape)
 

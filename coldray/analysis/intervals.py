@@ -1,14 +1,16 @@
 """Intervals for new items and new users like these. docs/statistics.md derives the formula."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import special
 
 from coldray.analysis.cells import mean_of_known, variance_of_known
 from coldray.metrics.sums import Sums, ratio
-from coldray.scenarios.design import Design
+
+if TYPE_CHECKING:
+    from coldray.scenarios.design import Design
 
 LEVEL = 0.95
 # Other items would also be other training data, which no split can show. The factor is from simulation.
@@ -30,6 +32,10 @@ class Series:
         """Paired differences, on the splits that both have."""
         shifts = None if self.shifts is None or other.shifts is None else self.shifts - other.shifts
         return Series(self.values - other.values, shifts)
+
+    def at(self, *index: Any) -> "Series":
+        """Part of it, by the axes that follow the splits and the groups."""
+        return Series(self.values[:, *index], None if self.shifts is None else self.shifts[:, :, *index])
 
     def column(self, index: int) -> "Series":
         return Series(self.values[..., index], None if self.shifts is None else self.shifts[..., index])
@@ -111,7 +117,7 @@ class _SplitTerms:
     freedom: Any
 
 
-def estimate(series: Series, design: Design, share: np.ndarray | None = None) -> Estimate:
+def estimate(series: Series, design: "Design", share: np.ndarray | None = None) -> Estimate:
     """The mean of a series, with its variance over items, users and seeds.
 
     `share` replaces the design's, for a series of some of the items.
@@ -124,10 +130,12 @@ def estimate(series: Series, design: Design, share: np.ndarray | None = None) ->
             terms = _of_folds(values, design.folds, share)
         case "draws":
             terms = _of_draws(values, share)
+        case "windows":
+            terms = _of_windows(values)
         case "fixed":
             terms = _of_one_test_set(values, by_user=series.shifts is not None)
     # The luck of one user with one item shows in both terms, and counts once.
-    both = 0.0 if design.fixed else np.minimum(interaction * terms.to_both, np.minimum(terms.items, users))
+    both = 0.0 if design.one_test_set else np.minimum(interaction * terms.to_both, np.minimum(terms.items, users))
     return Estimate(
         splits=_count(values),
         mean=mean_of_known(values),
@@ -164,6 +172,15 @@ def _of_draws(values: np.ndarray, share: np.ndarray) -> _SplitTerms:
     splits, spread, odds = _count(values), variance_of_known(values), ratio(share, 1 - share)
     chance = spread / splits
     return _SplitTerms(items=spread * odds, to_both=odds, monte_carlo=chance, over_seeds=chance, freedom=splits - 1)
+
+
+def _of_windows(values: np.ndarray) -> _SplitTerms:
+    """Each window is another time with other items. Seeds only train again, so none of this is theirs to remove."""
+    windows = _count(values)
+    items, unknown = ratio(variance_of_known(values), windows), np.full(values.shape[1:], np.nan)
+    return _SplitTerms(
+        items=items, to_both=ratio(np.ones(()), windows), monte_carlo=unknown, over_seeds=0.0, freedom=windows - 1
+    )
 
 
 def _of_one_test_set(values: np.ndarray, *, by_user: bool) -> _SplitTerms:

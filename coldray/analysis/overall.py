@@ -120,7 +120,7 @@ class Overall:
             gain=float(gain.mean),
             gain_low=float(low),
             gain_high=float(high),
-            p=np.nan if self.design.fixed else float(gain.p),
+            p=np.nan if self.design.one_test_set else float(gain.p),
             wins=wins,
             ties=int(gain.splits) - wins - losses,
             losses=losses,
@@ -148,7 +148,7 @@ class Overall:
 
     def _summarise(self, entry: int) -> pd.DataFrame:
         manifest = self.cells.manifest
-        tested = entry != manifest.baseline and not self.design.fixed
+        tested = entry != manifest.baseline and not self.design.one_test_set
         kinds = self._by_user, self.cells.rubric.of_unit("item", "split")
         columns = [
             interval_columns(

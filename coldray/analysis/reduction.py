@@ -1,22 +1,25 @@
 """Every table of a study, each reduced from the cells once, when first asked for."""
 
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from coldray.analysis import breakdown, runs, sources
 from coldray.analysis.cells import Cells, mean_of_known
+from coldray.analysis.launch_verdict import decide_launch
 from coldray.analysis.overall import Overall
 from coldray.analysis.verdict import Verdict, decide
+from coldray.analysis.warming import Warming, decide_warmup
+from coldray.analysis.whole_list import WholeList
 from coldray.core.words import plural
 from coldray.errors import InputError, suggest
-from coldray.metrics.names import names_of, parse_objective
+from coldray.metrics.names import find_objective, names_of
 from coldray.results.folder import Folder
-from coldray.results.manifest import Manifest
 from coldray.results.store import STUDY, read_manifest
-from coldray.results.stored import Stored, read_cells
+from coldray.results.stored import read_cells
+from coldray.scenarios.warming import WARMING
+from coldray.scenarios.whole_list import WHOLE_LIST
 
 _KEYS = ["donor", "method", "metric"]
 _QUANTILES = {"min": 0, "q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95, "max": 1}
@@ -25,28 +28,37 @@ _SEEDS_TO_JUDGE = 10
 
 
 class Reduction:
-    """The tables of one task of a study, by default its first. `study` is the text of its study file."""
+    """A results folder, read into memory, and the tables of its first task. `study` is the text of its study file."""
 
-    def __init__(self, manifest: Manifest, stored: Stored, study: str, task: str | None = None) -> None:
-        self.manifest, self.study = manifest, study
-        self.cells = Cells(manifest, stored, task or manifest.tasks[0])
-        self.overall = Overall(self.cells)
-
-    @classmethod
-    def of(cls, folder: Folder) -> Self:
-        """A results folder, read into memory."""
+    def __init__(self, folder: Folder) -> None:
         manifest = read_manifest(folder)
         study = folder.read(STUDY).decode(errors="replace") if folder.has(STUDY) else ""
-        return cls(manifest, read_cells(folder, manifest), study)
+        self._hold(Cells(manifest, read_cells(folder, manifest), manifest.tasks[0]), study)
+
+    def _hold(self, cells: Cells, study: str) -> None:
+        self.manifest, self.cells, self.overall, self.study = cells.manifest, cells, Overall(cells), study
 
     def of_task(self, task: str) -> "Reduction":
+        """The same for another of the manifest's tasks."""
         if task not in self.manifest.tasks:
             raise InputError(f"This study has no task {task!r}. {suggest(task, self.manifest.tasks)}")
-        return Reduction(self.manifest, self.cells.stored, self.study, task)
+        other = object.__new__(Reduction)
+        other._hold(Cells(self.manifest, self.cells.stored, task), self.study)
+        return other
 
     @cached_property
     def verdict(self) -> Verdict:
-        return decide(self.overall)
+        if self.whole_list:
+            return decide_launch(self.overall, self.whole_list)
+        return decide_warmup(self.overall, self.warming) if self.warming else decide(self.overall)
+
+    @cached_property
+    def whole_list(self) -> WholeList | None:
+        return WholeList(self.cells) if WHOLE_LIST in self.manifest.comparisons else None
+
+    @cached_property
+    def warming(self) -> Warming | None:
+        return Warming(self.cells) if WARMING in self.manifest.comparisons else None
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -113,7 +125,10 @@ class Reduction:
         """A sentence on what was ranked, and for whom."""
         manifest, frame = self.manifest, self.cells.frame
         ok = frame[frame["status"] == "ok"].drop_duplicates(["seed", "fold"])
-        within_seed = [(manifest.design.folds, "fold"), (manifest.repeats, "repeat")]
+        within_seed = [
+            (manifest.design.folds, "window" if manifest.design.moments else "fold"),
+            (manifest.repeats, "repeat"),
+        ]
         design = " × ".join(
             [plural(len(manifest.seeds), "seed"), *(plural(n, word) for n, word in within_seed if n > 1)]
         )
@@ -134,9 +149,11 @@ class Reduction:
         """What the cells show that makes a figure mean less than it seems to."""
         if not self.cells.measured:
             return []
-        too_few = parse_objective(self.manifest.metric).too_few(int(self.cells.candidates.min()))
+        too_few = find_objective(self.manifest.metric).too_few(int(self.cells.candidates.min()))
         constant = [runs.constant_warning(self.cells, entry) for entry in self.cells.measured]
-        return [warning for warning in (too_few, *constant) if warning]
+        partial = self.cells.frame.query("status == 'ok' and reason != ''")["reason"].value_counts()
+        lost = [f"{plural(count, 'cell')} were {reason}." for reason, count in partial.items()]
+        return [warning for warning in (too_few, *constant, *lost) if warning]
 
     @cached_property
     def notes(self) -> list[str]:

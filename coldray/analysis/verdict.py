@@ -28,12 +28,12 @@ class Verdict:
         return self.sentence
 
 
-def decide(overall: Overall) -> Verdict:
-    """The ruling on the study's metric, in words."""
+def decide(overall: Overall, praise: str = "Ship {}.", keep: str = "Keep {}") -> Verdict:
+    """The ruling on the study's metric, in words. A scenario that goes on from there words its start otherwise."""
     cells, manifest = overall.cells, overall.cells.manifest
     metric, baseline = manifest.metric, manifest.baseline
     gains = {entry: overall.gain(entry, baseline, metric) for entry in cells.measured if entry != baseline}
-    ruling = against_baseline({} if manifest.design.fixed else gains)
+    ruling = against_baseline({} if manifest.design.one_test_set else gains)
     if (leader := ruling.leader) is None:
         lack = f"There is not enough data for a verdict: {_lack(cells)}"
         return _verdict(cells, ruling.outcome, [lack], baseline, [])
@@ -45,21 +45,32 @@ def decide(overall: Overall) -> Verdict:
     if ruling.outcome == "better":
         series = {entry: overall.series(entry, metric) for entry in cells.measured}
         level = estimate(series[leader], overall.design).mean
-        sentences = [f"Ship {name}. Its {measure} is {level:.4f}, which beats {base}, by {gain}."]
+        sentences = [f"{praise.format(name)} Its {measure} is {level:.4f}, which beats {base}, by {gain}."]
         if tied := [entry for entry in tied_with(leader, series, overall.design) if entry != baseline]:
             sentences.append(f"The data cannot tell it from {_few([cells.short_name(one) for one in tied], 'or')}.")
         return _verdict(cells, "better", sentences, leader, tied)
 
     if ruling.outcome == "worse":
-        sentences = [f"Keep {base}: every other method is worse on {measure}. The closest is {name}, at {gain}."]
+        sentences = [
+            f"{keep.format(base)}: every other method is worse on {measure}. The closest is {name}, at {gain}."
+        ]
     else:
         sentences = [
-            f"Keep {base}, for now: no method is clearly better on {measure}, allowing for the number tried.",
+            f"{keep.format(base)}, for now: no method is clearly better on {measure}, allowing for the number tried.",
             f"The most promising is {name}, at {gain}. This is no proof that they are equal.",
         ]
-        if more := seeds_to_settle(gains, len(manifest.seeds)):
+        if manifest.design.seeds_draw and (more := seeds_to_settle(gains, len(manifest.seeds))):
             sentences.append(f"If the gains hold, about {plural(more, 'more seed')} would settle it.")
     return _verdict(cells, ruling.outcome, sentences, baseline, [])
+
+
+def most_promising(overall: Overall, verdict: Verdict) -> int:
+    """The verdict's entry or, where it is inconclusive, the one with the highest gain if that is above zero."""
+    cells, best = overall.cells, overall.cells.find(verdict.best)
+    if verdict.outcome not in ("inconclusive", "not_enough_data"):
+        return best
+    gains = {entry: overall.gain(entry, best, verdict.metric).mean.round(7) for entry in cells.measured}
+    return max((entry for entry in gains if gains[entry] > 0), key=gains.__getitem__, default=best)
 
 
 def _verdict(cells: Cells, outcome: Outcome, sentences: list[str], best: int, tied: list[int]) -> Verdict:
@@ -78,8 +89,10 @@ def _lack(cells: Cells) -> str:
         return "the baseline has no result."
     if len(cells.measured) == 1:
         return "no method but the baseline has a result."
-    if cells.manifest.design.fixed:
+    if cells.manifest.design.one_test_set:
         return "one fixed test set says nothing of other items, so the intervals cover users only."
+    if not cells.manifest.design.seeds_draw:
+        return "it takes at least two windows in which several users took new items."
     return "it takes at least two splits, and several users. Add seeds or data."
 
 

@@ -15,7 +15,7 @@ from coldray.report.csv import to_csv
 from coldray.results.folder import Folder
 from coldray.scenarios.roles import Role
 from coldray.study.plan import Plan, drawn_to_fit
-from coldray.study.refit import ALL, whole_view
+from coldray.study.refit import ALL, view_of_all
 
 _INDEX, _COLUMNS = "splits.csv", ("seed", "fold", "folder", "fingerprint")
 
@@ -28,10 +28,10 @@ def export_splits(plan: Plan, folder: Folder, *, final: bool) -> pd.DataFrame:
         return folder.has(stamp) and folder.read(stamp).decode().strip() != view.fingerprint
 
     plan = drawn_to_fit(plan, misfit)
-    _refuse_users_files(folder, [*plan.splits, (ALL, ALL)] if final else plan.splits)
-    rows = [_export(plan.view(seed, fold), folder) for seed, fold in plan.splits]
+    _refuse_users_files(folder, [*plan.snapshots, (ALL, ALL)] if final else plan.snapshots)
+    rows = [_export(plan.view(seed, fold), folder) for seed, fold in plan.snapshots]
     if final:
-        rows.append(_export(whole_view(plan.dataset), folder))
+        rows.append(_export(view_of_all(plan.dataset), folder))
     index = pd.DataFrame(rows, columns=_COLUMNS)
     folder.write(_INDEX, to_csv(index))
     return index
@@ -58,6 +58,8 @@ def _export(view: SplitView, folder: Folder) -> tuple:
         },
         "roles": {"item_id": items, "role": pa.array([role.name.lower() for role in Role]).take(roles)},
     }
+    if view.latest is not None:
+        tables["warm"]["time"] = pa.array(view.latest[:, axes.warm].tocoo().data, pa.timestamp("us", "UTC"))
     folder.create(name)
     stamp = f"{name}/{FINGERPRINT_FILE}"
     if folder.has(stamp) and folder.read(stamp).decode().strip() != view.fingerprint:

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -33,7 +34,7 @@ from coldray.report.csv import formulas, to_csv
 from coldray.results.continuing import with_defaults_of
 from coldray.results.folder import Folder, check_output
 from coldray.study.file import build_study, label_of, parse_study
-from coldray.study.lineup import list_entries
+from coldray.study.lineup import list_entries, needing_time
 from coldray.study.refit import score_new_items
 from coldray.study.settings import Study
 
@@ -76,12 +77,14 @@ def predict(
     entry = next((entry for entry in list_entries(study)[0] if entry.key == reduction.cells.entries[place]), None)
     if entry is None:
         raise _unlisted(reduction, place)
-    if entry.fingerprint != reduction.manifest.entries[place].fingerprint:
+    # Serving needs no partner, and a stored fingerprint may go on with a hash of the times.
+    if not entry.partners and not reduction.manifest.entries[place].fingerprint.startswith(entry.fingerprint):
         warnings.warn(f"{reduction.cells.name(place)} has been edited or upgraded since the study ran.", stacklevel=3)
     chosen = usual_params(reduction.cells, place)
     params = {k: v for k, values in entry.method.grid.items() for v in values if k in chosen and plain(v) == chosen[k]}
 
-    dataset = load_dataset(study.data, need_time=False)
+    entry = replace(entry, partners=())
+    dataset = load_dataset(study.data, need_time=needing_time([entry]))
     new = read_new_items(dataset, new_items)
     for doubt in _doubts(dataset, new, None if data else reduction.manifest.counts):
         warnings.warn(doubt, stacklevel=3)

@@ -10,6 +10,7 @@ from coldray.analysis.overall import Comparison
 from coldray.analysis.reduction import Reduction
 from coldray.analysis.verdict import Verdict
 from coldray.api.predictions import By, predict
+from coldray.errors import InputError, suggest
 from coldray.report import html, paper, terminal
 from coldray.report.standings import Standings
 from coldray.study.settings import Study
@@ -40,6 +41,18 @@ class Results:
     def task(self, name: str) -> "Results":
         """The same results, with the tables, figures and verdict of one of `tasks`."""
         return Results(self._reduction.of_task(name), self._study)
+
+    def launch(self, metric: str | None = None) -> pd.DataFrame:
+        """A launch's whole list, for each method beside each donor, under each policy."""
+        return self._compared(self._reduction.whole_list and self._reduction.whole_list.table, metric, "launch")
+
+    def windows(self, metric: str | None = None) -> pd.DataFrame:
+        """The same for each window, in time order, with the share of new items' takers that each list reaches."""
+        return self._compared(self._reduction.whole_list and self._reduction.whole_list.by_window, metric, "launch")
+
+    def warmup(self, metric: str | None = None) -> pd.DataFrame:
+        """A warm-up's curves: content, the refitted donor and their mix, at each step."""
+        return self._compared(self._reduction.warming and self._reduction.warming.table, metric, "warmup")
 
     def summary(self, metric: str | None = None) -> pd.DataFrame:
         """Each entry's mean, its interval, and its gain over the baseline: for one metric, or all."""
@@ -107,7 +120,8 @@ class Results:
     ) -> "Figure":
         """One of the report's figures, by default on the study's metric.
 
-        `figure` is gains, splits, buckets, categories, exposure, variance, seeds, calibration or time.
+        `figure` is gains, splits, buckets, categories, exposure, variance, seeds, calibration or time. A launch
+        also has windows, list_windows and trade, and a warm-up has warmup.
         `entries` chooses what it shows. Without it, figures that have room for a few show the two leaders
         and the baseline.
         """
@@ -158,6 +172,17 @@ class Results:
     def _columns(self, metrics: Sequence[str] | None) -> list[str] | None:
         names = _listed(metrics)
         return names and [name if name == "rela_impr" else self._reduction.overall.metric(name) for name in names]
+
+    def _compared(self, table: Any, metric: str | None, scenario: str) -> pd.DataFrame:
+        if table is None:
+            now = self._reduction.manifest.scenario
+            raise InputError(
+                f"This study's scenario is {now}. Run `coldray {scenario}`, or set `scenario: {scenario}`."
+            )
+        name, known = (metric or "").lower().replace(" ", ""), list(table["metric"].unique())
+        if metric is not None and known and name not in known:
+            raise InputError(f"This table has no metric {metric!r}. {suggest(name, known)}")
+        return table.copy() if metric is None else table[table["metric"] == name].reset_index(drop=True)
 
     def _rows(self, table: pd.DataFrame, metric: str | None) -> pd.DataFrame:
         if metric is None:

@@ -15,7 +15,7 @@ from coldray.errors import InputError
 from coldray.execution.runner import Runner
 from coldray.report import terminal
 from coldray.report.checkup import plan_fact, plugin_facts
-from coldray.report.files import OUTPUTS, write_outputs
+from coldray.report.files import OUTPUTS, outputs_of, write_outputs
 from coldray.report.progress import progress
 from coldray.results.continuing import with_defaults_of
 from coldray.results.folder import Folder, check_output
@@ -76,12 +76,14 @@ def run(
     plan = read_outside_files(announced_plan(with_defaults_of(begun, asked), log))
     manifest = describe_plan(plan)
     terminal.facts(log, [*terminal.data_facts(manifest), plan_fact(plan)])
-    runner.check(plan)
+    if begun is None:
+        # Before the folder is made. One that has cells may hold all those that this machine could not run.
+        runner.check(plan)
     with ExitStack() as stack:
         folder = Folder.at(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
         folder = stack.enter_context(locked(folder))
         _compute(plan, manifest, folder, runner, log)
-        reduction = Reduction.of(folder)
+        reduction = Reduction(folder)
         if out is not None:
             write_outputs(folder, reduction)
     return Results(reduction, plan.study)
@@ -89,7 +91,7 @@ def run(
 
 def load(out: Path) -> Results:
     """The results in a folder, finished or not."""
-    return Results(Reduction.of(Folder.at(out)))
+    return Results(Reduction(Folder.at(out)))
 
 
 def read_study(study: Path | Mapping[str, Any], data_folder: Path | None = None, **settings: Any) -> Study:
@@ -119,7 +121,7 @@ def announced_plan(study: Study, log: Console) -> Plan:
 
 
 def _compute(plan: Plan, manifest: Manifest, folder: Folder, runner: Runner, log: Console) -> None:
-    found = resumption(folder, manifest, OUTPUTS)
+    found = resumption(folder, manifest, outputs_of(manifest))
     facts = [("Note", note) for note in found.notes]
     if found.done:
         facts.append(("Resume", f"{len(found.done):,} of the {plan.cells:,} cells are in {folder.name} already"))
@@ -127,10 +129,11 @@ def _compute(plan: Plan, manifest: Manifest, folder: Folder, runner: Runner, log
     if len(found.done) == plan.cells:
         found.begin(folder, study_text(plan))
         return
-    underway = Underway()
+    left, underway = plan.with_cells_left(found.done), Underway()
+    runner.check(left)
     with (
         progress(log, len(found.done), plan.cells, underway) as advance,
-        runner.run(plan, trial_calls(plan, found.done), underway) as run,
+        runner.run(left, trial_calls(left, found.done), underway) as run,
     ):
         # Only now, since a study that the cluster refuses must leave the folder as it was.
         found.begin(folder, study_text(plan))

@@ -41,6 +41,11 @@ class Component:
         return bool(getattr(self.instance, "needs_donor", True))
 
     @property
+    def needs_time(self) -> bool:
+        """Whether it reads `Warm.ages`, so that the study must read the times."""
+        return bool(getattr(self.instance, "needs_time", False))
+
+    @property
     def outside(self) -> bool:
         """Whether files stand in for a model."""
         return isinstance(self.instance, Outside)

@@ -15,10 +15,14 @@ NUMBERS_VERSION = "0.1.0"
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """A method with the donor that it draws on, if any: one row of the leaderboard."""
+    """A method with the donor that it draws on, if any: one row of the leaderboard.
+
+    `partners` are the donors that its scores are set beside, in a scenario that does so.
+    """
 
     donor: Component | None
     method: Component
+    partners: tuple[Component, ...] = ()
 
     @property
     def key(self) -> tuple[str, str]:
@@ -30,16 +34,26 @@ class Entry:
 
     @property
     def components(self) -> list[Component]:
-        return [self.donor, self.method] if self.donor else [self.method]
+        return [*self.donors, self.method]
+
+    @property
+    def donors(self) -> tuple[Component, ...]:
+        """Those that its cells need."""
+        return (self.donor,) if self.donor else self.partners
 
 
-def pair_up(donors: Sequence[Component], methods: Sequence[Component]) -> list[Entry]:
+def pair_up(donors: Sequence[Component], methods: Sequence[Component], *, partnered: bool) -> list[Entry]:
+    """Where the entries are `partnered`, a method without a donor of its own is set beside every donor."""
     for kind, components in (("donors", donors), ("methods", methods)):
         labels = [component.label for component in components]
         for label in labels:
             if labels.count(label) > 1 or (kind, label) == ("donors", NO_DONOR):
                 raise InputError(f"{kind}: the name {label!r} is taken. Give each entry a label of its own.")
-    return [Entry(donor, method) for method in methods for donor in (donors if method.needs_donor else [None])]
+    return [
+        Entry(donor, method, tuple(donors) if partnered and donor is None else ())
+        for method in methods
+        for donor in (donors if method.needs_donor else [None])
+    ]
 
 
 def short_name(name: str) -> str:

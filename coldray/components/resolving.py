@@ -15,6 +15,7 @@ from coldray.components.component import CONTAMINATED, Component, Outside
 from coldray.components.importing import among_its_modules
 from coldray.components.settings import ComponentSettings
 from coldray.core.arguments import arguments, plain
+from coldray.core.registry import Registry
 from coldray.core.seeding import digest
 from coldray.core.settings import explain
 from coldray.errors import InputError, suggest
@@ -25,7 +26,7 @@ IN_PYTHON = " (an object)"
 Kind = Literal["donor", "method"]
 
 
-def resolve(settings: ComponentSettings, kind: Kind, built_ins: Mapping[str, type], objective: str | None) -> Component:
+def resolve(settings: ComponentSettings, kind: Kind, built_ins: Registry[type], objective: str | None) -> Component:
     """Build one donor or method, and check every point of its grid. Without an `objective`, nothing is tuned."""
     cls, name = _identify(settings.name, kind, built_ins)
     with plugins.blamed(f"{kind}s: cannot use {name}"), among_its_modules(cls):
@@ -36,12 +37,12 @@ def resolve(settings: ComponentSettings, kind: Kind, built_ins: Mapping[str, typ
         return _resolve(settings, kind, cls, name, name in built_ins, objective)
 
 
-def plugin_name(settings: ComponentSettings, built_ins: Mapping[str, type]) -> str | None:
+def plugin_name(settings: ComponentSettings, built_ins: Registry[type]) -> str | None:
     """The name of a donor or method that is not built in. Nothing is imported."""
     if isinstance(settings.name, str):
         return settings.name.strip() if plugins.split_reference(settings.name) else None
     cls = settings.name if isinstance(settings.name, type) else type(settings.name)
-    return None if cls in built_ins.values() else plugins.reference(cls)
+    return None if built_ins.name_of(cls) else plugins.reference(cls)
 
 
 def _resolve(
@@ -90,7 +91,7 @@ def _resolve(
     )
 
 
-def _identify(given: Any, kind: Kind, table: Mapping[str, type]) -> tuple[type, str]:
+def _identify(given: Any, kind: Kind, table: Registry[type]) -> tuple[type, str]:
     """The class, and its name in a study file."""
     if isinstance(given, str):
         if given.endswith(IN_PYTHON):
@@ -103,14 +104,12 @@ def _identify(given: Any, kind: Kind, table: Mapping[str, type]) -> tuple[type, 
         if (name := given.strip().lower()) not in table:
             raise InputError(f"{kind}s: {given!r} is no {kind}. {suggest(name, table)}")
         return table[name], name
-    if given is None or isinstance(given, bool | int | float | bytes | list | tuple | set | dict | date):
-        if not hasattr(given, "fit"):
-            shown = "an empty entry" if given is None else repr(given)[:80]
-            raise InputError(f"{kind}s: {shown} is no {kind}. Give a name from `coldray list`, or file.py:Class.")
+    is_data = given is None or isinstance(given, bool | int | float | bytes | list | tuple | set | dict | date)
+    if is_data and not hasattr(given, "fit"):
+        shown = "an empty entry" if given is None else repr(given)[:80]
+        raise InputError(f"{kind}s: {shown} is no {kind}. Give a name from `coldray list`, or file.py:Class.")
     cls = given if isinstance(given, type) else type(given)
-    ours = cls.__module__.startswith("coldray.")
-    name = next((name for name in table if ours and table[name] is cls), None) or plugins.reference(cls)
-    return cls, name
+    return cls, table.name_of(cls) or plugins.reference(cls)
 
 
 def _changed_arguments(given: Any) -> dict[str, Any]:

@@ -3,7 +3,8 @@
 import copy
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,24 +13,40 @@ from scipy import sparse
 
 from coldray.core.content import Content
 from coldray.core.scores import Product, Scores, as_scores
-from coldray.core.training import Donor, Known, Method, Training, Transfer, Warm
+from coldray.core.training import Donor, Known, Method, NoValidation, Training, Transfer, Warm
 from coldray.core.words import visible
-from coldray.errors import Unsupported
 
 # From warm items to the donor's scores of them, so that a fit which nothing asks for need not be made.
 DonorScores = Callable[[Warm], Scores]
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
-    """A fitted method: a transfer that checks the shape of its scores. `params` are those that tuning chose."""
+class Chosen:
+    """A transfer that tells of its making: the `params` that tuning chose, and itself `before` any refit on `final`."""
 
     transfer: Transfer
-    users: int
     params: dict[str, Any] = field(default_factory=dict)
+    before: Transfer | None = None
 
     def __call__(self, cold: Content) -> Scores:
-        return as_scores(self.transfer(cold), (self.users, len(cold)), "the method")
+        return self.transfer(cold)
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted(Chosen):
+    """The same, checking that its scores have a row for each of `users` and a column for each item."""
+
+    users: int = 0
+
+    def __call__(self, cold: Content) -> Scores:
+        return self._checked(self.transfer, cold)
+
+    def rehearse(self, validation: Content) -> Scores:
+        """Scores of the validation items, from a fit to which they were new."""
+        return self._checked(self.before or self.transfer, validation)
+
+    def _checked(self, transfer: Transfer, cold: Content) -> Scores:
+        return as_scores(transfer(cold), (self.users, len(cold)), "the method")
 
 
 def fit_donor(donor: Donor, warm: Warm, rng: Generator) -> Scores:
@@ -47,30 +64,35 @@ def fit_donor(donor: Donor, warm: Warm, rng: Generator) -> Scores:
 def fit_on(method: Method, train: Training, rng: Generator) -> Fitted:
     """Fit a method on exactly this."""
     transfer = method.fit(train, rng)
-    return transfer if isinstance(transfer, Fitted) else Fitted(transfer, train.warm.users)
+    chosen = transfer if isinstance(transfer, Chosen) else Chosen(transfer)
+    return Fitted(chosen.transfer, chosen.params, chosen.before, train.warm.users)
 
 
 def fit_method(method: Method, known: Known, donor: DonorScores | None, rng: Generator) -> Fitted:
-    """Fit a method on what a trial knows.
+    """Fit a method on all that a trial knows."""
 
-    Where that has a `final`, the method is fitted on it. One that asks for validation items then learns on the
-    trial's warm and validation items, and gets `final` to refit its members on.
+    def training(warm: Warm) -> Training:
+        return Training(warm, donor(warm) if donor else None)
+
+    def earlier() -> Training:
+        return training(known.warm).with_validation(known.validation)
+
+    return fit_finally(method, earlier, training(known.final), rng) if known.final else fit_on(method, earlier(), rng)
+
+
+def fit_finally(method: Method, earlier: Callable[[], Training], final: Training, rng: Generator) -> Fitted:
+    """Fit a method on `final`, which has no validation items.
+
+    One that cannot do without them gets the `earlier` training, which has, and in it `final` to refit on. So does one
+    that declares that it `refits`. Making that training may fit a donor, so it is made only when it is needed.
     """
-
-    def training(warm: Warm, final: Training | None = None) -> Training:
-        return Training(warm, donor(warm) if donor else None, final=final)
-
-    if known.final is None:
-        return fit_on(method, training(known.warm).with_validation(known.validation), rng)
-    final = training(known.final)
-    try:
-        fitted = fit_on(method, final, copy.deepcopy(rng))
-    except Unsupported:
-        if not final.asked_for_validation:
-            raise
-    if final.asked_for_validation:
-        fitted = fit_on(method, training(known.warm, final).with_validation(known.validation), rng)
-    return fitted
+    fitted = None
+    if not getattr(method, "refits", False):
+        # A plug-in says that it needs validation items only by asking for them.
+        with suppress(NoValidation):
+            fitted = fit_on(method, final, copy.deepcopy(rng))
+    fitted = fitted or fit_on(method, replace(earlier(), final=final), copy.deepcopy(rng))
+    return fitted if fitted.before else replace(fitted, before=lambda cold: fit_on(method, earlier(), rng)(cold))
 
 
 def describe(error: BaseException) -> str:

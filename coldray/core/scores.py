@@ -171,6 +171,28 @@ def of_users(scores: Scores, users: np.ndarray) -> Scores:
     return Scores.blockwise((len(users), scores.shape[1]), lambda rows: scores.block(users[rows]))
 
 
+def of_items(scores: Scores, items: np.ndarray) -> Scores:
+    """The columns of some items, or zeros where `items` has -1."""
+    pick = (items >= 0).astype(np.float32), np.maximum(items, 0), np.arange(len(items) + 1)
+    return scores.mix(sparse.csr_array(pick, shape=(len(items), scores.shape[1])))
+
+
+def for_users(scores: Scores, rows: np.ndarray) -> Scores:
+    """Scores for other users: each has its row of these, or zeros where `rows` has -1."""
+    if np.array_equal(rows, np.arange(scores.shape[0])):
+        return scores
+    known = rows >= 0
+    if isinstance(scores, Product):
+        pick = np.ones(known.sum(), np.float32), (np.flatnonzero(known), rows[known])
+        users = _single(sparse.csr_array(pick, shape=(len(rows), scores.shape[0])) @ scores.users)
+        if sparse.issparse(users):
+            users.sum_duplicates()
+        return Product(users, scores.items)
+    return Blockwise(
+        (len(rows), scores.shape[1]), lambda users: scores.block(np.maximum(rows[users], 0)) * known[users, None]
+    )
+
+
 def same_for_all(users: int, values: np.ndarray) -> Scores:
     """Every user gives item i the score `values[i]`."""
     return Scores.product(np.ones((users, 1), np.float32), values[None, :])

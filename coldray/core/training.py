@@ -25,10 +25,14 @@ class NoValidation(Unsupported):
 
 @dataclass(frozen=True, eq=False)
 class Warm:
-    """The warm items of a split: `weights` is float32 (users, warm items), and every user has history."""
+    """The warm items of a split: `weights` is float32 (users, warm items).
+
+    `ages` has the same entries: the days since each pair's latest event. It is None where times were not read.
+    """
 
     weights: sparse.csr_array
     content: Content
+    ages: sparse.csr_array | None = None
 
     @property
     def users(self) -> int:
@@ -69,11 +73,13 @@ class Validation:
 class Known:
     """All that the donors and methods of a trial may learn from.
 
-    `final` is there where scores are to come from more than `warm`: it holds the validation items too, as warm ones.
+    `final` is there where scores are to come from more than `warm`: all that is known once the validation labels are.
+    Both have a row for each of `users`, which are indices into the dataset.
     """
 
+    users: np.ndarray
     warm: Warm
-    validation: Validation | None
+    validation: Validation | None = None
     final: Warm | None = None
 
 
@@ -95,11 +101,18 @@ class SharedWork:
         return self.done[key]
 
 
+@dataclass
+class _Requests:
+    """What a method has asked for. Every copy of a `Training` shares it, so it covers a method's members too."""
+
+    validation: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Training:
     """All that a method may learn from. Asking for what is absent skips the cell, with the reason.
 
-    `final` is set only when predicting: it is all the data, on which a stack refits its members.
+    `final` is set in a launch and when predicting: it is all the data, on which a stack refits its members.
     """
 
     warm: Warm
@@ -107,8 +120,7 @@ class Training:
     _validation: Validation | None = None
     shared: SharedWork = field(default_factory=SharedWork)
     final: "Training | None" = None
-    # Shared with every copy, so that it also notes what a method's members ask for.
-    _asked: set[str] = field(default_factory=set)
+    _requests: _Requests = field(default_factory=_Requests)
 
     @property
     def scores(self) -> Scores:
@@ -134,17 +146,17 @@ class Training:
     @property
     def validation_if_any(self) -> Validation | None:
         """The same, or None where there are none."""
-        self._asked.add("validation")
+        self._requests.validation = True
         return self._validation
 
     @property
     def asked_for_validation(self) -> bool:
         """Whether what was fitted on this may have learnt from validation labels, or would have."""
-        return "validation" in self._asked
+        return self._requests.validation
 
     def afresh(self, grid: Grid) -> "Training":
         """The same for tuning over a grid, with nothing shared or asked for yet."""
-        return replace(self, shared=SharedWork(grid), _asked=set())
+        return replace(self, shared=SharedWork(grid), _requests=_Requests())
 
     def with_validation(self, validation: Validation | None) -> "Training":
         """The same, with other validation items or none."""
@@ -155,7 +167,8 @@ class Training:
 class Size:
     """Upper bounds on one split, from which a donor or method estimates its memory.
 
-    `wide` says whether the content has a sparse block, and `factors` whether the donor has factors.
+    `wide` says whether the content has a sparse block, `factors` whether the donor has factors, and `refitted`
+    whether the trial has a `final`.
     """
 
     users: int
@@ -164,6 +177,7 @@ class Size:
     interactions: int
     wide: bool
     factors: bool = True
+    refitted: bool = False
 
 
 class Donor(Protocol):

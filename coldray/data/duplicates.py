@@ -32,7 +32,7 @@ def near_duplicate_share(raw: RawContent, warm: np.ndarray, test: np.ndarray) ->
             some.take(rows).cosine(others) * known[some.blocks[0].name][rows, None] - bar
             for others, some, bar in features
         )
-        found += np.count_nonzero(np.add.reduce(list(margins)).max(axis=1) >= 0)
+        found += int(np.count_nonzero(np.add.reduce(list(margins)).max(axis=1) >= 0))
     return found / len(sample)
 
 

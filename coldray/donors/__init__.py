@@ -8,5 +8,6 @@ DONORS = Registry[type](
         "als": "factorisation:Als",
         "bpr": "factorisation:Bpr",
         "ease": "ease:Ease",
+        "trending": "trending:Trending",
     },
 )

@@ -16,7 +16,7 @@ _REFRESH_SECONDS = 5
 
 
 class Cluster:
-    """`cpus` and `store` are the totals of the live nodes: CPUs, and bytes of the object store."""
+    """`cpus`, `gpus` and `store` are the totals of the live nodes, the last in bytes of the object store."""
 
     def __init__(self, plan: Plan, most_cpus: int | None) -> None:
         self._plan, self._most_cpus = plan, most_cpus or math.inf
@@ -42,6 +42,7 @@ class Cluster:
     def _measure(self) -> None:
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
         self.cpus = max(1, int(sum(node["CPU"] for node in nodes)))
+        self.gpus = sum(node.get("GPU", 0) for node in nodes)
         self.store = sum(node.get("object_store_memory", 0) for node in nodes)
         self._measured_at = monotonic()
         machines = [Capacity(min(n["CPU"], self._most_cpus), n.get("GPU", 0), n.get("memory", 0)) for n in nodes]

@@ -1,67 +1,61 @@
 """Fans a study out over Ray, with bounds on the work in flight and on the trials alive."""
 
 import socket
-from collections import deque
-from collections.abc import Generator, Iterable
+from collections import defaultdict, deque
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, wraps
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import ray
 
 from coldray.core.needs import Needs
 from coldray.execution.cluster import Cluster
 from coldray.execution.starts import Starts, worker_lives
-from coldray.study.calls import CellCall, DonorCall, TrialCall
+from coldray.study.calls import SCENARIO, Call
 from coldray.study.cell import Cell
-from coldray.study.demands import donor_needs, trial_needs
+from coldray.study.demands import trial_bytes
 from coldray.study.plan import Plan
 from coldray.study.underway import Underway, timed_out
-from coldray.study.work import evaluate_cell, prepare_trial, train_donor
 
-# Each CPU has work waiting while it runs some, and an autoscaler sees demand beyond what it has.
-_CALLS_PER_CPU = 3
-
-
-def _evaluate_here(*arguments: Any) -> Cell:
-    node = f"{socket.gethostname()}/{ray.get_runtime_context().get_node_id()[:8]}"
-    return replace(evaluate_cell(*arguments), node=node)
+# Each CPU or GPU has work waiting while it runs some, and an autoscaler sees demand beyond what it has.
+_CALLS_PER_PROCESSOR = 3
 
 
 @dataclass(eq=False)
-class _LiveTrial:
-    """A trial's artifacts. They leave the store when the last call that holds this is done."""
+class _Job:
+    """A call on its way. `waits` counts the calls that it still needs. `trial` holds its trial's unfinished cells."""
 
-    call: TrialCall
-    known: Any
-    tasks: Any
-    cells_left: int
+    call: Call
+    trial: set[Call]
+    waits: int = 0
+    references: tuple[Any, ...] = ()
+    witness: Any = None
 
 
 class Dispatcher:
     """Artifacts are returned by calls, never put, so that Ray can make them again when a node is lost."""
 
-    def __init__(self, plan: Plan, calls: Iterable[TrialCall], cpus: int | None, underway: Underway) -> None:
-        self._trials, self._cpus, self._cluster = iter(calls), cpus, Cluster(plan, cpus)
-        donors = {entry.donor for entry in plan.entries if entry.donor}
-        # About half of the memory that making the artifacts takes stays, as the artifacts themselves.
-        self._trial_bytes = (trial_needs(plan).memory + sum(donor_needs(plan, one).memory for one in donors)) // 2
-        self._scenario = ray.put(plan.scenario)
-        self._running: dict[Any, tuple[_LiveTrial, DonorCall | CellCall]] = {}
-        self._donors: deque[tuple[_LiveTrial, DonorCall]] = deque()
-        self._cells: deque[tuple[_LiveTrial, CellCall, Any]] = deque()
-        self._alive = self._cpus_in_flight = 0
-        self._remote = cache(_remote)
-        self._underway, self._limit = underway, plan.study.cell_timeout
-        self._witnesses: dict[DonorCall | CellCall, Any] = {}
+    def __init__(self, plan: Plan, trials: Iterable[list[Call]], cpus: int | None, underway: Underway) -> None:
+        self._trials, self._cpus, self._cluster = iter(trials), cpus, Cluster(plan, cpus)
+        self._trial_bytes, self._underway, self._limit = trial_bytes(plan), underway, plan.study.cell_timeout
+        self._results: WeakKeyDictionary[Call, tuple[Any, ...]] = WeakKeyDictionary()
+        self._results[SCENARIO] = (ray.put(plan.scenario),)
+        self._waiting_for: dict[Call, list[_Job]] = defaultdict(list)
+        # By whether they are cells, and whether they need a GPU: a queue for a busy GPU must not hold the CPUs up.
+        self._ready: dict[tuple[bool, bool], deque[_Job]] = defaultdict(deque)
+        self._running: dict[Any, _Job] = {}
+        self._alive, self._cpus_in_flight, self._gpus_in_flight, self._cpus_beside_gpus = 0, 0, 0.0, 0
+        self._remote = cache(self._make_remote)
 
     def run(self) -> Generator[list[Cell], None, None]:
         self._starts = Starts(witnessed=self._limit is not None)
-        self._announcing = cache(self._starts.announcing)
         try:
             while True:
                 self._cluster.refresh()
-                while self._submit_next():
+                # Donors go first: they take longest, and all else waits for them.
+                while self._submit_next(cells=False) or self._open_next() or self._submit_next(cells=True):
                     pass
                 if not self._running:
                     return
@@ -75,108 +69,124 @@ class Dispatcher:
             self._starts.close()
 
     def _has_room(self, needs: Needs) -> bool:
-        cpus = self._cluster.cpus
-        most = self._cpus if self._cpus and self._cpus < cpus else _CALLS_PER_CPU * cpus + 1
-        return not self._running or self._cpus_in_flight + needs.cpus <= most
-
-    def _can_open_trial(self) -> bool:
-        most = max(1, min(self._cluster.store // self._trial_bytes, int(1.5 * self._cluster.cpus + 1)))
-        return self._alive < most and self._has_room(Needs())
-
-    def _submit_next(self) -> bool:
-        """Donors go first: they take longest, and all else waits for them."""
-        if self._donors:
-            if not self._has_room(self._donors[0][1].needs):
-                return False
-            trial, fit = self._donors.popleft()
-            self._submit(train_donor, trial, fit, trial.known, fit.donor, trial.call.seed, trial.call.fold, fit.repeat)
-        elif self._can_open_trial() and (new := next(self._trials, None)):
-            self._open(new)
-        elif self._cells and self._has_room(self._cells[0][1].needs):
-            trial, cell, donor = self._cells.popleft()
-            inputs = (trial.known, trial.tasks, donor, cell.key, cell.method, cell.calibration)
-            self._submit(_evaluate_here, trial, cell, *inputs)
-        else:
+        if not self._running:
+            return True
+        if self._cpus and self._cpus < self._cluster.cpus and self._cpus_in_flight + needs.cpus > self._cpus:
             return False
+        if needs.gpus:
+            return self._gpus_in_flight <= _CALLS_PER_PROCESSOR * self._cluster.gpus
+        without_gpus = self._cpus_in_flight - self._cpus_beside_gpus
+        return without_gpus + needs.cpus <= _CALLS_PER_PROCESSOR * self._cluster.cpus + 1
+
+    def _open_next(self) -> bool:
+        most = max(1, min(self._cluster.store // self._trial_bytes, int(1.5 * self._cluster.cpus + 1)))
+        can_open = self._alive < most and self._has_room(Needs()) and not self._ready[False, False]
+        if not can_open or not (calls := next(self._trials, None)):
+            return False
+        self._alive += 1
+        cells = {call for call in calls if call.key}
+        for call in calls:
+            unfinished = [one for one in call.inputs if one not in self._results]
+            job = _Job(call, cells, len(unfinished))
+            for one in unfinished:
+                self._waiting_for[one].append(job)
+            self._queue_if_ready(job)
+        calls.clear()
         return True
 
-    def _submit(self, function: Any, trial: _LiveTrial, call: DonorCall | CellCall, *arguments: Any) -> None:
-        self._running[self._remote(self._announcing(function), call.needs).remote(*arguments)] = trial, call
-        self._cpus_in_flight += call.needs.cpus
+    def _queue_if_ready(self, job: _Job) -> None:
+        if not job.waits:
+            self._ready[bool(job.call.key), bool(job.call.needs.gpus)].append(job)
 
-    def _open(self, call: TrialCall) -> None:
-        known, tasks = self._remote(prepare_trial, call.needs, 2).remote(self._scenario, call.seed, call.fold)
-        trial = _LiveTrial(call, known, tasks, sum(len(fit.cells) for fit in call.donors))
-        self._alive += 1
-        for fit in call.donors:
-            if fit.donor is None:
-                self._cells.extend((trial, cell, None) for cell in fit.cells)
-            else:
-                self._donors.append((trial, fit))
+    def _submit_next(self, *, cells: bool) -> bool:
+        queues = self._ready[cells, True], self._ready[cells, False]
+        if (queue := next((one for one in queues if one and self._has_room(one[0].call.needs)), None)) is None:
+            return False
+        call = (job := queue.popleft()).call
+        remote = self._remote(call.function, call.needs, call.returns, bool(call.name))
+        returned = remote.remote(*call.bound(self._results))
+        job.references = tuple(returned) if call.returns > 1 else (returned,)
+        self._running[job.references[0]] = job
+        self._count(call.needs, 1)
+        return True
+
+    def _make_remote(self, function: Callable[..., Any], needs: Needs, returns: int, timed: bool) -> Any:
+        placed = ray.remote(
+            num_cpus=needs.cpus, num_gpus=needs.gpus, memory=needs.memory, num_returns=returns, max_retries=3
+        )
+        return placed(self._starts.announcing(_signed(function)) if timed else function)
+
+    def _count(self, needs: Needs, sign: int) -> None:
+        self._cpus_in_flight += sign * needs.cpus
+        self._gpus_in_flight += sign * needs.gpus
+        self._cpus_beside_gpus += sign * needs.cpus * bool(needs.gpus)
 
     def _wait(self) -> list[Any]:
         running = list(self._running)
         ready = ray.wait(running, timeout=0.5, fetch_local=False)[0]
-        if ready and len(running) > 16:
+        if ready and len(running) > 4:
             return ray.wait(running, num_returns=len(running), timeout=0, fetch_local=False)[0]
         return ready
 
     def _note_starts(self) -> None:
         if news := self._starts.news():
-            calls = {reference.task_id().hex(): call for reference, (_, call) in self._running.items()}
+            jobs = {reference.task_id().hex(): job for reference, job in self._running.items()}
             for start in news:
-                if call := calls.get(start.task):
-                    self._underway.start(call, start.seconds_ago)
-                    self._witnesses[call] = start.witness
+                if job := jobs.get(start.task):
+                    self._underway.start(job.call, start.seconds_ago)
+                    job.witness = start.witness
 
     def _end_overdue(self) -> list[Cell]:
         """Kill the workers of the calls that are past the time limit. Ray does not try a cancelled call again."""
         if self._limit is None or not (overdue := self._underway.longer_than(self._limit)):
             return []
         cells = []
-        for reference, (trial, call) in list(self._running.items()):
-            if call not in overdue or ray.wait([reference], timeout=0, fetch_local=False)[0]:
+        for reference, job in list(self._running.items()):
+            if job.call not in overdue or ray.wait([reference], timeout=0, fetch_local=False)[0]:
                 continue
-            lives = worker_lives(self._witnesses[call])
+            lives = worker_lives(job.witness)
             if lives:
                 ray.cancel(reference, force=True)
-                self._release(reference)
-                lost, culprit = (call.cells, "the donor failed: ") if isinstance(call, DonorCall) else ([call], "")
-                cells += [Cell(one.key, "failed", culprit + timed_out(self._limit)) for one in lost]
-                self._count_done(trial, len(lost))
+                self._finish(reference, (failure := job.call.failed(timed_out(self._limit)),))
+                cells += [failure] if isinstance(failure, Cell) else []
             elif lives is False:
                 # It waits to be tried again, and will then have its whole time.
-                self._underway.end(call)
+                self._underway.end(job.call)
         return cells
 
-    def _release(self, reference: Any) -> tuple[_LiveTrial, DonorCall | CellCall]:
-        trial, call = self._running.pop(reference)
-        self._cpus_in_flight -= call.needs.cpus
+    def _finish(self, reference: Any, results: tuple[Any, ...]) -> None:
+        call = (job := self._running.pop(reference)).call
+        self._count(call.needs, -1)
         self._underway.end(call)
-        self._witnesses.pop(call, None)
-        return trial, call
-
-    def _count_done(self, trial: _LiveTrial, cells: int) -> None:
-        trial.cells_left -= cells
-        if not trial.cells_left:
-            self._alive -= 1
+        if call.key:
+            job.trial.remove(call)
+            self._alive -= not job.trial
+            return
+        self._results[call] = results
+        for waiting in self._waiting_for.pop(call, ()):
+            waiting.waits -= 1
+            self._queue_if_ready(waiting)
 
     def _collect(self, reference: Any) -> list[Cell]:
-        trial, call = self._release(reference)
-        if isinstance(call, DonorCall):
-            self._cells.extend((trial, cell, reference) for cell in call.cells)
+        job = self._running[reference]
+        self._finish(reference, job.references)
+        if not job.call.key:
             return []
-        self._count_done(trial, 1)
         try:
             return [ray.get(reference)]
         except ray.exceptions.RayError as error:
             cause = getattr(error, "cause", error)
             first_line = str(cause).strip().partition("\n")[0]
-            return [Cell(call.key, "failed", f"{type(cause).__name__}: {first_line[:300]}")]
+            return [Cell(job.call.key, "failed", f"{type(cause).__name__}: {first_line[:300]}")]
 
 
-def _remote(function: Any, needs: Needs, returns: int = 1) -> Any:
-    placed = ray.remote(
-        num_cpus=needs.cpus, num_gpus=needs.gpus, memory=needs.memory, num_returns=returns, max_retries=3
-    )
-    return placed(function)
+def _signed(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The same function, whose cells say where they ran."""
+
+    @wraps(function)
+    def signed(*arguments: Any) -> Any:
+        result = function(*arguments)
+        node = f"{socket.gethostname()}/{ray.get_runtime_context().get_node_id()[:8]}"
+        return replace(result, node=node) if isinstance(result, Cell) else result
+
+    return signed

@@ -15,7 +15,7 @@ from coldray.errors import InputError
 from coldray.execution.embedded import OOM_RETRIES, embedded_ray, keeping_signals
 from coldray.execution.serial import run_serially
 from coldray.metrics.ranking import compile_kernel
-from coldray.study.calls import TrialCall
+from coldray.study.calls import Call
 from coldray.study.cell import Cell
 from coldray.study.demands import Capacity, unmet_need
 from coldray.study.plan import Plan
@@ -52,7 +52,7 @@ class Runner:
                 raise InputError(unmet)
 
     @contextmanager
-    def run(self, plan: Plan, calls: Iterable[TrialCall], underway: Underway) -> Iterator[Iterator[list[Cell]]]:
+    def run(self, plan: Plan, calls: Iterable[list[Call]], underway: Underway) -> Iterator[Iterator[list[Cell]]]:
         """Start Ray if need be, and refuse what it cannot place. No work is done until the cells are asked for.
 
         On Ray, a list of cells comes at least every second, though it may be empty.

@@ -28,13 +28,19 @@ _OUTCOMES = frozenset(
 _TOTALS = frozenset(("Total", "TOTAL", "Totals", "Grand Total", "Sum"))
 
 
-def load_dataset(settings: DataSettings, *, need_time: bool, group: GroupSettings | None = None) -> Ingested:
-    """Read and join both tables, guessing what `settings` leaves out."""
-    timed = need_time or settings.duplicates == "last"
+def load_dataset(
+    settings: DataSettings, *, need_time: bool | str, want_time: bool = False, group: GroupSettings | None = None
+) -> Ingested:
+    """Read and join both tables, guessing what `settings` leaves out.
+
+    Times are read where they are needed, or wanted and present. As text, `need_time` says what needs them.
+    """
+    need_time = "`duplicates: last`" if settings.duplicates == "last" else need_time
     items = read_table(settings.items, "items")
     interactions = read_table(settings.interactions, "interactions")
     columns = _choose_columns(settings, interactions, items)
-    _check_columns(columns, settings, interactions, timed)
+    _check_columns(columns, settings, interactions, need_time)
+    timed = bool(columns["time"] and (need_time or want_time))
     guessed = {key: name for key, name in columns.items() if name and key not in settings.model_fields_set}
     if "category" in guessed and not any(items.text(guessed["category"])):
         columns["category"] = None
@@ -140,14 +146,14 @@ def _shared_column(interactions: Table, items: Table, user: str) -> str | None:
     return shared[0] if len(shared) == 1 else None
 
 
-def _check_columns(columns: dict[str, str | None], settings: DataSettings, table: Table, timed: bool) -> None:
+def _check_columns(columns: dict[str, str | None], settings: DataSettings, table: Table, need_time: bool | str) -> None:
     if columns["user"] == columns["item"]:
         raise InputError(f"{table.name}: `user` and `item` are both column {columns['user']!r}. Change one.")
     among = f"Its columns are {', '.join(table.columns[:30])}."
     if settings.min_weight is not None and not columns["weight"]:
         raise InputError(f"`min_weight` needs a weight column in {table.name}. Name one with `weight`. {among}")
-    if timed and not columns["time"]:
-        needs = "`duplicates: last`" if settings.duplicates == "last" else "A temporal split"
+    if need_time and not columns["time"]:
+        needs = need_time if isinstance(need_time, str) else "A temporal split"
         raise InputError(f"{needs} needs a time column in {table.name}. Name one with `time`. {among}")
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator, default_rng
 
 from coldray.core.content import Content
+from coldray.core.fitting import Chosen
 from coldray.core.parameters import Count, NonNegative, Positive, Width
 from coldray.core.scores import Scores, row_blocks
 from coldray.core.training import Size, Training, Transfer, Warm
@@ -48,17 +49,20 @@ class Ensemble:
         signals = self._signals(train.with_validation(None), seed)
         ranker = learn_ranker(signals(validation.content), validation, np.array([*_PRIOR.values()]), self.caution, rng)
         usual = _user_moments(_ranked(ranker, signals, validation.content.take(slice(_REFERENCE_ITEMS)), train))[0]
-        if train.final:
-            del signals
-            signals = self._signals(train.final, seed)
-        lift = _ACTIVITY_WEIGHT * np.log(_activity((train.final or train).warm))
 
-        def transfer(cold: Content) -> Scores:
-            # The network orders each user's items. This keeps that order, and makes users comparable too.
-            own = _ranked(ranker, signals, cold, train)
-            return Scores.blockwise(own.shape, lambda users: np.arcsinh(own.block(users) - usual[users]) + lift[users])
+        def ranking(signals: Callable[[Content], SignalBlocks], warm: Warm) -> Transfer:
+            lift = _ACTIVITY_WEIGHT * np.log(_activity(warm))
 
-        return once_per_content(train, transfer)
+            def transfer(cold: Content) -> Scores:
+                # The network orders each user's items. This keeps that order, and makes users comparable too.
+                own = _ranked(ranker, signals, cold, train)
+                return Scores.blockwise(own.shape, lambda rows: np.arcsinh(own.block(rows) - usual[rows]) + lift[rows])
+
+            return once_per_content(train, transfer)
+
+        if train.final is None:
+            return ranking(signals, train.warm)
+        return Chosen(ranking(self._signals(train.final, seed), train.final.warm), before=ranking(signals, train.warm))
 
     def _signals(self, train: Training, seed: int) -> Callable[[Content], SignalBlocks]:
         warm, rng = train.warm, default_rng(seed)
@@ -100,7 +104,12 @@ class Ensemble:
     def memory(self, size: Size) -> int:
         # The donor's scores are mixed through a copy of the basis. Without factors, they stay as wide as R.
         mixed = 0 if size.factors else 4 * size.warm * (2 * self.landmarks + size.cold)
-        return 3 * basis_memory(size, self.landmarks) + mixed + 24 * size.interactions + 6 * _SIGNAL_BYTES
+        return (
+            (3 + size.refitted) * basis_memory(size, self.landmarks)
+            + mixed
+            + 24 * size.interactions
+            + 6 * _SIGNAL_BYTES
+        )
 
 
 def _ranked(ranker: Ranker, signals: Callable[[Content], SignalBlocks], cold: Content, train: Training) -> Scores:

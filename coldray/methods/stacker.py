@@ -7,6 +7,7 @@ from numpy.random import Generator
 from sklearn.linear_model import LogisticRegression
 
 from coldray.core.content import Content
+from coldray.core.fitting import Chosen
 from coldray.core.scores import Scores, row_blocks, total
 from coldray.core.training import Training, Transfer, Validation
 from coldray.errors import Unsupported
@@ -47,6 +48,8 @@ def stack(train: Training, fit_members: Callable[[Training], Signals], rng: Gene
     spread[spread <= 1e-6 * np.abs(centre)] = np.inf
     model = LogisticRegression(class_weight="balanced", solver="newton-cholesky").fit((x - centre) / spread, y)
     weights = model.coef_[0] / spread
-    if train.final:
-        signals = fit_members(train.final)
-    return once_per_content(train, lambda cold: total(signals(cold), weights))
+
+    def stacked(signals: Signals) -> Transfer:
+        return once_per_content(train, lambda cold: total(signals(cold), weights))
+
+    return Chosen(stacked(fit_members(train.final)), before=stacked(signals)) if train.final else stacked(signals)

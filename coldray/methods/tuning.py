@@ -3,13 +3,13 @@
 import copy
 import itertools
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.random import Generator
 
 from coldray.core.arguments import with_params
-from coldray.core.fitting import Fitted, fit_on
+from coldray.core.fitting import Fitted, fit_finally, fit_on
 from coldray.core.training import Grid, Method, Training, Transfer, Validation
 from coldray.metrics.objective import validation_value
 
@@ -19,24 +19,35 @@ class Tuned:
     """`method` at the point of `grid` with the best `metric` on validation items.
 
     Each point is offered half of those items to learn from. A method that takes them is judged on the other half,
-    and its best point is then fitted on all. Any other method is judged on all of them.
+    and its best point is then fitted on all. Any other method is judged on all of them. Where the training has a
+    `final`, the best point is refitted on that.
     """
 
     method: Method
     grid: Grid
     metric: str
 
+    refits: ClassVar[bool] = True
+
     def fit(self, train: Training, rng: Generator) -> Transfer:
         if (validation := train.validation_if_any) is None:
-            return self.method.fit(train, rng)
-        train = train.afresh(self.grid)
+            return self._finish({}, train, rng)
+        earlier = replace(train, final=None).afresh(self.grid)
         offered, unseen = _halves(validation) or (validation, None)
-        best = self._best(train.with_validation(offered), validation, unseen or validation, rng)
-        if train.asked_for_validation:
+        best = self._best(earlier.with_validation(offered), validation, unseen or validation, rng)
+        if earlier.asked_for_validation:
             # With too few labels to keep any unseen, no point can be judged fairly, and the defaults stand.
-            best = self._fit(best.params if unseen else {}, train, rng)
-        train.shared.done.clear()
+            best = self._finish(best.params if unseen else {}, replace(earlier, final=train.final), rng)
+        elif train.final:
+            best = replace(self._fit(best.params, train.final, rng), before=best)
+        earlier.shared.done.clear()
         return best
+
+    def _finish(self, params: dict[str, Any], train: Training, rng: Generator) -> Fitted:
+        if train.final is None:
+            return self._fit(params, train, rng)
+        fitted = fit_finally(with_params(self.method, params), lambda: replace(train, final=None), train.final, rng)
+        return replace(fitted, params=params)
 
     def _best(self, train: Training, validation: Validation, unseen: Validation, rng: Generator) -> Fitted:
         judged_on: set[Validation] = set()

@@ -1,6 +1,7 @@
 """Scores into probabilities, fitted on validation items. No ranking metric ever sees the result."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -49,31 +50,44 @@ def base_rate(scores: np.ndarray, labels: np.ndarray) -> Calibrator:
 CALIBRATORS = {"platt": platt, "isotonic": isotonic, "base_rate": base_rate}
 
 
+class Pairs(NamedTuple):
+    """Scores and 0/1 labels, (users, items). The pairs that are `masked` do not count."""
+
+    scores: Scores
+    labels: sparse.csr_array
+    masked: sparse.csr_array | None = None
+
+    def flat(self, users: slice | np.ndarray, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The scores in these users' block, and their labels."""
+        counted = self.masked[users].toarray() == 0 if self.masked is not None and self.masked.nnz else slice(None)
+        return block[counted].ravel().astype(np.float64), self.labels[users].toarray()[counted].ravel() > 0
+
+
 def calibrate(
-    kinds: tuple[str, ...],
-    validation: tuple[Scores, sparse.csr_array],
-    test: tuple[Scores, sparse.csr_array],
-    rng: np.random.Generator,
+    kinds: tuple[str, ...], validation: tuple, test: tuple, rng: np.random.Generator
 ) -> dict[str, dict[str, float | list[float]]]:
-    """Log loss, Brier score and reliability sums on all test pairs, for each kind and the base rate."""
-    scores, labels = validation
-    users = np.sort(rng.permutation(labels.shape[0])[: max(1, _MOST_PAIRS // labels.shape[1])])
-    x, y = scores.block(users).ravel().astype(np.float64), labels[users].toarray().ravel() > 0
+    """Log loss, Brier score and reliability sums on all test pairs, for each kind and the base rate.
+
+    `validation` and `test` are `Pairs`.
+    """
+    pairs = Pairs(*validation)
+    users = np.sort(rng.permutation(pairs.labels.shape[0])[: max(1, _MOST_PAIRS // pairs.labels.shape[1])])
+    x, y = pairs.flat(users, pairs.scores.block(users))
     if y.all() or not y.any():
         return {}
-    return {kind: _assess(CALIBRATORS[kind](x, y), *test) for kind in (*kinds, "base_rate")}
+    return {kind: _assess(CALIBRATORS[kind](x, y), Pairs(*test)) for kind in (*kinds, "base_rate")}
 
 
-def _assess(calibrator: Calibrator, scores: Scores, labels: sparse.csr_array) -> dict[str, float | list[float]]:
+def _assess(calibrator: Calibrator, test: Pairs) -> dict[str, float | list[float]]:
     bins = len(RELIABILITY_EDGES) - 1
     losses, curve = np.zeros(2), np.zeros((3, bins))
-    for rows in row_blocks(labels.shape[0], 8 * labels.shape[1]):
-        p = np.clip(calibrator(checked_block(scores, rows).ravel().astype(np.float64)), 1e-15, 1 - 1e-15)
-        y = labels[rows].toarray().ravel() > 0
+    for rows in row_blocks(test.labels.shape[0], 8 * test.labels.shape[1]):
+        x, y = test.flat(rows, checked_block(test.scores, rows))
+        p = np.clip(calibrator(x), 1e-15, 1 - 1e-15)
         losses += -np.log(np.where(y, p, 1 - p)).sum(), np.square(p - y).sum()
         where = np.searchsorted(RELIABILITY_EDGES, p) - 1
         curve += [np.bincount(where, weights, bins) for weights in (None, p, y)]
-    log_loss, brier = losses / (labels.shape[0] * labels.shape[1])
+    log_loss, brier = losses / curve[0].sum()
     pairs, predicted, observed = curve.tolist()
     return {
         "log_loss": log_loss,

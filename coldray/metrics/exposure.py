@@ -3,7 +3,7 @@
 import numpy as np
 
 from coldray.metrics.metric import SplitMetric
-from coldray.metrics.ranking import Outcome
+from coldray.metrics.ranking import Ranked
 
 
 class Coverage(SplitMetric):
@@ -11,8 +11,8 @@ class Coverage(SplitMetric):
 
     decides = False
 
-    def of_split(self, outcome: Outcome) -> float:
-        return float(1 - outcome.unseen[self.k].mean())
+    def of_split(self, ranked: Ranked) -> float:
+        return float(1 - ranked.unseen[self.k].mean())
 
 
 class Gini(SplitMetric):
@@ -20,8 +20,8 @@ class Gini(SplitMetric):
 
     decides = False
 
-    def of_split(self, outcome: Outcome) -> float:
-        return gini(outcome.exposure[self.k])
+    def of_split(self, ranked: Ranked) -> float:
+        return gini(ranked.exposure[self.k])
 
 
 def gini(amounts: np.ndarray) -> float:

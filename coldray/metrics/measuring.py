@@ -5,7 +5,7 @@ from scipy import sparse
 
 from coldray.core.scores import Gathered, Scores, same_for_all
 from coldray.metrics.metric import Metric, SplitMetric
-from coldray.metrics.ranking import Outcome, Truth, rank
+from coldray.metrics.ranking import Ranked, Truth, rank_candidates
 from coldray.metrics.rubric import PART_USER_GROUPS, USER_GROUPS, Rubric
 from coldray.metrics.sums import Sums, ratio
 
@@ -28,11 +28,11 @@ def random_order(
     """A constant score ties everything, so it earns exactly the expectation of a random order."""
     users, candidates = truth.labels.shape
     constant = Gathered(same_for_all(users, np.zeros(1)), np.zeros(candidates, np.int64))
-    outcome = rank(constant, Truth(truth.labels, partitions=truth.partitions), rubric.metrics, masked=masked)
-    items, member = _item_sums(outcome), rubric.membership[:, stratum]
+    ranked = rank_candidates(constant, Truth(truth.labels, partitions=truth.partitions), rubric.metrics, masked=masked)
+    items, member = _item_sums(ranked), rubric.membership[:, stratum]
     return {
-        "random_value": np.concatenate([outcome.whole.user_means(), items.sum(axis=0).means]),
-        "part_random_value": np.hstack([_part_sums(outcome, rubric).sum(axis=1).means, items.apply(member.dot).means]),
+        "random_value": np.concatenate([ranked.whole.user_means(), items.sum(axis=0).means]),
+        "part_random_value": np.hstack([_part_sums(ranked, rubric).sum(axis=1).means, items.apply(member.dot).means]),
     }
 
 
@@ -40,7 +40,7 @@ def measure(
     scores: Scores, truth: Truth, stratum: np.ndarray, rubric: Rubric, masked: sparse.csr_array | None = None
 ) -> Statistics:
     """Rank the candidates for every user, and reduce the ranks to what the reducer needs."""
-    outcome = rank(scores, truth, rubric.metrics, masked=masked, exposed=rubric.ks)
+    ranked = rank_candidates(scores, truth, rubric.metrics, masked=masked, exposed=rubric.ks)
 
     def by_stratum(values: np.ndarray) -> np.ndarray:
         return _sum_by(stratum, values, len(rubric.sizes))
@@ -48,20 +48,20 @@ def measure(
     def by_fewer_groups(values: np.ndarray) -> np.ndarray:
         return values.reshape(len(values), -1, PART_USER_GROUPS, values.shape[2]).sum(axis=1).astype(np.float32)
 
-    items, parts = _item_sums(outcome), _part_sums(outcome, rubric)
+    items, parts = _item_sums(ranked), _part_sums(ranked, rubric)
     strata = items.apply(by_stratum)
-    of_split = [metric.of_split(outcome) for metric in rubric.metrics if isinstance(metric, SplitMetric)]
-    exposure = np.array(list(outcome.exposure.values()))
+    of_split = [metric.of_split(ranked) for metric in rubric.metrics if isinstance(metric, SplitMetric)]
+    exposure = np.array(list(ranked.exposure.values()))
     slot_shares = rubric.membership @ by_stratum(exposure.T) / exposure.sum(axis=1)
     positives = np.bincount(truth.labels.indices, minlength=len(stratum))
     by_user, by_item = rubric.of_unit("user"), rubric.of_unit("item")
     return {
-        "value": np.concatenate([outcome.whole.user_means(), strata.sum(axis=0).means, of_split]),
-        "held_out_variance": _held_out_variance(outcome, stratum, rubric.weights),
+        "value": np.concatenate([ranked.whole.user_means(), strata.sum(axis=0).means, of_split]),
+        "held_out_variance": _held_out_variance(ranked, stratum, rubric.weights),
         "part_value": np.hstack([parts.sum(axis=1).means, slot_shares]),
         "stratum_size": by_stratum(np.column_stack([np.ones(len(stratum)), positives])),
         "stratum_square": by_stratum(items.totals**2),
-        **totals_and_counts("group", _grown(outcome.whole.users, 1)[0], by_user),
+        **totals_and_counts("group", _grown(ranked.whole.users, 1)[0], by_user),
         **totals_and_counts("part_group", parts.apply(by_fewer_groups), by_user),
         **totals_and_counts("stratum", strata, by_item),
     }
@@ -73,30 +73,30 @@ def totals_and_counts(name: str, sums: Sums, metrics: list[Metric]) -> Statistic
     return {f"{name}_total": sums.totals, f"{name}_count": sums.counts[..., list(column_of.values())]}
 
 
-def _part_sums(outcome: Outcome, rubric: Rubric) -> Sums:
+def _part_sums(ranked: Ranked, rubric: Rubric) -> Sums:
     """(parts, user groups, metrics)."""
-    pairs = zip(outcome.partitions, rubric.partitions, strict=True)
+    pairs = zip(ranked.partitions, rubric.partitions, strict=True)
     grown = [_grown(tally.users, parts.max() + 1) for tally, parts in pairs]
     return Sums(np.concatenate([sums.totals for sums in grown]), np.concatenate([sums.counts for sums in grown]))
 
 
-def _item_sums(outcome: Outcome) -> Sums:
+def _item_sums(ranked: Ranked) -> Sums:
     """Sums in which each item counts once, however many users it has."""
-    items = outcome.whole.items
+    items = ranked.whole.items
     return Sums(np.nan_to_num(items.means), (items.counts > 0).astype(np.float64))
 
 
-def _held_out_variance(outcome: Outcome, stratum: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _held_out_variance(ranked: Ranked, stratum: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The jackknife over item groups, of the user metrics and of the weighted item metrics."""
-    by_item = outcome.whole.item_means()
-    if not outcome.without:
-        return np.full(len(outcome.whole.user_means()) + by_item.shape[1], np.nan)
-    without = np.stack([tally.item_means() for tally in outcome.without], axis=1)
+    by_item = ranked.whole.item_means()
+    if not ranked.without:
+        return np.full(len(ranked.whole.user_means()) + by_item.shape[1], np.nan)
+    without = np.stack([tally.item_means() for tally in ranked.without], axis=1)
     estimates = [
-        np.array([tally.user_means() for tally in outcome.without]),
+        np.array([tally.user_means() for tally in ranked.without]),
         _shifts(by_item, without, stratum, weights),
     ]
-    return (len(outcome.without) - 1) * np.hstack(estimates).var(axis=0)
+    return (len(ranked.without) - 1) * np.hstack(estimates).var(axis=0)
 
 
 def _shifts(by_item: np.ndarray, without: np.ndarray, stratum: np.ndarray, weights: np.ndarray) -> np.ndarray:

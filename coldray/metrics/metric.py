@@ -10,7 +10,7 @@ from coldray.core.words import plural
 
 if TYPE_CHECKING:
     from coldray.metrics.places import Hits, Rankings
-    from coldray.metrics.ranking import Outcome
+    from coldray.metrics.ranking import Ranked
 
 Unit = Literal["user", "item", "split"]
 # Whom a mean is over: all who have a positive, or only those for whom a negative competes with it.
@@ -87,4 +87,4 @@ class SplitMetric(Metric, ABC):
     unit = "split"
 
     @abstractmethod
-    def of_split(self, outcome: "Outcome") -> float: ...
+    def of_split(self, ranked: "Ranked") -> float: ...

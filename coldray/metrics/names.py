@@ -37,7 +37,7 @@ def names_of(metrics: Iterable[Metric]) -> list[str]:
     return [metric.name for metric in metrics]
 
 
-def parse_objective(text: str) -> Metric:
+def find_objective(text: str) -> Metric:
     """A metric that can decide a verdict or tune a method, however it is typed."""
     name = re.sub(r"\s", "", text.lower())
     if (metric := find_metric(name)) and metric.decides:

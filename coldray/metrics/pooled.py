@@ -5,7 +5,7 @@ from scipy import sparse
 
 from coldray.core.scores import Scores, checked_block, row_blocks
 from coldray.metrics.metric import SplitMetric
-from coldray.metrics.ranking import Outcome
+from coldray.metrics.ranking import Ranked
 
 
 class PooledAuc(SplitMetric):
@@ -13,8 +13,8 @@ class PooledAuc(SplitMetric):
 
     on_request = True
 
-    def of_split(self, outcome: Outcome) -> float:
-        return pooled_auc(outcome.scores, outcome.truth.labels, outcome.masked)
+    def of_split(self, ranked: Ranked) -> float:
+        return pooled_auc(ranked.scores, ranked.truth.labels, ranked.masked)
 
 
 def pooled_auc(scores: Scores, labels: sparse.csr_array, masked: sparse.csr_array | None = None) -> float:

@@ -50,7 +50,7 @@ class Tally:
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class Ranked:
     """What ranking by `scores` gave: over all candidates, by each partition's parts, and without each item group.
 
     `exposure` and `unseen` are by cutoff. For each candidate they hold the sum over users of its chance p of being
@@ -67,14 +67,14 @@ class Outcome:
     unseen: dict[int, np.ndarray]
 
 
-def rank(
+def rank_candidates(
     scores: Scores,
     truth: Truth,
     metrics: Sequence[Metric],
     *,
     masked: sparse.csr_array | None = None,
     exposed: Sequence[int] = (),
-) -> Outcome:
+) -> Ranked:
     """Rank every user's candidates but the `masked`, and sum the user and item metrics, in the order given.
 
     Exposure is counted at the cutoffs `exposed`, which ascend.
@@ -95,12 +95,14 @@ def rank(
     whole, *others = summing.tallies(*item_aucs)
     partitions, without = others[: len(truth.partitions)], others[len(truth.partitions) :]
     by_cutoff = (dict(zip(exposed, values, strict=True)) for values in (exposure, unseen))
-    return Outcome(scores, truth, masked, whole, partitions, without, *by_cutoff)
+    return Ranked(scores, truth, masked, whole, partitions, without, *by_cutoff)
 
 
 def compile_kernel() -> None:
     """Fill numba's cache, so that workers load the kernel and do not each compile it."""
-    rank(Scores.product(np.ones((1, 1)), np.ones((1, 2))), Truth(sparse.csr_array([[1, 0]])), study_metrics([1]))
+    rank_candidates(
+        Scores.product(np.ones((1, 1)), np.ones((1, 2))), Truth(sparse.csr_array([[1, 0]])), study_metrics([1])
+    )
 
 
 class _Summing:

@@ -36,6 +36,7 @@ class SplitView:
 
     A model may be trained on the warm items' columns of `history`, which `fingerprint` stands for.
     Reading a file adds to `warnings`, and a competitor's adds the number of test items that it lacks to `unscored`.
+    `latest` is as in `Interactions`. With `same_scale`, a competitor's scores meet a donor's, so their size counts.
     """
 
     dataset: Dataset
@@ -47,6 +48,8 @@ class SplitView:
     kept: dict[Any, Any]
     warnings: dict[str, str] = field(default_factory=dict)
     unscored: list[int] = field(default_factory=list)
+    latest: sparse.csr_array | None = None
+    same_scale: bool = False
 
     def read(self, reader: Callable[..., T], file: TableFile, *arguments: Any) -> T:
         path = file.path.replace("{seed}", str(self.seed)).replace("{fold}", str(self.fold))
@@ -73,9 +76,16 @@ class GivenScores:
     """Scores of one split's test items, in their order. There are none of validation items to calibrate on."""
 
     scores: sparse.csr_array
+    missing: float = 0.0
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
-        return lambda cold: Scores.blockwise(self.scores.shape, lambda users: self.scores[users])
+        def block(users: np.ndarray) -> np.ndarray:
+            given = self.scores[users].tocoo()
+            filled = np.full(given.shape, self.missing, np.float32)
+            filled[given.coords] = given.data
+            return filled
+
+        return lambda cold: Scores.blockwise(self.scores.shape, block)
 
 
 @dataclass(frozen=True)
@@ -149,10 +159,17 @@ class ScoresFile(Outside):
                 f"{table.name} has no score for {absent:,} of the {len(users):,} users of {split}. They count as "
                 "ranked at random, which holds that entry back."
             )
+        if split.same_scale:
+            return GivenScores(scores.astype(np.float32), missing=_below(scores.data)), table.digest
         # Only the order matters. Consecutive float32 values keep it exactly, however close the scores are.
         order = np.unique(scores.data, return_inverse=True)[1]
         scores.data = (order + np.float32(2**-100).view(np.int32)).astype(np.int32).view(np.float32)
         return GivenScores(scores), table.digest
+
+
+def _below(scores: np.ndarray) -> float:
+    """A score that ranks under all of these, and under any that a donor on their scale gives."""
+    return -1e6 * float(np.abs(scores).max() or 1)
 
 
 def _check_split(table: ScoreTable | FactorTable, items: np.ndarray, split: SplitView) -> None:

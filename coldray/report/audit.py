@@ -25,7 +25,7 @@ def checks(standings: Standings) -> list[str]:
     frame = standings.reduction.cells.frame
     passed = len(frame.loc[frame["status"] == "ok", ["seed", "fold"]].drop_duplicates())
     in_task = (
-        f"Every split with a result ({plural(passed, 'split')}) was checked in its own task: no item has two roles, "
+        f"Every split with a result ({plural(passed, 'split')}) was checked as it was made: no item has two roles, "
         "and the warm matrix holds exactly the warm items' history."
     )
     return standings.manifest.checks + [in_task] * (passed > 0)

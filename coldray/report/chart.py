@@ -113,10 +113,10 @@ class Frame:
         else:
             self.axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
 
-    def finish(self, x_label: str, legend: Sequence[Artist], note: str = "") -> Chart:
+    def finish(self, x_label: str, legend: Sequence[Artist], note: str = "", *, among: bool = True) -> Chart:
         chart, labels = self._chart, [str(handle.get_label()) for handle in legend]
         notes = [note] * bool(note) + ["Synthetic data"] * self._standings.manifest.synthetic
-        notes.append(f"Ranked {self._standings.reduction.cells.among}")
+        notes += [f"Ranked {self._standings.reduction.cells.among}"] * among
         if any(label.startswith("‡") for label in [*self._rows, *labels, note]):
             notes.append("‡ Contaminated: it saw the test items")
         columns = next((n for n in (5, 4, 3, 2) if _legend_width(labels, n) <= _WIDTH), 1)

@@ -31,7 +31,7 @@ def plan_fact(plan: Plan) -> tuple[str, str]:
     repeats = f" × {study.repeats} repeats" if study.repeats > 1 else ""
     return "Plan", (
         f"{len(plan.splits):,} {plan.scenario.design.kind} splits{repeats} × {len(plan.entries)} entries = "
-        f"{plan.cells:,} cells; up to {memory / 2**30:.1f} GiB per task"
+        f"{plan.cells:,} cells; up to {memory / 2**30:.1f} GiB per cell"
     )
 
 

@@ -9,7 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from coldray.analysis.cells import mean_of_known
 from coldray.analysis.sources import SOURCES
@@ -17,12 +17,10 @@ from coldray.core.words import plural
 from coldray.errors import InputError, suggest
 from coldray.report.chart import (
     BLUE,
-    GREEN,
     GREY,
     INK,
     ORANGE,
     PALE,
-    PINK,
     RED,
     SKY,
     Chart,
@@ -31,24 +29,30 @@ from coldray.report.chart import (
     fitted,
     styled,
 )
+from coldray.report.drawing import (
+    LEGEND_WIDTH,
+    LOOKS,
+    NothingToDraw,
+    draw_intervals,
+    entry_frame,
+    logarithmic,
+    looks_of,
+    require,
+)
+from coldray.report.scenario_figures import list_windows, trade, warmup, windows
 from coldray.report.standings import Standings
 from coldray.report.wording import bucket_label
 
-_LOOKS = list(zip((BLUE, ORANGE, GREEN, PINK, SKY, RED), "o^DvP<", strict=True))
 _SOURCE_COLOURS = ("#0b3c5d", ORANGE, "#8c4a72", "#b9dff5")
-_MOST_DOTS, _MOST_CATEGORIES, _MOST_STEPS, _LEGEND_WIDTH = 30, 12, 200, 230
-
-
-class NothingToDraw(InputError):
-    """The study has no data for this figure. The message says why."""
+_MOST_DOTS, _MOST_CATEGORIES, _MOST_STEPS = 30, 12, 200
 
 
 def gains(standings: Standings) -> Chart:
     """A forest plot of each entry's paired gain over the baseline."""
     rows = standings.summary().dropna(subset="gain").sort_values("gain", ascending=False, kind="stable")
     rival = rows.index != standings.baseline
-    _require(rival.any(), "A gain needs results of the baseline and of another method on the same split.")
-    frame, rows = _entry_frame(standings, rows), rows.assign(y=range(len(rows)))
+    require(rival.any(), "A gain needs results of the baseline and of another method on the same split.")
+    frame, rows = entry_frame(standings, rows), rows.assign(y=range(len(rows)))
     frame.axes.axvline(0, color=INK, lw=0.8)
     tested = rows["p_adjusted"].notna()
     shipped = (rows.index == standings.best) & (standings.metric == standings.manifest.metric)
@@ -62,7 +66,7 @@ def gains(standings: Standings) -> Chart:
         "baseline": (~rival, {"color": INK, "marker": "s"}),
     }
     legend = [
-        _intervals(frame, rows[chosen], ("gain", "gain_low", "gain_high"), label=label, **look)
+        draw_intervals(frame, rows[chosen], ("gain", "gain_low", "gain_high"), label=label, **look)
         for label, (chosen, look) in kinds.items()
         if chosen.any()
     ]
@@ -72,8 +76,8 @@ def gains(standings: Standings) -> Chart:
 def splits(standings: Standings) -> Chart:
     """Each entry's values over splits: as dots while they are few, then as quantiles."""
     rows = standings.summary().dropna(subset="mean")
-    _require(len(rows), f"No split has a value of {standings.metric}.")
-    frame, y = _entry_frame(standings, rows), np.arange(len(rows))
+    require(len(rows), f"No split has a value of {standings.metric}.")
+    frame, y = entry_frame(standings, rows), np.arange(len(rows))
     values = np.array([standings.reduction.overall.series(entry, standings.metric).values for entry in rows.index])
     axes, count = frame.axes, values.shape[1]
     if count <= _MOST_DOTS:
@@ -93,15 +97,15 @@ def splits(standings: Standings) -> Chart:
 def buckets(standings: Standings) -> Chart:
     """The metric from tail to head."""
     rows = standings.rows(standings.reduction.parts[0], standings.metric)
-    _require(len(rows), f"There is no {standings.metric} by bucket.")
+    require(len(rows), f"There is no {standings.metric} by bucket.")
     return _by_part(standings, rows, _bucket_labels(rows), standings.metric, ("random", "random order"))
 
 
 def categories(standings: Standings) -> Chart:
     """The metric in the largest categories."""
-    _require(standings.manifest.strata.category_names, "The study has no category.")
+    require(standings.manifest.strata.category_names, "The study has no category.")
     rows = standings.rows(standings.reduction.parts[1], standings.metric)
-    _require(len(rows), f"There is no {standings.metric} by category.")
+    require(len(rows), f"There is no {standings.metric} by category.")
     sizes = rows.groupby("category")["items"].max().sort_values(ascending=False, kind="stable")
     labels = pd.Series([f"{fitted(name, 110)}\n{plural(items, 'item')}" for name, items in sizes.items()], sizes.index)
     note = f"The {_MOST_CATEGORIES} largest of {len(sizes)} categories" * (len(sizes) > _MOST_CATEGORIES)
@@ -118,9 +122,9 @@ def exposure(standings: Standings) -> Chart:
 def variance(standings: Standings) -> Chart:
     """The shares of one split's variance, by source."""
     rows = standings.rows(standings.reduction.variance(standings.metric)).dropna(subset="share")
-    _require(len(rows), f"The variance of {standings.metric} cannot be told apart by source.")
+    require(len(rows), f"The variance of {standings.metric} cannot be told apart by source.")
     shares = rows.pivot(columns="source", values="share").loc[rows.index.unique()].fillna(0)
-    frame, start = _entry_frame(standings, shares), np.zeros(len(shares))
+    frame, start = entry_frame(standings, shares), np.zeros(len(shares))
     legend: list[Artist] = []
     for source, colour in zip(SOURCES, _SOURCE_COLOURS, strict=True):
         if source in shares:
@@ -141,18 +145,19 @@ def seeds(standings: Standings) -> Chart:
     """The gain over the baseline, as it stood after each seed."""
     overall, count = standings.reduction.overall, len(standings.manifest.seeds)
     rivals = [entry for entry in standings.featured if entry != standings.baseline]
-    _require(count > 1, "Convergence takes at least two seeds.")
-    _require(rivals and standings.baseline in overall.cells.measured, "Convergence takes the baseline and a rival.")
+    require(standings.manifest.design.relation != "windows", "A launch's seeds only train again, on the same windows.")
+    require(count > 1, "Convergence takes at least two seeds.")
+    require(rivals and standings.baseline in overall.cells.measured, "Convergence takes the baseline and a rival.")
     frame, base = Frame(standings), overall.repeats(standings.baseline, standings.metric)
     steps = np.unique(np.geomspace(1, count, _MOST_STEPS).round()).astype(int)
     frame.axes.axhline(0, color=INK, lw=0.8)
     legend: list[Artist] = []
-    for entry, look in _looks(standings, rivals).items():
+    for entry, look in looks_of(standings, rivals).items():
         by_seed = mean_of_known((overall.repeats(entry, standings.metric) - base).reshape(count, -1), axis=1)
         running = pd.Series(by_seed).expanding().mean().to_numpy()
         legend += frame.axes.plot(steps, running[steps - 1], markevery=0.15 if count > 12 else 1, **look)
     if count > _MOST_DOTS:
-        _logarithmic(frame, "x")
+        logarithmic(frame, "x")
     else:
         frame.axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     frame.axes.set_ylabel(f"gain in {standings.metric}")
@@ -170,12 +175,12 @@ def calibration(standings: Standings) -> Chart:
     rates = rows[["predicted", "observed"]].to_numpy(float)
     ends = [rates.min() / 1.5, rates.max() * 1.5]
     legend: list[Artist] = [*frame.axes.plot(ends, ends, "--", color=GREY, lw=0.8, label="perfect")]
-    for (name, curve), (colour, marker) in zip(rows.groupby("calibrator", sort=False), _LOOKS, strict=False):
+    for (name, curve), (colour, marker) in zip(rows.groupby("calibrator", sort=False), LOOKS, strict=False):
         legend += frame.axes.plot(curve["predicted"], curve["observed"], color=colour, marker=marker, label=name)
-    _logarithmic(frame, "x")
-    _logarithmic(frame, "y")
+    logarithmic(frame, "x")
+    logarithmic(frame, "y")
     frame.axes.set_ylabel("observed rate")
-    return frame.finish("predicted probability", legend, entry_label(standings, entry, _LEGEND_WIDTH))
+    return frame.finish("predicted probability", legend, entry_label(standings, entry, LEGEND_WIDTH))
 
 
 def time(standings: Standings) -> Chart:
@@ -183,62 +188,47 @@ def time(standings: Standings) -> Chart:
     status = standings.rows(standings.reduction.status)
     rows = standings.summary().assign(seconds=(status["donor_seconds"] + status["method_seconds"]).clip(lower=1e-4))
     rows = rows.dropna(subset="mean").sort_values("seconds")
-    _require(len(rows), f"No split has a value of {standings.metric}.")
+    require(len(rows), f"No split has a value of {standings.metric}.")
     front = rows[rows["mean"] > rows["mean"].cummax().shift(fill_value=-np.inf)]
-    named = list(dict.fromkeys([*front.index[::-1][: len(_LOOKS) - 1], *rows.index.intersection([standings.baseline])]))
+    named = list(dict.fromkeys([*front.index[::-1][: len(LOOKS) - 1], *rows.index.intersection([standings.baseline])]))
     frame, others = Frame(standings), rows.drop(named)
     frame.axes.step(front["seconds"], front["mean"], where="post", color=PALE, lw=2)
     legend: list[Artist] = []
-    for entry, look in _looks(standings, named).items():
+    for entry, look in looks_of(standings, named).items():
         legend += frame.axes.plot(*rows.loc[entry, ["seconds", "mean"]], ls="", ms=6, zorder=3, **look)
     if len(others):
         legend += frame.axes.plot(others["seconds"], others["mean"], "o", color=GREY, mfc="none", ms=4, label="others")
-    _logarithmic(frame, "x")
+    logarithmic(frame, "x")
     frame.axes.set_ylabel(standings.metric)
     return frame.finish("seconds per split, the donor's included", legend)
 
 
 FIGURES: dict[str, Callable[[Standings], Chart]] = {
     figure.__name__: figure
-    for figure in (gains, splits, buckets, categories, exposure, variance, seeds, calibration, time)
+    for figure in (
+        gains,
+        splits,
+        buckets,
+        categories,
+        exposure,
+        variance,
+        seeds,
+        calibration,
+        time,
+        windows,
+        list_windows,
+        trade,
+        warmup,
+    )
 }
 
 
 def draw(standings: Standings, name: str) -> Chart:
     if name not in FIGURES:
         raise InputError(f"There is no figure {name!r}. {suggest(name, FIGURES)}")
-    _require(standings.ranked, "No cell has a result.")
+    require(standings.ranked, "No cell has a result.")
     with styled():
         return FIGURES[name](standings)
-
-
-def _require(condition: Any, reason: str) -> None:
-    if not condition:
-        raise NothingToDraw(reason)
-
-
-def _entry_frame(standings: Standings, rows: pd.DataFrame) -> Frame:
-    return Frame(standings, [entry_label(standings, entry) for entry in rows.index], 12 if len(rows) > 12 else 17)
-
-
-def _looks(standings: Standings, entries: list[int]) -> dict[int, dict[str, Any]]:
-    """A colour, marker and label for each of a few entries. The baseline always looks the same."""
-    if len(entries) > len(_LOOKS):
-        raise InputError(f"entries: this figure can tell {len(_LOOKS)} entries apart, not {len(entries)}.")
-    looks, result = iter(_LOOKS), {}
-    for entry in entries:
-        baseline = entry == standings.baseline
-        colour, marker = (INK, "s") if baseline else next(looks)
-        label = entry_label(standings, entry, _LEGEND_WIDTH - 45 * baseline) + " (baseline)" * baseline
-        result[entry] = {"color": colour, "marker": marker, "label": label}
-    return result
-
-
-def _intervals(frame: Frame, rows: pd.DataFrame, columns: tuple[str, str, str], **look: Any) -> Line2D:
-    """Points with their intervals, at the heights in the column `y`."""
-    middle, low, high = (rows[column].to_numpy(float) for column in columns)
-    frame.axes.hlines(rows["y"], low, high, color=look["color"])
-    return frame.axes.plot(middle, rows["y"], ls="", **look)[0]
 
 
 def _bucket_labels(rows: pd.DataFrame) -> pd.Series:
@@ -256,32 +246,17 @@ def _by_part(
     note: str = "",
 ) -> Chart:
     """The featured entries in each bucket or category of `labels`, beside a reference column and its label."""
-    looks, part = _looks(standings, standings.featured), labels.index.name
+    looks, part = looks_of(standings, standings.featured), labels.index.name
     rows = rows.assign(y=labels.index.get_indexer(rows[part])).query("y >= 0")
     frame = Frame(standings, list(labels), max(24, 6 * len(looks) + 6))
     legend: list[Artist] = []
     for place, (entry, look) in enumerate(looks.items()):
         own = rows.loc[[entry]]
         own = own.assign(y=own["y"] + (place - (len(looks) - 1) / 2) / (len(looks) + 1))
-        legend.append(_intervals(frame, own, ("mean", "ci_low", "ci_high"), ms=4, **look))
+        legend.append(draw_intervals(frame, own, ("mean", "ci_low", "ci_high"), ms=4, **look))
     level = rows.groupby("y")[reference[0]].mean()
     frame.axes.vlines(level, level.index - 0.45, level.index + 0.45, color=GREY, lw=1.4, zorder=1.8)
     legend.append(Line2D([], [], ls="", marker="|", ms=9, mew=1.4, color=GREY, label=reference[1]))
     if reference[0] == "positive_share":
         frame.axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     return frame.finish(x_label, legend, note)
-
-
-def _logarithmic(frame: Frame, name: str) -> None:
-    """A log axis in plain numbers, wide enough to show at least two of them."""
-    frame.axes.set(**{f"{name}scale": "log"})
-    axis = getattr(frame.axes, f"{name}axis")
-    low, high = axis.get_data_interval()
-    margin = max(1.25, np.sqrt(6.5 * low / high))
-    low, high = low / margin, high * margin
-    frame.axes.set(**{f"{name}lim": (low, high)})
-    decades = 10.0 ** np.arange(np.floor(np.log10(low)), np.log10(high))
-    ticks = np.outer(decades, (1, 2, 5) if high / low < 150 else (1,)).ravel()
-    axis.set_major_locator(FixedLocator(ticks[(low <= ticks) & (ticks <= high)].tolist(), nbins=7))
-    axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter("{x:g}")

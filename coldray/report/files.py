@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from dataclasses import asdict
 from itertools import product
+from typing import Any
 
 import pandas as pd
 
@@ -14,7 +15,10 @@ from coldray.report.html import report_page
 from coldray.report.standings import Standings
 from coldray.results.folder import Folder
 from coldray.results.ledger import FIGURES_FOLDER, Ledger
+from coldray.results.manifest import Manifest
 from coldray.results.store import read_manifest
+from coldray.scenarios.warming import WARMING
+from coldray.scenarios.whole_list import WHOLE_LIST
 
 _TABLES: dict[str, Callable[[Reduction], pd.DataFrame]] = {
     "per_split.csv": lambda reduction: reduction.per_split,
@@ -29,7 +33,23 @@ _TABLES: dict[str, Callable[[Reduction], pd.DataFrame]] = {
     "status.csv": lambda reduction: reduction.status,
 }
 OUTPUTS = (*_TABLES, "verdict.json", "report.html")
+# The tables that only a study with one of these tasks has.
+_OF_TASKS: dict[str, dict[str, Callable[[Any], pd.DataFrame]]] = {
+    WHOLE_LIST: {
+        "launch.csv": lambda reduction: reduction.whole_list.table,
+        "windows.csv": lambda reduction: reduction.whole_list.by_window,
+    },
+    WARMING: {"warmup.csv": lambda reduction: reduction.warming.table},
+}
 _FIGURE_KINDS = ("svg", "png")
+
+
+def outputs_of(manifest: Manifest) -> tuple[str, ...]:
+    return *OUTPUTS, *_own_tables(manifest)
+
+
+def _own_tables(manifest: Manifest) -> dict[str, Callable[[Reduction], pd.DataFrame]]:
+    return {name: table for task in manifest.comparisons for name, table in _OF_TASKS.get(task, {}).items()}
 
 
 def write_outputs(folder: Folder, reduction: Reduction, figures: str | None = None) -> None:
@@ -37,9 +57,9 @@ def write_outputs(folder: Folder, reduction: Reduction, figures: str | None = No
 
     Figures that the folder has as files already are drawn again, so that none is left from another study.
     """
-    ledger = Ledger.of(folder, OUTPUTS)
-    ledger.claim(OUTPUTS)
-    for name, table in _TABLES.items():
+    ledger = Ledger.of(folder, outputs := outputs_of(reduction.manifest))
+    ledger.claim(outputs)
+    for name, table in (_TABLES | _own_tables(reduction.manifest)).items():
         folder.write(name, to_csv(table(reduction)))
     folder.write("verdict.json", json.dumps(asdict(reduction.verdict), indent=1, ensure_ascii=False) + "\n")
     kinds = [kind for kind in _FIGURE_KINDS if kind == figures or any(n.endswith(f".{kind}") for n in ledger.names)]

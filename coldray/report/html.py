@@ -8,7 +8,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from coldray.core.words import plural
-from coldray.report import audit, paper, tables
+from coldray.report import audit, paper, scenario_tables, tables
+from coldray.report.launching import Launching
 from coldray.report.standings import Standings
 from coldray.report.wording import number
 
@@ -40,7 +41,13 @@ def _templates() -> Environment:
     templates = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    templates.globals |= {"audit": audit, "paper": paper, "tables": tables}
+    templates.globals |= {
+        "audit": audit,
+        "paper": paper,
+        "tables": tables,
+        "scenario_tables": scenario_tables,
+        "Launching": Launching,
+    }
     templates.filters |= {"number": number, "plural": plural}
     return templates
 

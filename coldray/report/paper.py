@@ -26,7 +26,7 @@ def _caption(standings: Standings) -> str:
         f"Item cold-start results on {manifest.title}: {standings.reduction.scope}",
         "Values are means over splits, and the highest is bold. Gains are paired differences from the baseline.",
         f"Intervals cover {standings.covered}.",
-        "Nothing is tested for significance." if manifest.design.fixed else MARKS,
+        "Nothing is tested for significance." if manifest.design.one_test_set else MARKS,
     ]
     return " ".join(sentences)
 

@@ -37,6 +37,8 @@ class Standings:
         self.metric = reduction.overall.metric(metric)
         self.names = [cells.short_name(entry) for entry in range(len(cells.entries))]
         self.baseline, self.best = self.manifest.baseline, cells.find(reduction.verdict.best)
+        # The one that a launch or a warm-up goes on to tell of.
+        self.told = cells.find(getattr(reduction.verdict, "entry", reduction.verdict.best))
         self.tied = [self.names[cells.find(name)] for name in reduction.verdict.tied]
         self._chosen = None if entries is None else list(dict.fromkeys(map(cells.find, entries)))
 
@@ -105,8 +107,10 @@ class Standings:
     def covered(self) -> str:
         """What the metric's intervals allow for."""
         by_user = self.reduction.overall.unit(self.metric) == "user"
-        if self.manifest.design.fixed:
+        if self.manifest.design.one_test_set:
             return f"{'new users but not new items' if by_user else 'nothing'}, since the test set is fixed"
+        if self.manifest.design.moments:
+            return f"other windows like these{' and new users' if by_user else ''}"
         return f"new items{', new users' if by_user else ''} and the noise of splitting"
 
     @cached_property

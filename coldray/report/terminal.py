@@ -10,6 +10,8 @@ from coldray.analysis.reduction import Reduction
 from coldray.analysis.runs import mostly_at_edge
 from coldray.components.entries import short_name
 from coldray.core.words import visible
+from coldray.report import scenario_tables
+from coldray.report.launching import Launching
 from coldray.report.standings import Standings
 from coldray.results.manifest import Manifest
 
@@ -80,6 +82,7 @@ def print_results(out: Console, reduction: Reduction) -> None:
         out.print(_leaderboard(Standings(reduction)))
         intervals = "Intervals are 95%, for new items and users like these. p is Holm-adjusted."
         out.print(text(f"Ranked {reduction.cells.among}.\n{intervals}", "dim"))
+    _print_comparisons(out, Standings(reduction))
     out.print()
     problems = []
     for row in reduction.status.itertuples():
@@ -90,6 +93,31 @@ def print_results(out: Console, reduction: Reduction) -> None:
     facts(out, problems + warnings + [("Note", note) for note in _grid_edges(reduction) + reduction.notes])
     out.print()
     out.print(text(f"Verdict: {reduction.verdict.outcome}. {reduction.verdict.sentence}", "bold"))
+
+
+def _print_comparisons(out: Console, standings: Standings) -> None:
+    """A launch's whole list, or a warm-up's steps."""
+    name, parts = standings.names[standings.told], []
+    if launching := Launching.of(standings.reduction):
+        floors = ", ".join(f"{donor} {floor:.4f}" for donor, floor in launching.whole.floors().items())
+        key = (
+            "new: the share of places that new items take. reach: the users who took a new item and are shown one that "
+            f"they took. random: the change with random picks. The donors alone: {floors}."
+        )
+        parts.append((f"The whole list: {name} beside {launching.donor}", scenario_tables.policies(launching), key))
+        if standings.manifest.design.moments:
+            key = f"{standings.metric} of new items among themselves, then each policy's change in the whole list."
+            parts.append(("By window", scenario_tables.windows(standings, launching), key))
+    if (steps := scenario_tables.steps(standings)) and (warming := standings.reduction.warming):
+        key = f"{warming.metric} of content alone, of the donor refitted with so many interactions, and of their mix."
+        parts.append((f"As interactions arrive: {name}", steps, key))
+    for title, sheet, key in parts:
+        made = table(*sheet.header)
+        for row in sheet.rows:
+            made.add_row(*(text(value.text.replace("−", "-")) for value in row))
+        out.print(text(f"\n{title}", "bold"))
+        out.print(made)
+        out.print(text(key, "dim"))
 
 
 def _grid_edges(reduction: Reduction) -> list[str]:

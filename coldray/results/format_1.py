@@ -27,6 +27,7 @@ def upgraded_manifest(old: dict[str, Any]) -> dict[str, Any]:
         "folds": old["folds"],
         "share": old["test_share"],
         "kind": split["kind"],
+        "at_random": split["kind"] in ("kfold", "holdout"),
         "detail": f"cut at {old['cutoff']}" if old["cutoff"] else "",
     }
     entries = [

@@ -52,6 +52,10 @@ class Ledger:
             self.folder.remove(name)
 
 
+def has_ledger(folder: Folder) -> bool:
+    return folder.has(_LEDGER)
+
+
 def _present(folder: Folder) -> set[str]:
     figures = [] if folder.has(FIGURES_FOLDER) else folder.listing(FIGURES_FOLDER)
     return {*folder.listing(), *(f"{FIGURES_FOLDER}/{name}" for name in figures)}

@@ -55,7 +55,8 @@ class Manifest(BaseModel):
     """`fixed` holds what every cell of a folder has in common, so that no other data or settings mix in.
 
     `split_fingerprint` is a hash of seed 0's first split, which shows whether an upgrade deals the items otherwise.
-    A folder keeps the defaults of the format that it was begun in.
+    A folder keeps the defaults of the format that it was begun in. `tasks` are the ranking tasks, and `comparisons`
+    has the labels of those that set each method beside `donors`.
     """
 
     format_version: int
@@ -82,6 +83,8 @@ class Manifest(BaseModel):
     suspects: list[str]
     checks: list[str]
     near_duplicates: float | None = None
+    donors: list[str] = []
+    comparisons: dict[str, dict[str, list[str]]] = {}
     begun_in_format: int = FORMAT_VERSION
 
     @property
@@ -174,6 +177,10 @@ def describe_plan(plan: Plan) -> Manifest:
         suspects=plan.suspects,
         checks=plan.checks,
         near_duplicates=plan.near_duplicates,
+        donors=[donor.label for donor in plan.donors],
+        comparisons={
+            task: {axis: list(own) for axis, own in axes.items()} for task, axes in scenario.comparisons.items()
+        },
     )
 
 
@@ -183,7 +190,6 @@ def _fixed(plan: Plan) -> dict[str, Any]:
     fixed = {} if study.scenario == DEFAULT_SCENARIO else {"scenario": study.scenario}
     return fixed | {
         **plan.scenario.fixed,
-        **({study.scenario: section.model_dump(mode="json")} if (section := study.section) else {}),
         "ks": list(study.cutoffs),
         "target": study.target,
         "max_users": study.max_users,
@@ -199,7 +205,7 @@ def _describe_entry(plan: Plan, entry: Entry) -> EntryRecord:
         donor=entry.key[0],
         method=entry.key[1],
         name=entry.method.written["name"],
-        fingerprint=entry.fingerprint,
+        fingerprint=plan.fingerprint_of(entry),
         by_split={f"{seed}/{fold}": plan.cell_fingerprint(entry, seed, fold) for seed, fold in splits},
         grid={key: [plain(value) for value in values] for key, values in entry.method.grid.items()},
         contaminated=[component.label for component in entry.components if component.contaminated],

@@ -15,7 +15,7 @@ from coldray.results import format_1
 from coldray.results.changes import judged_otherwise, leaving
 from coldray.results.continuing import KEEPS_DEFAULTS
 from coldray.results.folder import Folder
-from coldray.results.ledger import PREVIOUS_STUDY, Ledger
+from coldray.results.ledger import PREVIOUS_STUDY, Ledger, has_ledger
 from coldray.results.manifest import FORMAT_VERSION, Manifest
 from coldray.results.shards import CELLS, has_shards, later_format, write_shard
 from coldray.results.stored import read_cells
@@ -83,7 +83,7 @@ class Resumption:
 
 def refuse_users_files(folder: Folder, outputs: Sequence[str]) -> None:
     """Refuse a folder where a run, which will write `outputs`, would replace or rename what coldray did not write."""
-    if _has_manifest(folder) or has_shards(folder):
+    if _has_manifest(folder) or has_shards(folder) or has_ledger(folder):
         Ledger.of(folder, outputs).refuse_others(outputs)
         return
     Ledger(folder, set()).refuse_others([MANIFEST, STUDY, *outputs])
@@ -94,9 +94,9 @@ def refuse_users_files(folder: Folder, outputs: Sequence[str]) -> None:
 def resumption(folder: Folder, manifest: Manifest, outputs: Sequence[str]) -> Resumption:
     """Refuse a folder that is not for this study, which will write `outputs`, and find the cells that it has."""
     refuse_users_files(folder, outputs)
-    old = read_manifest(folder) if folder.has(MANIFEST) else None
+    old = read_manifest(folder) if folder.has(MANIFEST) and folder.listing(CELLS) else None
     notes, previous = [], None
-    if old is not None and folder.listing(CELLS):
+    if old is not None:
         _refuse_other_study(old, manifest, folder)
         versions = _both_versions(old.versions, manifest.versions)
         manifest = manifest.model_copy(update={"versions": versions, "begun_in_format": old.begun_in_format})

@@ -39,12 +39,13 @@ class Stored:
         return rows
 
     def done(self, task: str, metric: str) -> set[CellKey]:
-        """The cells that need not run again. A failed one does, and so does one from before `metric` existed."""
-        status, rows = self.table["status"].to_pylist(), np.arange(len(self.table))
-        has_metric = np.zeros(len(rows), bool)
-        for found, _, array in self._holding(rows, task, "value"):
-            has_metric[found] |= metric in dict(array.heading.axes)["metric"]
-        return {key for key, row in self.rows.items() if has_metric[row] or status[row] == "skipped"}
+        """The cells that need not run again. A failed one does, as do those that lack a part, or `metric`."""
+        status, reason = (self.table[name].to_pylist() for name in ("status", "reason"))
+        lacking = np.zeros(len(status), bool)
+        for found, _, array in self._holding(np.arange(len(status)), task, "value"):
+            lacking[found] = metric not in dict(array.heading.axes)["metric"]
+        whole = [one == "skipped" or (one == "ok" and not why) for one, why in zip(status, reason, strict=True)]
+        return {key for key, row in self.rows.items() if whole[row] and not lacking[row]}
 
     def gather(self, rows: np.ndarray, wanted: Heading) -> np.ndarray:
         """One array of each of these rows, (rows, *wanted.shape). NaN stands for what a cell lacks, and for row -1."""

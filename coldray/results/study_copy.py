@@ -19,7 +19,7 @@ def study_text(plan: Plan) -> str:
         name: feature.model_dump(exclude_defaults=True) for name, feature in (study.data.features or {}).items()
     }
     tables = {key: _table(getattr(study.data, key)) for key in ("interactions", "items")}
-    donors = dict.fromkeys(entry.donor for entry in plan.entries if entry.donor)
+    donors = dict.fromkeys(plan.donors)
     methods = dict.fromkeys(entry.method for entry in plan.entries)
     written = {
         **study.model_dump(include=set(Study.model_fields) - {"data", "donors", "methods"}),

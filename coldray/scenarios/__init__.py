@@ -12,5 +12,7 @@ SCENARIOS: Registry["type[Scenario]"] = Registry(
     __name__,
     {
         "cold": "cold:Cold",
+        "launch": "launch:Launch",
+        "warmup": "warmup:Warmup",
     },
 )

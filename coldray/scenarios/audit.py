@@ -28,7 +28,7 @@ def check_partition(history: sparse.csr_array, axes: Axes, known: Known) -> None
 
 
 def with_secrets_rewritten(dataset: Dataset, axes: Axes, cutoff: int | None) -> Dataset:
-    """The dataset, with other content and other users for the test items, and other users from the cutoff on."""
+    """The dataset, with other content for the test items, and other events for those and from the cutoff on."""
     events, rng = dataset.events, stream("audit")
     tested = np.zeros(len(dataset.item_ids), bool)
     tested[axes.test] = True
@@ -47,7 +47,7 @@ def with_secrets_rewritten(dataset: Dataset, axes: Axes, cutoff: int | None) -> 
 
     return replace(
         dataset,
-        events=Events(user, events.item, weight, events.time),
+        events=Events(user, events.item, weight, None if events.time is None else events.time + secret),
         features=tuple(replace(feature, values=swapped(feature.values)) for feature in dataset.features),
         categories=None if dataset.categories is None else swapped(dataset.categories),
     )
@@ -57,7 +57,7 @@ def known_digest(known: Known) -> str:
     """A hash of every bit that donors and methods are given."""
     parts = []
     for warm in filter(None, (known.warm, known.final)):
-        parts += [*arrays_of(warm.weights), *_content_arrays(warm.content)]
+        parts += [*arrays_of(warm.weights), *arrays_of(warm.ages), *_content_arrays(warm.content)]
     if validation := known.validation:
         parts += [*arrays_of(validation.labels), *_content_arrays(validation.content), validation.users]
     return digest(*parts)

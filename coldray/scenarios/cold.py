@@ -12,8 +12,8 @@ from coldray.data.dataset import Dataset, Groups
 from coldray.data.merging import popularity
 from coldray.errors import InputError
 from coldray.ingest.ingested import Ingested
-from coldray.metrics.names import parse_objective
-from coldray.metrics.ranking import Truth, rank
+from coldray.metrics.names import find_objective
+from coldray.metrics.ranking import Truth, rank_candidates
 from coldray.metrics.rubric import Rubric
 from coldray.scenarios.allocation import pilot_spreads
 from coldray.scenarios.audit import warm_fingerprint
@@ -36,9 +36,11 @@ _JOINT_FLATTERS = (
 class Cold(Scenario):
     """Its settings are in `split`, whose kind draws the roles. `eligible` lists the items that can be tested."""
 
+    _sets_least_users = "split.min_interactions"
+
     @classmethod
-    def needs_time(cls, brief: Brief) -> bool:
-        return KINDS[brief.split.kind].timed
+    def needs_time(cls, brief: Brief) -> str:
+        return "A temporal split" if KINDS[brief.split.kind].timed else ""
 
     def __init__(self, dataset: Ingested, brief: Brief) -> None:
         self._settings = settings = brief.split
@@ -93,7 +95,9 @@ class Cold(Scenario):
         if known.validation is None:
             raise InputError("split: the Neyman pilot needs validation items. Raise validation, or give spreads.")
         with one_thread():
-            outcome = rank(self.brief.pilot(known, rng), Truth(known.validation.labels), [parse_objective("item_auc")])
+            outcome = rank_candidates(
+                self.brief.pilot(known, rng), Truth(known.validation.labels), [find_objective("item_auc")]
+            )
         stratum = self.strata.of_item[axes.validation]
         return pilot_spreads(outcome.whole.item_means()[:, 0], stratum, len(self.strata.bucket))
 
@@ -131,9 +135,12 @@ class Cold(Scenario):
             split["group"] = digest(self.dealer.groups)
         if self._kind.timed:
             split["cutoff"] = self._kind.cutoff
-        piloted = self._settings.allocation == "neyman" and self._settings.spreads is None
-        pilot = self.brief.pilot.fingerprints if piloted and self.brief.pilot else None
+        pilot = self.brief.pilot.fingerprints if self.runs_pilot and self.brief.pilot else None
         return {"split": split, "pilot baseline": pilot}
+
+    @property
+    def runs_pilot(self) -> bool:
+        return self._settings.allocation == "neyman" and self._settings.spreads is None
 
     def fingerprint(self, dataset: Dataset) -> str:
         # Stored folders resume only while this stays the same, to the bit.
@@ -147,7 +154,7 @@ class Cold(Scenario):
             self._roles,
             self.strata.of_item,
             self.strata.category_names,
-            self._kind.ages,
+            self._kind.appeared,
         )
 
     def _refuse_too_few_items(self) -> None:
@@ -157,7 +164,7 @@ class Cold(Scenario):
             raise InputError(
                 f"split: {len(self.eligible)} {items} can be tested with min_interactions "
                 f"{self._settings.min_interactions}, and {folds} at least {needed}, to have two candidates to rank. "
-                "Lower split.min_interactions or split.folds, or bring more items."
+                f"Lower {self._sets_least_users} or split.folds, or bring more items."
             )
 
     def _refuse_unfit_groups(self, groups: Groups) -> None:

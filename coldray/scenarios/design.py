@@ -5,7 +5,8 @@ from typing import Literal
 
 # `folds`: a seed's trials share out the items. `draws`: each seed draws its test items anew.
 # `fixed`: every seed tests the same items, so seeds differ by their training alone.
-Relation = Literal["folds", "draws", "fixed"]
+# `windows`: the trials follow each other in time, and seeds again differ by their training alone.
+Relation = Literal["folds", "draws", "fixed", "windows"]
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,7 @@ class Design:
     """Each seed has `folds` trials, and each of them tests `share` of the items that can be tested.
 
     `kind` and `detail` tell a reader how the items were cut, as in "temporal" and "cut at 2011-06-01".
+    `at_random` says that their age had no say in it. `moments` are the bounds of its windows, if it has any.
     """
 
     relation: Relation
@@ -20,8 +22,15 @@ class Design:
     share: float
     kind: str
     detail: str = ""
+    at_random: bool = False
+    moments: tuple[str, ...] = ()
 
     @property
-    def fixed(self) -> bool:
+    def seeds_draw(self) -> bool:
+        """Whether another seed tests other sets of items."""
+        return self.relation in ("folds", "draws")
+
+    @property
+    def one_test_set(self) -> bool:
         """Whether there is one test set, which says nothing of other items."""
         return self.relation == "fixed"

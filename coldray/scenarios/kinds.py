@@ -42,11 +42,11 @@ class SplitKind(ABC):
 
     @property
     def design(self) -> Design:
-        return self.design_of(self.settings)
+        return replace(self.design_of(self.settings), at_random=self.drawn)
 
     @property
-    def ages(self) -> np.ndarray | None:
-        """The times that its draws depend on, if any."""
+    def appeared(self) -> np.ndarray | None:
+        """When the items appeared that its draws order by that, if any."""
         return None
 
     def narrow(self, roles: np.ndarray, testable: np.ndarray, interactions: Interactions) -> tuple[np.ndarray, ...]:
@@ -122,7 +122,7 @@ class Temporal(SplitKind):
         return replace(super().design, detail=f"cut at {show_moment(self.cutoff)}")
 
     @property
-    def ages(self) -> np.ndarray:
+    def appeared(self) -> np.ndarray:
         return self._appeared[self._old]
 
     def narrow(self, roles: np.ndarray, testable: np.ndarray, interactions: Interactions) -> tuple[np.ndarray, ...]:
@@ -134,7 +134,7 @@ class Temporal(SplitKind):
         folds = cold.dealer.deal(cold.eligible, self.settings.folds, stream("split", seed))
         roles[cold.eligible[folds == fold]] = Role.TEST
         # A stream of its own: the new items must not decide which old ones validate.
-        newest_first = np.lexsort((stream("validation", seed).permutation(len(self._old)), -self.ages))
+        newest_first = np.lexsort((stream("validation", seed).permutation(len(self._old)), -self.appeared))
         count = int(np.ceil(self.settings.validation * len(self._old)))
         newest = self._old[newest_first[:count]]
         if self._groups is not None:

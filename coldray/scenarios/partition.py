@@ -1,6 +1,7 @@
 """From a split's roles to what is known of it. Nothing here reads a test label."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -9,6 +10,7 @@ from scipy import sparse
 from coldray.core.content import Content
 from coldray.core.seeding import stream
 from coldray.core.training import Known, Validation, Warm
+from coldray.data.dataset import DAY
 from coldray.data.encoders import RawContent, encode
 from coldray.errors import InputError
 from coldray.scenarios.roles import Role
@@ -26,6 +28,13 @@ class Axes:
     warm: np.ndarray
     validation: np.ndarray
     test: np.ndarray
+
+
+class Snapshot(NamedTuple):
+    """What a donor is trained on: the history of the warm items, for the users who have any."""
+
+    interactions: Interactions
+    axes: Axes
 
 
 def find_axes(history: sparse.csr_array, roles: np.ndarray, seed: int, fold: int) -> Axes:
@@ -46,10 +55,23 @@ def known_part(
 ) -> tuple[Known, Query]:
     """What is learnt from, and the query of the test items. Encoders are fitted on the warm items."""
     warm_content, validation_content, test_content = encode(content, axes.warm, axes.validation, axes.test)
-    warm = Warm(warm_weights(interactions.history, axes.users, axes.warm), warm_content)
+    warm = warm_of(interactions, axes.users, axes.warm, warm_content)
     sampled = rng.permutation(len(axes.users))[:max_users]
     labels = labels_of(interactions.validation, axes.validation)[axes.users]
-    return Known(warm, validation_of(validation_content, labels, sampled)), Query(test_content, np.sort(sampled))
+    validation = validation_of(validation_content, labels, sampled)
+    return Known(axes.users, warm, validation), Query(test_content, np.sort(sampled))
+
+
+def warm_of(interactions: Interactions, users: np.ndarray, items: np.ndarray, content: Content) -> Warm:
+    """These items' history. Ages count from the cutoff, or else from their own latest event."""
+    weights = warm_weights(interactions.history, users, items)
+    if interactions.latest is None or not weights.nnz:
+        return Warm(weights, content)
+    latest = warm_weights(interactions.latest, users, items).data
+    days = ((latest.max() if interactions.cutoff is None else interactions.cutoff) - latest) / DAY
+    return Warm(
+        weights, content, sparse.csr_array((days.astype(np.float32), weights.indices, weights.indptr), weights.shape)
+    )
 
 
 def warm_weights(history: sparse.csr_array, users: np.ndarray, items: np.ndarray) -> sparse.csr_array:

@@ -3,7 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Protocol
 
@@ -12,28 +12,31 @@ import pandas as pd
 from numpy.random import Generator
 from scipy import sparse
 
+from coldray.core.measures import Labels
 from coldray.core.scores import Scores
 from coldray.core.seeding import arrays_of, digest, stream
 from coldray.core.settings import Settings
-from coldray.core.training import Known
+from coldray.core.training import Known, Size
 from coldray.data.dataset import Dataset
-from coldray.data.encoders import raw_content
+from coldray.data.encoders import encode, raw_content
 from coldray.data.merging import popularity
 from coldray.ingest.ingested import Ingested
 from coldray.metrics.kernel import ITEM_GROUPS
 from coldray.metrics.measuring import random_order, stratified_truth
 from coldray.metrics.metric import Metric
 from coldray.metrics.rubric import USER_GROUPS, Rubric
+from coldray.policies.leaders import Side
 from coldray.scenarios.audit import Leak, check_partition, known_digest, with_secrets_rewritten
 from coldray.scenarios.dealing import Dealer
 from coldray.scenarios.design import Design
-from coldray.scenarios.partition import Axes, find_axes, known_part, labels_of
+from coldray.scenarios.partition import Axes, Snapshot, find_axes, known_part, labels_of, warm_of
 from coldray.scenarios.settings import SplitSettings
 from coldray.scenarios.strata import Strata
-from coldray.scenarios.timeline import Interactions, cut
-from coldray.scenarios.trial import Query, RankingTask, Task, Trial
+from coldray.scenarios.timeline import Interactions, cut, with_times
+from coldray.scenarios.trial import NEW_ITEMS, WARM, Query, RankingTask, Task, Trial
 
 FEW_USERS = 50
+Label = int | str
 
 
 class Pilot(Protocol):
@@ -48,14 +51,26 @@ class Pilot(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Brief:
-    """What a study tells its scenario. `section` holds the scenario's own settings."""
+    """What a study tells its scenario. `section` holds the scenario's own settings, which stand under its `name`.
 
+    Of the `metrics`, the study is judged by `metric` and tuned for `objective`. `ages` asks for `Warm.ages`.
+    """
+
+    name: str
     split: SplitSettings
     section: Any
     metrics: tuple[Metric, ...]
+    metric: Metric
+    objective: Metric
     target: str | Mapping[str, float]
     max_users: int | None
     pilot: Pilot | None
+    ages: bool
+
+    @property
+    def k(self) -> int:
+        """The cutoff of the study's metric, or else its largest."""
+        return self.metric.k or max(metric.k for metric in self.metrics)
 
 
 class Scenario(ABC):
@@ -63,16 +78,36 @@ class Scenario(ABC):
 
     A subclass sets `design` and `strata`, and gives each split's `roles`. By default a trial then has one task, which
     ranks the test items among themselves. `Section` is the class of the study's section under the scenario's name.
+
+    `task_names` lists its ranking tasks. `comparisons` has the labels of each task that sets a method beside a donor.
+    A scenario with such a task is `partnered`. It `wants_time` if it reads the times wherever there are any, and its
+    `rivals` are methods that always run.
     """
 
     Section: ClassVar[type[Settings] | None] = None
-    task_names: tuple[str, ...] = ("new items",)
+    partnered: ClassVar[bool] = False
+    wants_time: ClassVar[bool] = False
+    rivals: ClassVar[tuple[str, ...]] = ()
+
+    task_names: tuple[str, ...] = (NEW_ITEMS,)
+    comparisons: Mapping[str, Labels] = {}
     design: Design
     strata: Strata
+    first_fold = 0
 
     @classmethod
-    def needs_time(cls, brief: Brief) -> bool:
-        return False
+    def needs_time(cls, brief: Brief) -> str:
+        """What in these settings cannot do without times, if anything."""
+        return ""
+
+    @classmethod
+    def defaults(cls, *, timed: bool) -> dict[str, Any]:
+        """The study's keys whose defaults differ here, for data with times or without."""
+        return {}
+
+    @classmethod
+    def create(cls, dataset: Ingested, brief: Brief) -> "Scenario":
+        return cls(dataset, brief)
 
     def __init__(self, dataset: Ingested, brief: Brief) -> None:
         self.brief = brief
@@ -82,7 +117,9 @@ class Scenario(ABC):
     def hold(self, dataset: Dataset) -> None:
         """Keep what trials are cut from. The audit calls this again, on a copy and with rewritten data."""
         self.content = raw_content(dataset.features, dataset.categories)
-        self._interactions = self.merge(dataset)
+        merged = self.merge(dataset)
+        timed = (self.brief.ages or self.wants_time) and dataset.events.time is not None
+        self._interactions = with_times(merged, dataset, self.cutoff(0)) if timed else merged
 
     def merge(self, dataset: Dataset) -> Interactions:
         return cut(dataset, self.cutoff(0))
@@ -108,26 +145,53 @@ class Scenario(ABC):
         return known_part(self.interactions(fold), self.content, axes, rng, self.brief.max_users)
 
     def tasks(self, query: Query, axes: Axes, seed: int, fold: int) -> Iterator[Task]:
-        """One for each of `task_names`."""
+        """One for each of `task_names`, and then of `comparisons`."""
         labels = labels_of(self.interactions(fold).test, axes.test)
         yield self.ranking_task(self.task_names[0], query, labels, axes, stream(seed, fold))
 
     def trial(self, seed: int, fold: int) -> Trial:
+        """Raises Unsupported where a split has nothing to test."""
         axes = self.axes(seed, fold)
         known, query = self.known(axes, seed, fold)
         check_partition(self.interactions(fold).history, axes, known)
-        return Trial(known, tuple(self.tasks(query, axes, seed, fold)))
+        first, *others = self.tasks(query, axes, seed, fold)
+        if known.validation and isinstance(first, RankingTask) and not first.rehearsal:
+            labels = known.validation.labels
+            first = replace(first, rehearsal=Side(np.arange(known.warm.users), labels, sparse.csr_array(labels.shape)))
+        return Trial(known, (first, *others))
 
-    def ranking_task(self, name: str, query: Query, labels: sparse.csr_array, axes: Axes, rng: Generator) -> Task:
+    def snapshots(self, fold: int) -> dict[str, Label]:
+        """What each donor is trained on for a trial, by stage. Trials that give the same label share one fit.
+
+        A snapshot's label stands for {fold} in exported splits and outside files. One of them is the fold itself.
+        """
+        return {WARM: fold}
+
+    def snapshot(self, seed: int, label: Label) -> Snapshot:
+        return Snapshot(self.interactions(int(label)), self.axes(seed, int(label)))
+
+    def known_at(self, seed: int, label: Label) -> Known:
+        """A snapshot, as a donor is given it."""
+        interactions, axes = self.snapshot(seed, label)
+        return Known(axes.users, warm_of(interactions, axes.users, axes.warm, encode(self.content, axes.warm)[0]))
+
+    def ranking_task(
+        self, name: str, query: Query, labels: sparse.csr_array, axes: Axes, rng: Generator, fold: int = 0
+    ) -> RankingTask:
         """Ranking the test items against `labels`, which have a row for each of the dataset's users."""
-        users, stratum = axes.users[query.users], self.strata.of_item[axes.test]
-        item_groups = self.dealer.deal(axes.test, min(ITEM_GROUPS, len(axes.test)), rng)
+        users, units = axes.users[query.users], self.units(axes.test, fold)
+        stratum = self.strata.of_item[units]
+        item_groups = self.dealer.deal(units, min(ITEM_GROUPS, len(units)), rng)
         truth = stratified_truth(labels[users], self.user_groups[users], item_groups, stratum, self.rubric)
         labelled = np.diff(labels.indptr) > 0
         evaluated, without_history = labelled[users].sum(), labelled.sum() - labelled[axes.users].sum()
-        sizes = {"size": np.array([len(axes.test), evaluated, len(users) - evaluated, without_history], np.float64)}
+        sizes = {"size": np.array([len(units), evaluated, len(users) - evaluated, without_history], np.float64)}
         common = sizes | random_order(truth, stratum, self.rubric, query.masked)
         return RankingTask(name, query, truth, stratum, self.rubric, common)
+
+    def units(self, items: np.ndarray, fold: int) -> np.ndarray:
+        """A fold's test items, as `strata` numbers them."""
+        return items
 
     @cached_property
     def dealer(self) -> Dealer:
@@ -141,17 +205,30 @@ class Scenario(ABC):
 
     # What follows runs on the driver, before any cell does.
 
-    def audit(self, dataset: Dataset, axes: Axes, seed: int) -> str:
+    def audit(self, dataset: Dataset, seed: int) -> str:
         """Rewrite all that belongs to fold 0's test items or future: what is learnt from must not change."""
-        other = copy.copy(self)
-        other.hold(with_secrets_rewritten(dataset, axes, self.cutoff(0)))
-        if known_digest(self.known(axes, seed, 0)[0]) != known_digest(other.known(axes, seed, 0)[0]):
-            raise Leak("rewriting the test items changed what donors and methods are given")
+        axes = self.axes(seed, 0)
+        self.check_blind(with_secrets_rewritten(dataset, axes, self.cutoff(0)), axes, seed, 0)
         future = "" if self.cutoff(0) is None else ", and every event from the cutoff on"
         return (
             f"On seed {seed}, fold 0, the test items' interactions and content{future} were "
             "rewritten. All that donors and methods learn from stayed the same, bit for bit."
         )
+
+    def check_blind(self, rewritten: Dataset, axes: Axes, seed: int, fold: int) -> None:
+        other = copy.copy(self)
+        other.hold(rewritten)
+        if known_digest(self.known(axes, seed, fold)[0]) != known_digest(other.known(axes, seed, fold)[0]):
+            raise Leak("rewriting the test items changed what donors and methods are given")
+
+    def size(self, first: Axes) -> Size:
+        """What needs are estimated from, given the first split."""
+        history, cold = self.interactions(0).history, max(len(first.test), len(first.validation))
+        return Size(history.shape[0], len(first.warm), cold, history.nnz, self.content.wide)
+
+    @property
+    def runs_pilot(self) -> bool:
+        return False
 
     def review(self, first: Axes) -> list[str]:
         """Warnings about the splits, of which this is the first. What cannot be evaluated at all is refused."""
@@ -189,7 +266,8 @@ class Scenario(ABC):
     @property
     def fixed(self) -> dict[str, Any]:
         """Its settings that all the cells of a results folder must share."""
-        return {"split": self.split.written()}
+        section = self.brief.section
+        return {"split": self.split.written()} | ({self.brief.name: section.model_dump(mode="json")} if section else {})
 
     def fingerprint(self, dataset: Dataset) -> str:
         """A hash of the data as the trials see it, whatever its files' format and order of rows."""

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from coldray.core.parameters import NonNegative, Share
 from coldray.core.settings import Settings
+from coldray.errors import suggest
 from coldray.ingest.settings import GroupSettings
 from coldray.limits import check_limit
 from coldray.scenarios.durations import duration_text, microseconds
@@ -20,7 +21,7 @@ def _name_as_group(given: Any) -> Any:
 class SplitSettings(Settings):
     """Which items are hidden, and how."""
 
-    kind: Literal["kfold", "holdout", "temporal", "file"] = "kfold"
+    kind: str = "kfold"
     folds: Annotated[int, Field(ge=2)] = 5
     validation: Share = 0.1
     buckets: Annotated[int, Field(ge=1)] = 5
@@ -34,6 +35,13 @@ class SplitSettings(Settings):
     path: str | None = None
     stratify: Literal["separate", "joint"] | None = None
     group: Annotated[GroupSettings | None, BeforeValidator(_name_as_group)] = None
+
+    @field_validator("kind")
+    @classmethod
+    def _known_kind(cls, given: str) -> str:
+        if given not in KINDS:
+            raise ValueError(f"{given!r} is no kind of split. {suggest(given, KINDS)}")
+        return given
 
     @field_validator("cutoff", "path", mode="before")
     @classmethod

@@ -45,6 +45,8 @@ class Strata:
         else:
             part, given = self.by_name(target, "target")
             weights = np.nan_to_num(given) * sizes / np.bincount(part, sizes)[part]
+        # An item that nobody took has no item metrics.
+        weights = weights * (self.positives > 0)
         if not weights.sum():
             raise InputError("target: every weight is zero. Give a bucket or category a positive weight.")
         return weights / weights.sum()
@@ -74,9 +76,13 @@ def stratify(eligible: np.ndarray, popularity: np.ndarray, categories: np.ndarra
 
 
 def popularity_buckets(popularity: np.ndarray, most: int) -> tuple[np.ndarray, tuple[str, ...]]:
-    """Each item's quantile bucket, closed on the right, and the buckets' ranges as their names."""
-    ordered = np.sort(popularity)
-    tops = np.unique(ordered[(np.arange(1, most + 1) * len(ordered) - 1) // most])
+    """Each item's quantile bucket, closed on the right, and the buckets' ranges as their names.
+
+    Items without a user have a bucket of their own, beyond `most`.
+    """
+    ordered = np.sort(popularity[popularity > 0])
+    quantiles = ordered[(np.arange(1, most + 1) * len(ordered) - 1) // most] if len(ordered) else ordered
+    tops = np.union1d(quantiles, popularity[popularity == 0][:1])
     bucket = np.searchsorted(tops, popularity)
     bottoms = [popularity[bucket == b].min() for b in range(len(tops))]
     # A spreadsheet would read "2-3" as a date.

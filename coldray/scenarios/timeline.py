@@ -1,11 +1,12 @@
 """Which events can be learnt from, and which are labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
 from coldray.data.dataset import NO_TIME, Dataset
+from coldray.data.log import Log
 from coldray.data.merging import merge_events
 from coldray.errors import InputError
 from coldray.ingest.ingested import Ingested
@@ -14,11 +15,16 @@ from coldray.ingest.times import parse_moment
 
 @dataclass(frozen=True, eq=False)
 class Interactions:
-    """Merged weights, (users, catalogue), by what they may serve as. Without a cutoff, all three are one."""
+    """Merged weights, (users, catalogue), by what they may serve as. Without a `cutoff`, all three are one.
+
+    `latest` has the entries of `history`, and holds the time of each pair's latest known event, where that is wanted.
+    """
 
     history: sparse.csr_array
     validation: sparse.csr_array
     test: sparse.csr_array
+    latest: sparse.csr_array | None = None
+    cutoff: int | None = None
 
 
 def cut(dataset: Dataset, cutoff: int | None = None, horizon: int | None = None) -> Interactions:
@@ -35,6 +41,11 @@ def cut(dataset: Dataset, cutoff: int | None = None, horizon: int | None = None)
     return Interactions(history, merge_events(dataset, before & soon), merge_events(dataset, ~before & soon))
 
 
+def with_times(interactions: Interactions, dataset: Dataset, cutoff: int | None) -> Interactions:
+    """The same, with what `Warm.ages` is made from."""
+    return replace(interactions, latest=Log.of(dataset).before(cutoff)[1], cutoff=cutoff)
+
+
 def find_cutoff(dataset: Ingested, given: int | float | str) -> int:
     """The moment, in microseconds, from which items are new: as given, or from the share that is to be new."""
     assert dataset.appeared is not None
@@ -42,7 +53,7 @@ def find_cutoff(dataset: Ingested, given: int | float | str) -> int:
     if isinstance(given, float) and 0 < given < 1:
         cutoff = int(appeared[-max(1, round(given * len(appeared)))])
     else:
-        cutoff = _moment(given, dataset.settings.time_format)
+        cutoff = read_moment(given, dataset.settings.time_format, "split.cutoff")
     if not appeared[0] < cutoff <= appeared[-1]:
         raise InputError(
             f"split.cutoff: {show_moment(cutoff)} leaves no {'old' if cutoff <= appeared[0] else 'new'} item. "
@@ -51,11 +62,11 @@ def find_cutoff(dataset: Ingested, given: int | float | str) -> int:
     return cutoff
 
 
-def _moment(cutoff: int | float | str, time_format: str | None) -> int:
+def read_moment(cutoff: int | float | str, time_format: str | None, key: str) -> int:
     try:
         return parse_moment(cutoff, time_format)
     except InputError as error:
-        raise InputError(f"split.cutoff: {error}") from None
+        raise InputError(f"{key}: {error}") from None
 
 
 def show_moment(microseconds: int) -> str:

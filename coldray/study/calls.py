@@ -1,84 +1,148 @@
-"""The cells that are still to run, as a tree of calls of the work functions, each with its needs."""
+"""The cells that are still to run, as calls of the work functions that take each other's results."""
 
 import pickle
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
 from coldray.components.component import Component
-from coldray.components.entries import short_name
+from coldray.components.entries import Entry, short_name
 from coldray.core.needs import Needs
 from coldray.errors import InputError
-from coldray.study.cell import CellKey
-from coldray.study.demands import cell_needs, donor_needs, trial_needs
+from coldray.scenarios.scenario import Label
+from coldray.scenarios.trial import WARM
+from coldray.study.cell import Cell, CellKey
+from coldray.study.demands import cell_needs, donor_needs, join_needs, trial_needs
 from coldray.study.plan import Plan
-from coldray.study.work import Shipment
+from coldray.study.work import (
+    Failure,
+    Order,
+    Shipment,
+    evaluate_cell,
+    join_donor,
+    prepare_snapshot,
+    prepare_trial,
+    train_donor,
+)
+
+
+class Output(NamedTuple):
+    """Stands, among a call's arguments, for a result of an earlier call."""
+
+    call: "Call"
+    place: int = 0
 
 
 @dataclass(frozen=True, eq=False)
-class CellCall:
-    key: CellKey
-    method: Shipment
-    calibration: tuple[str, ...]
+class Call:
+    """One use of a work function. A call that runs a donor's or a method's code has a `name`, and is timed.
+
+    A cell's has its `key`. Nothing keeps a call but those that take its results, so those go when it does.
+    """
+
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
     needs: Needs
+    name: str = ""
+    key: CellKey | None = None
+    returns: int = 1
 
     @property
-    def name(self) -> str:
-        key = self.key
-        return f"{short_name(f'{key.donor}/{key.method}')} (seed {key.seed}, fold {key.fold})"
+    def inputs(self) -> list["Call"]:
+        return list(dict.fromkeys(one.call for one in self.arguments if isinstance(one, Output)))
+
+    def bound(self, results: Mapping["Call", Sequence[Any]], fetch: Callable[[Any], Any] = lambda x: x) -> list[Any]:
+        """The arguments, with each earlier result in its place."""
+        return [fetch(results[one.call][one.place]) if isinstance(one, Output) else one for one in self.arguments]
+
+    def failed(self, reason: str) -> Cell | Failure:
+        """What stands for its result, if it was ended."""
+        return Cell(self.key, "failed", reason) if self.key else Failure(f"the donor failed: {reason}")
 
 
-@dataclass(frozen=True, eq=False)
-class DonorCall:
-    """One fit of a donor, or of none, and the cells that draw on it."""
-
-    repeat: int
-    donor: Shipment | None
-    needs: Needs
-    cells: list[CellCall]
-
-    @property
-    def name(self) -> str:
-        key = self.cells[0].key
-        return f"the donor {key.donor} (seed {key.seed}, fold {key.fold})"
+# The runner gives the study's scenario as this one's result.
+SCENARIO = Call(print, (), Needs())
 
 
-@dataclass(frozen=True, eq=False)
-class TrialCall:
-    seed: int
-    fold: int
-    needs: Needs
-    donors: list[DonorCall]
+def trial_calls(plan: Plan, done: Container[CellKey]) -> Iterator[list[Call]]:
+    """For each split that has a cell missing, its calls, each after those that it needs.
 
-
-def trial_calls(plan: Plan, done: Container[CellKey]) -> Iterator[TrialCall]:
-    """One call per split that has a cell missing. Outside files are read as their split comes up."""
-    shipped, view = cache(Component.shipped), lru_cache(1)(plan.view)
-    of_cell = {entry: cell_needs(plan, entry) for entry in plan.entries}
-    of_donor = {entry.donor: donor_needs(plan, entry.donor) if entry.donor else Needs() for entry in plan.entries}
-    of_trial = trial_needs(plan)
-
-    def shipment(component: Component, needs: Needs, seed: int, fold: int) -> Shipment:
-        if not component.outside:
-            return Shipment(shipped(component), needs.cpus)
-        given, holds = component.instance.load(view(seed, fold))
-        if holds != plan.files[component, seed, fold]:
-            raise InputError(f"The files of {component.label} changed while the study ran. Run it again.")
-        return Shipment(pickle.dumps(given))
-
+    A call may also take a result of the split before. Outside files are read as their split comes up.
+    """
+    caller = _Caller(plan)
     for seed, fold in plan.splits:
-        donors: dict[tuple[Component | None, int], DonorCall] = {}
-        for repeat in range(plan.study.repeats):
-            for entry, key in plan.keys(seed, fold, repeat):
-                if key in done:
-                    continue
-                if (entry.donor, repeat) not in donors:
-                    needs = of_donor[entry.donor]
-                    donor = shipment(entry.donor, needs, seed, fold) if entry.donor else None
-                    donors[entry.donor, repeat] = DonorCall(repeat, donor, needs, [])
-                # Outside scores cover no validation item, so there is nothing to calibrate them on.
-                calibration = () if entry.method.outside else tuple(plan.study.calibration)
-                method = shipment(entry.method, of_cell[entry], seed, fold)
-                donors[entry.donor, repeat].cells.append(CellCall(key, method, calibration, of_cell[entry]))
-        if donors:
-            yield TrialCall(seed, fold, of_trial, list(donors.values()))
+        repeats = range(plan.study.repeats)
+        if cells := [(entry, key) for r in repeats for entry, key in plan.keys(seed, fold, r) if key not in done]:
+            yield caller.calls_of(seed, fold, cells)
+
+
+class _Caller:
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._shipped, self._view = plan, cache(Component.shipped), lru_cache(1)(plan.view)
+        self._of_trial = trial_needs(plan)
+        self._of_cell = {entry: cell_needs(plan, entry) for entry in plan.entries}
+        self._of_donor = {donor: (donor_needs(plan, donor), join_needs(plan, donor)) for donor in plan.donors}
+        # The calls of this split and of the last, by what they make.
+        self._made: dict[tuple, Call] = {}
+        self._made_before: dict[tuple, Call] = {}
+        self._new: list[Call] = []
+
+    def calls_of(self, seed: int, fold: int, cells: list[tuple[Entry, CellKey]]) -> list[Call]:
+        trial = Call(prepare_trial, (Output(SCENARIO), seed, fold), self._of_trial, returns=2)
+        self._made_before, self._made, self._new = self._made, {}, [trial]
+        for entry, key in cells:
+            donors = [Output(self._donor(trial, donor, key)) for donor in entry.donors]
+            needs, labels = self._of_cell[entry], tuple(donor.label for donor in entry.donors)
+            order = Order(key, self._ship(entry.method, needs, seed, fold), labels, tuple(self._plan.study.calibration))
+            name = f"{short_name(f'{key.donor}/{key.method}')} (seed {seed}, fold {fold})"
+            self._new.append(Call(evaluate_cell, (Output(trial), Output(trial, 1), order, *donors), needs, name, key))
+        new, self._new = self._new, []
+        # Only a fit can serve the next split, and whatever is kept here stays in the object store.
+        shared = set(self._plan.scenario.snapshots(fold + 1).values())
+        self._made = {made: call for made, call in self._made.items() if made[0] == "fit" and made[2] in shared}
+        self._made_before = {}
+        return new
+
+    def _once(self, made: tuple, make: Callable[[], Call]) -> Call:
+        if made not in self._made and made in self._made_before:
+            self._made[made] = self._made_before[made]
+        elif made not in self._made:
+            self._made[made] = make()
+            self._new.append(self._made[made])
+        return self._made[made]
+
+    def _donor(self, trial: Call, donor: Component, key: CellKey) -> Call:
+        """The call whose result a cell is given."""
+        snapshots = self._plan.scenario.snapshots(key.fold)
+        fits = [self._fit(trial, donor, key, stage, label) for stage, label in snapshots.items()]
+        if not self._plan.scenario.partnered:
+            return fits[0]
+        arguments = (Output(trial), Output(trial, 1), tuple(snapshots), *map(Output, fits))
+        name = f"the donor {donor.label}'s own ranking (seed {key.seed}, fold {key.fold})"
+        return self._once(
+            ("join", donor, key.repeat), lambda: Call(join_donor, arguments, self._of_donor[donor][1], name)
+        )
+
+    def _fit(self, trial: Call, donor: Component, key: CellKey, stage: str, label: Label) -> Call:
+        def snapshot() -> Call:
+            return Call(prepare_snapshot, (Output(SCENARIO), key.seed, label), self._of_trial)
+
+        def fit() -> Call:
+            is_trials_own = (stage, label) == (WARM, key.fold)
+            known, needs = (
+                trial if is_trials_own else self._once(("snapshot", label), snapshot),
+                self._of_donor[donor][0],
+            )
+            arguments = Output(known), self._ship(donor, needs, key.seed, label), key.seed, label, key.repeat
+            return Call(train_donor, arguments, needs, f"the donor {donor.label} (seed {key.seed}, fold {label})")
+
+        return self._once(("fit", key.seed, label, donor, key.repeat), fit)
+
+    def _ship(self, component: Component, needs: Needs, seed: int, label: Label) -> Shipment:
+        if not component.outside:
+            return Shipment(self._shipped(component), needs.cpus)
+        given, holds = component.instance.load(self._view(seed, label))
+        if holds != self._plan.files[component, seed, label]:
+            raise InputError(f"The files of {component.label} changed while the study ran. Run it again.")
+        return Shipment(pickle.dumps(given), outside=True)

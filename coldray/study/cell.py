@@ -21,7 +21,10 @@ class CellKey(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Cell:
-    """`measures` is what the trial's tasks gave, and is empty unless the status is ok."""
+    """`measures` is what the trial's tasks gave, and is empty unless the status is ok.
+
+    One that is ok has a `reason` only if a part of it is missing, and it then runs again.
+    """
 
     key: CellKey
     status: Status

@@ -24,24 +24,39 @@ class Capacity:
 
 
 def trial_needs(plan: Plan) -> Needs:
+    """Of preparing a trial. A pilot adds what the baseline needs, but for its threads."""
+    pilot = [one.needs(plan.size) for one in plan.baseline.components] if plan.scenario.runs_pilot else [Needs()]
+    return Needs(gpus=max(one.gpus for one in pilot), memory=_data_memory(plan) + sum(one.memory for one in pilot))
+
+
+def _data_memory(plan: Plan) -> int:
     content = sum(block.values.size for block in plan.scenario.content.blocks)
-    return Needs(memory=_ANY_CALL + 16 * plan.size.interactions + 24 * content)
+    return _ANY_CALL + (1 + 2 * plan.size.refitted) * (16 * plan.size.interactions + 24 * content)
 
 
 def donor_needs(plan: Plan, donor: Component) -> Needs:
     return donor.needs(plan.size).with_more_memory(_ANY_CALL)
 
 
+def join_needs(plan: Plan, donor: Component) -> Needs:
+    return Needs(memory=_data_memory(plan) + donor.needs(plan.size).memory)
+
+
 def cell_needs(plan: Plan, entry: Entry) -> Needs:
     size = replace(plan.size, factors=getattr(entry.donor and entry.donor.instance, "has_factors", True))
-    return entry.method.needs(size).with_more_memory(trial_needs(plan).memory + 1_000 * (size.users + size.warm))
+    return entry.method.needs(size).with_more_memory(_data_memory(plan) + 1_000 * (size.users + size.warm))
+
+
+def trial_bytes(plan: Plan) -> int:
+    """What one trial keeps in the object store: about half of the memory that making its artifacts takes."""
+    donors = sum(donor_needs(plan, donor).memory for donor in plan.donors)
+    return (_data_memory(plan) + len(plan.scenario.snapshots(0)) * donors) // 2
 
 
 def all_needs(plan: Plan) -> list[tuple[str, Needs]]:
     """Whose work needs what, from the most memory down."""
-    donors = dict.fromkeys(entry.donor for entry in plan.entries if entry.donor)
     found = [(f"The method {entry.method.label}", cell_needs(plan, entry)) for entry in plan.entries]
-    found += [(f"The donor {donor.label}", donor_needs(plan, donor)) for donor in donors]
+    found += [(f"The donor {donor.label}", donor_needs(plan, donor)) for donor in plan.donors]
     return sorted(found, key=lambda pair: -pair[1].memory)
 
 
@@ -58,7 +73,7 @@ def unmet_need(plan: Plan, machines: Sequence[Capacity], where: str) -> str | No
         if needs.memory > memory:
             return (
                 f"{whose} needs about {needs.memory / 2**30:,.1f} GiB for {plan.size.warm:,} warm items and "
-                f"{plan.size.users:,} users, and {where} has {memory / 2**30:,.1f} GiB for tasks. "
+                f"{plan.size.users:,} users, and {where} has {memory / 2**30:,.1f} GiB to give. "
                 "Leave it out, or use a machine with more memory."
             )
         return (

@@ -49,11 +49,13 @@ def parse_study(raw: bytes, where: str) -> Any:
 
 
 def build_study(given: Mapping[str, Any], options: Mapping[str, Any]) -> Study:
-    """A study with options laid over it. The keys of `data` and `split` may stand at the top level."""
+    """A study with options laid over it. The keys of its sections may stand at the top level of the options."""
     study = dict(given)
-    for key, value in anchored(dict(options), ".").items():
-        if key in ("data", "split") and isinstance(value, dict):
+    for key, value in anchored(_in_own_sections(options), ".").items():
+        if key in ("data", "split", *SCENARIOS) and isinstance(value, dict):
             kept = _section(study, key)
+            if value.keys() & _WAYS_TO_CUT:
+                kept = {name: old for name, old in kept.items() if name not in _WAYS_TO_CUT}
             if key == "split" and "kind" in value:
                 kept = {name: old for name, old in kept.items() if not of_other_kinds(name, value["kind"])}
             study[key] = {**kept, **value}
@@ -70,10 +72,21 @@ def build_study(given: Mapping[str, Any], options: Mapping[str, Any]) -> Study:
     return validate_study(anchored(study, "."))
 
 
+def _in_own_sections(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options, with those that are a scenario's own keys moved under its name."""
+    moved = dict(options)
+    for name, scenario in SCENARIOS.items():
+        for key in options.keys() & (scenario.Section.model_fields if scenario.Section else ()):
+            moved[name] = {**_section(moved, name), key: moved.pop(key)}
+    return moved
+
+
 _MOVED = {
     **dict.fromkeys(DataSettings.model_fields, "data"),
     **dict.fromkeys(SplitSettings.model_fields.keys() - {"kind", "path"}, "split"),
 }
+# An option that gives one of these takes the place of both.
+_WAYS_TO_CUT = {"windows", "cutoffs"}
 
 
 def _section(study: dict[str, Any], key: str) -> dict[str, Any]:

@@ -1,16 +1,16 @@
 """A study's donors and methods, as checked entries."""
 
-from collections.abc import Mapping
-
 from coldray.components.entries import Entry, find_entry, pair_up
 from coldray.components.resolving import Kind, plugin_name, resolve
 from coldray.components.settings import ComponentSettings
+from coldray.core.registry import Registry
 from coldray.donors import DONORS
 from coldray.methods import METHODS
 from coldray.outside import OUTSIDE_DONORS, OUTSIDE_METHODS
+from coldray.scenarios import SCENARIOS
 from coldray.study.settings import Study
 
-BUILT_IN: dict[Kind, Mapping[str, type]] = {"donor": DONORS | OUTSIDE_DONORS, "method": METHODS | OUTSIDE_METHODS}
+BUILT_IN: dict[Kind, Registry[type]] = {"donor": DONORS | OUTSIDE_DONORS, "method": METHODS | OUTSIDE_METHODS}
 
 
 def list_plugins(study: Study) -> list[str]:
@@ -21,12 +21,20 @@ def list_plugins(study: Study) -> list[str]:
 
 
 def list_entries(study: Study) -> tuple[list[Entry], Entry]:
-    """Every entry of a study, and its baseline, which is added if the methods lack it."""
+    """Every entry of a study, and its baseline. That is added if the methods lack it, as are the scenario's rivals."""
     objective = study.objective if study.tune else None
     donors = [resolve(settings, "donor", BUILT_IN["donor"], objective) for settings in study.donors]
     methods = [resolve(settings, "method", BUILT_IN["method"], objective) for settings in study.methods]
     name = study.baseline.rpartition("/")[2].lower()
     if name in METHODS and name not in [method.label.lower() for method in methods]:
         methods.insert(0, resolve(ComponentSettings(name=name), "method", METHODS, objective))
-    entries = pair_up(donors, methods)
+    scenario = SCENARIOS[study.scenario]
+    for rival in (name for name in scenario.rivals if name not in [method.written["name"] for method in methods]):
+        methods.insert(0, resolve(ComponentSettings(name=rival), "method", METHODS, objective))
+    entries = pair_up(donors, methods, partnered=scenario.partnered)
     return entries, entries[find_entry(study.baseline, [entry.key for entry in entries], "baseline")]
+
+
+def needing_time(entries: list[Entry]) -> str:
+    """The label of a donor or method that reads the times, if one does."""
+    return next((one.label for entry in entries for one in entry.components if one.needs_time), "")

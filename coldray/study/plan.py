@@ -1,7 +1,7 @@
 """The plan of a study: its data read and checked, and its cells listed, before any work starts."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -11,6 +11,7 @@ from scipy import sparse
 
 from coldray.components.component import Component
 from coldray.components.entries import Entry
+from coldray.core.seeding import arrays_of, digest
 from coldray.core.training import Size
 from coldray.data.duplicates import near_duplicate_share
 from coldray.data.suspects import leak_suspects
@@ -18,15 +19,15 @@ from coldray.errors import InputError
 from coldray.ingest.ingested import Ingested
 from coldray.ingest.load import load_dataset
 from coldray.limits import check_limit
-from coldray.metrics.names import parse_objective
+from coldray.metrics.names import find_objective
 from coldray.outside.models import SplitView
 from coldray.scenarios import SCENARIOS
 from coldray.scenarios.audit import warm_fingerprint
 from coldray.scenarios.partition import Axes
-from coldray.scenarios.scenario import Brief, Scenario
+from coldray.scenarios.scenario import Brief, Label, Scenario
 from coldray.study.cell import CellKey
-from coldray.study.lineup import list_entries
-from coldray.study.settings import Study
+from coldray.study.lineup import list_entries, needing_time
+from coldray.study.settings import Study, validate_study
 from coldray.study.work import BaselinePilot
 
 _MANY_DUPLICATES = 0.15
@@ -37,7 +38,7 @@ class Plan:
     """`study` has every guess filled in, and `first` is its first split. `audit` tells of the check that it passed.
 
     `near_duplicates` is the share of that split's test items that have one among the warm items, if it can be told.
-    `files` is a hash of each outside file's numbers, by split.
+    `files` is a hash of each outside file's numbers, by seed and snapshot.
     """
 
     study: Study
@@ -50,7 +51,7 @@ class Plan:
     suspects: list[str]
     near_duplicates: float | None
     warnings: list[str]
-    files: dict[tuple[Component, int, int], str] = field(default_factory=dict)
+    files: dict[tuple[Component, int, Label], str] = field(default_factory=dict)
     kept_files: dict[Any, Any] = field(default_factory=dict)
     _hashed: dict[int, tuple[sparse.csr_array, Callable[[np.ndarray], str]]] = field(default_factory=dict)
 
@@ -60,43 +61,68 @@ class Plan:
         return [(seed, fold) for seed in self.study.seeds for fold in range(self.scenario.design.folds)]
 
     @property
+    def snapshots(self) -> list[tuple[int, Label]]:
+        """Every (seed, label) that a donor is trained for. The splits are among them."""
+        labels = ((seed, label) for seed, fold in self.splits for label in self.scenario.snapshots(fold).values())
+        return list(dict.fromkeys(labels))
+
+    @property
+    def donors(self) -> list[Component]:
+        return list(dict.fromkeys(donor for entry in self.entries for donor in entry.donors))
+
+    def with_cells_left(self, done: Container[CellKey]) -> "Plan":
+        """The same, with only the entries that have a cell to run."""
+        repeats = range(self.study.repeats)
+        cells = (cell for seed, fold in self.splits for repeat in repeats for cell in self.keys(seed, fold, repeat))
+        left = {entry for entry, key in cells if key not in done} if done else self.entries
+        return replace(self, entries=[entry for entry in self.entries if entry in left])
+
+    @property
     def cells(self) -> int:
         return len(self.splits) * self.study.repeats * len(self.entries)
 
     @property
     def checks(self) -> list[str]:
         """The leakage checks that making this plan has passed."""
-        donors = {entry.donor for entry in self.entries if entry.donor and entry.donor.outside}
         return [self.audit] + [
             f"Every file of the donor {label} carries its split's fingerprint and holds no cold item."
-            for label in sorted(donor.label for donor in donors if not donor.contaminated)
+            for label in sorted(donor.label for donor in self.donors if donor.outside and not donor.contaminated)
         ]
 
     @cached_property
     def size(self) -> Size:
         """What needs are estimated from."""
-        cold = max(len(self.first.test), len(self.first.validation))
-        history = self.scenario.interactions(0).history
-        return Size(history.shape[0], len(self.first.warm), cold, history.nnz, self.scenario.content.wide)
+        return self.scenario.size(self.first)
 
     @cached_property
     def fingerprint(self) -> str:
         """A hash of the data as the study sees it."""
         return self.scenario.fingerprint(self.dataset)
 
-    def view(self, seed: int, fold: int) -> SplitView:
-        """One split, with the fingerprint of its warm data."""
-        axes, history = self.scenario.axes(seed, fold), self.scenario.interactions(fold).history
-        if id(history) not in self._hashed:
+    def view(self, seed: int, label: Label) -> SplitView:
+        """One split or other snapshot, with the fingerprint of its warm data."""
+        interactions, axes = self.scenario.snapshot(seed, label)
+        if id(history := interactions.history) not in self._hashed:
             # Most splits share one history, and hashing it is slow.
             self._hashed.clear()
             self._hashed[id(history)] = history, warm_fingerprint(self.dataset, history)
         fingerprint = self._hashed[id(history)][1](axes.warm)
-        return SplitView(self.dataset, history, axes, seed, fold, fingerprint, self.kept_files)
+        view = SplitView(self.dataset, history, axes, seed, label, fingerprint, self.kept_files)
+        return replace(view, latest=interactions.latest, same_scale=self.scenario.partnered)
+
+    def fingerprint_of(self, entry: Entry) -> str:
+        """Its code and settings, and the times if it reads them, which the data's own fingerprint may not cover."""
+        return entry.fingerprint + (self._times if any(one.needs_time for one in entry.components) else "")
+
+    @cached_property
+    def _times(self) -> str:
+        return digest(*arrays_of(self.scenario.interactions(0).latest))
 
     def cell_fingerprint(self, entry: Entry, seed: int, fold: int) -> str:
-        files = (self.files.get((component, seed, fold)) for component in entry.components)
-        return "".join([entry.fingerprint, *filter(None, files)])
+        labels = self.scenario.snapshots(fold).values() if self.files else ()
+        files = [self.files.get((donor, seed, label)) for donor in entry.donors for label in labels]
+        files.append(self.files.get((entry.method, seed, fold)))
+        return "".join([self.fingerprint_of(entry), *filter(None, files)])
 
     def keys(self, seed: int, fold: int, repeat: int) -> Iterator[tuple[Entry, CellKey]]:
         """The cells of one fit of one split."""
@@ -106,20 +132,43 @@ class Plan:
 
 def make_plan(study: Study) -> Plan:
     """Read the data, and refuse whatever can be known to be wrong before any cell runs."""
+    scenario, asked = SCENARIOS[study.scenario], study
+    study = _with_defaults(asked, timed=False)
     entries, baseline = list_entries(study)
     check_limit("cells in a study", len(study.seeds) * study.repeats * len(entries), "study")
-    needs_time = SCENARIOS[study.scenario].needs_time(_brief(study, baseline))
-    return _plan_on(load_dataset(study.data, need_time=needs_time, group=study.split.group), study, entries, baseline)
+    need_time = scenario.needs_time(_brief(study, entries, baseline)) or needing_time(entries)
+    dataset = load_dataset(study.data, need_time=need_time, want_time=scenario.wants_time, group=study.split.group)
+    if dataset.events.time is not None and scenario.defaults(timed=True) != scenario.defaults(timed=False):
+        entries, baseline = list_entries(study := _with_defaults(asked, timed=True))
+    return _plan_on(dataset, study, entries, baseline)
 
 
-def _brief(study: Study, baseline: Entry) -> Brief:
-    return Brief(study.split, study.section, study.metrics, study.target, study.max_users, BaselinePilot.of(baseline))
+def _with_defaults(study: Study, *, timed: bool) -> Study:
+    """With its scenario's defaults for the keys that it leaves out."""
+    defaults = SCENARIOS[study.scenario].defaults(timed=timed)
+    left_open = {key: value for key, value in defaults.items() if key not in study.model_fields_set}
+    return validate_study({**dict(study), **left_open}) if left_open else study
+
+
+def _brief(study: Study, entries: list[Entry], baseline: Entry) -> Brief:
+    return Brief(
+        name=study.scenario,
+        split=study.split,
+        section=study.section,
+        metrics=study.metrics,
+        metric=find_objective(study.metric),
+        objective=find_objective(study.objective),
+        target=study.target,
+        max_users=study.max_users,
+        pilot=BaselinePilot.of(replace(baseline, partners=())),
+        ages=bool(needing_time(entries)),
+    )
 
 
 def _plan_on(dataset: Ingested, study: Study, entries: list[Entry], baseline: Entry) -> Plan:
-    scenario = SCENARIOS[study.scenario](dataset, _brief(study, baseline))
+    scenario = SCENARIOS[study.scenario].create(dataset, _brief(study, entries, baseline))
     check_limit("cells in a study", len(study.seeds) * study.repeats * len(entries) * scenario.design.folds, "study")
-    first = scenario.axes(study.seeds[0], 0)
+    first = scenario.axes(study.seeds[0], scenario.first_fold)
     near_duplicates = near_duplicate_share(scenario.content, first.warm, first.test)
     doubts = [*scenario.review(first), *_without_effect(first, study), *_flattered(near_duplicates, scenario, study)]
     return Plan(
@@ -129,7 +178,7 @@ def _plan_on(dataset: Ingested, study: Study, entries: list[Entry], baseline: En
         entries=entries,
         baseline=baseline,
         first=first,
-        audit=scenario.audit(dataset, first, study.seeds[0]),
+        audit=scenario.audit(dataset, study.seeds[0]),
         suspects=leak_suspects(dataset, scenario.popularity),
         near_duplicates=near_duplicates,
         warnings=[*dataset.reading.warnings, *doubts],
@@ -162,19 +211,23 @@ def read_outside_files(plan: Plan) -> Plan:
         return sum(view.unscored)
 
     plan = drawn_to_fit(plan, misfit) if outside else plan
-    files: dict[tuple[Component, int, int], str] = {}
+    files: dict[tuple[Component, int, Label], str] = {}
     warnings: dict[str, str] = {}
-    for seed, fold in plan.splits if outside else ():
-        view = plan.view(seed, fold)
+    splits, donors = set(plan.splits), plan.donors
+    for seed, label in plan.snapshots if outside else ():
+        view = plan.view(seed, label)
         for component in outside:
-            files[component, seed, fold] = component.instance.load(view)[1]
+            if component in donors or (seed, label) in splits:
+                files[component, seed, label] = component.instance.load(view)[1]
         warnings = view.warnings | warnings
     return replace(plan, files=files, warnings=[*plan.warnings, *warnings.values()])
 
 
 def _without_effect(first: Axes, study: Study) -> Iterator[str]:
-    if warning := parse_objective(study.metric).too_few(len(first.test)):
+    if warning := find_objective(study.metric).too_few(len(first.test)):
         yield warning
+    for name in sorted(set(study.model_extra or {}) - {study.scenario}):
+        yield f"The study's `{name}` section has no effect, since its scenario is {study.scenario}."
     if study.calibration and not len(first.validation):
         yield "Calibration is fitted on validation items, and the splits have none, so it is left out."
 

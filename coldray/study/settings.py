@@ -12,7 +12,7 @@ from coldray.errors import InputError, suggest
 from coldray.ingest.settings import DataSettings
 from coldray.limits import check_limit
 from coldray.metrics.metric import Metric
-from coldray.metrics.names import parse_objective, study_metrics
+from coldray.metrics.names import find_objective, study_metrics
 from coldray.scenarios import DEFAULT_SCENARIO, SCENARIOS
 from coldray.scenarios.settings import SplitSettings
 
@@ -76,7 +76,7 @@ class Study(Settings):
     @field_validator("metric", "tune_metric")
     @classmethod
     def _known_metric(cls, given: str | None) -> str | None:
-        return None if given is None else parse_objective(given).name
+        return None if given is None else find_objective(given).name
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
@@ -84,13 +84,13 @@ class Study(Settings):
         check_limit("donors", len(self.donors), "donors")
         check_limit("methods", len(self.methods), "methods")
         check_limit("cutoffs in ks", len(self.cutoffs), "ks")
-        check_limit("ranks in a cutoff k", max(*self.cutoffs, parse_objective(self.objective).k or 1), "ks")
+        check_limit("ranks in a cutoff k", max(*self.cutoffs, find_objective(self.objective).k or 1), "ks")
         return self
 
     @property
     def cutoffs(self) -> tuple[int, ...]:
         """The ks, joined by that of the study's metric."""
-        return tuple(sorted({*self.ks, parse_objective(self.metric).k or self.ks[0]}))
+        return tuple(sorted({*self.ks, find_objective(self.metric).k or self.ks[0]}))
 
     @property
     def objective(self) -> str:

@@ -2,9 +2,7 @@
 
 from time import monotonic
 
-from coldray.study.calls import CellCall, DonorCall
-
-Call = DonorCall | CellCall
+from coldray.study.calls import Call
 
 
 class Underway:

@@ -1,46 +1,54 @@
 """The work functions. They are pure, and catch their own errors, so that one failure stops nothing else."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from time import perf_counter
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
+import numpy as np
 from numpy.random import Generator
 
 from coldray.components.entries import Entry
 from coldray.components.plugins import unship
 from coldray.core.fitting import describe, fit_donor, fit_method
 from coldray.core.measures import Measures
-from coldray.core.scores import Scores, of_users
+from coldray.core.scores import Scores, for_users
 from coldray.core.seeding import stream
 from coldray.core.sharing import frozen
 from coldray.core.threads import one_thread, threads
 from coldray.core.training import Known, Warm
 from coldray.core.words import visible
 from coldray.errors import Unsupported
-from coldray.metrics.calibration import calibrate
-from coldray.scenarios.scenario import Scenario
-from coldray.scenarios.trial import RankingTask, Task
-from coldray.study.cell import Cell, CellKey
+from coldray.scenarios.scenario import Label, Scenario
+from coldray.scenarios.trial import FINAL, WARM, Attempt, Task
+from coldray.study.cell import Cell, CellKey, Status
 
 # A plug-in that calls sys.exit has failed like any other.
 _FAULTS = (Exception, SystemExit)
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Failure:
-    """Stands in for an artifact that could not be made."""
+    """Stands in for an artifact that could not be made. The cells that need it get its `status`."""
 
     reason: str
+    status: Status = "failed"
 
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    """A donor's scores of a trial's warm items and, where the trial has them, of its final ones."""
+    """A donor's scores of some warm items, with a row for each of the dataset's `users`.
+
+    Joined to a trial, it also has the scores of the `final` items, and what each task has `prepared` from it.
+    """
 
     warm: Scores
-    final: Scores | None
+    users: np.ndarray
     seconds: float
+    final: Scores | None = None
+    prepared: dict[str, Any] = field(default_factory=dict)
 
     def scores(self, known: Known, warm: Warm) -> Scores:
         return self.final if self.final and warm is known.final else self.warm
@@ -48,92 +56,134 @@ class Trained:
 
 @dataclass(frozen=True, eq=False)
 class Shipment:
-    """A pickled donor or method, and the threads that it may use."""
+    """A pickled donor or method, and the threads that it may use. One that is `outside` holds a file's numbers."""
 
     pickled: bytes
     cpus: int = 1
+    outside: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Order:
+    """What a cell is to do. `donors` are the labels of those that it is given: its own, or its partners."""
+
+    key: CellKey
+    method: Shipment
+    donors: tuple[str, ...]
+    calibration: tuple[str, ...]
 
 
 def prepare_trial(scenario: Scenario, seed: int, fold: int) -> tuple[Known | Failure, tuple[Task, ...] | Failure]:
     """One trial, which all its donors and methods share. Its two sides are apart, so that donors get only one."""
+    trial = _prepared(partial(scenario.trial, seed, fold))
+    return (trial, trial) if isinstance(trial, Failure) else (trial.known, trial.tasks)
+
+
+def prepare_snapshot(scenario: Scenario, seed: int, label: Label) -> Known | Failure:
+    """What the donors are trained on, where that is not a trial's own warm items."""
+    return _prepared(partial(scenario.known_at, seed, label))
+
+
+def _prepared(make: Callable[[], T]) -> T | Failure:
     try:
         with one_thread():
-            trial = scenario.trial(seed, fold)
-            return trial.known, trial.tasks
+            return make()
+    except Unsupported as reason:
+        return Failure(str(reason), "skipped")
     except _FAULTS as error:
-        failure = Failure(f"the split failed: {describe(error)}")
-        return failure, failure
+        return Failure(f"the split failed: {describe(error)}")
 
 
-def train_donor(known: Known | Failure, donor: Shipment, seed: int, fold: int, repeat: int) -> Trained | Failure:
-    """Fit a donor on a trial's warm items."""
+def train_donor(known: Known | Failure, donor: Shipment, seed: int, fold: Label, repeat: int) -> Trained | Failure:
+    """Fit a donor on the warm items of a trial or a snapshot."""
     if isinstance(known, Failure):
         return known
-
-    def fit(warm: Warm) -> Scores:
-        instance = unship(donor.pickled)
-        with threads(donor.cpus):
-            return fit_donor(instance, warm, stream("donor", seed, fold, repeat))
-
     try:
-        start = perf_counter()
-        return Trained(fit(known.warm), fit(known.final) if known.final else None, perf_counter() - start)
+        start, instance = perf_counter(), unship(donor.pickled)
+        with threads(donor.cpus):
+            scores = fit_donor(instance, known.warm, stream("donor", seed, fold, repeat))
+        return Trained(scores, known.users, perf_counter() - start)
     except _FAULTS as error:
         return Failure(f"the donor failed: {describe(error)}")
 
 
-def evaluate_cell(
-    known: Known | Failure,
-    tasks: tuple[Task, ...] | Failure,
-    donor: Trained | Failure | None,
-    key: CellKey,
-    method: Shipment,
-    calibration: tuple[str, ...],
-) -> Cell:
-    """Fit a method, and measure its scores on each task."""
-    for artifact in (known, donor):
-        if isinstance(artifact, Failure):
-            return Cell(key, "failed", artifact.reason)
-    assert isinstance(known, Known) and isinstance(tasks, tuple) and not isinstance(donor, Failure)
+def join_donor(
+    known: Known | Failure, tasks: tuple[Task, ...] | Failure, stages: tuple[str, ...], *fits: Trained | Failure
+) -> Trained | Failure:
+    """A donor's fit for each of a trial's `stages`, brought to the trial's users, with what its tasks make of them."""
+    if failure := _first_failure(known, *fits):
+        return failure
+    assert isinstance(known, Known) and isinstance(tasks, tuple)
+    trained = {stage: fit for stage, fit in zip(stages, fits, strict=True) if isinstance(fit, Trained)}
     try:
-        instance = unship(method.pickled)
-        with threads(method.cpus):
-            return _evaluate(known, tasks, donor, key, instance, calibration)
-    except Unsupported as reason:
-        return Cell(key, "skipped", visible(str(reason)))
+        with one_thread():
+            scores = {stage: for_users(fit.warm, _rows(known.users, fit.users)) for stage, fit in trained.items()}
+            prepared = {task.name: task.prepare(scores) for task in tasks if task.has_labels}
     except _FAULTS as error:
-        return Cell(key, "failed", describe(error))
+        return Failure(f"the donor failed: {describe(error)}")
+    return Trained(scores[WARM], known.users, trained.get(FINAL, trained[WARM]).seconds, scores.get(FINAL), prepared)
 
 
-def _evaluate(
-    known: Known, tasks: tuple[Task, ...], donor: Trained | None, key: CellKey, method: Any, kinds: tuple[str, ...]
+def _rows(wanted: np.ndarray, present: np.ndarray) -> np.ndarray:
+    return np.where(np.isin(wanted, present), np.searchsorted(present, wanted), -1)
+
+
+def _first_failure(*artifacts: Any) -> Failure | None:
+    return next((artifact for artifact in artifacts if isinstance(artifact, Failure)), None)
+
+
+def evaluate_cell(
+    known: Known | Failure, tasks: tuple[Task, ...] | Failure, order: Order, *donors: Trained | Failure
 ) -> Cell:
-    first = tasks[0]
-    assert isinstance(first, RankingTask)
-    if not first.truth.labels.nnz:
+    """Fit a method, and measure its scores on each task. A partner that failed costs it only what needs that one."""
+    by_label = dict(zip(order.donors, donors, strict=True))
+    if failure := _first_failure(known, by_label.get(order.key.donor)):
+        return Cell(order.key, failure.status, failure.reason)
+    assert isinstance(known, Known) and isinstance(tasks, tuple)
+    trained = {label: donor for label, donor in by_label.items() if isinstance(donor, Trained)}
+    lost = [f"not set beside {label}: {one.reason}" for label, one in by_label.items() if isinstance(one, Failure)]
+    try:
+        instance = unship(order.method.pickled)
+        with threads(order.method.cpus):
+            return replace(_evaluate(known, tasks, order, instance, trained), reason="; ".join(lost))
+    except Unsupported as reason:
+        return Cell(order.key, "skipped", visible(str(reason)))
+    except _FAULTS as error:
+        return Cell(order.key, "failed", describe(error))
+
+
+def _evaluate(known: Known, tasks: tuple[Task, ...], order: Order, method: Any, donors: dict[str, Trained]) -> Cell:
+    key, own = order.key, donors.get(order.key.donor)
+    if not (measurable := [task for task in tasks if task.has_labels]):
         raise Unsupported("no user of this split has both warm history and a test interaction")
-    start = perf_counter()
-    donor_scores = partial(donor.scores, known) if donor else None
-    fitted = fit_method(method, known, donor_scores, stream("method", key.seed, key.fold, key.repeat))
+    start, rng = perf_counter(), stream("method", key.seed, key.fold, key.repeat)
+    fitted = fit_method(method, known, partial(own.scores, known) if own else None, rng)
     fitted_at = perf_counter()
-    # Tasks that share their candidates share one transfer.
-    transfer = cache(fitted)
+
+    # Tasks that share their candidates share one transfer. Scores from a file cover no validation item.
+    transfer, rehearse = cache(fitted), None
+    if not order.method.outside:
+        rehearse = cache(lambda: fitted.rehearse(known.validation.content) if known.validation else None)
+
+    def attempt(task: Task) -> Attempt:
+        prepared = {label: donor.prepared.get(task.name) for label, donor in donors.items()}
+        return Attempt(transfer(task.query.content), rehearse, prepared)
+
     measures: Measures = {}
-    for task in tasks:
-        measures |= task.measure(of_users(transfer(task.query.content), task.query.users))
+    for task in measurable:
+        measures |= task.measure(attempt(task))
     scored_at = perf_counter()
-    calibrated = {}
-    if kinds and known.validation:
-        validation = fitted(known.validation.content), known.validation.labels
-        test = of_users(transfer(first.query.content), first.query.users), first.truth.labels
-        calibrated = calibrate(kinds, validation, test, stream("calibration", key.seed, key.fold))
+
+    calibrated, first = {}, tasks[0]
+    if order.calibration and first.has_labels:
+        calibrated = first.calibrate(attempt(first), order.calibration, stream("calibration", key.seed, key.fold))
     return Cell(
         key,
         "ok",
         params=fitted.params,
         calibration=calibrated,
         measures=measures,
-        donor_seconds=donor.seconds if donor else 0.0,
+        donor_seconds=own.seconds if own else 0.0,
         fit_seconds=fitted_at - start,
         score_seconds=scored_at - fitted_at,
     )

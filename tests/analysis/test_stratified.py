@@ -8,7 +8,7 @@ from coldray.analysis.stratified import stratified_variance, stratum_variances, 
 from coldray.core.scores import Scores
 from coldray.metrics.measuring import measure, stratified_truth
 from coldray.metrics.names import known_metrics
-from coldray.metrics.ranking import Truth, rank
+from coldray.metrics.ranking import Truth, rank_candidates
 from coldray.metrics.rubric import Rubric
 from coldray.metrics.sums import Sums
 from coldray.scenarios.allocation import allocate
@@ -30,7 +30,9 @@ def equal_allocation():
     rng = np.random.default_rng(0)
     labels = rng.random((150, len(STRATUM))) < np.array([0.04, 0.06, 0.1])[STRATUM]
     scores = (rng.normal(size=labels.shape) + 0.7 * labels + rng.normal(0.8 * STRATUM, 0.5)).astype(np.float32)
-    whole = rank(Scores.blockwise(scores.shape, scores.__getitem__), Truth(sparse.csr_array(labels)), METRICS)
+    whole = rank_candidates(
+        Scores.blockwise(scores.shape, scores.__getitem__), Truth(sparse.csr_array(labels)), METRICS
+    )
     cells = []
     for _ in range(400):
         items = draw([24] * 3, rng)

@@ -14,7 +14,7 @@ from coldray.core.scores import Gathered, Scores
 from coldray.metrics.exposure import gini
 from coldray.metrics.names import names_of, study_metrics
 from coldray.metrics.pooled import pooled_auc
-from coldray.metrics.ranking import Truth, rank
+from coldray.metrics.ranking import Truth, rank_candidates
 from coldray.metrics.top import top_items, top_users
 
 KS = (1, 2, 5, 10)
@@ -30,7 +30,7 @@ def lazy(matrix):
 
 def ranked(scores, labels, masked=None, **truth):
     truth = Truth(sparse.csr_array(np.asarray(labels, np.float32)), **truth)
-    return rank(lazy(scores), truth, METRICS, masked=masked, exposed=KS)
+    return rank_candidates(lazy(scores), truth, METRICS, masked=masked, exposed=KS)
 
 
 def named(values):
@@ -165,8 +165,8 @@ def test_blocks_and_gathered_columns_change_nothing():
     rng = np.random.default_rng(0)
     distinct, columns = rng.integers(50, size=(1_500, 300)), rng.integers(300, size=4_000)
     truth = Truth(sparse.csr_array(rng.random((1_500, 4_000)) < 0.002))
-    one = rank(Gathered(lazy(distinct), columns), truth, METRICS).whole
-    several = rank(lazy(distinct[:, columns]), truth, METRICS).whole
+    one = rank_candidates(Gathered(lazy(distinct), columns), truth, METRICS).whole
+    several = rank_candidates(lazy(distinct[:, columns]), truth, METRICS).whole
     np.testing.assert_array_equal(one.users.totals, several.users.totals)
 
 

@@ -4,31 +4,16 @@ import pickle
 from importlib import import_module
 from pkgutil import resolve_name
 
+import numpy as np
 import pytest
+from scipy import sparse
 
 import coldray
+from coldray._moved import REPLACED
 from tests.release import surface
 from tests.release.recorded import SURFACE
 from tests.release.studies import RECORDED
 from tests.support import quick
-
-# Parts that the release's docs called internal, and whose job is now divided otherwise.
-REPLACED = {
-    "coldray.metrics.expectation": "add_metrics",
-    "coldray.metrics.names": "user_metrics item_metrics all_metrics",
-    "coldray.metrics.ranking": "counts means",
-    "coldray.results.shards": "read_shards",
-    "coldray.results.store": "begin",
-    "coldray.splitting.audit": "check_independence",
-    "coldray.splitting.kinds": "draw_roles",
-    "coldray.splitting.partition": "Hidden partition",
-    "coldray.splitting.population": "Population populate",
-    "coldray.study.measuring": "Layout Exam set_exam",
-    "coldray.study.splitter": "Splitter",
-    "coldray.study.tasks": "CellTask DonorTask SplitTask split_tasks split_memory donor_memory cell_memory "
-    "largest_task check_memory",
-    "coldray.study.work": "prepare_split",
-}
 
 
 def accepts_the_same_calls(now, then):
@@ -65,9 +50,35 @@ def test_a_public_class_or_function_takes_the_same_calls_at_the_same_path(home):
 
 @pytest.mark.parametrize("module", SURFACE["defined"])
 def test_what_a_module_defined_can_be_imported_from_it(module):
-    names = set(SURFACE["defined"][module].split())
-    if kept := names - set(REPLACED.get(module, "").split()):
-        assert {name for name in names if hasattr(import_module(module), name)} == kept
+    gone = REPLACED.get(module.removeprefix("coldray."), [""])[0].split()
+    for name in SURFACE["defined"][module].split():
+        if name in gone:
+            with pytest.raises(ImportError, match="replaced by coldray"):
+                getattr(import_module(module), name)
+        else:
+            assert hasattr(import_module(module), name), name
+
+
+def test_functions_whose_successors_take_other_arguments_take_the_old_ones():
+    from coldray.analysis.intervals import Design, Series, estimate
+    from coldray.metrics.names import all_metrics, parse_objective, user_metrics
+    from coldray.metrics.ranking import Truth, rank
+
+    assert (parse_objective("NDCG@5"), parse_objective("auc")) == (("ndcg@5", 5), ("auc", None))
+    assert all_metrics([1])[-3:] == ["coverage@1", "gini@1", "auc_pooled"]
+    scores = coldray.Scores.product(np.ones((1, 1)), np.array([[3.0, 2, 1]]))
+    means = rank(scores, Truth(sparse.csr_array([[0, 1, 0]])), (1, 2), expose=True).whole.user_means()
+    assert means[user_metrics((1, 2)).index("mrr@2")] == 0.5
+    assert estimate(Series(np.array([1.0, 3.0])), Design("kfold", 2, 0.5)).mean == 2
+
+
+def test_the_tables_of_built_ins_work_as_dicts():
+    from coldray.methods import METHODS, Linmap
+
+    mine = METHODS.copy() | {"one": Linmap}
+    mine["two"] = Linmap
+    assert (mine["one"], mine["two"], "one" in METHODS) == (Linmap, Linmap, False)
+    assert {"METHODS", "Linmap"} <= set(import_module("coldray.methods").__all__)
 
 
 def test_an_old_path_gives_the_very_object_that_the_new_one_does():

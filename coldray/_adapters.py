@@ -1,0 +1,45 @@
+"""Functions of release 0.1.0 whose successors take other arguments. Only `_moved` refers to them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from scipy import sparse
+
+from coldray.core.scores import Scores
+from coldray.data.dataset import Dataset
+from coldray.metrics.names import find_objective, study_metrics
+from coldray.metrics.ranking import Ranked, Truth, rank_candidates
+from coldray.outside.models import SplitView
+from coldray.scenarios.design import Design, Relation
+from coldray.study.refit import view_of_all
+
+
+def user_metrics(ks: Sequence[int]) -> list[str]:
+    return [metric.name for metric in study_metrics(ks) if metric.unit == "user"]
+
+
+def item_metrics(ks: Sequence[int]) -> list[str]:
+    return [metric.name for metric in study_metrics(ks) if metric.unit == "item"]
+
+
+def all_metrics(ks: Sequence[int]) -> list[str]:
+    return [metric.name for metric in study_metrics(ks, ["auc_pooled"])]
+
+
+def parse_objective(text: str) -> tuple[str, int | None]:
+    metric = find_objective(text)
+    return metric.name, metric.k or None
+
+
+def rank(scores: Scores, truth: Truth, ks: tuple[int, ...], *, expose: bool = False) -> Ranked:
+    return rank_candidates(scores, truth, study_metrics(ks), exposed=ks if expose else ())
+
+
+def design(kind: str, folds: int, share: Any) -> Design:
+    relations: dict[str, Relation] = {"file": "fixed", "holdout": "draws"}
+    return Design(relations.get(kind, "folds"), folds, share, kind)
+
+
+def whole_view(dataset: Dataset) -> tuple[SplitView, sparse.csr_array]:
+    view = view_of_all(dataset)
+    return view, view.history
