@@ -109,7 +109,8 @@ def _steps_in_words(warming: Warming, entry: int, donor: str, ahead: int | None,
         yield f"The refitted {donor} never overtakes {name}: at {last} its {at_last}."
     else:
         sure = {None: ", though never clearly", ahead: ""}.get(clearly, f", and clearly from {clearly}")
-        yield f"The refitted {donor} is ahead of {name} from {plural(ahead, 'interaction')} on{sure}. At {last} its {at_last}."
+        yield f"The refitted {donor} is ahead of {name} from {plural(ahead, 'interaction')} on{sure}."
+        yield f"At {last} its {at_last}."
     if np.isnan(mix).all():
         return
     if (best_from := _from_step(mix > np.maximum(method, refitted), warming.steps)) is None:

@@ -30,7 +30,8 @@ class Pairing:
 class Served:
     """What one policy does to the whole list, on one metric. `floor` is what `none` earns.
 
-    `changes` are each split's gain as a share of its own floor. `reach` is the share of the users with a new label whose list holds one.
+    `changes` are each split's gain as a share of its own floor. `reach` is the share of the users with a new label
+    whose list holds one.
     """
 
     policy: str

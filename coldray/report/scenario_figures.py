@@ -39,9 +39,7 @@ def list_windows(standings: Standings) -> Chart:
     legend: list[Artist] = []
     for (policy, change), (colour, marker) in zip(changes.items(), LOOKS, strict=False):
         legend += frame.axes.plot(change, color=colour, marker=marker, label=policy)
-    frame.axes.yaxis.set_major_formatter(
-        PercentFormatter(1, decimals=0 if np.nanmax(np.abs([*changes.values(), [0] * len(change)])) > 0.04 else 1)
-    )
+    frame.axes.yaxis.set_major_formatter(PercentFormatter(1))
     frame.axes.set_ylabel(f"change in the list's {launching.whole.metric}")
     return frame.finish("start of the window", legend, _pair(standings, launching.donor), among=False)
 
