@@ -94,11 +94,13 @@ class Chart(Figure):
 class Frame:
     """Lays a figure out from measured text, which is several times faster than a layout engine.
 
-    With `rows`, row i is at y = i from the top, and is `row_height` points high.
+    With `rows`, row i is at y = i from the top, and is `row_height` points high. Without, `y_axis` is that axis's width.
     """
 
-    def __init__(self, standings: Standings, rows: Sequence[str] = (), row_height: float = _LINE) -> None:
-        self._standings, self._rows = standings, rows
+    def __init__(
+        self, standings: Standings, rows: Sequence[str] = (), row_height: float = _LINE, y_axis: float = _Y_AXIS
+    ) -> None:
+        self._standings, self._rows, self._y_axis = standings, rows, y_axis
         self._height = len(rows) * row_height if rows else _PLOT_HEIGHT
         self._chart = Chart()
         self.axes: Axes = self._chart.add_axes((0, 0, 1, 1))
@@ -120,7 +122,7 @@ class Frame:
         if any(label.startswith("‡") for label in [*self._rows, *labels, note]):
             notes.append("‡ Contaminated: it saw the test items")
         columns = next((n for n in (5, 4, 3, 2) if _legend_width(labels, n) <= _WIDTH), 1)
-        left = 1.03 * _widest(self._rows) + 3 * _EDGE if self._rows else _Y_AXIS
+        left = 1.03 * _widest(self._rows) + 3 * _EDGE if self._rows else self._y_axis
         top, bottom = -(-len(legend) // columns) * _LINE + 4 * _EDGE, _X_AXIS + len(notes) * _LINE
         height = top + self._height + bottom
         chart.set_size_inches(_WIDTH / 72, height / 72)
