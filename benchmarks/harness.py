@@ -60,8 +60,10 @@ def write_synthetic(folder, users, items, interactions):
     return paths
 
 
-def write_study(folder, tables, features=None, **settings):
-    data = {"interactions": str(tables[0]), "items": str(tables[1])} | ({"features": features} if features else {})
+def write_study(folder, tables, features=None, data=(), **settings):
+    """`data` is further keys of that section."""
+    data = {"interactions": str(tables[0]), "items": str(tables[1]), **dict(data)}
+    data |= {"features": features} if features else {}
     (path := folder / "benchmark.yaml").write_text(yaml.safe_dump({"data": data, **settings}))
     return path
 

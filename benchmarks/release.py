@@ -2,7 +2,8 @@
 
     COLDRAY_DATA=... python benchmarks/release.py [--rounds 2]
 
-The release comes from the project's git history, and runs on the same installed packages.
+The release comes from the project's git history, and runs on the same installed packages. Today's side is
+given the release's draw, grids and cutting of words, so that both do the same work.
 """
 
 import argparse
@@ -15,11 +16,24 @@ from pathlib import Path
 import pandas as pd
 from harness import GENRES, PEER_METHODS, watch, write_study
 
+from coldray.results.continuing import _FIRST_GRIDS
+
 RELEASE, ROOT = "8e89b0f", Path(__file__).resolve().parents[1]
+RELEASED_METHODS = [
+    *("random", "grouped_most_popular", "grouped_most_popular_pers", "knn_score_avg", "linmap"),
+    *("stacking_plus", "content_knn", "kernel_ridge", "ensemble"),
+]
 STUDIES = {
-    "the default methods, tuned": {"seeds": 1},
+    "the release's default methods, tuned": {"seeds": 1, "methods": RELEASED_METHODS},
     "16 methods on genres, untuned": {"features": GENRES, "seeds": 4, "methods": PEER_METHODS, "tune": False},
 }
+
+
+def as_released(settings):
+    """The settings with which today's code does what the release does unasked. The release lacks two of the keys."""
+    grids = _FIRST_GRIDS if settings.get("tune", True) else {}
+    methods = [{"name": name, "grid": grids[name]} if name in grids else name for name in settings["methods"]]
+    return settings | {"methods": methods, "split": {"stratify": "joint"}, "data": {"whole_words": False}}
 
 
 def run(package, study, out):
@@ -47,12 +61,16 @@ def main():
             warm_up = write_study(folder, tables, GENRES, seeds=1, methods=["logreg_calib"], tune=False)
             run(package, warm_up, folder / f"warm-up-{side}")
         for name, settings in STUDIES.items():
-            study, seconds, numbers = write_study(folder, tables, **settings), dict.fromkeys(packages, 0.0), {}
+            by_side = {"release": settings, "today": as_released(settings)}
+            seconds, numbers = dict.fromkeys(packages, 0.0), {}
             for turn in range(rounds):
                 for side in sorted(packages, reverse=bool(turn % 2)):
+                    study = write_study(folder, tables, **by_side[side])
                     took, numbers[side] = run(packages[side], study, folder / f"{name}-{side}-{turn}")
                     seconds[side] += took / rounds
-            gap = (numbers["today"] - numbers["release"]).abs().max()
+            # A value of the release that today's side lacks counts as infinitely far off.
+            released = numbers["release"].dropna()
+            gap = (numbers["today"].reindex(released.index) - released).abs().fillna(float("inf")).max()
             print(
                 f"{name}: {seconds['today']:.1f} s against the release's {seconds['release']:.1f} s, "
                 f"{seconds['today'] / seconds['release']:.3f} times; the numbers differ by at most {gap:.1e}",
