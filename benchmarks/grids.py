@@ -1,10 +1,11 @@
 """Whether the default grids hold the best values: far wider ones are searched on validation items.
 
-    COLDRAY_DATA=... python benchmarks/grids.py
+    COLDRAY_DATA=... python benchmarks/grids.py [--datasets ...] [--methods ...] [--every-point]
 
 No test item is scored. For each method it prints the best point, and what the default grid's best has of its value.
 """
 
+import argparse
 import itertools
 
 from harness import DATASETS, real_tables
@@ -20,7 +21,8 @@ from coldray.metrics.objective import validation_value
 from coldray.study.file import build_study
 from coldray.study.plan import make_plan
 
-K, ALPHA = (1, 2, 5, 10, 20, 40, 80, 160, 320, 640), (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
+USERS, DONOR = 2_000, DONORS["als"](factors=32, iterations=6)
+K, ALPHA = (1, 2, 5, 10, 20, 40, 80, 160, 320, 640), (0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
 # The other methods with a grid are built on one of these.
 WIDE = {
     "content_knn": {"k": (*K, None)},
@@ -31,7 +33,7 @@ WIDE = {
     "attention_knn": {"k": K, "temperature": (0.02, 0.05, 0.1, 0.3, 1.0)},
     "linmap": {"alpha": ALPHA},
     "magnitude_scaling": {"alpha": ALPHA, "strength": (0.0, 0.25, 1.0, 4.0, 16.0)},
-    "kernel_ridge": {"power": (1, 2, 3, 4), "alpha": (0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)},
+    "kernel_ridge": {"power": (1, 2, 3, 4), "alpha": (0.3, 1.0, 3.0, 10.0, 30.0)},
     "ease_prior": {"l2": (5.0, 50.0, 500.0, 5e3, 5e4, 5e5)},
     "dropoutnet": {"l2": (0.003, 0.03, 0.3, 3.0, 30.0)},
 }
@@ -49,15 +51,23 @@ def search(name, known, donor):
 
 
 def main():
-    for dataset in DATASETS:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--datasets", nargs="+", choices=DATASETS, default=DATASETS)
+    parser.add_argument("--methods", nargs="+", choices=WIDE, default=list(WIDE))
+    parser.add_argument("--every-point", action="store_true", help="also print each point's share of the best value")
+    options = parser.parse_args()
+    for dataset in options.datasets:
         data = dict(zip(("interactions", "items"), real_tables(dataset), strict=True))
-        known = make_plan(build_study({"data": data}, {})).scenario.trial(0, 0).known
-        donor = fit_donor(DONORS["als"](), known.warm, stream("grids"))
-        for name, grid in WIDE.items():
-            values, usual = search(name, known, donor), set(itertools.product(*map(METHODS[name].grid.get, grid)))
+        known = make_plan(build_study({"data": data, "max_users": USERS}, {})).scenario.trial(0, 0).known
+        donor = fit_donor(DONOR, known.warm, stream("grids"))
+        for name in options.methods:
+            grid, values = WIDE[name], search(name, known, donor)
             best = max(values, key=values.get)
-            share = max(value for point, value in values.items() if point in usual) / values[best]
-            print(f"{dataset:20} {name:18} {dict(zip(grid, best, strict=True))!s:40} {share:.3f}", flush=True)
+            shares = {point: round(value / values[best], 3) for point, value in values.items()}
+            usual = max(shares[point] for point in itertools.product(*map(METHODS[name].grid.get, grid)))
+            print(f"{dataset:20} {name:18} {dict(zip(grid, best, strict=True))!s:40} {usual:.3f}", flush=True)
+            if options.every_point:
+                print(f"    {shares}", flush=True)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ class DropoutNet:
     epochs: Count = 15
     dropout: Share = 0.5
     l2: NonNegative = 0.3
-    grid: ClassVar[Grid] = {"l2": (0.03, 0.3, 3.0)}
+    grid: ClassVar[Grid] = {"l2": (0.003, 0.03, 0.3, 3.0)}
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         users, items = train.factors

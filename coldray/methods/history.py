@@ -22,7 +22,7 @@ class ContentKnn:
     """R times cosine similarity: to all warm items, or with k to the k nearest only."""
 
     k: Count | None = None
-    grid: ClassVar[Grid] = {"k": (10, 40, 160, 640, None)}
+    grid: ClassVar[Grid] = {"k": (1, 2, 5, 10, 40, 160, 640, None)}
     needs_donor: ClassVar[bool] = False
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
@@ -51,7 +51,7 @@ class EasePrior:
     """R (RᵀR + l2 I)⁻¹ times cosine similarity: the cold columns of EASE with a content prior."""
 
     l2: Positive = 500.0
-    grid: ClassVar[Grid] = {"l2": (50.0, 500.0, 5_000.0, 50_000.0)}
+    grid: ClassVar[Grid] = {"l2": (50.0, 500.0, 5_000.0, 50_000.0, 500_000.0)}
     needs_donor: ClassVar[bool] = False
 
     def fit(self, train: Training, rng: Generator) -> Transfer:

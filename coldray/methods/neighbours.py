@@ -42,7 +42,7 @@ class AttentionKnn:
 
     k: Count = 20
     temperature: Positive = 0.1
-    grid: ClassVar[Grid] = {"k": (10, 20, 40, 80, 160), "temperature": (0.05, 0.1, 0.3)}
+    grid: ClassVar[Grid] = {"k": (5, 10, 20, 40, 80, 160), "temperature": (0.05, 0.1, 0.3, 1.0)}
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         return _averaged(train, train.scores, self.k, _softmax(self.temperature))

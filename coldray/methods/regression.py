@@ -54,7 +54,7 @@ class MagnitudeScaling:
 
     alpha: Positive = 10.0
     strength: NonNegative = 1.0
-    grid: ClassVar[Grid] = {"alpha": (1.0, 3.0, 10.0, 30.0, 100.0), "strength": (0.25, 1.0, 4.0)}
+    grid: ClassVar[Grid] = {"alpha": (0.3, 1.0, 3.0, 10.0, 30.0, 100.0), "strength": (0.0, 0.25, 1.0, 4.0, 16.0)}
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         regression = _ridge_on_factors(train, self.alpha)

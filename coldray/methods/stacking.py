@@ -19,7 +19,7 @@ from coldray.methods.regression import Linmap, ridge_memory
 from coldray.methods.search import Neighbours, by_similarity, neighbours
 from coldray.methods.stacker import Signals, stack
 
-_K_GRID: Grid = {"k": (10, 20, 40, 80)}
+_K_GRID: Grid = {"k": (5, 10, 20, 40, 80)}
 
 
 def _with_grouped_scores(member: Method, train: Training, rng: Generator) -> Transfer:
@@ -47,7 +47,7 @@ class StackingPlus:
     """Logistic regression on the two grouped scores and `linmap`."""
 
     alpha: Positive = 10.0
-    grid: ClassVar[Grid] = {"alpha": (1.0, 3.0, 10.0, 30.0, 100.0)}
+    grid: ClassVar[Grid] = {"alpha": (0.3, 1.0, 3.0, 10.0, 30.0, 100.0)}
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         return _with_grouped_scores(Linmap(self.alpha), train, rng)

@@ -9,7 +9,15 @@ from coldray.study.settings import Study
 KEEPS_DEFAULTS = "Release 0.1.0 began this folder, so it keeps that release's draw, grids and cutting of words."
 # The default grids of release 0.1.0 that have changed since.
 _FIRST_GRIDS: dict[str, dict[str, list[Any]]] = {
+    "attention_knn": {"k": [10, 20, 40, 80, 160], "temperature": [0.05, 0.1, 0.3]},
+    "attention_emb": {"k": [10, 20, 40, 80, 160], "temperature": [0.05, 0.1, 0.3]},
     "content_knn": {"k": [10, 40, 160, 640, None]},
+    "dropoutnet": {"l2": [0.03, 0.3, 3.0]},
+    "ease_prior": {"l2": [50.0, 500.0, 5_000.0, 50_000.0]},
+    "logreg_calib": {"k": [10, 20, 40, 80]},
+    "magnitude_scaling": {"alpha": [1.0, 3.0, 10.0, 30.0, 100.0], "strength": [0.25, 1.0, 4.0]},
+    "stacking": {"k": [10, 20, 40, 80]},
+    "stacking_plus": {"alpha": [1.0, 3.0, 10.0, 30.0, 100.0]},
 }
 
 

@@ -10,12 +10,25 @@ import coldray
 
 RECORDED = Path(__file__).with_name("0.1.0")
 TABLES = RECORDED / "interactions.csv", RECORDED / "items.csv"
-METHODS = [
+# The release's default grids that are wider today.
+GRIDS = {
+    "attention_knn": {"k": [10, 20, 40, 80, 160], "temperature": [0.05, 0.1, 0.3]},
+    "attention_emb": {"k": [10, 20, 40, 80, 160], "temperature": [0.05, 0.1, 0.3]},
+    "content_knn": {"k": [10, 40, 160, 640, None]},
+    "dropoutnet": {"l2": [0.03, 0.3, 3.0]},
+    "ease_prior": {"l2": [50.0, 500.0, 5_000.0, 50_000.0]},
+    "logreg_calib": {"k": [10, 20, 40, 80]},
+    "magnitude_scaling": {"alpha": [1.0, 3.0, 10.0, 30.0, 100.0], "strength": [0.25, 1.0, 4.0]},
+    "stacking": {"k": [10, 20, 40, 80]},
+    "stacking_plus": {"alpha": [1.0, 3.0, 10.0, 30.0, 100.0]},
+}
+NAMES = [
     *("random", "most_popular", "grouped_most_popular", "grouped_most_popular_pers", "knn_score_avg", "attention_knn"),
     *("debiased_knn", "scale_shift", "linmap", "linmap_emb", "embedding_avg", "attention_emb", "magnitude_scaling"),
     *("dropoutnet", "logreg_calib", "stacking", "stacking_plus", "kernel_ridge", "ease_prior", "ensemble"),
-    {"name": "content_knn", "grid": {"k": [10, 40, 160, 640, None]}},
+    "content_knn",
 ]
+METHODS = [{"name": name, "grid": GRIDS[name]} if name in GRIDS else name for name in NAMES]
 ALS = {"name": "als", "params": {"factors": 8, "iterations": 4}}
 DONORS = [ALS, {"name": "bpr", "params": {"factors": 8, "iterations": 10}}, "ease"]
 SPLITS = {

@@ -12,8 +12,11 @@ from click.testing import CliRunner
 import coldray
 from coldray.analysis import intervals
 from coldray.cli import main
+from coldray.methods import METHODS
+from coldray.results.continuing import with_defaults_of
+from coldray.study.file import build_study
 from tests.release.recorded import assert_same_numbers, with_possible_gains
-from tests.release.studies import RECORDED
+from tests.release.studies import GRIDS, RECORDED
 
 
 @pytest.fixture
@@ -115,6 +118,35 @@ def test_it_keeps_its_draw_and_says_what_that_costs(root):
         assert "Release 0.1.0 began this folder" in done.stderr and "The draw is joint" in done.stderr
     anew = cli("run", root / "results.yaml", "--serial", "--out", root / "anew")
     assert "0.1.0" not in anew.stderr and "joint" not in anew.stderr
+
+
+def grids_of(folder):
+    return {entry["method"]: entry["grid"] for entry in json.loads((folder / "manifest.json").read_text())["entries"]}
+
+
+def default_grid(name):
+    return {key: list(values) for key, values in METHODS[name].grid.items()}
+
+
+def test_it_keeps_its_grids_and_a_new_study_has_the_wider_ones(root):
+    for out in ("results", "anew"):
+        cli("run", root / "results.yaml", "--serial", "--out", root / out)
+    assert grids_of(root / "results") == grids_of(RECORDED / "results")
+    assert grids_of(root / "anew")["stacking_plus"] == default_grid("stacking_plus") != GRIDS["stacking_plus"]
+
+
+@pytest.mark.parametrize("name", GRIDS)
+def test_a_method_that_ran_on_the_releases_grid_keeps_it_and_one_that_is_added_does_not(name):
+    manifest = coldray.load(RECORDED / "results")._reduction.manifest
+    study = build_study({"data": {"interactions": "a.csv", "items": "b.csv"}, "methods": [name]}, {})
+    ran = manifest.entries[-1].model_copy(update={"method": name, "name": name, "grid": GRIDS[name]})
+    kept, added = (
+        with_defaults_of(manifest.model_copy(update={"entries": entries}), study).methods[0].grid
+        for entries in ([ran], [])
+    )
+    # The order of the keys is part of a cell's fingerprint.
+    assert list(kept.items()) == list(GRIDS[name].items()) and added is None
+    assert all(set(values) < set(default_grid(name)[key]) for key, values in kept.items())
 
 
 def test_asking_it_for_the_separate_draw_is_refused(root):
