@@ -71,6 +71,11 @@ class Estimate:
         of_splits = ratio((self.over_items + self.over_seeds) ** 2, self.split_freedom)
         return np.nan_to_num(ratio(self.variance**2, of_splits + self.over_users**2 / self.user_freedom), nan=1)
 
+    def at(self, *index: Any) -> "Estimate":
+        """Part of it."""
+        shape = np.shape(self.mean)
+        return Estimate(**{name: np.broadcast_to(values, shape)[index] for name, values in vars(self).items()})
+
     def with_more_seeds(self, times: Any) -> "Estimate":
         """What `times` as many seeds would give, if they showed the same mean and spreads."""
         return replace(
@@ -115,6 +120,7 @@ class _SplitTerms:
     monte_carlo: Any
     over_seeds: Any
     freedom: Any
+    as_training_too: float = _AS_TRAINING_TOO
 
 
 def estimate(series: Series, design: "Design", share: np.ndarray | None = None) -> Estimate:
@@ -140,7 +146,7 @@ def estimate(series: Series, design: "Design", share: np.ndarray | None = None) 
         splits=_count(values),
         mean=mean_of_known(values),
         sd=np.sqrt(variance_of_known(values)),
-        over_items=_AS_TRAINING_TOO * (terms.items - both) + both,
+        over_items=terms.as_training_too * (terms.items - both) + both,
         over_seeds=terms.over_seeds,
         over_users=users - both,
         split_freedom=terms.freedom,
@@ -175,11 +181,15 @@ def _of_draws(values: np.ndarray, share: np.ndarray) -> _SplitTerms:
 
 
 def _of_windows(values: np.ndarray) -> _SplitTerms:
-    """Each window is another time with other items. Seeds only train again, so none of this is theirs to remove."""
+    """Each window has other items, and other training data too. Seeds only train again, and remove none of this."""
     windows = _count(values)
-    items, unknown = ratio(variance_of_known(values), windows), np.full(values.shape[1:], np.nan)
     return _SplitTerms(
-        items=items, to_both=ratio(np.ones(()), windows), monte_carlo=unknown, over_seeds=0.0, freedom=windows - 1
+        items=ratio(variance_of_known(values), windows),
+        to_both=ratio(np.ones(()), windows),
+        monte_carlo=np.full(values.shape[1:], np.nan),
+        over_seeds=0.0,
+        freedom=windows - 1,
+        as_training_too=1.0,
     )
 
 

@@ -12,7 +12,7 @@ from coldray.analysis.overall import Overall
 from coldray.analysis.ruling import ALPHA
 from coldray.analysis.verdict import Verdict, decide, most_promising
 from coldray.analysis.whole_list import Served, WholeList
-from coldray.policies.lists import BLEND, CEILING, NONE, RAW
+from coldray.policies.lists import BLEND, CEILING, NONE, RAW, SLOTS
 
 _WINDOWS_FOR_A_TREND = 4
 
@@ -81,7 +81,7 @@ def _policies(
 
 
 def _spelled(served: Served, k: int) -> str:
-    _, slots, places = served.policy.partition("slots=")
+    _, slots, places = served.policy.partition(SLOTS)
     return f"{served.policy} ({places} of {k} places)" if slots else f"{served.policy} ({_places(served)})"
 
 

@@ -1,6 +1,6 @@
 """The whole list of a launch: each entry beside each donor, under each policy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from coldray.analysis.cells import Cells, mean_of_known, over_repeats
 from coldray.analysis.intervals import Estimate, Series, estimate, over_users
 from coldray.metrics.sums import Sums, ratio
-from coldray.policies.lists import NONE, SCOPES
+from coldray.policies.lists import BLEND, NONE, SCOPES, SLOTS
 from coldray.scenarios.whole_list import WHOLE_LIST, list_headings
 
 _KEYS = ["donor", "method", "policy", "scope", "metric"]
@@ -83,17 +83,32 @@ class WholeList:
         none = self.policies.index(NONE)
         return pairing.series - pairing.series.at(slice(none, none + 1))
 
+    def _mean_gains(self, pairing: Pairing) -> Estimate:
+        """`blend` often leaves every list alone, and windows that all agree would then claim certainty.
+
+        Another window may yet set it off, with Laplace's chance of 1 / (windows + 2), and to about the effect of the
+        fewest slots. Its variance is at least what that gives.
+        """
+        gains = self._gains(pairing)
+        found = estimate(gains, self.cells.manifest.design)
+        if not self.policies[1].startswith(SLOTS):
+            return found
+        windows = np.maximum(found.splits[1], 1)
+        is_blend = np.array([policy == BLEND for policy in self.policies])[:, None, None]
+        least = is_blend * np.nan_to_num(mean_of_known(gains.values[:, 1] ** 2)) / (windows * (windows + 2))
+        return replace(found, over_items=found.over_items + np.maximum(least - found.variance, 0))
+
     def served(self, entry: int, donor: str) -> dict[str, Served]:
         """By policy, for all labels and the list's `metric`. It is empty where the pair has no result."""
         if (pairing := self.pairings.get((entry, donor))) is None:
             return {}
         at = SCOPES.index("all"), self.metrics.index(self.metric)
         gains, floors = self._gains(pairing), pairing.series.at(self.policies.index(NONE), *at).values
-        found = {}
+        found, means = {}, self._mean_gains(pairing)
         for place, policy in enumerate(self.policies):
             own, shares = gains.at(place, *at), mean_of_known(np.stack([pairing.new_share, pairing.reach], axis=1))
             if not np.isnan(shares[0, place]):
-                gain = estimate(own, self.cells.manifest.design)
+                gain = means.at(place, *at)
                 floor, changes = float(mean_of_known(floors)), ratio(own.values, floors)
                 found[policy] = Served(policy, floor, gain, changes, *map(float, shares[:, place]))
         return found
@@ -109,7 +124,7 @@ class WholeList:
     def table(self) -> pd.DataFrame:
         tables = []
         for key, pairing in self.pairings.items():
-            level, gain = (estimate(one, self.cells.manifest.design) for one in (pairing.series, self._gains(pairing)))
+            level, gain = estimate(pairing.series, self.cells.manifest.design), self._mean_gains(pairing)
             numbers = [level.mean, *level.interval(0, 1), gain.mean, *gain.interval(-1, 1)]
             tables.append(self._rows(key, LAUNCH[5:], [*numbers, mean_of_known(pairing.new_share)[:, None, None]]))
         return _joined(tables, LAUNCH)

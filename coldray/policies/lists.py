@@ -9,12 +9,13 @@ from coldray.metrics.places import rank_sums
 from coldray.policies.leaders import Leaders
 
 NONE, RAW, BLEND, CEILING = "none", "raw", "blend", "ceiling"
+SLOTS = "slots="
 SCOPES = ("all", "new", "old")
 _OLD, _NEW = 0, 1
 
 
 def slots_policy(places: int) -> str:
-    return f"slots={places}"
+    return f"{SLOTS}{places}"
 
 
 def list_metrics(k: int) -> list[str]:

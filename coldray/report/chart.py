@@ -94,7 +94,8 @@ class Chart(Figure):
 class Frame:
     """Lays a figure out from measured text, which is several times faster than a layout engine.
 
-    With `rows`, row i is at y = i from the top, and is `row_height` points high. Without, `y_axis` is that axis's width.
+    With `rows`, row i is at y = i from the top, and is `row_height` points high.
+    Without them, `y_axis` is the width of that axis.
     """
 
     def __init__(
