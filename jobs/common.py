@@ -2,12 +2,22 @@
 
 import argparse
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+import pandas as pd
+
 import coldray
+from coldray.api.studies import read_study
+from coldray.study.settings import Study
+
+# The options that are keys of a study. A script may lack some of them.
+_KEYS = ("out", "seeds", "methods", "scenario", "windows", "cutoffs", "slots", "reveal")
 
 
-def parser(description: str | None) -> argparse.ArgumentParser:
+def parser(description: str | None, *, cuts_time: bool = False) -> argparse.ArgumentParser:
+    """A script that `cuts_time` by options of its own does not get those for a launch's windows."""
     made = argparse.ArgumentParser(description=description)
     made.add_argument("study", help="a study file")
     made.add_argument("--data", help="the folder or URI that holds the study's tables")
@@ -15,6 +25,12 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     made.add_argument("--seeds", type=int, help="run seeds 0 to N - 1")
     made.add_argument("--methods", type=names, help="methods, separated by commas")
     made.add_argument("--serial", action="store_true", help="run without Ray")
+    made.add_argument("--scenario", help="cold, launch or warmup; by default the study's")
+    if not cuts_time:
+        made.add_argument("--windows", type=int, help="the tested windows of a launch")
+        made.add_argument("--cutoffs", type=names, help="or times, with a window between each two; the first validates")
+    made.add_argument("--slots", type=numbers, help="a launch's places for new items, separated by commas")
+    made.add_argument("--reveal", type=numbers, help="the steps of a warm-up, separated by commas")
     return made
 
 
@@ -22,17 +38,46 @@ def names(text: str) -> list[str]:
     return text.split(",")
 
 
-def run(options: argparse.Namespace, **settings: Any) -> coldray.Results:
-    """Run the study and print its results. Bad input ends the job with one message and status 2."""
-    given = {"out": options.out, "seeds": options.seeds, "methods": options.methods, **settings}
-    given = {key: value for key, value in given.items() if value is not None}
+def numbers(text: str) -> list[int]:
+    return [int(one) for one in names(text)]
+
+
+@contextmanager
+def bad_input_ends() -> Iterator[None]:
+    """Bad input ends the job with one message and status 2."""
     try:
-        results = coldray.run(options.study, data_folder=options.data, serial=options.serial, **given)
+        yield
     except coldray.InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+
+
+@bad_input_ends()
+def study_of(options: argparse.Namespace) -> Study:
+    """The study file's settings, under the scenario that is to run. No table is read."""
+    return read_study(options.study, options.data, **({"scenario": options.scenario} if options.scenario else {}))
+
+
+@bad_input_ends()
+def run(options: argparse.Namespace, **settings: Any) -> coldray.Results:
+    """Run the study and print its results. `settings` override the options, and None takes one away."""
+    given = {key: getattr(options, key, None) for key in _KEYS} | settings
+    given = {key: value for key, value in given.items() if value is not None}
+    results = coldray.run(options.study, data_folder=options.data, serial=options.serial, **given)
     print(results, end="\n\n")
     return results
+
+
+def judged(table: pd.DataFrame, results: coldray.Results) -> pd.DataFrame:
+    """The rows of a launch's or a warm-up's table that its verdict goes by, but for `none`, which gains nothing."""
+    metrics = list(table["metric"].unique())
+    usable = [one for one in metrics if one == results.verdict.metric] or [one for one in metrics if "ndcg" in one]
+    rows = table[table["metric"].isin(usable[-1:])]
+    return rows.query("scope == 'all' and policy != 'none'") if "policy" in rows else rows
+
+
+def show(title: str, table: pd.DataFrame) -> None:
+    print(title, table.round(4).to_string(na_rep=""), sep="\n", end="\n\n")
 
 
 def finish(*results: coldray.Results) -> None:

@@ -1,13 +1,19 @@
 """Run every donor with every method, and show the matrix."""
 
-from common import finish, names, parser, run
+from common import finish, judged, names, parser, run, show, study_of
 
 arguments = parser(__doc__)
 arguments.add_argument("--donors", type=names, default=["als", "bpr", "ease"], help="donors, separated by commas")
 arguments.set_defaults(methods=["knn_score_avg", "attention_knn", "linmap", "magnitude_scaling", "stacking_plus"])
 options = arguments.parse_args()
 
-results = run(options, donors=options.donors)
+scenario, results = study_of(options).scenario, run(options, donors=options.donors)
 matrix = results.summary(results.verdict.metric).pivot(index="method", columns="donor", values="mean")
 print(matrix.round(4).to_string(na_rep=""))
+if scenario == "launch":
+    gains = judged(results.launch(), results).pivot(index=["method", "policy"], columns="donor", values="gain")
+    show("\nThe whole list's gain over the donor's own", gains)
+elif scenario == "warmup":
+    curves = judged(results.warmup(), results)
+    show("\nAs interactions arrive", curves.pivot(index=["method", "donor", "ranker"], columns="reveal", values="mean"))
 finish(results)

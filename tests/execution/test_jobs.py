@@ -1,5 +1,6 @@
 """The job scripts, their study files and the cluster files."""
 
+import json
 import re
 import runpy
 import shlex
@@ -20,24 +21,102 @@ ROOT = Path(__file__).parents[2]
 JOBS = ROOT / "jobs"
 
 
+@pytest.fixture
+def job(files, tmp_path, monkeypatch, capsys):
+    """Runs a script on a small study with these keys too, and gives all that it printed."""
+
+    def run(script, *options, status=0, **keys):
+        given = {"data": {"interactions": "interactions.csv", "items": "items.csv"}, "donors": [SMALL_ALS], "seeds": 1}
+        (tmp_path / "study.yaml").write_text(yaml.safe_dump(given | keys))
+        common = [tmp_path / "study.yaml", "--data", Path(files[0]).parent, "--out", tmp_path / "out", "--serial"]
+        monkeypatch.setattr(sys, "argv", [script, *map(str, common), "--methods", "linmap", *options])
+        monkeypatch.syspath_prepend(JOBS)
+        with pytest.raises(SystemExit) as ended:
+            runpy.run_path(str(JOBS / script))
+        assert ended.value.code == status
+        captured = capsys.readouterr()
+        return captured.err + captured.out
+
+    return run
+
+
+@pytest.fixture
+def without_reports(monkeypatch):
+    """Drawing a report takes longer than these studies do."""
+    monkeypatch.setattr("coldray.api.studies.write_outputs", lambda *arguments: None)
+
+
 @pytest.mark.parametrize(
     ("script", "options", "shown"),
     [
         ("study.py", [], "Verdict"),
         ("variance.py", ["--seeds", "2"], "training seed"),
         ("matrix.py", ["--donors", "als,ease"], r"donor\s+als\s+ease\s+none"),
-        ("rolling.py", ["--cutoffs", "2022-06-01,2023-01-01"], r"2022-06-01\s+2023-01-01"),
     ],
 )
-def test_a_job_script_runs_on_a_laptop(files, tmp_path, monkeypatch, capsys, script, options, shown):
-    given = {"data": {"interactions": "interactions.csv", "items": "items.csv"}, "donors": [SMALL_ALS], "seeds": 1}
-    (tmp_path / "study.yaml").write_text(yaml.safe_dump(given))
-    common = [tmp_path / "study.yaml", "--data", Path(files[0]).parent, "--out", tmp_path / "out", "--serial"]
-    monkeypatch.setattr(sys, "argv", [script, *map(str, common), "--methods", "linmap", *options])
-    monkeypatch.syspath_prepend(JOBS)
-    with pytest.raises(SystemExit) as ended:
-        runpy.run_path(JOBS / script)
-    assert ended.value.code == 0 and re.search(shown, capsys.readouterr().out)
+def test_a_job_script_runs_on_a_laptop(job, script, options, shown):
+    assert re.search(shown, job(script, *options))
+
+
+@pytest.mark.parametrize(
+    ("script", "options", "shown"),
+    [
+        ("study.py", "--scenario launch --cutoffs 2022-03-01,2022-06-01,2023-01-01 --slots 3", "slots=3"),
+        ("variance.py", "--scenario launch --windows 2 --re 1", r"over windows\n\s+mean\s+std"),
+        ("variance.py", "--scenario warmup --reveal 0,3 --seeds 1", r"interval\nreveal\s+0\s+3\n"),
+        ("matrix.py", "--scenario launch --windows 2 --donors ease,trending", r"own\ndonor\s+ease\s+trending\n"),
+        ("matrix.py", "--scenario warmup --reveal 0,3 --donors ease", r"linmap\s+ease\s+donor\s+0\.\d+\s+0\.\d+"),
+    ],
+)
+def test_a_job_script_shows_what_its_scenario_has(job, without_reports, script, options, shown):
+    assert re.search(shown, job(script, *options.split(), split={"folds": 2}, tune=False))
+
+
+def test_rolling_writes_a_temporal_study_for_each_cutoff_and_then_names_the_launch(job, without_reports, tmp_path):
+    printed = job("rolling.py", "--cutoffs", "2022-06-01,2023-01-01")
+    assert re.search(r"2022-06-01\s+2023-01-01", printed)
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["2022-06-01", "2023-01-01"]
+    split = yaml.safe_load((tmp_path / "out" / "2023-01-01" / "study.yaml").read_text())["split"]
+    assert (split["kind"], split["cutoff"], split["horizon"]) == ("temporal", "2023-01-01", "60 days")
+    assert shlex.split(printed.splitlines()[-1])[2:] == [*sys.argv[1:], "--scenario", "launch"]
+
+
+@pytest.mark.parametrize(("options", "keys"), [(["--scenario", "launch"], {}), ([], {"scenario": "launch"})])
+def test_in_a_rolling_launch_each_cutoff_starts_a_tested_window(job, without_reports, tmp_path, options, keys):
+    printed = job("rolling.py", "--cutoffs", "2023-01-01,2022-06-01", "--horizon", "90", *options, **keys, tune=False)
+    bounds = json.loads((tmp_path / "out" / "manifest.json").read_text())["fixed"]["launch"]["cutoffs"]
+    assert [bound[:10] for bound in bounds] == ["2022-03-03", "2022-06-01", "2023-01-01", "2023-04-01"]
+    results = coldray.load(tmp_path / "out")
+    among = results.per_split("ndcg@10").pivot(index="fold", columns="method", values="value")
+    whole = results.windows("ndcg@10").query("method == 'linmap' and policy == 'blend' and scope == 'all'")
+    for row, gains in (("linmap", among["linmap"] - among["grouped_most_popular_pers"]), ("blend", whole["gain"])):
+        shown = re.search(
+            rf"by window\n(?:.+\n)*?.*linmap +(?:{row} +)?(\S+) +(\S+)\n", printed.split("own, ")[row == "blend"]
+        )
+        assert list(map(float, shown.groups())) == pytest.approx(list(gains), abs=1e-4)
+    assert "--scenario launch" not in printed
+
+
+def test_rolling_adds_a_warm_up_even_to_a_study_file_with_a_temporal_split(job, without_reports, tmp_path):
+    options = ["--scenario", "launch", "--cutoffs", "2022-06-01", "--warmup", "--reveal", "0,3"]
+    printed = job("rolling.py", *options, split={"kind": "temporal", "cutoff": 0.2, "folds": 2}, tune=False)
+    assert set(coldray.load(tmp_path / "out" / "warmup").warmup()["reveal"]) == {0, 3}
+    assert len(coldray.load(tmp_path / "out").launch()) and not re.search("split.kind|no effect", printed)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--scenario launch --cutoffs soon", "--cutoffs: 'soon' is not a time"),
+        ("--scenario launch --cutoffs 2022-06-01 --horizon 2months", "Months and years differ"),
+        ("--scenario warmup --cutoffs 2022-06-01", "--warmup to add one"),
+        ("--scenario lunch --cutoffs 2022-06-01", "Did you mean"),
+        ("--reveal 0,3 --cutoffs 2022-06-01", "Add --warmup"),
+    ],
+)
+def test_rolling_refuses_bad_options_before_it_writes(job, tmp_path, options, message):
+    assert message in job("rolling.py", *options.split(), status=2)
+    assert not (tmp_path / "out").exists()
 
 
 def write_dat(table, path, encoding):
