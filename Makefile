@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/coldray demo
 
 test: .venv/installed-dev
-	PATH="$(CURDIR)/$(BIN):$$PATH" pytest --numprocesses 2
+	PATH="$(CURDIR)/$(BIN):$$PATH" pytest --numprocesses 2 --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

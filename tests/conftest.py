@@ -1,10 +1,14 @@
 import os
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from hypothesis import settings
 
 import coldray
+from coldray.execution.embedded import embedded_ray, keeping_signals
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -36,3 +40,32 @@ def files(tables, tmp_path_factory):
 @pytest.fixture(autouse=True)
 def no_outside_cluster(monkeypatch):
     monkeypatch.delenv("RAY_ADDRESS", raising=False)
+
+
+@pytest.fixture
+def no_outputs(monkeypatch):
+    """For a test that reads no table and no report from its folders: writing them takes longer than its studies."""
+    monkeypatch.setattr("coldray.api.studies.write_outputs", lambda *arguments: None)
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """For a test that looks at no figure: drawing them takes longer than its studies."""
+    monkeypatch.setattr("coldray.report.figures.draw", _nothing_to_draw)
+
+
+def _nothing_to_draw(standings, name):
+    from coldray.report.figures import NothingToDraw
+
+    raise NothingToDraw("this test draws no figure")
+
+
+@pytest.fixture(scope="module")
+def shared_ray():
+    """One Ray for a module's tests, with two CPUs and a GPU in name. Each start costs tens of seconds."""
+    import ray
+
+    with patch.object(ray, "init", partial(ray.init, num_gpus=1)), ExitStack() as stack:
+        with keeping_signals():
+            stack.enter_context(embedded_ray(2))
+        yield

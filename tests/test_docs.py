@@ -2,22 +2,27 @@
 
 import os
 import re
+import runpy
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_limits
 
 import coldray
 from coldray.limits import LIMITS
 from coldray.methods import METHODS
 from coldray.study.settings import Study
+from tests.support import cli
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These install the project, run this very suite, or take many minutes.
 NOT_HERE = re.compile(r"^(make|pip|git|cd) |benchmarks/")
+PLAIN = re.compile(r"(coldray|python \S+\.py)( [^|&;<>*(`]*)?(#.*)?")
 
 
 def blocks(page):
@@ -25,7 +30,7 @@ def blocks(page):
 
 
 @pytest.fixture
-def folder(tmp_path):
+def folder(tmp_path, monkeypatch, shared_ray):
     interactions, items = coldray.synthetic(250, 160, 5_000, signal=0.9)
     items = items.assign(title=items["title"] + " (" + items["released"].dt.year.astype(str) + ")")
     items = items[["item_id", "title", "genres"]]
@@ -34,30 +39,56 @@ def folder(tmp_path):
     items.head(3).assign(item_id=["a", "b", "c"]).to_csv(tmp_path / "new_movies.csv", index=False)
     (tmp_path / "movies.dat").write_text("".join("::".join(map(str, row)) + "\n" for row in items.to_numpy()))
     (tmp_path / "jobs").symlink_to(ROOT / "jobs")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("DATA", str(tmp_path))
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     return tmp_path
+
+
+def run_script(path, *arguments):
+    # A script may limit the threads of the process that it runs in.
+    with pytest.MonkeyPatch.context() as patch, threadpool_limits(None):
+        patch.setattr(sys, "argv", [path, *arguments])
+        patch.syspath_prepend(Path(path).absolute().parent)
+        try:
+            runpy.run_path(path, run_name="__main__")
+        except SystemExit as ended:
+            assert not ended.code, path
+
+
+def run_shell(code):
+    """Plain calls of coldray or of a script run in this process, on its Ray: each would take many seconds to start."""
+    lines = [line for line in code.replace("\\\n", " ").splitlines() if line and not NOT_HERE.search(line)]
+    if not all(map(PLAIN.fullmatch, lines)):
+        subprocess.run(["bash", "-ec", "\n".join(lines)], check=True)
+        return
+    for program, *arguments in (shlex.split(os.path.expandvars(line), comments=True) for line in lines):
+        if program == "python":
+            run_script(*arguments)
+        else:
+            done = cli(*arguments)
+            assert done.exit_code == 0, f"{arguments}\n{done.output}"
 
 
 def follow(page, folder):
     """A block that starts with a file's name in a comment is saved as that file. Any other is run."""
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment, python = {**os.environ, "PATH": path, "DATA": str(folder)}, []
-
-    def run(*command):
-        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-        assert done.returncode == 0, f"{command[-1]}\n{done.stdout}\n{done.stderr}"
-
+    python = []
     for language, code in blocks(page):
         if named := re.match(r"# (\w+\.(?:py|yaml))\n", code):
             (folder / named[1]).write_text(code)
         elif language == "yaml":
             (folder / "shown.yaml").write_text(code)
-            run("coldray", "run", "shown.yaml", "--serial", "--seeds", "1", "--no-tune")
+            run_shell("coldray run shown.yaml --serial --seeds 1 --no-tune")
         elif language == "python":
             python.append(code)
         else:
-            run("bash", "-ec", "\n".join(line for line in code.splitlines() if not NOT_HERE.search(line)))
-    if python:
-        run("python", "-c", "\n".join(python))
+            run_shell(code)
+    (folder / "shown.py").write_text("\n".join(python))
+    run_script("shown.py")
+
+
+def test_the_command_is_installed():
+    assert "Usage: coldray" in subprocess.check_output([Path(sys.executable).with_name("coldray"), "--help"], text=True)
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p) and p.name != "own-models.md"], ids=lambda p: p.name)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from coldray.analysis.intervals import holm
 from coldray.analysis.overall import Overall
@@ -128,7 +127,10 @@ def _trend(by_window: np.ndarray, what: str, spec: str) -> Iterator[str]:
     """A sentence, if a straight line through the windows clearly rises or falls."""
     windows = np.flatnonzero(~np.isnan(by_window))
     if len(windows) >= _WINDOWS_FOR_A_TREND and np.ptp(values := by_window[windows]) > 1e-9:
-        line = stats.linregress(windows, values)
+        # It takes a second to import, which only a launch should pay.
+        from scipy.stats import linregress
+
+        line = linregress(windows, values)
         if line.pvalue < ALPHA:
             way = "rises" if line.slope > 0 else "falls"
             first, last = format(values[0], spec), format(values[-1], spec)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.stats import kruskal, spearmanr
+from scipy import special
 
 from coldray.data.dataset import Dataset, Feature, is_present
 
@@ -54,15 +54,17 @@ def _correlation(measure: np.ndarray, popularity: np.ndarray) -> float:
     measure, popularity = measure[known], popularity[known]
     if len(measure) < 2 or np.ptp(measure) == 0 or np.ptp(popularity) == 0:
         return 0.0
-    correlation = float(spearmanr(measure, popularity).statistic)
+    correlation = float(np.corrcoef(pd.Series(measure).rank(), pd.Series(popularity).rank())[0, 1])
     return correlation if abs(correlation) * np.sqrt(len(measure) - 1) >= _STANDARD_ERRORS else 0.0
 
 
 def _correlation_ratio(labels: np.ndarray, popularity: np.ndarray) -> float:
     """The root of the share of popularity ranks that the labels explain, less what chance explains."""
-    groups = [group for _, group in pd.Series(popularity).groupby(["|".join(row) for row in labels])]
-    if not 1 < len(groups) < len(labels) or np.ptp(popularity) == 0:
+    ranks = pd.Series(popularity).rank()
+    groups = ranks.groupby(["|".join(row) for row in labels])
+    if not 1 < groups.ngroups < len(labels) or np.ptp(popularity) == 0:
         return 0.0
-    test = kruskal(*groups)
-    explained = (test.statistic - len(groups) + 1) / (len(labels) - len(groups))
-    return float(np.sqrt(explained)) if test.pvalue < 5e-4 else 0.0
+    # Kruskal and Wallis's statistic. scipy.stats has it, and would add a second to every process's start.
+    statistic = (len(ranks) - 1) * groups.transform("mean").var() / ranks.var()
+    explained = (statistic - groups.ngroups + 1) / (len(labels) - groups.ngroups)
+    return float(np.sqrt(explained)) if special.chdtrc(groups.ngroups - 1, statistic) < 5e-4 else 0.0

@@ -27,7 +27,7 @@ def embedded_ray(cpus: int | None) -> Iterator[None]:
     settings = {**defaults, **os.environ, **_QUIET}
     with ExitStack() as stack:
         import ray
-        from ray._private import node, ray_constants
+        from ray._private import node, ray_constants, utils
         from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
         stack.enter_context(patch.dict(os.environ, settings))
@@ -37,9 +37,14 @@ def embedded_ray(cpus: int | None) -> Iterator[None]:
         AuthenticationTokenLoader.instance().reset_cache()
         stack.callback(AuthenticationTokenLoader.instance().reset_cache)
         stack.callback(ray.shutdown)
-        # The dashboard process starts even with include_dashboard=False, and asks cloud metadata addresses
-        # which cloud it is on. No public switch stops that.
-        with patch.object(node.Node, "start_api_server", lambda *args, **kwargs: None):
+        with (
+            # The dashboard process starts even with include_dashboard=False, and asks cloud metadata addresses
+            # which cloud it is on. No public switch stops that.
+            patch.object(node.Node, "start_api_server", lambda *args, **kwargs: None),
+            # The autoscaler's monitor, and the agent's modules for a dashboard, take seconds to start and have no use.
+            patch.object(node.Node, "start_monitor", lambda *args, **kwargs: None),
+            patch.object(utils, "get_dashboard_dependency_error", ImportError),
+        ):
             ray.init(address="local", num_cpus=cpus, include_dashboard=False, logging_level=logging.ERROR)
         yield
 

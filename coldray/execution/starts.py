@@ -9,8 +9,6 @@ from typing import Any, NamedTuple
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from coldray.metrics.ranking import compile_kernel
-
 _POLL_SECONDS = 0.25
 
 
@@ -47,6 +45,9 @@ class Starts:
 
     def announcing(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """The same function, which first says that it has started."""
+        # Not at the top: the board's process imports this module, and needs none of the numerical libraries.
+        from coldray.metrics.ranking import compile_kernel
+
         board, witnessed = self._board, self._witnessed
 
         @wraps(function)

@@ -6,8 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.special import expit
-from sklearn.isotonic import IsotonicRegression
-from sklearn.linear_model import LogisticRegression
 
 from coldray.core.scores import Scores, checked_block, row_blocks
 
@@ -19,6 +17,9 @@ _MOST_PAIRS = 2_000_000
 
 def platt(scores: np.ndarray, labels: np.ndarray) -> Calibrator:
     """A logistic curve. It never falls, so it keeps the order."""
+    # scikit-learn takes over a second to import, and most studies never calibrate.
+    from sklearn.linear_model import LogisticRegression
+
     centre, spread = scores.mean(), scores.std() or 1.0
     model = LogisticRegression(solver="newton-cholesky").fit(((scores - centre) / spread)[:, None], labels)
     slope, intercept = model.coef_[0, 0], model.intercept_[0]
@@ -29,6 +30,8 @@ def platt(scores: np.ndarray, labels: np.ndarray) -> Calibrator:
 
 def isotonic(scores: np.ndarray, labels: np.ndarray) -> Calibrator:
     """The best rising step function, with each step shrunk a little to the base rate, to keep it off 0 and 1."""
+    from sklearn.isotonic import IsotonicRegression
+
     fitted = IsotonicRegression().fit_transform(scores, labels)
     levels, step, sizes = np.unique(fitted, return_inverse=True, return_counts=True)
     starts = np.full(len(levels), np.inf)

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from sklearn.linear_model import PoissonRegressor
 
 from coldray.policies.leaders import Leaders, Side
 
@@ -42,6 +41,9 @@ class ChanceModel:
         users = np.nonzero(leaders.filled)[0]
         if not len(users):
             return None
+        # scikit-learn takes over a second to import, which only a launch should pay.
+        from sklearn.linear_model import PoissonRegressor
+
         x, y = _signals(leaders, leaders)[leaders.filled], (leaders.chances * worth[:, None])[leaders.filled]
         y = y + _PRIOR_HITS / len(y)
         # The penalty is a standard normal prior on the two slopes.

@@ -12,6 +12,8 @@ from coldray.cli import main
 from coldray.execution.runner import Runner
 from coldray.methods import METHODS
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 QUICK = ["--serial", "--seeds", "1", "--methods", "content_knn", "--no-tune"]
 
 
@@ -59,6 +61,7 @@ def test_failed_cells_give_status_1_and_the_rest_is_saved(files, tmp_path):
         ({"data": {"features": {"title": "txet"}}}, "data.features.title.kind: must be 'category', "),
         ({"metods": []}, "unknown key 'metods'. Did you mean 'methods'?"),
         ({"split": {"fold": 3}}, "split: unknown key 'fold'. Did you mean 'folds'?"),
+        ({"split": {"kind": "temporl"}}, "Did you mean 'temporal'?"),
         ({"split": {"cutoff": "2020-01-01"}}, "only in kind: temporal"),
         ({"split": {"kind": "temporal", "cutoff": "banana"}}, "split.cutoff"),
         ({"split": {"kind": "temporal", "cutoff": 0.2, "folds": 1}}, "split.folds: must be greater than or equal to 2"),

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import coldray
 from coldray.cli import main
 from tests.support import quick
+
+pytestmark = pytest.mark.usefixtures("no_figures")
 
 
 @pytest.fixture(scope="module")
@@ -110,3 +114,39 @@ def test_a_refit_runs_on_one_thread_as_the_study_did(launch):
     results = quick(launch[0], methods=[ScoresItsThreads()])
     with threadpool_limits(2):
         assert set(results.predict(launch[1], method="ScoresItsThreads")["score"]) == {1}
+
+
+class NeedsTwoCpus(ScoresItsThreads):
+    needs = coldray.Needs(cpus=2)
+
+
+class DonorOfItsThreads:
+    needs = coldray.Needs(cpus=2)
+
+    def fit(self, warm, rng):
+        return np.full(warm.weights.shape, float(max(pool["num_threads"] for pool in threadpool_info())))
+
+
+def test_a_refit_gives_a_method_and_a_donor_a_thread_for_each_cpu_that_they_need(launch):
+    methods = [NeedsTwoCpus(), "knn_score_avg"]
+    results = quick(launch[0], methods=methods, donors=[DonorOfItsThreads()], folds=2, cpus=2)
+    with threadpool_limits(1):
+        for method in ("NeedsTwoCpus", "knn_score_avg"):
+            np.testing.assert_allclose(results.predict(launch[1], method=method)["score"], 2, rtol=1e-5)
+
+
+class CountsItsWarmItems:
+    """Takes validation items where there are any, and does without them otherwise."""
+
+    needs_donor = False
+
+    def fit(self, train, rng):
+        with suppress(coldray.Unsupported):
+            assert len(train.validation.content)
+        return lambda cold: np.full((train.warm.users, len(cold)), float(len(train.warm.content)))
+
+
+def test_a_method_that_can_do_without_validation_items_is_refitted_on_all_the_data(launch):
+    old, new, _ = launch
+    top = quick(old, methods=[CountsItsWarmItems()], folds=2).predict(new, method="CountsItsWarmItems")
+    assert set(top["score"]) == {old[0]["item_id"].nunique()}

@@ -10,6 +10,8 @@ import yaml
 import coldray
 from tests.support import cli, quick
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 NOTES_ITS_IMPORT = """
 from pathlib import Path
 from subprocess import Popen

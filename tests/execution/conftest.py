@@ -6,6 +6,7 @@ import sys
 import pytest
 import yaml
 
+import coldray
 from tests.support import SMALL_ALS
 
 GATED = '''
@@ -32,8 +33,7 @@ class Gated:
 '''
 
 
-@pytest.fixture
-def study(files, tmp_path):
+def write_study(files, tmp_path):
     """A study of 30 cells, with a plug-in that no worker can import."""
     (folder := tmp_path / "study").mkdir()
     (tmp_path / "gate").mkdir()
@@ -47,6 +47,23 @@ def study(files, tmp_path):
     }
     (folder / "study.yaml").write_text(yaml.safe_dump(given))
     return folder / "study.yaml"
+
+
+@pytest.fixture
+def study(files, tmp_path):
+    return write_study(files, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def undisturbed(files, tmp_path_factory):
+    """That study's results from a serial run."""
+    return coldray.run(write_study(files, tmp_path_factory.mktemp("undisturbed")), serial=True, quiet=True)
+
+
+@pytest.fixture
+def gate(tmp_path, study):
+    (tmp_path / "gate" / "hold").touch()
+    return tmp_path / "gate"
 
 
 @pytest.fixture

@@ -17,6 +17,8 @@ from ray.autoscaler._private.util import prepare_config, validate_config
 import coldray
 from tests.support import SMALL_ALS
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 ROOT = Path(__file__).parents[2]
 JOBS = ROOT / "jobs"
 

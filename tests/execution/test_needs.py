@@ -1,6 +1,5 @@
 """What a donor or method says that it needs."""
 
-import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,56 +10,6 @@ import coldray
 from coldray import Needs
 from coldray.study.demands import Capacity, unmet_need
 from tests.support import plan_of, quick
-
-ON_RAY = """
-import os, sys, warnings
-import numpy as np
-import ray
-import coldray
-from coldray.execution import cluster
-from coldray.execution.embedded import embedded_ray
-
-class Reports:
-    def __init__(self, **needs):
-        self.needs = coldray.Needs(**needs)
-    def fit(self, given, rng):
-        has = ray.get_runtime_context().get_assigned_resources()
-        raise ValueError(f"cpus {has['CPU']:g}, gpus {has.get('GPU', 0):g}, GiB {has['memory'] // 2**30:g}")
-
-def run(**settings):
-    try:
-        given = {"seeds": 1, "split": {"kind": "holdout"}, "quiet": True, "methods": ["linmap"], **settings}
-        print(*coldray.evaluate(*sys.argv[1:3], **given).cells()["reason"])
-    except coldray.InputError as error:
-        print(error)
-
-honest = ray.init
-ray.init = lambda **options: honest(**options, num_gpus=1)
-with embedded_ray(2):
-    run(methods=[Reports(cpus=2, gpus=0.5, memory=2**30)])
-    run(donors=[Reports(gpus=1)])
-    run(methods=[Reports(gpus=2)], out=sys.argv[3])
-    run(methods=[Reports(cpus=2)], cpus=1)
-cluster.PATIENCE_SECONDS, cluster._REFRESH_SECONDS = 1, 0
-with embedded_ray(0), warnings.catch_warnings(record=True) as caught:
-    run()
-    print(*(one.message for one in caught))
-"""
-
-
-def test_needs_reach_ray_and_those_that_it_cannot_meet_end_in_a_message(files, tmp_path, start):
-    process = start(sys.executable, "-c", ON_RAY, *files, tmp_path / "out")
-    output = process.communicate(timeout=300)[0]
-    for expected in (
-        "ValueError: cpus 2, gpus 0.5, GiB 1",
-        "the donor failed: ValueError: cpus 1, gpus 1, GiB 0",
-        "The method Reports needs 2 GPU(s), and the largest Ray node has 1.",
-        "The method Reports needs 2 CPUs, and the largest Ray node gives it 1.",
-        "has no node with a CPU for tasks. Waiting up to 1 s",
-        "No node came in 1 s.",
-    ):
-        assert expected in output
-    assert not (tmp_path / "out" / "manifest.json").exists()
 
 
 @dataclass(frozen=True)
@@ -85,6 +34,23 @@ def test_more_cpus_than_this_machine_has_are_refused_before_anything_is_written(
     with pytest.raises(coldray.InputError, match="needs 9999 CPUs, and this machine gives it"):
         quick(tables, methods=[CountsThreads(9_999)], out=tmp_path / "out", serial=False)
     assert not (tmp_path / "out").exists()
+
+
+@dataclass(frozen=True)
+class NeedsTwoCpus:
+    needs = Needs(cpus=2)
+    needs_donor = False
+
+    def fit(self, train, rng):
+        return lambda cold: np.zeros((train.warm.users, len(cold)))
+
+
+def test_a_resumed_study_is_refused_only_for_the_needs_of_the_cells_that_are_left(tables, tmp_path, no_outputs):
+    quick(tables, methods=[NeedsTwoCpus()], folds=2, cpus=2, out=tmp_path)
+    resumed = {"methods": [NeedsTwoCpus(), "random"], "folds": 2, "cpus": 1, "out": tmp_path}
+    assert quick(tables, **resumed).cells()["status"].tolist() == ["ok"] * 6
+    with pytest.raises(coldray.InputError, match="NeedsTwoCpus needs 2 CPUs"):
+        quick(tables, **resumed, seeds=2)
 
 
 class NeedsBoth:

@@ -1,4 +1,4 @@
-"""Real Ray, in child processes: equal results, jobs on a cluster, and faults."""
+"""Real Ray, in child processes: signals, jobs on a cluster, and the network."""
 
 import json
 import os
@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -16,56 +15,19 @@ import psutil
 import pytest
 
 import coldray
+from tests.execution.watching import assert_undisturbed, finished, saved, wait_for
 from tests.support import quick
 
 ROOT = Path(__file__).parents[2]
 COLDRAY = (sys.executable, "-m", "coldray")
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 180
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
-    return found
-
-
-def finished(process, status=0):
-    output = process.communicate(timeout=300)[0]
-    assert process.returncode == status, output
-    return output
-
-
-def saved(out):
-    shards = sorted((out / "cells").glob("*.parquet"))
-    return pd.concat(map(pd.read_parquet, shards)) if shards else pd.DataFrame({"method": []})
-
-
-def assert_undisturbed(study, out):
-    """Every cell is stored once, with the bits that a serial run gives."""
-    assert len(saved(out)) == 30 and set(saved(out)["status"]) == {"ok"}
-    found, expected = coldray.load(out), coldray.run(study, serial=True, quiet=True)
-    for table in ("per_split", "buckets", "variance", "tuning"):
-        pd.testing.assert_frame_equal(getattr(found, table)(), getattr(expected, table)(), check_exact=True)
-
-
-@pytest.fixture
-def gate(tmp_path, study):
-    (tmp_path / "gate" / "hold").touch()
-    return tmp_path / "gate"
-
-
-def test_a_killed_worker_changes_nothing(study, gate, tmp_path, start):
-    run = start(*COLDRAY, "run", study, "--out", tmp_path / "out", "--cpus", 2)
-    victim = int(wait_for(lambda: list(gate.glob("waiting-*")))[0].name.split("-")[1])
-    os.kill(victim, signal.SIGKILL)
-    (gate / "hold").unlink()
-    finished(run)
-    assert_undisturbed(study, tmp_path / "out")
+# The same command, less the seconds that it takes to write a report.
+NO_OUTPUTS = "import coldray.api.studies, coldray.cli; coldray.api.studies.write_outputs = print; coldray.cli.main()"
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
-def test_a_stopped_driver_resumes_without_computing_a_saved_cell_again(study, gate, tmp_path, start, how):
+def test_a_stopped_driver_resumes_without_computing_a_saved_cell_again(
+    study, undisturbed, gate, tmp_path, start, how, no_outputs
+):
     out = tmp_path / "out"
     # Tests that run as a shell's background job would pass on its ignoring of Ctrl-C.
     hear = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
@@ -84,12 +46,12 @@ def test_a_stopped_driver_resumes_without_computing_a_saved_cell_again(study, ga
     run.wait()
     for file in gate.iterdir():
         file.unlink()
-    finished(start(*COLDRAY, "run", study, "--out", out, "--serial"))
+    coldray.run(study, out=out, serial=True, quiet=True)
     assert len(list(gate.glob("fit-*"))) == 10 - 3
-    assert_undisturbed(study, out)
+    assert_undisturbed(out, undisturbed)
 
 
-def test_a_job_runs_on_two_nodes_and_a_study_survives_the_loss_of_one(study, tmp_path, start, loopback):
+def test_a_job_runs_on_two_nodes_and_a_study_survives_the_loss_of_one(study, undisturbed, tmp_path, start, loopback):
     cluster = start(sys.executable, Path(__file__).with_name("two_nodes.py"), env=loopback, stderr=None)
     addresses = json.loads(cluster.stdout.readline())
     submit = ("ray", "job", "submit", "--address", addresses["jobs"], "--working-dir", ROOT / "jobs", "--")
@@ -102,13 +64,13 @@ def test_a_job_runs_on_two_nodes_and_a_study_survives_the_loss_of_one(study, tmp
     (gate / "hold").unlink()
     assert "30/30 cells" in finished(job)
     assert saved(tmp_path / "job").query("method == 'Gated'")["node"].nunique() == 2
-    assert_undisturbed(study, tmp_path / "job")
+    assert_undisturbed(tmp_path / "job", undisturbed)
 
     refused = start(*submit, "python", "study.py", study, "--out", "results", env=loopback)
     assert "The output path results is relative" in finished(refused, 1)
 
     (tmp_path / "big.py").write_text("class Big:\n    fit = print\n    def memory(self, size): return 3 * 2**30\n")
-    on_cluster = (*COLDRAY, "run", study, "--address", addresses["ray"])
+    on_cluster = (sys.executable, "-c", NO_OUTPUTS, "run", study, "--address", addresses["ray"])
     big = start(*on_cluster, "--methods", f"{tmp_path}/big.py:Big", "--out", tmp_path / "big", env=loopback)
     assert "the largest Ray node has 2.0 GiB" in finished(big, 2)
 
@@ -121,45 +83,8 @@ def test_a_job_runs_on_two_nodes_and_a_study_survives_the_loss_of_one(study, tmp
     assert cluster.stdout.readline() == "killed\n"
     (gate / "hold").unlink()
     finished(run)
-    assert_undisturbed(study, tmp_path / "lost")
+    assert_undisturbed(tmp_path / "lost", undisturbed)
     finished(cluster)
-
-
-SCRIPT = """
-import os, sys
-import coldray
-
-class Crash:
-    def fit(self, train, rng):
-        os._exit(1)
-
-class Scribble:
-    def fit(self, train, rng):
-        train.factors[0][:] = 0
-
-tables, before = sys.argv[1:3], dict(os.environ)
-settings = {"seeds": 1, "folds": 2, "donors": [{"name": "als", "params": {"factors": 8}}, "ease"], "quiet": True}
-methods = ["linmap", "random", "dropoutnet", "ensemble", "logreg_calib"]
-serial = coldray.evaluate(*tables, methods=methods, serial=True, **settings).per_split()
-on_ray = coldray.evaluate(*tables, methods=[Scribble(), *methods[::-1]], cpus=2, **settings)
-keys = list(serial.columns[:-1])
-assert serial.set_index(keys).sort_index().equals(on_ray.per_split().set_index(keys).sort_index())
-assert "read-only" in on_ray.cells().query("method == 'Scribble'")["reason"].iloc[0]
-assert not {"RAY_AUTH_TOKEN", "OPENBLAS_NUM_THREADS"} & (os.environ.keys() - before.keys())
-
-import ray
-from coldray.execution.embedded import embedded_ray
-
-with embedded_ray(2):
-    crashed = coldray.evaluate(*tables, methods=[Crash()], split={"kind": "holdout"}, seeds=1, quiet=True).cells()
-    assert ray.is_initialized()
-print(crashed[["status", "reason"]].to_csv())
-"""
-
-
-def test_ray_equals_serial_and_a_ray_that_the_caller_started_is_used_and_left_running(files, start):
-    output = finished(start(sys.executable, "-c", SCRIPT, *files))
-    assert "ok," in output and "failed,WorkerCrashedError" in output.replace('"', "")
 
 
 def can_isolate():
@@ -214,12 +139,17 @@ if sys.argv[1] == "while Ray starts":
     worker.connect = after_sigterm(worker.connect)
 else:
     studies.write_outputs = after_sigterm(studies.write_outputs)
-main(sys.argv[2:])
+before = dict(os.environ)
+try:
+    main(sys.argv[2:])
+finally:
+    print("left behind:", {"RAY_AUTH_TOKEN", "OPENBLAS_NUM_THREADS"} & (os.environ.keys() - before.keys()))
 """
 
 
 @pytest.mark.parametrize("when", ["while Ray starts", "after Ray has stopped"])
-def test_sigterm_ends_a_run_as_ctrl_c_does(files, tmp_path, start, when):
+def test_sigterm_ends_a_run_as_ctrl_c_does_and_leaves_the_environment_as_it_was(files, tmp_path, start, when):
     study = ("--seeds", 1, "--folds", 2, "--methods", "random", "--baseline", "random", "--cpus", 1)
     output = finished(start(sys.executable, "-c", SIGNALLED, when, "run", *files, *study, "--out", tmp_path), 130)
     assert "To resume, run again" in output and "Traceback" not in output and "SIGTERM" not in output
+    assert "left behind: set()" in output

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,7 @@ from coldray.execution.embedded import embedded_ray
 tables, out = sys.argv[1:3], sys.argv[3]
 usual = {{"donors": [{SMALL_ALS}], "methods": ["linmap"], "tune": False, "quiet": True}}
 toy = {{"scenario": "toy", "toy": {{"every": 4}}, "metric": "hits@20", **usual}}
-with embedded_ray(2):
+with embedded_ray(1):
     first = coldray.evaluate(*tables, **toy, seeds=1, out=f"{{out}}/toy")
     resumed = coldray.run(f"{{out}}/toy/study.yaml", seeds=2, out=f"{{out}}/toy", quiet=True)
 serial = coldray.evaluate(*tables, **toy, seeds=2, serial=True)
@@ -39,6 +40,9 @@ found = {{
         task: [(one.task(task).summary(), one.task(task).cells()) for one in (coldray.load(f"{{out}}/toy"), serial)]
         for task in resumed.tasks
     }},
+}}
+coldray.api.studies.write_outputs = lambda *arguments: None
+found |= {{
     "older kept": coldray.evaluate(*tables, **usual, seeds=2, serial=True, out=f"{{out}}/older").summary(),
     "older again": coldray.evaluate(
         *tables, **usual, seeds=2, serial=True, out=f"{{out}}/older", metric="hits@10"
@@ -61,7 +65,8 @@ def extended(tables, tmp_path_factory):
     paths = root / "interactions.feather", root / "items.feather"
     for table, path in zip(tables, paths, strict=True):
         table.to_feather(path)
-    quick(tables, out=root / "older")
+    with patch("coldray.api.studies.write_outputs"):
+        quick(tables, out=root / "older")
     environment = {**os.environ, "PYTHONPATH": str(root)}
     subprocess.run([sys.executable, "-c", SCRIPT, *paths, root], cwd=root, env=environment, check=True)
     return root, pickle.loads((root / "found").read_bytes())

@@ -91,6 +91,17 @@ def test_a_folder_that_lost_its_manifest_resumes_its_own_study_and_no_other(tmp_
     assert contents(tmp_path / "cells") == before
 
 
+@pytest.mark.parametrize("kept", [0, 0.9], ids=["emptied", "cut short"])
+def test_a_folder_whose_manifest_was_damaged_before_any_cell_was_saved_runs_again(tmp_path, kept):
+    small(tmp_path)
+    for shard in (tmp_path / "cells").iterdir():
+        shard.unlink()
+    written = (tmp_path / "manifest.json").read_text()
+    (tmp_path / "manifest.json").write_text(written[: int(kept * len(written))])
+    small(tmp_path)
+    assert coldray.load(tmp_path).cells()["status"].tolist() == ["ok"] * 4
+
+
 def test_a_users_figure_in_a_results_folder_is_neither_replaced_nor_called_stale(tmp_path):
     put(tmp_path, "figures/gains.png")
     small(tmp_path)

@@ -13,6 +13,8 @@ from coldray.results import lock, store
 from coldray.results.folder import Folder
 from tests.support import quick
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 
 def shards(out):
     return sorted((out / "cells").glob("*.parquet"))

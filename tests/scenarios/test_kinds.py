@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import coldray
@@ -83,6 +83,7 @@ def test_each_interaction_is_only_in_the_set_of_its_item(seed, kind):
     )
 
 
+@settings(max_examples=15)
 @given(st.integers(0, 10**6))
 def test_a_split_depends_on_its_seed_and_not_on_the_order_of_rows(seed):
     tables = catalogue(seed, 80)

@@ -18,7 +18,7 @@ from coldray.methods import METHODS
 from coldray.scenarios import audit, partition, scenario, timeline
 from tests.support import plan_of
 
-SMALL = {"als": {"factors": 8, "iterations": 3}, "bpr": {"factors": 8, "iterations": 5}, "ease": {}}
+SMALL = {"als": {"factors": 8, "iterations": 3}, "bpr": {"factors": 8, "iterations": 5}}
 TEST_ITEMS = np.arange(0, 240, 5)
 FEATURES = {"genres": "tags", "title": "text", "price": "number"}
 
@@ -33,7 +33,7 @@ def fixed(tmp_path_factory):
 
 def outcomes(tables, split, methods, donor="als", axes=None):
     """Each method's tuned parameters and scores, from one split, and that split's items by id."""
-    donors = [{"name": donor, "params": SMALL[donor]}]
+    donors = [{"name": donor, "params": SMALL.get(donor, {})}]
     plan = plan_of(tables, split=split, methods=methods, donors=donors, features=FEATURES, max_users=250)
     first = plan.first
     if axes:
@@ -41,7 +41,7 @@ def outcomes(tables, split, methods, donor="als", axes=None):
     known, query = plan.scenario.known(first, 0, 0)
     found = {}
     with one_thread():
-        scores = DONORS[donor](**SMALL[donor]).fit(known.warm, stream(1))
+        scores = DONORS[donor](**SMALL.get(donor, {})).fit(known.warm, stream(1))
         for entry in plan.entries:
             try:
                 transfer = unship(entry.method.shipped()).fit(Training(known.warm, scores, known.validation), stream(2))
@@ -55,6 +55,7 @@ def with_other_test_interactions(tables):
     interactions, rng = tables[0], np.random.default_rng(0)
     tested = np.intersect1d(TEST_ITEMS, interactions["item_id"])
     others = pd.DataFrame({"user_id": rng.integers(400, size=2_000), "item_id": np.resize(tested, 2_000), "rating": 5})
+    others["timestamp"] = rng.integers(interactions["timestamp"].min(), interactions["timestamp"].max() + 10**7, 2_000)
     return pd.concat([interactions[~interactions["item_id"].isin(tested)], others]), tables[1]
 
 
@@ -65,13 +66,14 @@ def with_other_content(tables, item):
     return tables[0], items
 
 
-def changed_by_test_interactions(tables, split, methods, donor="als"):
-    before, after = (outcomes(t, split, methods, donor)[0] for t in (tables, with_other_test_interactions(tables)))
+def changed_by_test_interactions(tables, split, methods, donor="als", unchanged=None):
+    before = (unchanged or outcomes(tables, split, methods, donor))[0]
+    after = outcomes(with_other_test_interactions(tables), split, methods, donor)[0]
     return [name for name in before if before[name][0] != after[name][0] or (before[name][1] != after[name][1]).any()]
 
 
-def changed_by_one_items_content(tables, split, methods, donor="als"):
-    before, _, ids = outcomes(tables, split, methods, donor)
+def changed_by_one_items_content(tables, split, methods, donor="als", unchanged=None):
+    before, _, ids = unchanged or outcomes(tables, split, methods, donor)
     after = outcomes(with_other_content(tables, ids[3]), split, methods, donor)[0]
     # BLAS rounds a column differently when the distinct columns around it change.
     moved = {name: np.delete(np.abs(before[name][1] - after[name][1]), 3, axis=1).max() for name in before}
@@ -91,14 +93,19 @@ def methods_for(donor):
     return [name for name, method in METHODS.items() if donor == "als" or getattr(method, "needs_donor", True)]
 
 
-@pytest.mark.parametrize("donor", DONORS)
-def test_rewriting_the_test_interactions_changes_no_score_and_no_tuned_parameter(tables, fixed, donor):
-    assert changed_by_test_interactions(tables, fixed, methods_for(donor), donor) == []
+@pytest.fixture(scope="module", params=DONORS)
+def with_donor(request, tables, fixed):
+    """A donor's methods, its name, and their outcomes on the tables as they are."""
+    methods = methods_for(request.param)
+    return methods, request.param, outcomes(tables, fixed, methods, request.param)
 
 
-@pytest.mark.parametrize("donor", DONORS)
-def test_one_test_items_content_changes_no_other_score(tables, fixed, donor):
-    assert changed_by_one_items_content(tables, fixed, methods_for(donor), donor) == []
+def test_rewriting_the_test_interactions_changes_no_score_and_no_tuned_parameter(tables, fixed, with_donor):
+    assert changed_by_test_interactions(tables, fixed, *with_donor) == []
+
+
+def test_one_test_items_content_changes_no_other_score(tables, fixed, with_donor):
+    assert changed_by_one_items_content(tables, fixed, *with_donor) == []
 
 
 def test_rewriting_all_that_follows_the_cutoff_changes_no_score(tables):

@@ -1,0 +1,122 @@
+"""Studies on one Ray that the caller has started: equal results, needs, and workers that die or hang."""
+
+import os
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+import ray
+
+import coldray
+from coldray import Needs
+from coldray.execution import cluster
+from coldray.execution.dispatch import Dispatcher
+from coldray.study.calls import Call
+from coldray.study.cell import Cell
+from coldray.study.underway import Underway
+from tests.execution.stuck import assert_stuck_calls_fail_once
+from tests.execution.watching import assert_undisturbed, wait_for
+from tests.release import studies
+from tests.release.recorded import as_released, assert_same_numbers, recorded_table
+from tests.support import plan_of, quick
+
+pytestmark = pytest.mark.usefixtures("shared_ray", "no_outputs")
+
+
+def reasons(tables, **settings):
+    return " ".join(quick(tables, serial=False, split={"kind": "holdout"}, **settings).cells()["reason"])
+
+
+class Scribble:
+    def fit(self, train, rng):
+        train.factors[0][:] = 0
+
+
+def test_ray_equals_serial_and_a_ray_that_the_caller_started_is_used_and_left_running(tables):
+    settings = {"folds": 2, "tune": True, "donors": [{"name": "als", "params": {"factors": 8}}, "ease"]}
+    methods = ["linmap", "random", "dropoutnet", "ensemble", "logreg_calib"]
+    serial = quick(tables, methods=methods, **settings).per_split()
+    on_ray = quick(tables, methods=[Scribble(), *methods[::-1]], serial=False, **settings)
+    keys = list(serial.columns[:-1])
+    assert serial.set_index(keys).sort_index().equals(on_ray.per_split().set_index(keys).sort_index())
+    assert "read-only" in on_ray.cells().query("method == 'Scribble'")["reason"].iloc[0]
+    assert ray.is_initialized()
+    assert on_ray.cells()["node"].str.endswith(f"/{ray.get_runtime_context().get_node_id()[:8]}").all()
+
+
+@pytest.mark.parametrize("kind", studies.SPLITS)
+def test_every_method_gives_the_releases_numbers_on_ray(kind):
+    assert_same_numbers(studies.every_method(kind, as_released(kind)).per_split(), recorded_table("cells", kind))
+
+
+def test_a_killed_worker_changes_nothing(study, undisturbed, gate, tmp_path):
+    def kill_a_waiting_worker():
+        try:
+            os.kill(int(wait_for(lambda: list(gate.glob("waiting-*")))[0].name.split("-")[1]), signal.SIGKILL)
+        finally:
+            (gate / "hold").unlink()
+
+    with ThreadPoolExecutor() as pool:
+        killing = pool.submit(kill_a_waiting_worker)
+        coldray.run(study, out=tmp_path / "out", quiet=True)
+    killing.result()
+    assert_undisturbed(tmp_path / "out", undisturbed)
+
+
+class Reports:
+    def __init__(self, **needs):
+        self.needs = Needs(**needs)
+
+    def fit(self, given, rng):
+        has = ray.get_runtime_context().get_assigned_resources()
+        raise ValueError(f"cpus {has['CPU']:g}, gpus {has.get('GPU', 0):g}, GiB {has['memory'] // 2**30:g}")
+
+
+def test_the_needs_of_a_method_and_of_a_donor_reach_ray(tables):
+    assert "ValueError: cpus 2, gpus 0.5, GiB 1" in reasons(tables, methods=[Reports(cpus=2, gpus=0.5, memory=2**30)])
+    assert "the donor failed: ValueError: cpus 1, gpus 1, GiB 0" in reasons(tables, donors=[Reports(gpus=1)])
+
+
+def test_needs_that_ray_cannot_meet_are_refused_before_anything_is_written(tables, tmp_path):
+    with pytest.raises(coldray.InputError, match=r"Reports needs 2 GPU\(s\), and the largest Ray node has 1\."):
+        reasons(tables, methods=[Reports(gpus=2)], out=tmp_path)
+    assert not (tmp_path / "manifest.json").exists()
+    with pytest.raises(coldray.InputError, match=r"Reports needs 2 CPUs, and the largest Ray node gives it 1\."):
+        reasons(tables, methods=[Reports(cpus=2)], cpus=1)
+
+
+def test_a_cluster_without_a_node_is_waited_for_and_then_given_up_on(tables, monkeypatch):
+    monkeypatch.setattr(ray, "nodes", list)
+    monkeypatch.setattr(cluster, "PATIENCE_SECONDS", 1)
+    monkeypatch.setattr(cluster, "_REFRESH_SECONDS", 0)
+    with (
+        pytest.warns(UserWarning, match="has no node with a CPU for tasks. Waiting up to 1 s"),
+        pytest.raises(coldray.InputError, match="No node came in 1 s"),
+    ):
+        # The node that is there in truth cannot place this, so it stays in Ray's queue.
+        reasons(tables, methods=[Reports(gpus=2)])
+
+
+def test_a_queue_of_cells_for_the_gpu_holds_up_no_cell_for_a_cpu(tables):
+    plan = plan_of(tables)
+    key = next(iter(plan.keys(0, 0, 0)))[1]
+    for_gpu = [Call(lambda: time.sleep(600), (), Needs(gpus=1), key=key._replace(fold=fold)) for fold in range(20)]
+    for_cpu = Call(lambda done: done, (Cell(key, "ok"),), Needs(), key=key)
+    with closing(Dispatcher(plan, [[*for_gpu, for_cpu]], None, Underway()).run()) as run:
+        assert [cell.status for cell in wait_for(lambda: next(run))] == ["ok"]
+
+
+def test_a_stuck_cell_or_donor_fails_once_and_waiting_counts_against_no_other(tables, tmp_path):
+    assert_stuck_calls_fail_once(tables, tmp_path, serial=False)
+
+
+class Crash:
+    def fit(self, train, rng):
+        os._exit(1)
+
+
+def test_a_cell_that_always_kills_its_worker_fails_alone(tables):
+    cells = quick(tables, methods=[Crash()], serial=False, split={"kind": "holdout"}).cells()
+    assert cells["status"].tolist() == ["ok", "failed"] and cells["reason"].iloc[1].startswith("WorkerCrashedError")
