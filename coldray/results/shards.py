@@ -97,7 +97,8 @@ def parse_shard(content: bytes, manifest: Manifest, where: str) -> Shard:
 
 def has_shards(folder: Folder) -> bool:
     """Whether any file is named as `write_shard` names them."""
-    return any(re.match(r"\d{20}-[0-9a-f]{8}\.parquet", name) for name in folder.listing(CELLS))
+    names = [] if folder.has(CELLS) else folder.listing(CELLS)
+    return any(re.match(r"\d{20}-[0-9a-f]{8}\.parquet", name) for name in names)
 
 
 def later_format(where: str, version: int) -> InputError:

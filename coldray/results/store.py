@@ -87,8 +87,8 @@ def refuse_users_files(folder: Folder, outputs: Sequence[str]) -> None:
         Ledger.of(folder, outputs).refuse_others(outputs)
         return
     Ledger(folder, set()).refuse_others([MANIFEST, STUDY, *outputs])
-    if folder.listing(CELLS):
-        raise InputError(f"{folder.name} holds a {CELLS} folder that coldray did not write. Use another folder.")
+    if folder.has(CELLS) or folder.listing(CELLS):
+        raise InputError(f"{folder.name} holds a {CELLS!r} that coldray did not write. Use another folder.")
 
 
 def resumption(folder: Folder, manifest: Manifest, outputs: Sequence[str]) -> Resumption:

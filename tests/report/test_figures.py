@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import coldray
-from coldray.report.figures import FIGURES
+from tests.report.usual import FIGURES
 from tests.support import SMALL_ALS, quick
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -123,6 +123,8 @@ def test_a_contaminated_donor_is_marked_however_long_its_entrys_name(hostile):
         ({"figure": "bukets"}, "Did you mean 'buckets'"),
         ({"metric": "ndcg@11"}, "no metric"),
         ({"figure": "calibration"}, "Nothing was calibrated"),
+        ({"figure": "trade"}, "Only a launch"),
+        ({"figure": "warmup"}, "Only a warm-up"),
         ({"figure": "seeds"}, "at least two seeds"),
         ({"figure": "buckets", "metric": "gini@10"}, "no gini@10 by bucket"),
         ({"entries": ["_als/Broken"]}, "has a result"),

@@ -4,8 +4,8 @@ import re
 import pandas as pd
 import pytest
 
-from coldray.report.figures import FIGURES
 from tests.report.hostile import REASON, Broken
+from tests.report.usual import FIGURES
 from tests.support import quick
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning:coldray.report")
