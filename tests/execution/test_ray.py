@@ -32,7 +32,7 @@ def test_a_stopped_driver_resumes_without_computing_a_saved_cell_again(
     # Tests that run as a shell's background job would pass on its ignoring of Ctrl-C.
     hear = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     run = start(*COLDRAY, "run", study, "--out", out, "--cpus", 1, preexec_fn=hear)
-    wait_for(lambda: list(gate.glob("waiting-*")) and (saved(out)["method"] == "Gated").sum() == 3)
+    wait_for(lambda: list(gate.glob("waiting-*")) and (saved(out)["method"] == "Gated").sum() == 3, run)
     children = psutil.Process(run.pid).children(recursive=True)
     run.send_signal(how)
     if how == signal.SIGINT:
@@ -78,7 +78,7 @@ def test_a_job_runs_on_two_nodes_and_a_study_survives_the_loss_of_one(study, und
         file.unlink()
     (gate / "hold").touch()
     run = start(*on_cluster, "--out", tmp_path / "lost", env=loopback)
-    wait_for(lambda: list(gate.glob("waiting-*-second")))
+    wait_for(lambda: list(gate.glob("waiting-*-second")), run)
     print(file=cluster.stdin, flush=True)
     assert cluster.stdout.readline() == "killed\n"
     (gate / "hold").unlink()

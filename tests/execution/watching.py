@@ -7,9 +7,10 @@ import pandas as pd
 import coldray
 
 
-def wait_for(condition):
+def wait_for(condition, process=None):
     deadline = time.monotonic() + 180
     while not (found := condition()):
+        assert process is None or process.poll() is None, process.stdout.read()
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.05)
     return found
