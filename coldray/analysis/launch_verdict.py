@@ -29,7 +29,7 @@ class LaunchVerdict(Verdict):
 
 def decide_launch(overall: Overall, whole: WholeList) -> LaunchVerdict:
     cells = overall.cells
-    first = decide(overall, "{} ranks new items best.", "For new items keep {}")
+    first = decide(overall, "{} ranks new items best.", "Among new items themselves, keep {}")
     entry, floors = most_promising(overall, first), whole.floors()
     donor = next((donor for donor in floors if (entry, donor) in whole.pairings), "")
     paying = _paying(served := whole.served(entry, donor), overall)
@@ -37,7 +37,13 @@ def decide_launch(overall: Overall, whole: WholeList) -> LaunchVerdict:
     if served:
         rival = whole.served(random_entry(whole), donor)
         sentences += _policies(
-            whole, cells.short_name(entry), donor, served, paying, {} if entry == random_entry(whole) else rival
+            whole,
+            cells.short_name(entry),
+            donor,
+            served,
+            paying,
+            {} if entry == random_entry(whole) else rival,
+            cells.name(entry) == first.best,
         )
         sentences += _stronger_floor(overall, whole, entry, (paying or served[NONE]).level)
     if not cells.manifest.design.moments:
@@ -60,11 +66,20 @@ def _paying(served: dict[str, Served], overall: Overall) -> Served | None:
 
 
 def _policies(
-    whole: WholeList, name: str, donor: str, served: dict[str, Served], paying: Served | None, rival: dict[str, Served]
+    whole: WholeList,
+    name: str,
+    donor: str,
+    served: dict[str, Served],
+    paying: Served | None,
+    rival: dict[str, Served],
+    won: bool,
 ) -> Iterator[str]:
+    """An entry has `won` if it is the one that the first task picked, and not merely the most promising."""
     own_list = f"the whole list of {donor} ({whole.metric} {served[NONE].floor:.4f})"
     told = paying or next(one for policy, one in served.items() if policy != NONE)
-    if paying:
+    if paying and not won:
+        yield f"Even so, {name} pays under {_spelled(told, whole.k)}, which {_effect(told, own_list)}."
+    elif paying:
         yield f"Ship {name} under {_spelled(told, whole.k)}, which {_effect(told, own_list)}."
     else:
         hopeful = any(one.gain.mean > 0.01 * one.floor for policy, one in served.items() if policy != CEILING)

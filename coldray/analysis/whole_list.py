@@ -87,15 +87,14 @@ class WholeList:
         """`blend` often leaves every list alone, and windows that all agree would then claim certainty.
 
         Another window may yet set it off, with Laplace's chance of 1 / (windows + 2), and to about the effect of the
-        fewest slots. Its variance is at least what that gives.
+        most slots. Its variance is at least what that gives.
         """
         gains = self._gains(pairing)
         found = estimate(gains, self.cells.manifest.design)
-        if not self.policies[1].startswith(SLOTS):
-            return found
-        windows = np.maximum(found.splits[1], 1)
+        most = max((place for place, policy in enumerate(self.policies) if policy.startswith(SLOTS)), default=0)
+        windows = np.maximum(found.splits[most], 1)
         is_blend = np.array([policy == BLEND for policy in self.policies])[:, None, None]
-        least = is_blend * np.nan_to_num(mean_of_known(gains.values[:, 1] ** 2)) / (windows * (windows + 2))
+        least = is_blend * np.nan_to_num(mean_of_known(gains.values[:, most] ** 2)) / (windows * (windows + 2))
         return replace(found, over_items=found.over_items + np.maximum(least - found.variance, 0))
 
     def served(self, entry: int, donor: str) -> dict[str, Served]:

@@ -29,8 +29,9 @@ def plan_fact(plan: Plan) -> tuple[str, str]:
     """The plan's size in a line."""
     study, memory = plan.study, max(needs.memory for _, needs in all_needs(plan))
     repeats = f" × {study.repeats} repeats" if study.repeats > 1 else ""
+    splits = "windows" if plan.scenario.design.moments else f"{plan.scenario.design.kind} splits"
     return "Plan", (
-        f"{len(plan.splits):,} {plan.scenario.design.kind} splits{repeats} × {len(plan.entries)} entries = "
+        f"{len(plan.splits):,} {splits}{repeats} × {len(plan.entries)} entries = "
         f"{plan.cells:,} cells; up to {memory / 2**30:.1f} GiB per cell"
     )
 

@@ -155,7 +155,12 @@ class Launch(Replay):
     @property
     def fixed(self) -> dict[str, Any]:
         cutoffs = [str(np.datetime64(moment, "us")) for moment in self.bounds]
-        launch = {"cutoffs": cutoffs, "slots": list(self.slots), "length of the list": self.brief.k}
+        launch = {
+            "windows": self.design.folds,
+            "cutoffs": cutoffs,
+            "slots": list(self.slots),
+            "length of the list": self.brief.k,
+        }
         return {"split": {"buckets": self.brief.split.buckets}, "launch": launch}
 
     def _name(self, fold: int) -> str:
@@ -165,7 +170,7 @@ class Launch(Replay):
 
 def _doubts(name: str, period: Period, takers: int, validates: bool) -> Iterator[str]:
     """`takers` counts the users with an earlier event who took a new item."""
-    untuned = "the next one runs untuned, without stacks or a blend"
+    untuned = "any window that follows it directly runs untuned, without stacks or a blend"
     if (lack := lacking(period)) and not validates:
         yield f"{name} has {lack}, so it is left out, and {untuned}. {_WIDER}"
     elif not takers:

@@ -40,7 +40,7 @@ class LaunchByFolds(Replay, Cold):
             raise InputError("split: a launch without times draws folds of items. Remove `kind: temporal`.")
         self.slots = slots_of(brief)
         super().__init__(dataset, brief)
-        self.design = replace(self.design, kind=f"launch by {self.design.kind}", detail="without times")
+        self.design = replace(self.design, kind=f"{self.design.kind} launch", detail="without times")
         self.comparisons = {WHOLE_LIST: list_labels(brief.k, self.slots, ceiling=True)}
 
     def before(self, fold: int) -> Label:

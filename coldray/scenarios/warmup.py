@@ -13,7 +13,6 @@ from coldray.core.settings import Settings, as_list
 from coldray.core.training import Size
 from coldray.data.dataset import Dataset
 from coldray.data.log import Log
-from coldray.errors import InputError
 from coldray.ingest.ingested import Ingested
 from coldray.limits import check_limit
 from coldray.metrics.metric import Metric
@@ -59,13 +58,15 @@ class Warmup(Cold):
         return {"seeds": 1}
 
     def __init__(self, dataset: Ingested, brief: Brief) -> None:
-        if Cold.needs_time(brief):
-            raise InputError("split: a warm-up deals all popular items into folds. Remove `kind: temporal`.")
+        self._by_time = bool(Cold.needs_time(brief))
+        if self._by_time:
+            shared = {key: getattr(brief.split, key) for key in SplitSettings().keys if key != "kind"}
+            brief = replace(brief, split=SplitSettings(**shared))
         self.steps, self._asked = tuple(brief.section.reveal), brief.split
         least = max(brief.split.min_interactions, self.steps[-1] + LEAST_LABELS)
         super().__init__(dataset, replace(brief, split=brief.split.model_copy(update={"min_interactions": least})))
         self.design = replace(
-            self.design, kind=f"warm-up by {self.design.kind}", detail=f"items with {least} users or more"
+            self.design, kind=f"{self.design.kind} warm-up", detail=f"items with {least} users or more"
         )
         self._metrics = tuple(metric for metric in brief.metrics if metric.unit == "user")
         self.comparisons = {WARMING: warming_labels(self.steps, self._metrics)}
@@ -126,6 +127,10 @@ class Warmup(Cold):
     def _objective(self) -> Metric:
         """What the mix is weighted for. It has to be a mean over users."""
         return self.brief.objective if self.brief.objective.unit == "user" else find_objective(f"ndcg@{self.brief.k}")
+
+    def review(self, first: Axes) -> list[str]:
+        dealt = "A warm-up deals all popular items into folds, so it makes no use of the temporal split."
+        return [dealt] * self._by_time + super().review(first)
 
     def size(self, first: Axes) -> Size:
         return replace(super().size(first), warm=int(np.count_nonzero(self.popularity)))
