@@ -86,7 +86,9 @@ def test_bad_input_gets_one_message_and_status_2_before_any_work(files, tmp_path
     (tmp_path / "study.yaml").write_text(yaml.safe_dump({**settings, "data": data}))
     done = cli("run", tmp_path / "study.yaml", "--out", tmp_path / "out")
     assert done.exit_code == 2
-    assert done.output.startswith("Error: ") and done.output.count("\n") == 1 and message in done.output
+    # Plug-ins are named before any is looked for.
+    (said,) = [line for line in done.output.splitlines() if not line.startswith("Plug-ins ")]
+    assert said.startswith("Error: ") and message in said
     assert not (tmp_path / "out").exists()
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+import coldray
 from tests.report.hostile import CATEGORIES, LABELS, Broken, Tainted
 from tests.support import SMALL_ALS, quick
 
@@ -20,3 +21,9 @@ def hostile(tables, tmp_path_factory):
     methods = [*({"name": "knn_score_avg", "label": label} for label in LABELS), "linmap_emb", Broken()]
     donors = [SMALL_ALS | {"label": "_als"}, Tainted()]
     return quick((interactions, items), out=out, folds=3, methods=methods, donors=donors), out
+
+
+@pytest.fixture(scope="session")
+def decided():
+    """Results in which one method is clearly above the baseline, and another clearly below."""
+    return quick(coldray.synthetic(500, 400, 14_000, signal=1, world=1, tail=0.5), methods=["random", "linmap"])

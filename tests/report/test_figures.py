@@ -56,9 +56,8 @@ def test_the_forest_plot_shows_the_summarys_gains_and_intervals(ordinary):
     np.testing.assert_allclose(bars[bars[:, 0, 1].argsort(), :, 0], summary[["gain_low", "gain_high"]], atol=1e-6)
 
 
-def test_the_forest_plot_stars_the_verdicts_choice_on_the_studys_metric_only(tables):
-    results = quick(tables, seeds=2, tune=True)
-    assert results.verdict.outcome == "better"
+def test_the_forest_plot_stars_the_verdicts_choice_on_the_studys_metric_only(decided):
+    results = decided
     figure = results.plot()
     assert texts(figure).count("ship") == 1
     assert figure.texts[int(line(figure, "ship").get_ydata()[0])].get_text() == results.verdict.best

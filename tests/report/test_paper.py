@@ -19,8 +19,8 @@ def markdown_rows(text):
     return rows, kinds
 
 
-def test_markdown_holds_the_summarys_numbers_and_holm_adjusted_marks(ordinary):
-    results = ordinary[0]
+def test_markdown_holds_the_summarys_numbers_and_holm_adjusted_marks(decided):
+    results = decided
     header, *rows = markdown_rows(results.to_markdown(["AUC", "precision@1", "gini@10"]))[0]
     assert header == ["entry", "auc", "precision@1", "gini@10", "gain in ndcg@10", "95% interval"]
     by_name, marks = {row[0].removesuffix(" (baseline)").removeprefix("als/"): row for row in rows}, set()
@@ -37,8 +37,8 @@ def test_hostile_labels_stay_text_in_markdown(hostile):
     assert kinds == {"text", "strong_open", "strong_close"}
 
 
-def test_latex_is_a_booktabs_table_with_the_best_in_bold_and_marked(ordinary):
-    results = ordinary[0]
+def test_latex_is_a_booktabs_table_with_the_best_in_bold_and_marked(decided):
+    results = decided
     latex, best = results.to_latex("ndcg@10"), results.summary("ndcg@10")["mean"].max()
     assert re.findall(r"\\(\w+)rule", latex) == ["top", "mid", "bottom"]
     assert rf"\textbf{{{best:.4f}}}\rlap{{$^\uparrow$}}" in latex
