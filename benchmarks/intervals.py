@@ -57,8 +57,9 @@ def main():
         row for name, data in REGIMES.items() for row in rows_of(name, simulate(data, STUDY, options), options.seeds)
     ]
     # Over both metrics, and the three pairs or methods.
-    table = pd.DataFrame(rows).groupby(["what", "regime", "seeds"]).agg(["min", "mean"])
-    print(table.round(3).to_string())
+    table = pd.DataFrame(rows)
+    print(table.groupby(["what", "regime", "seeds"]).agg(["min", "mean"]).round(3).to_string())
+    print(table.groupby(["what", "seeds"]).mean(numeric_only=True).drop(columns="its SE").round(3).to_string())
 
 
 if __name__ == "__main__":
