@@ -15,7 +15,7 @@ from coldray.errors import InputError
 _LISTS = ("methods", "add_methods", "donors", "cutoffs")
 _NULLABLE = ("weight", "quantity", "time", "released", "category")
 # The options of a run that the launch which it suggests needs too.
-_CARRIED = ("data_folder", "user", "item", "items_id", *_NULLABLE, "min_weight", "methods", "metric", "baseline")
+_CARRIED = ("data_folder", "user", "item", "items_id", *_NULLABLE, "min_weight", "methods", "donors", "metric")
 _FLAGS = {"data_folder": "data"}
 _DEMO_METHODS = ["random", "grouped_most_popular_pers", "knn_score_avg", "linmap", "kernel_ridge"]
 
@@ -160,6 +160,10 @@ def _run(inputs: tuple[str, ...], out: str, options: dict[str, Any]) -> None:
     manifest, advice = results._reduction.manifest, ""
     if results._study and results._study.data.time and manifest.design.at_random and not manifest.comparisons:
         carried = [(f"--{_FLAGS.get(key, key)}".replace("_", "-"), options[key]) for key in _CARRIED]
+        baseline = manifest.entries[manifest.baseline]
+        # A launch may add a donor, and a method's name alone would then stand for two entries.
+        in_full = f"{baseline.donor}/{baseline.method}" if baseline.donor in manifest.donors else options["baseline"]
+        carried.append(("--baseline", in_full))
         words = [str(word) for flag, value in carried if value is not None for word in (flag, value)]
         advice = (
             "These items were hidden at random, and ranked among themselves. The data has times, so you can see what "

@@ -97,8 +97,8 @@ def decide_warmup(overall: Overall, warming: Warming) -> WarmupVerdict:
 
 
 def _from_step(holds: np.ndarray, steps: list[int]) -> int | None:
-    """The first step from which something holds at every step."""
-    return next((step for place, step in enumerate(steps) if holds[place:].all()), None)
+    """The first step from which something holds at every step. That is never 0, where the donor knows nothing."""
+    return next((step for place, step in enumerate(steps) if step and holds[place:].all()), None)
 
 
 def _steps_in_words(warming: Warming, entry: int, donor: str, ahead: int | None, clearly: int | None) -> Iterator[str]:
