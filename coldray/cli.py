@@ -83,6 +83,7 @@ _study_options = _options(
     click.option("--metric", metavar="NAME", help="What the verdict and tuning go by.  [default: ndcg@10]"),
     click.option("--baseline", metavar="NAME", help="The method to beat.  [default: grouped_most_popular_pers]"),
     click.option("--tune/--no-tune", default=None, help="Tune on validation items, or keep the defaults."),
+    click.option("--tune-donors/--no-tune-donors", default=None, help="The same for donors.  [default: as --tune]"),
 )
 _data_options = _options(
     click.argument("inputs", nargs=-1, metavar="STUDY.yaml | INTERACTIONS ITEMS"),

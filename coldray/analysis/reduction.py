@@ -7,6 +7,7 @@ import pandas as pd
 
 from coldray.analysis import breakdown, runs, sources
 from coldray.analysis.cells import Cells, mean_of_known
+from coldray.analysis.donors import donors_table, weak_donor_warnings
 from coldray.analysis.launch_verdict import decide_launch
 from coldray.analysis.overall import Overall
 from coldray.analysis.verdict import Verdict, decide
@@ -105,6 +106,10 @@ class Reduction:
     def tuning(self) -> pd.DataFrame:
         return runs.tuning_table(self.cells)
 
+    @cached_property
+    def donors(self) -> pd.DataFrame:
+        return donors_table(self.cells)
+
     def variance(self, metric: str | None = None) -> pd.DataFrame:
         return sources.variance_table(self.overall, self.overall.metric(metric))
 
@@ -153,7 +158,7 @@ class Reduction:
         constant = [runs.constant_warning(self.cells, entry) for entry in self.cells.measured]
         partial = self.cells.frame.query("status == 'ok' and reason != ''")["reason"].value_counts()
         lost = [f"{plural(count, 'cell')} were {reason}." for reason, count in partial.items()]
-        return [warning for warning in (too_few, *constant, *lost) if warning]
+        return [warning for warning in (too_few, *constant, *lost, *weak_donor_warnings(self.donors)) if warning]
 
     @cached_property
     def notes(self) -> list[str]:

@@ -12,9 +12,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from coldray.analysis.donors import usual_donor_params
 from coldray.analysis.reduction import Reduction
 from coldray.analysis.runs import usual_params
 from coldray.api.overwriting import refuse_other_table
+from coldray.components.component import Component
 from coldray.core.arguments import plain
 from coldray.core.fitting import describe
 from coldray.core.settings import as_list
@@ -31,6 +33,7 @@ from coldray.metrics.top import top_items, top_users
 from coldray.report import terminal
 from coldray.report.checkup import plugin_facts
 from coldray.report.csv import formulas, to_csv
+from coldray.report.progress import teller
 from coldray.results.continuing import with_defaults_of
 from coldray.results.folder import Folder, check_output
 from coldray.study.file import build_study, label_of, parse_study
@@ -80,16 +83,17 @@ def predict(
     # Serving needs no partner, and a stored fingerprint may go on with a hash of the times.
     if not entry.partners and not reduction.manifest.entries[place].fingerprint.startswith(entry.fingerprint):
         warnings.warn(f"{reduction.cells.name(place)} has been edited or upgraded since the study ran.", stacklevel=3)
-    chosen = usual_params(reduction.cells, place)
-    params = {k: v for k, values in entry.method.grid.items() for v in values if k in chosen and plain(v) == chosen[k]}
+    params = _in_grid(entry.method, usual_params(reduction.cells, place))
+    of_donor = _in_grid(entry.donor, usual_donor_params(reduction.cells, entry.donor.label)[0]) if entry.donor else {}
 
     entry = replace(entry, partners=())
-    dataset = load_dataset(study.data, need_time=needing_time([entry]))
-    new = read_new_items(dataset, new_items)
+    tell = teller(quiet=not is_stored)
+    dataset = load_dataset(study.data, need_time=needing_time([entry]), tell=tell)
+    new = read_new_items(dataset, new_items, tell)
     for doubt in _doubts(dataset, new, None if data else reduction.manifest.counts):
         warnings.warn(doubt, stacklevel=3)
     with _refitting(reduction.cells.name(place)):
-        scores = score_new_items(study, dataset, entry, params, new)
+        scores = score_new_items(study, dataset, entry, params, new, of_donor)
 
     ids = {"item_id": new.item_ids, "user_id": dataset.user_ids}
     first, second = ids if by == "item" else reversed(ids)
@@ -113,6 +117,11 @@ def predict(
             return pd.concat(frames, ignore_index=True)
         _write(frames, os.fspath(out))
     return None
+
+
+def _in_grid(component: Component, chosen: dict[str, Any]) -> dict[str, Any]:
+    """The grid's own values for the stored ones, which went through JSON."""
+    return {k: v for k, values in component.grid.items() for v in values if k in chosen and plain(v) == chosen[k]}
 
 
 def _refuse_input(out: str, tables: list[Any]) -> None:

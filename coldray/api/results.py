@@ -103,6 +103,10 @@ class Results:
         """How often each value of each grid was chosen."""
         return self._reduction.tuning.copy()
 
+    def donors(self) -> pd.DataFrame:
+        """Each donor's own quality on held-out warm interactions, beside popularity's, and its tuned parameters."""
+        return self._reduction.donors.copy()
+
     def calibration(self) -> pd.DataFrame:
         """Log loss and Brier score of each calibrator, beside the constant base rate."""
         return self._reduction.calibration[0].copy()

@@ -16,7 +16,7 @@ from coldray.execution.runner import Runner
 from coldray.report import terminal
 from coldray.report.checkup import plan_fact, plugin_facts
 from coldray.report.files import OUTPUTS, outputs_of, write_outputs
-from coldray.report.progress import progress
+from coldray.report.progress import progress, teller
 from coldray.results.continuing import with_defaults_of
 from coldray.results.folder import Folder, check_output
 from coldray.results.lock import locked
@@ -117,7 +117,7 @@ def _stored_study(out: Path | None) -> Mapping[str, Any]:
 def announced_plan(study: Study, log: Console) -> Plan:
     """A study's plan. Making it imports and builds the plug-ins, so they are named first."""
     terminal.facts(log, plugin_facts(study))
-    return make_plan(study)
+    return make_plan(study, teller(quiet=log.quiet))
 
 
 def _compute(plan: Plan, manifest: Manifest, folder: Folder, runner: Runner, log: Console) -> None:

@@ -10,6 +10,7 @@ from coldray.components import plugins
 from coldray.core.needs import Needs
 from coldray.core.training import Size
 from coldray.errors import InputError
+from coldray.methods.donor_tuning import TunedDonor
 from coldray.methods.tuning import Tuned
 
 # Ends the label of a component that saw the test items.
@@ -26,7 +27,10 @@ class Outside(ABC):
 
 @dataclass(frozen=True, eq=False)
 class Component:
-    """`written` is how a study file says it. `objective` is what its `grid`, if it has one, is tuned for."""
+    """`written` is how a study file says it. `objective` is what its `grid`, if it has one, is tuned for.
+
+    A donor that is `judged` is tried on held-out warm interactions first: the newest, where the study is `timed`.
+    """
 
     label: str
     instance: Any
@@ -35,6 +39,8 @@ class Component:
     contaminated: bool
     written: dict[str, Any]
     fingerprint: str
+    judged: bool = False
+    timed: bool = False
 
     @property
     def needs_donor(self) -> bool:
@@ -52,7 +58,11 @@ class Component:
 
     def shipped(self, *, tuned: bool = True) -> bytes:
         """What a worker fits."""
-        runnable = Tuned(self.instance, self.grid, self.objective) if tuned and self.objective else self.instance
+        runnable = self.instance
+        if tuned and self.judged:
+            runnable = TunedDonor(self.instance, self.grid, self.timed)
+        elif tuned and self.objective:
+            runnable = Tuned(self.instance, self.grid, self.objective)
         return plugins.ship(runnable, self.instance)
 
     def needs(self, size: Size) -> Needs:

@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import math
+import warnings
 from collections.abc import Iterable, Mapping
 from datetime import date
 from itertools import islice
@@ -55,18 +56,20 @@ def _resolve(
     if built_in:
         params = TypeAdapter(cls).dump_python(instance, include=set(params), exclude_none=isinstance(instance, Outside))
 
-    grid = _grid(settings, cls, kind, name, params, built_in) if objective else {}
+    try:
+        grid = _grid(settings, instance, name, params, built_in) if objective else {}
+    except InputError as error:
+        if kind == "method" or settings.grid is not None:
+            raise
+        # A donor that was written for release 0.1.0 may have a use of its own for the name.
+        warnings.warn(f"{error} It runs untuned.", stacklevel=1)
+        grid = {}
     label = (settings.label or (name if built_in else cls.__name__)).strip()
     if not label or "/" in label:
         raise InputError(f"{kind}s: the label {label!r} must be some text without a slash.")
     if contaminated := bool(getattr(instance, "contaminated", False)) or label.endswith(CONTAMINATED):
         # The label is in every output, so no output can lose the warning.
         label = label.removesuffix(CONTAMINATED) + CONTAMINATED
-    if grid and not built_in and not _builds(instance, arguments(instance)):
-        raise InputError(
-            f"{name} cannot be tuned: it cannot be built again from its attributes. Make it a dataclass, "
-            "or keep each argument of __init__ unchanged, under its own name."
-        )
     described = built_in or isinstance(settings.name, str) or _builds(instance, plain(params))
     written = {
         "name": name if described else name + IN_PYTHON,
@@ -88,6 +91,7 @@ def _resolve(
         contaminated=contaminated,
         written={key: value for key, value in written.items() if value or (key == "grid" and value == {})},
         fingerprint=digest(*state, objective if grid else None),
+        judged=kind == "donor" and bool(objective) and not isinstance(instance, Outside),
     )
 
 
@@ -129,12 +133,24 @@ def _builds(instance: Any, params: dict[str, Any]) -> bool:
 
 
 def _grid(
-    settings: ComponentSettings, cls: type, kind: Kind, name: str, params: dict[str, Any], built_in: bool
+    settings: ComponentSettings, instance: Any, name: str, params: dict[str, Any], built_in: bool
 ) -> dict[str, list[Any]]:
-    if settings.grid is None:
-        return _own_grid(cls, name, params) if kind == "method" else {}
-    if kind == "donor" or issubclass(cls, Outside):
-        raise InputError(f"{kind}s: {name} cannot be tuned. List it once per setting, each with a label.")
+    cls = type(instance)
+    grid = _own_grid(cls, name, params) if settings.grid is None else _given_grid(settings, cls, name, params, built_in)
+    if grid and not built_in and not _builds(instance, arguments(instance)):
+        raise InputError(
+            f"{name} cannot be tuned: it cannot be built again from its attributes. Make it a dataclass, "
+            "or keep each argument of __init__ unchanged, under its own name."
+        )
+    return grid
+
+
+def _given_grid(
+    settings: ComponentSettings, cls: type, name: str, params: dict[str, Any], built_in: bool
+) -> dict[str, list[Any]]:
+    assert settings.grid is not None
+    if issubclass(cls, Outside):
+        raise InputError(f"{name} cannot be tuned. List it once per setting, each with a label.")
     check_limit("points in a grid", math.prod(map(len, settings.grid.values())), name)
     for key in settings.grid.keys() & settings.params.keys():
         raise InputError(f"{name}: {key} is in both params and grid. Keep one.")

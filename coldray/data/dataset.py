@@ -34,6 +34,8 @@ class Feature:
     `values` by kind: `category` and `tags`, an object array of sorted tuples of text; `text`, an object
     array of text; `number` and `date` (days since 1970), float64 with NaN where missing; `vector`,
     float64 of shape (items, width) with zeros where missing. Without `whole_words`, text is cut at combining marks.
+
+    `source` is a hash of what a model computed the values from. Their last bits differ by machine, and it does not.
     """
 
     name: str
@@ -41,6 +43,7 @@ class Feature:
     normalize: bool
     values: np.ndarray
     whole_words: bool = True
+    source: str = ""
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,12 +19,13 @@ _DEGREE = 2
 
 @dataclass(frozen=True, eq=False)
 class RawBlock:
-    """One feature of every item as numbers. Each row comes from that item alone."""
+    """One feature of every item as numbers. Each row comes from that item alone. `source` is as in Feature."""
 
     name: str
     kind: str
     normalize: bool
     values: Matrix
+    source: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,7 @@ def raw_content(features: Sequence[Feature], categories: np.ndarray | None) -> R
             values = _count_tokens(words_of(values, whole=feature.whole_words))
         elif feature.kind in ("category", "tags"):
             values = _labels(values)
-        blocks.append(RawBlock(feature.name, feature.kind, feature.normalize, values))
+        blocks.append(RawBlock(feature.name, feature.kind, feature.normalize, values, feature.source))
     return RawContent(tuple(blocks), None if categories is None else _labels(categories))
 
 

@@ -10,7 +10,7 @@ from scipy.linalg import lapack
 from coldray.core.gram import gram_cholesky, gram_memory
 from coldray.core.parameters import Positive
 from coldray.core.scores import Product, Scores, row_blocks
-from coldray.core.training import Size, Warm
+from coldray.core.training import Grid, Size, Warm
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,9 @@ class Ease:
 
     l2: Positive = 500.0
     has_factors: ClassVar[bool] = False
+    grid: ClassVar[Grid] = {"l2": (2.0, 8.0, 32.0, 125.0, 500.0, 2_000.0, 8_000.0)}
+    # The time grows with the cube of the items, and the popular ones decide the best l2.
+    draft_items: ClassVar[float] = 0.3
 
     def fit(self, warm: Warm, rng: Generator) -> Scores:
         upper, _ = lapack.spotri(gram_cholesky(warm.interactions, self.l2), overwrite_c=True)

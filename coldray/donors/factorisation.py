@@ -1,7 +1,7 @@
 """Matrix factorisation, by the implicit library."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from implicit.cpu.als import AlternatingLeastSquares
@@ -11,7 +11,7 @@ from scipy import sparse
 
 from coldray.core.parameters import Count, NonNegative, Positive, Width
 from coldray.core.scores import Scores
-from coldray.core.training import Size, Warm
+from coldray.core.training import Grid, Size, Warm
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,14 @@ class Als:
     regularization: NonNegative = 0.05
     iterations: Count = 20
     alpha: Positive = 1.0
+
+    grid: ClassVar[Grid] = {
+        "alpha": (0.0625, 0.25, 1.0, 4.0, 16.0, 64.0, 256.0),
+        "regularization": (0.25, 1.0, 4.0, 16.0, 64.0, 256.0, 1024.0),
+    }
+
+    def draft(self) -> Self:
+        return replace(self, iterations=min(self.iterations, 3))
 
     def fit(self, warm: Warm, rng: Generator) -> Scores:
         model = AlternatingLeastSquares(
@@ -46,6 +54,12 @@ class Bpr:
     learning_rate: Positive = 0.01
     regularization: NonNegative = 0.01
     iterations: Count = 100
+
+    grid: ClassVar[Grid] = {"learning_rate": (0.0025, 0.01, 0.04), "regularization": (0.002, 0.01, 0.05)}
+
+    def draft(self) -> Self:
+        # Fewer iterations would favour longer steps.
+        return replace(self, factors=min(self.factors, 16))
 
     def fit(self, warm: Warm, rng: Generator) -> Scores:
         # On several threads its updates race, and no seed fixes the result.

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from coldray.core.parameters import Positive
 from coldray.core.scores import Scores, same_for_all
-from coldray.core.training import Warm
+from coldray.core.training import Grid, Warm
 from coldray.errors import Unsupported
 
 _RECENT = 0.05
@@ -26,6 +26,7 @@ class Trending:
     half_life: Positive | None = None
 
     needs_time: ClassVar[bool] = True
+    grid: ClassVar[Grid] = {"half_life": (0.25, 1.0, 4.0, None, 16.0, 64.0, 256.0)}
 
     def fit(self, warm: Warm, rng: Generator) -> Scores:
         if warm.ages is None:

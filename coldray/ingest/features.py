@@ -19,14 +19,14 @@ WRITTEN_LIST = r"""(?s)^\[\s*(['"].*['"]\s*)?\]$"""
 
 
 def read_feature(table: Table, name: str, settings: FeatureSettings, time_format: str | None) -> Feature:
-    """The feature of each row of `table`."""
+    """The feature of each row of `table`. An embedding is still text."""
     column = table.named(settings.column or name, f"features.{name}")
     if settings.extract:
         table = _extracted(table, column, re.compile(settings.extract))
     match settings.kind:
         case "category" | "tags":
             cells = _read_labels(table, column, settings.separator if settings.kind == "tags" else None)
-        case "text":
+        case "text" | "embedding":
             cells = _read_text(table, column)
         case "number":
             cells = table.numbers(column)
@@ -35,7 +35,7 @@ def read_feature(table: Table, name: str, settings: FeatureSettings, time_format
             cells = np.where(times == NO_TIME, np.nan, times / DAY)
         case "vector":
             cells = np.nan_to_num(table.vectors(column))
-    return Feature(name, settings.kind, settings.normalize, cells)
+    return Feature(name, "text" if settings.kind == "embedding" else settings.kind, settings.normalize, cells)
 
 
 def tag_separator(text: np.ndarray) -> str:

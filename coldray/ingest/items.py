@@ -9,6 +9,8 @@ import pyarrow as pa
 from coldray.data.dataset import Catalogue, Groups
 from coldray.data.words import folded
 from coldray.errors import InputError
+from coldray.ingest.embedding.revisions import DEFAULT_MODEL, pinned_revision
+from coldray.ingest.embedding.texts import Tell, embedded, silent
 from coldray.ingest.features import read_feature, tag_separator
 from coldray.ingest.guessing import guess_labels
 from coldray.ingest.names import is_row_number
@@ -51,11 +53,14 @@ def _refuse_conflicts(
 
 
 def complete_feature(table: Table, name: str, feature: FeatureSettings) -> FeatureSettings:
-    """`feature` with its column and the separator of its tags, so that new items are read the same way."""
+    """`feature` with its column, its tags' separator and its model's revision, so that new items are read alike."""
     column = table.named(feature.column or name, f"features.{name}")
     filled = {"column": column}
     if feature.kind == "tags" and not feature.separator:
         filled["separator"] = tag_separator(table.text(column))
+    if feature.kind == "embedding":
+        filled["model"] = feature.model or DEFAULT_MODEL
+        filled["revision"] = pinned_revision(filled["model"], feature.revision, f"features.{name}")
     return feature.model_copy(update=filled)
 
 
@@ -76,9 +81,11 @@ def read_catalogue(
     category: FeatureSettings | None,
     time_format: str | None,
     whole_words: bool = True,
+    tell: Tell = silent,
 ) -> Catalogue:
     """The content of a table that has one row for each of `ids`."""
-    read = (read_feature(table, name, feature, time_format) for name, feature in features.items())
+    read = [read_feature(table, name, feature, time_format) for name, feature in features.items()]
+    read = [embedded(one, features[one.name], tell) if features[one.name].kind == "embedding" else one for one in read]
     return Catalogue(
         item_ids=ids,
         features=tuple(replace(feature, whole_words=whole_words) for feature in read),

@@ -10,6 +10,7 @@ import pandas as pd
 
 from coldray.data.dataset import DAY, NO_TIME, Catalogue, Feature, is_present
 from coldray.errors import InputError
+from coldray.ingest.embedding.texts import Tell, silent
 from coldray.ingest.events import read_events
 from coldray.ingest.guessing import guess_features
 from coldray.ingest.ingested import Ingested, Reading
@@ -29,7 +30,12 @@ _TOTALS = frozenset(("Total", "TOTAL", "Totals", "Grand Total", "Sum"))
 
 
 def load_dataset(
-    settings: DataSettings, *, need_time: bool | str, want_time: bool = False, group: GroupSettings | None = None
+    settings: DataSettings,
+    *,
+    need_time: bool | str,
+    want_time: bool = False,
+    group: GroupSettings | None = None,
+    tell: Tell = silent,
 ) -> Ingested:
     """Read and join both tables, guessing what `settings` leaves out.
 
@@ -61,7 +67,7 @@ def load_dataset(
     if "weight" not in settings.model_fields_set:
         warnings += _unread_outcomes(interactions, columns.values())
     category = category_settings(items, columns["category"], features) if columns["category"] else None
-    catalogue = read_catalogue(items, item_ids, features, category, settings.time_format, settings.whole_words)
+    catalogue = read_catalogue(items, item_ids, features, category, settings.time_format, settings.whole_words, tell)
     warnings += left_out + _check_content(catalogue.features, items)
 
     settings = DataSettings(**{**dict(settings), **columns, "features": features})
@@ -97,7 +103,9 @@ def load_dataset(
     )
 
 
-def read_new_items(dataset: Ingested, source: str | os.PathLike[str] | TableFile | pd.DataFrame) -> Catalogue:
+def read_new_items(
+    dataset: Ingested, source: str | os.PathLike[str] | TableFile | pd.DataFrame, tell: Tell = silent
+) -> Catalogue:
     """Other items, with their content read just as that of `dataset` was."""
     settings = dataset.settings
     if not isinstance(source, TableFile | pd.DataFrame):
@@ -110,7 +118,9 @@ def read_new_items(dataset: Ingested, source: str | os.PathLike[str] | TableFile
         raise InputError(f"{table.name}: column {id_column!r} is empty in {count:,} row(s). Give each an id.")
     if dataset.category_settings:
         table.named(str(dataset.category_settings.column), "category")
-    new = read_catalogue(table, ids, settings.features or {}, dataset.category_settings, settings.time_format)
+    new = read_catalogue(
+        table, ids, settings.features or {}, dataset.category_settings, settings.time_format, tell=tell
+    )
     pairs = zip(new.features, dataset.features, strict=True)
     return replace(new, features=tuple(_as_wide_as(known, feature, table) for feature, known in pairs))
 

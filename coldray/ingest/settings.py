@@ -2,10 +2,10 @@
 
 import os
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, Self
 
 import pandas as pd
-from pydantic import AfterValidator, BeforeValidator, field_validator
+from pydantic import AfterValidator, BeforeValidator, field_validator, model_validator
 
 from coldray.core.settings import Settings
 from coldray.data.dataset import Duplicates, FeatureKind
@@ -51,14 +51,26 @@ def _is_pattern(extract: str | None) -> str | None:
 Extract = Annotated[str | None, AfterValidator(_is_pattern)]
 
 
-class FeatureSettings(Settings):
-    """How one feature is made from a column of the items table."""
+def _path_as_text(given: Any) -> Any:
+    return os.fspath(given) if isinstance(given, os.PathLike) else given
 
-    kind: FeatureKind
+
+class FeatureSettings(Settings):
+    """How one feature is made from a column of the items table. `model` and `revision` are an embedding's."""
+
+    kind: Literal[FeatureKind, "embedding"]
     column: str | None = None
     extract: Extract = None
     separator: str | None = None
     normalize: bool = True
+    model: Annotated[str | None, BeforeValidator(_path_as_text)] = None
+    revision: str | None = None
+
+    @model_validator(mode="after")
+    def _model_has_a_use(self) -> Self:
+        if self.kind != "embedding" and (self.model or self.revision):
+            raise ValueError(f"`model` and `revision` go with kind: embedding, not with {self.kind}")
+        return self
 
 
 class GroupSettings(Settings):

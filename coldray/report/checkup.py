@@ -4,9 +4,12 @@ import dataclasses
 import inspect
 
 import numpy as np
+import yaml
 from rich.console import Console
 
+from coldray.core.extras import has_extra
 from coldray.data.encoders import encode
+from coldray.data.words import words_of
 from coldray.report.audit import near_duplicates
 from coldray.report.terminal import data_facts, facts, table, text
 from coldray.results.manifest import Manifest
@@ -16,8 +19,10 @@ from coldray.study.demands import all_needs
 from coldray.study.lineup import BUILT_IN, list_plugins
 from coldray.study.plan import Plan
 from coldray.study.settings import DEFAULT_METHODS, Study
+from coldray.study.yaml_reader import Dumper
 
 _RARE = 0.01
+_WORDS_OF_PROSE, _SAMPLE = 3, 1_000
 
 
 def plugin_facts(study: Study) -> list[tuple[str, str]]:
@@ -62,13 +67,40 @@ def print_checkup(out: Console, plan: Plan, manifest: Manifest) -> None:
 
     features = table("feature", "kind", "from", "columns", left=3)
     for block in encode(plan.scenario.content, first.warm)[0].blocks:
-        source = (plan.study.data.features or {})[block.name].column
-        features.add_row(*map(text, (block.name, block.kind, source, f"{block.values.shape[1]:,}")))
+        feature = (plan.study.data.features or {})[block.name]
+        features.add_row(*map(text, (block.name, feature.kind, feature.column, f"{block.values.shape[1]:,}")))
     for printed in (features, *_strata_tables(plan)):
         out.print()
         out.print(printed)
+    if lines := _embedding_lines(plan):
+        install = "" if has_extra("text") else ' It needs: pip install ".[text]"'
+        out.print(
+            text(f"\n# Prose often ranks better by its meaning too. Add this under `features`.{install}", "dim"),
+            soft_wrap=True,
+        )
+        out.print(text("\n".join(lines)), soft_wrap=True)
     out.print(text("\n# A study file to start from", "dim"))
     out.print(text(study_text(plan)), soft_wrap=True, end="")
+
+
+def _embedding_lines(plan: Plan) -> list[str]:
+    """For each column of prose that has no embedding, the line of a study file that adds one."""
+    settings, lines = plan.study.data.features or {}, []
+    covered = {one.column for one in settings.values() if one.kind == "embedding"}
+    for feature in plan.dataset.features:
+        column, name = settings[feature.name].column, f"{feature.name}_meaning"
+        if feature.kind != "text" or column in covered or name in settings:
+            continue
+        filled = feature.values[feature.values != ""]
+        words = words_of(filled[:: len(filled) // _SAMPLE + 1])
+        if words and sum(map(len, words)) >= _WORDS_OF_PROSE * len(words):
+            covered.add(column)
+            line = {name: {"kind": "embedding", "column": column}}
+            written = yaml.dump(
+                line, Dumper=Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None, width=10**6
+            )
+            lines += [f"    {part}" for part in written.splitlines()]
+    return lines
 
 
 def _strata_tables(plan: Plan) -> list:

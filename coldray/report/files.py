@@ -49,7 +49,12 @@ def outputs_of(manifest: Manifest) -> tuple[str, ...]:
 
 
 def _own_tables(manifest: Manifest) -> dict[str, Callable[[Reduction], pd.DataFrame]]:
-    return {name: table for task in manifest.comparisons for name, table in _OF_TASKS.get(task, {}).items()}
+    own = {name: table for task in manifest.comparisons for name, table in _OF_TASKS.get(task, {}).items()}
+    return own | ({"donors.csv": _donors} if manifest.donor_grids else {})
+
+
+def _donors(reduction: Reduction) -> pd.DataFrame:
+    return reduction.donors.assign(params=reduction.donors["params"].map(json.dumps))
 
 
 def write_outputs(folder: Folder, reduction: Reduction, figures: str | None = None) -> None:

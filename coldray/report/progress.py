@@ -17,7 +17,7 @@ from rich.progress import (
 from rich.table import Column
 
 from coldray.core.ticking import every
-from coldray.report.terminal import text
+from coldray.report.terminal import console, text
 from coldray.study.cell import Cell
 from coldray.study.underway import Underway
 
@@ -64,6 +64,13 @@ class _Tally:
             ahead = f", about {self.left * (now - self.first_at) / self.arrived:,.0f} s left"
         count = f"{self.before + self.arrived:,}/{self.total:,} cells"
         return f"{count}{self.trouble()} after {now - self.start:,.0f} s{ahead}{self.slow()}"
+
+
+def teller(*, quiet: bool) -> Callable[[str], None]:
+    """Gives a function that writes a line of progress to stderr."""
+    out = console(stderr=True)
+    out.quiet = quiet
+    return lambda line: out.print(text(line), soft_wrap=True)
 
 
 @contextmanager

@@ -8,8 +8,10 @@ from typing import Any
 
 import pandas as pd
 
+from coldray.analysis.donors import point_text
 from coldray.analysis.runs import mostly_at_edge
 from coldray.analysis.sources import SOURCES
+from coldray.methods.held_out import DONOR_METRIC
 from coldray.metrics.metric import Unit
 from coldray.metrics.names import find_metric
 from coldray.report.standings import Standings
@@ -160,6 +162,20 @@ def tuning_table(standings: Standings) -> Sheet:
         grid = f"grid: {', '.join(map(str, rows['value']))}"
         lines.append([Value(standings.names[entry]), Value(choice, bold=edge, detail=grid)])
     return Sheet(["entry", "chosen, and in what share of cells"], lines)
+
+
+def donor_table(standings: Standings) -> Sheet:
+    """Each donor's own quality beside popularity's, and the point that it was tuned to most often."""
+    lines = []
+    for row in standings.reduction.donors.itertuples():
+        is_weak = row.mean <= row.popularity
+        own = Value("⚠ " * is_weak + number(row.mean), bold=is_weak)
+        ahead = Value(f"{row.fits_ahead:,} of {row.fits:,} fits")
+        point = (
+            Value(point_text(row.params), detail=f"in {row.params_share:.0%} of fits") if row.params else Value("fixed")
+        )
+        lines.append([Value(row.donor), own, Value(number(row.popularity)), ahead, Value(f"{row.users:,}"), point])
+    return Sheet(["donor", DONOR_METRIC, "popularity's", "ahead in", "users", "chosen most often"], lines)
 
 
 def calibration_table(standings: Standings) -> Sheet:

@@ -6,6 +6,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from coldray.analysis.donors import point_text
 from coldray.analysis.reduction import Reduction
 from coldray.analysis.runs import mostly_at_edge
 from coldray.components.entries import short_name
@@ -90,7 +91,8 @@ def print_results(out: Console, reduction: Reduction) -> None:
         if count := row.failed or row.skipped:
             problems.append(("Failed" if row.failed else "Skipped", f"{name}, {count} of {cells} cells: {row.reason}"))
     warnings = [("Warning", warning) for warning in reduction.warnings]
-    facts(out, problems + warnings + [("Note", note) for note in _grid_edges(reduction) + reduction.notes])
+    notes = [("Note", note) for note in _grid_edges(reduction) + reduction.notes]
+    facts(out, _donor_facts(reduction) + problems + warnings + notes)
     out.print()
     out.print(text(f"Verdict: {reduction.verdict.outcome}. {reduction.verdict.sentence}", "bold"))
 
@@ -118,6 +120,15 @@ def _print_comparisons(out: Console, standings: Standings) -> None:
         out.print(text(f"\n{title}", "bold"))
         out.print(made)
         out.print(text(key, "dim"))
+
+
+def _donor_facts(reduction: Reduction) -> list[tuple[str, str]]:
+    lines = [
+        f"{row.donor}: {row.metric} {row.mean:.4f} on held-out warm interactions, popularity {row.popularity:.4f}"
+        + (f"; mostly {point_text(row.params)}" if row.params else "")
+        for row in reduction.donors.itertuples()
+    ]
+    return [("Donor", line) for line in lines]
 
 
 def _grid_edges(reduction: Reduction) -> list[str]:

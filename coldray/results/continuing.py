@@ -6,7 +6,7 @@ from coldray.components.settings import ComponentSettings
 from coldray.results.manifest import Manifest
 from coldray.study.settings import Study
 
-KEEPS_DEFAULTS = "Release 0.1.0 began this folder, so it keeps that release's draw, grids and cutting of words."
+KEEPS_DEFAULTS = "Release 0.1.0 began this folder, so it keeps that release's draw, donors, grids and cutting of words."
 # The default grids of release 0.1.0 that have changed since.
 _FIRST_GRIDS: dict[str, dict[str, list[Any]]] = {
     "attention_knn": {"k": [10, 20, 40, 80, 160], "temperature": [0.05, 0.1, 0.3]},
@@ -31,7 +31,8 @@ def with_defaults_of(manifest: Manifest | None, study: Study) -> Study:
     if "whole_words" not in data.model_fields_set:
         data = data.model_copy(update={"whole_words": False})
     methods = [_with_first_grid(method, manifest) for method in study.methods]
-    return study.model_copy(update={"split": split, "data": data, "methods": methods})
+    kept = {"split": split, "data": data, "methods": methods, "tune_donors": bool(study.tune_donors)}
+    return study.model_copy(update=kept)
 
 
 def _with_first_grid(method: ComponentSettings, manifest: Manifest) -> ComponentSettings:

@@ -10,6 +10,7 @@ from coldray.results.folder import Folder
 
 FIGURES_FOLDER, PREVIOUS_STUDY, STALE = "figures", "study.previous.yaml", ".stale"
 _LEDGER = ".written.json"
+_LATER_OUTPUTS = {"donors.csv"}
 _FIRST_FIGURES = ("gains", "splits", "buckets", "categories", "exposure", "variance", "seeds", "calibration", "time")
 
 
@@ -24,7 +25,7 @@ class Ledger:
     def of(cls, folder: Folder, outputs: Iterable[str]) -> Self:
         """That of a results folder. Release 0.1.0 kept none, and there a file with the name of an output is one."""
         present = _present(folder)
-        names = _read(folder) if folder.has(_LEDGER) else {*outputs, *_first_figures(present)}
+        names = _read(folder) if folder.has(_LEDGER) else {*outputs, *_first_figures(present)} - _LATER_OUTPUTS
         return cls(folder, {name for name in names if {name, name + STALE} & present})
 
     def refuse_others(self, names: Iterable[str]) -> None:

@@ -56,7 +56,8 @@ class Manifest(BaseModel):
 
     `split_fingerprint` is a hash of seed 0's first split, which shows whether an upgrade deals the items otherwise.
     A folder keeps the defaults of the format that it was begun in. `tasks` are the ranking tasks, and `comparisons`
-    has the labels of those that set each method beside `donors`.
+    has the labels of those that set each method beside `donors`. `donor_grids` has a grid, which may be empty, for each
+    donor that is judged on held-out warm interactions.
     """
 
     format_version: int
@@ -84,6 +85,7 @@ class Manifest(BaseModel):
     checks: list[str]
     near_duplicates: float | None = None
     donors: list[str] = []
+    donor_grids: dict[str, dict[str, list[Any]]] = {}
     comparisons: dict[str, dict[str, list[str]]] = {}
     begun_in_format: int = FORMAT_VERSION
 
@@ -178,6 +180,7 @@ def describe_plan(plan: Plan) -> Manifest:
         checks=plan.checks,
         near_duplicates=plan.near_duplicates,
         donors=[donor.label for donor in plan.donors],
+        donor_grids={donor.label: plain(donor.grid) for donor in plan.donors if donor.judged},
         comparisons={
             task: {axis: list(own) for axis, own in axes.items()} for task, axes in scenario.comparisons.items()
         },

@@ -81,12 +81,14 @@ class Scenario(ABC):
 
     `task_names` lists its ranking tasks. `comparisons` has the labels of each task that sets a method beside a donor.
     A scenario with such a task is `partnered`. It `wants_time` if it reads the times wherever there are any, and its
-    `rivals` are methods that always run.
+    `rivals` are methods that always run. With `tunes_donors_once`, all of a trial's snapshots take the parameters that
+    were chosen on its own warm items.
     """
 
     Section: ClassVar[type[Settings] | None] = None
     partnered: ClassVar[bool] = False
     wants_time: ClassVar[bool] = False
+    tunes_donors_once: ClassVar[bool] = False
     rivals: ClassVar[tuple[str, ...]] = ()
 
     task_names: tuple[str, ...] = (NEW_ITEMS,)
@@ -283,5 +285,6 @@ class Scenario(ABC):
 
     @property
     def content_arrays(self) -> list[np.ndarray]:
-        matrices = [*(block.values for block in self.content.blocks), self.content.categories]
+        hashed = (np.array(block.source) if block.source else block.values for block in self.content.blocks)
+        matrices = [*hashed, self.content.categories]
         return [array for matrix in matrices for array in arrays_of(matrix)]

@@ -50,7 +50,7 @@ class Warmup(Cold):
     """A cold item's first max(reveal) users are its pool, and masked at every step. The others are the labels."""
 
     Section = WarmupSettings
-    partnered = wants_time = True
+    partnered = wants_time = tunes_donors_once = True
     _sets_least_users = "the largest of warmup.reveal"
 
     @classmethod

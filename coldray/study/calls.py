@@ -135,7 +135,12 @@ class _Caller:
                 self._of_donor[donor][0],
             )
             arguments = Output(known), self._ship(donor, needs, key.seed, label), key.seed, label, key.repeat
-            return Call(train_donor, arguments, needs, f"the donor {donor.label} (seed {key.seed}, fold {label})")
+            name = f"the donor {donor.label} (seed {key.seed}, fold {label})"
+            if donor.judged and self._plan.scenario.tunes_donors_once and not is_trials_own:
+                return Call(
+                    train_donor, (*arguments, Output(self._fit(trial, donor, key, WARM, key.fold))), needs, name
+                )
+            return Call(train_donor, arguments, needs, name)
 
         return self._once(("fit", key.seed, label, donor, key.repeat), fit)
 

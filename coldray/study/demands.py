@@ -9,6 +9,7 @@ from coldray.core.needs import Needs
 from coldray.study.plan import Plan
 
 _ANY_CALL = 100 * 2**20
+_PER_PARTED_PAIR = 64
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,8 @@ def _data_memory(plan: Plan) -> int:
 
 
 def donor_needs(plan: Plan, donor: Component) -> Needs:
-    return donor.needs(plan.size).with_more_memory(_ANY_CALL)
+    held_out = _PER_PARTED_PAIR * plan.size.interactions if donor.judged else 0
+    return donor.needs(plan.size).with_more_memory(_ANY_CALL + held_out)
 
 
 def join_needs(plan: Plan, donor: Component) -> Needs:
@@ -49,7 +51,7 @@ def cell_needs(plan: Plan, entry: Entry) -> Needs:
 
 def trial_bytes(plan: Plan) -> int:
     """What one trial keeps in the object store: about half of the memory that making its artifacts takes."""
-    donors = sum(donor_needs(plan, donor).memory for donor in plan.donors)
+    donors = sum(_ANY_CALL + donor.needs(plan.size).memory for donor in plan.donors)
     return (_data_memory(plan) + len(plan.scenario.snapshots(0)) * donors) // 2
 
 

@@ -8,6 +8,7 @@ from pydantic import create_model
 
 from coldray.components.plugins import split_reference
 from coldray.errors import InputError
+from coldray.ingest.embedding.revisions import is_folder
 from coldray.ingest.locations import locate
 from coldray.ingest.settings import DataSettings
 from coldray.limits import LIMITS, check_limit
@@ -18,6 +19,7 @@ from coldray.study.settings import Study, validate_study
 from coldray.study.yaml_reader import read_yaml
 
 _PATH_PARAMETERS = ("path", "users", "items")
+_TABLES = ("interactions", "items")
 
 
 def read_study_file(path: str, data_folder: str | None = None) -> dict[str, Any]:
@@ -36,8 +38,9 @@ def read_study_file(path: str, data_folder: str | None = None) -> dict[str, Any]
             f"{path} is not a study file. Give a YAML file with a `data` section, or two tables: "
             "the interactions and the items."
         )
-    if data_folder is not None and "data" in given:
-        given |= anchored({"data": given["data"]}, _absolute(data_folder, "."))
+    if data_folder is not None and isinstance(data := given.get("data"), dict):
+        tables = {key: data[key] for key in _TABLES if key in data}
+        given["data"] = data | anchored({"data": tables}, _absolute(data_folder, "."))["data"]
     return anchored(given, path.rpartition("/")[0] if "://" in path else os.path.dirname(name))
 
 
@@ -136,8 +139,18 @@ def anchored(study: dict[str, Any], folder: str) -> dict[str, Any]:
                 entry["params"] = paths(entry["params"], _PATH_PARAMETERS)
         return entry
 
+    def feature(given: Any) -> Any:
+        model = given.get("model") if isinstance(given, dict) else None
+        is_path = isinstance(model, os.PathLike) or (isinstance(model, str) and is_folder(model, folder))
+        return paths(given, ("model",)) if is_path else given
+
+    def data(section: Any) -> Any:
+        if isinstance(section, dict) and isinstance(section.get("features"), dict):
+            section = {**section, "features": {name: feature(one) for name, one in section["features"].items()}}
+        return paths(section, _TABLES)
+
     changes = {
-        "data": lambda section: paths(section, ("interactions", "items")),
+        "data": data,
         "split": lambda section: paths(section, ("path",)),
         "donors": component,
         "methods": component,

@@ -1,11 +1,14 @@
 """A study's donors and methods, as checked entries."""
 
+from dataclasses import replace
+
 from coldray.components.entries import Entry, find_entry, pair_up
 from coldray.components.resolving import Kind, plugin_name, resolve
 from coldray.components.settings import ComponentSettings
 from coldray.core.registry import Registry
 from coldray.donors import DONORS
 from coldray.methods import METHODS
+from coldray.methods.held_out import DONOR_METRIC
 from coldray.outside import OUTSIDE_DONORS, OUTSIDE_METHODS
 from coldray.scenarios import SCENARIOS
 from coldray.study.settings import Study
@@ -23,12 +26,15 @@ def list_plugins(study: Study) -> list[str]:
 def list_entries(study: Study) -> tuple[list[Entry], Entry]:
     """Every entry of a study, and its baseline. That is added if the methods lack it, as are the scenario's rivals."""
     objective = study.objective if study.tune else None
-    donors = [resolve(settings, "donor", BUILT_IN["donor"], objective) for settings in study.donors]
+    scenario, of_donors = SCENARIOS[study.scenario], DONOR_METRIC if study.tunes_donors else None
+    donors = [
+        replace(resolve(settings, "donor", BUILT_IN["donor"], of_donors), timed=scenario.wants_time)
+        for settings in study.donors
+    ]
     methods = [resolve(settings, "method", BUILT_IN["method"], objective) for settings in study.methods]
     name = study.baseline.rpartition("/")[2].lower()
     if name in METHODS and name not in [method.label.lower() for method in methods]:
         methods.insert(0, resolve(ComponentSettings(name=name), "method", METHODS, objective))
-    scenario = SCENARIOS[study.scenario]
     for rival in (name for name in scenario.rivals if name not in [method.written["name"] for method in methods]):
         methods.insert(0, resolve(ComponentSettings(name=rival), "method", METHODS, objective))
     entries = pair_up(donors, methods, partnered=scenario.partnered)

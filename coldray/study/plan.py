@@ -16,6 +16,7 @@ from coldray.core.training import Size
 from coldray.data.duplicates import near_duplicate_share
 from coldray.data.suspects import leak_suspects
 from coldray.errors import InputError
+from coldray.ingest.embedding.texts import Tell, silent
 from coldray.ingest.ingested import Ingested
 from coldray.ingest.load import load_dataset
 from coldray.limits import check_limit
@@ -112,7 +113,8 @@ class Plan:
 
     def fingerprint_of(self, entry: Entry) -> str:
         """Its code and settings, and the times if it reads them, which the data's own fingerprint may not cover."""
-        return entry.fingerprint + (self._times if any(one.needs_time for one in entry.components) else "")
+        timed = any(one.needs_time or (one.timed and one.grid) for one in entry.components)
+        return entry.fingerprint + (self._times if timed else "")
 
     @cached_property
     def _times(self) -> str:
@@ -130,14 +132,16 @@ class Plan:
             yield entry, CellKey(seed, fold, repeat, *entry.key, self.cell_fingerprint(entry, seed, fold))
 
 
-def make_plan(study: Study) -> Plan:
+def make_plan(study: Study, tell: Tell = silent) -> Plan:
     """Read the data, and refuse whatever can be known to be wrong before any cell runs."""
     scenario, asked = SCENARIOS[study.scenario], study
     study = _with_defaults(asked, timed=False)
     entries, baseline = list_entries(study)
     check_limit("cells in a study", len(study.seeds) * study.repeats * len(entries), "study")
     need_time = scenario.needs_time(_brief(study, entries, baseline)) or needing_time(entries)
-    dataset = load_dataset(study.data, need_time=need_time, want_time=scenario.wants_time, group=study.split.group)
+    dataset = load_dataset(
+        study.data, need_time=need_time, want_time=scenario.wants_time, group=study.split.group, tell=tell
+    )
     if dataset.events.time is not None and scenario.defaults(timed=True) != scenario.defaults(timed=False):
         entries, baseline = list_entries(study := _with_defaults(asked, timed=True))
     return _plan_on(dataset, study, entries, baseline)

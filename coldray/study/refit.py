@@ -32,8 +32,15 @@ def _view(dataset: Dataset, whole: Snapshot) -> SplitView:
     return SplitView(dataset, history, axes, ALL, ALL, warm_fingerprint(dataset, history)(axes.warm), {}, latest=latest)
 
 
-def score_new_items(study: Study, dataset: Dataset, entry: Entry, params: dict[str, Any], new: Catalogue) -> Scores:
-    """Scores of (all users, new items), from `entry` with these tuned parameters."""
+def score_new_items(
+    study: Study,
+    dataset: Dataset,
+    entry: Entry,
+    params: dict[str, Any],
+    new: Catalogue,
+    donor_params: dict[str, Any] | None = None,
+) -> Scores:
+    """Scores of (all users, new items), from `entry` with these tuned parameters of its method and of its donor."""
     if entry.method.outside:
         raise InputError(f"{entry.method.label} is a file of your own model's scores. Name a method to refit.")
     whole, rng = whole_split(dataset), stream("validation", ALL)
@@ -47,8 +54,9 @@ def score_new_items(study: Study, dataset: Dataset, entry: Entry, params: dict[s
         assert entry.donor
         final = warm is known.final
         if not entry.donor.outside:
+            instance = unship(ship(with_params(entry.donor.instance, donor_params or {}), entry.donor.instance))
             with threads(entry.donor.needs(size).cpus):
-                return fit_donor(unship(entry.donor.shipped()), frozen(warm)(), stream("donor", ALL) if final else rng)
+                return fit_donor(instance, frozen(warm)(), stream("donor", ALL) if final else rng)
         # A model from files cannot be trained again without the validation items, so only their scores go.
         given = _given_scores(entry.donor.instance, _view(dataset, whole))
         return given if final else of_items(given, trial.kept)

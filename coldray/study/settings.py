@@ -36,6 +36,7 @@ class Study(Settings):
     donors: Components = [ComponentSettings(name="als")]
     methods: Components = [ComponentSettings(name=name) for name in DEFAULT_METHODS]
     tune: bool = True
+    tune_donors: bool | None = None
     baseline: str = "grouped_most_popular_pers"
     metric: str = "ndcg@10"
     tune_metric: str | None = None
@@ -96,6 +97,10 @@ class Study(Settings):
     def objective(self) -> str:
         """The metric that tuning maximises."""
         return self.tune_metric or self.metric
+
+    @property
+    def tunes_donors(self) -> bool:
+        return self.tune if self.tune_donors is None else self.tune_donors
 
     @property
     def metrics(self) -> tuple[Metric, ...]:

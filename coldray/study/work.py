@@ -20,6 +20,7 @@ from coldray.core.threads import one_thread, threads
 from coldray.core.training import Known, Warm
 from coldray.core.words import visible
 from coldray.errors import Unsupported
+from coldray.methods.donor_tuning import Choice, TunedDonor
 from coldray.scenarios.scenario import Label, Scenario
 from coldray.scenarios.trial import FINAL, WARM, Attempt, Task
 from coldray.study.cell import Cell, CellKey, Status
@@ -42,6 +43,7 @@ class Trained:
     """A donor's scores of some warm items, with a row for each of the dataset's `users`.
 
     Joined to a trial, it also has the scores of the `final` items, and what each task has `prepared` from it.
+    `choice` is what tuning found, where the donor was judged.
     """
 
     warm: Scores
@@ -49,6 +51,7 @@ class Trained:
     seconds: float
     final: Scores | None = None
     prepared: dict[str, Any] = field(default_factory=dict)
+    choice: Choice | None = None
 
     def scores(self, known: Known, warm: Warm) -> Scores:
         return self.final if self.final and warm is known.final else self.warm
@@ -94,15 +97,22 @@ def _prepared(make: Callable[[], T]) -> T | Failure:
         return Failure(f"the split failed: {describe(error)}")
 
 
-def train_donor(known: Known | Failure, donor: Shipment, seed: int, fold: Label, repeat: int) -> Trained | Failure:
-    """Fit a donor on the warm items of a trial or a snapshot."""
-    if isinstance(known, Failure):
-        return known
+def train_donor(
+    known: Known | Failure, donor: Shipment, seed: int, fold: Label, repeat: int, like: Trained | Failure | None = None
+) -> Trained | Failure:
+    """Fit a donor on the warm items of a trial or a snapshot. Given a fit to be `like`, it is not tuned again."""
+    if failure := _first_failure(known, like):
+        return failure
+    assert isinstance(known, Known) and not isinstance(like, Failure)
     try:
         start, instance = perf_counter(), unship(donor.pickled)
+        rng, choice = stream("donor", seed, fold, repeat), like.choice if like else None
         with threads(donor.cpus):
-            scores = fit_donor(instance, known.warm, stream("donor", seed, fold, repeat))
-        return Trained(scores, known.users, perf_counter() - start)
+            if isinstance(instance, TunedDonor):
+                choice = choice or instance.choose(known.warm, rng)
+                instance = instance.at(choice)
+            scores = fit_donor(instance, known.warm, rng)
+        return Trained(scores, known.users, perf_counter() - start, choice=choice)
     except _FAULTS as error:
         return Failure(f"the donor failed: {describe(error)}")
 
@@ -121,7 +131,8 @@ def join_donor(
             prepared = {task.name: task.prepare(scores) for task in tasks if task.has_labels}
     except _FAULTS as error:
         return Failure(f"the donor failed: {describe(error)}")
-    return Trained(scores[WARM], known.users, trained.get(FINAL, trained[WARM]).seconds, scores.get(FINAL), prepared)
+    last = trained.get(FINAL, trained[WARM])
+    return Trained(scores[WARM], known.users, last.seconds, scores.get(FINAL), prepared, last.choice)
 
 
 def _rows(wanted: np.ndarray, present: np.ndarray) -> np.ndarray:
@@ -172,6 +183,8 @@ def _evaluate(known: Known, tasks: tuple[Task, ...], order: Order, method: Any, 
     measures: Measures = {}
     for task in measurable:
         measures |= task.measure(attempt(task))
+    for label, donor in donors.items():
+        measures |= donor.choice.measures(label) if donor.choice else {}
     scored_at = perf_counter()
 
     calibrated, first = {}, tasks[0]
@@ -202,7 +215,7 @@ class BaselinePilot:
         """None where files stand in for it, since those exist only for the splits that are yet to be drawn."""
         if any(component.outside for component in baseline.components):
             return None
-        donor = baseline.donor.shipped() if baseline.donor else None
+        donor = baseline.donor.shipped(tuned=False) if baseline.donor else None
         return cls(baseline.method.shipped(tuned=False), donor, [one.fingerprint for one in baseline.components])
 
     def __call__(self, known: Known, rng: Generator) -> Scores:

@@ -149,6 +149,17 @@ def test_a_method_that_ran_on_the_releases_grid_keeps_it_and_one_that_is_added_d
     assert all(set(values) < set(default_grid(name)[key]) for key, values in kept.items())
 
 
+def test_it_keeps_its_donors_untuned_and_a_new_study_tunes_them(root):
+    (root / "results" / "donors.csv").write_text("mine")
+    kept, anew = (
+        coldray.run(root / "results.yaml", out=root / out, serial=True, quiet=True) for out in ("results", "anew")
+    )
+    assert kept.donors().empty and shard_bytes(root / "results") == shard_bytes(RECORDED / "results")
+    assert anew.donors()["params"][0].keys() == {"alpha", "regularization"}
+    with pytest.raises(coldray.InputError, match=r"donors\.csv that would be overwritten"):
+        coldray.run(root / "results.yaml", out=root / "results", tune_donors=True, serial=True, quiet=True)
+
+
 def test_asking_it_for_the_separate_draw_is_refused(root):
     with pytest.raises(coldray.InputError, match=r"split.stratify was joint and is now separate"):
         coldray.run(root / "results.yaml", out=root / "results", stratify="separate", serial=True, quiet=True)

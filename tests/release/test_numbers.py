@@ -4,12 +4,18 @@ import pandas as pd
 import pytest
 
 from tests.release import studies
-from tests.release.recorded import as_released, assert_same_numbers, recorded_table, with_possible_gains
+from tests.release.recorded import (
+    RELEASED_TUNING,
+    as_released,
+    assert_same_numbers,
+    recorded_table,
+    with_possible_gains,
+)
 
 
 @pytest.mark.parametrize("kind", studies.SPLITS)
 def test_every_method_gives_the_releases_numbers(kind):
-    results = studies.every_method(kind, as_released(kind), serial=True)
+    results = studies.every_method(kind, as_released(kind), serial=True, **RELEASED_TUNING)
     assert_same_numbers(results.per_split(), recorded_table("cells", kind))
     if kind == "file":
         assert_same_numbers(studies.predictions(results), pd.read_parquet(studies.RECORDED / "predictions.parquet"))
