@@ -1,64 +1,73 @@
-"""How well `ensemble` ranks beside the other methods, on three real datasets with equal content and splits.
+"""NDCG@10 of every method on the public datasets and a sparse shop log: on random items, and on later ones.
 
-COLDRAY_DATA=folder python benchmarks/quality.py [--seeds 3] [dataset ...]
+    COLDRAY_DATA=... python benchmarks/quality.py [--methods A,B] [--out DIR] [SETTING ...]
+
+A setting is a dataset's name, with `:later` for the last of three launch windows. Random items are one holdout of a
+fifth, or Heater's split of citeulike-a. The donor is ALS, and all is tuned as by default. With `--out`, cells are kept
+and reused.
 """
 
 import argparse
 import os
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+from harness import DATASETS, TIMED, real_frames
+from shop import sparse_shop
+
 import coldray
+from coldray.methods import METHODS
 
-METHODS = ["linmap", "knn_score_avg", "stacking_plus", "content_knn", "ease_prior", "kernel_ridge", "ensemble"]
-
-
-def datasets(folder):
-    """The `data` section of each study."""
-    movies, shop, tweets = folder / "ml-latest-small", folder / "online-retail", folder / "movietweetings-100k"
-
-    def headless(name, *columns):
-        return {"path": str(tweets / name), "separator": "::", "columns": list(columns)}
-
-    return {
-        movies.name: {"interactions": str(movies / "ratings.csv"), "items": str(movies / "movies.csv")},
-        shop.name: {
-            "interactions": str(shop / "sales.csv.gz"),
-            "items": str(shop / "products.csv"),
-            "features": {"Description": "text"},
-        },
-        tweets.name: {
-            "interactions": headless("ratings.dat", "user", "item", "rating", "time"),
-            "items": headless("movies.dat", "item", "title", "genres"),
-        },
-    }
+SETTINGS = [*DATASETS, "sparse-shop", *(f"{name}:later" for name in TIMED)]
+COMMON = {"donors": ["als"], "seeds": 1, "ks": [10, 20], "max_users": 6_000, "serial": True, "quiet": True}
 
 
-def report(name, results):
-    table = results.summary().query("target == 'users'").pivot(index="method", columns="metric", values="mean")
-    table = table.loc[METHODS, ["ndcg@10", "auc"]]
-    cells = results.cells()
-    table["seconds"] = (cells["fit_seconds"] + cells["score_seconds"]).groupby(cells["method"]).mean()
-    ndcg, auc = table["ndcg@10"], table["auc"]
-    best = ndcg.drop("ensemble").idxmax()
-    print(f"\n{name}: {(cells['status'] == 'ok').sum()} of {len(cells)} cells ran\n{table.round(4).to_string()}")
-    print(f"NDCG@10 of ensemble / linmap: {ndcg['ensemble'] / ndcg['linmap']:.3f}")
-    print(f"NDCG@10 of ensemble / the best other, {best}: {ndcg['ensemble'] / ndcg[best]:.3f}")
-    print(f"AUC of ensemble - linmap: {auc['ensemble'] - auc['linmap']:+.4f}", flush=True)
+def last_window(events):
+    """The cutoffs of the last of a launch's three windows, and of the one before."""
+    times = events[events.columns[events.columns.str.contains("time|date", case=False)][0]]
+    times = pd.to_datetime(times, unit="s") if pd.api.types.is_numeric_dtype(times) else pd.to_datetime(times)
+    return [str(one) for one in (*times.quantile([0.7, 0.85]).dt.floor("s"), times.max() + pd.Timedelta("1s"))]
+
+
+def study(setting):
+    """Its tables and settings."""
+    name, _, later = setting.partition(":")
+    if name == "sparse-shop":
+        return sparse_shop(seed=2), {"split": {"kind": "holdout"}}
+    tables = real_frames(name)
+    if later:
+        return tables, {"scenario": "launch", "cutoffs": last_window(tables[0])}
+    if name != "citeulike-a":
+        return tables, {"split": {"kind": "holdout", "min_interactions": 5}}
+    roles = str(Path(os.environ["COLDRAY_DATA"]).resolve() / name / "heater_roles.csv")
+    features = {"title": "text", "meaning": {"kind": "embedding", "column": "title"}}
+    return tables, {"split": {"kind": "file", "path": roles}, "features": features}
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("datasets", nargs="*", help="by default, all three")
-    parser.add_argument("--seeds", type=int, default=3)
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("settings", nargs="*", default=SETTINGS)
+    parser.add_argument("--methods", type=lambda text: text.split(","), default=list(METHODS))
+    parser.add_argument("--out", type=Path)
     options = parser.parse_args()
-    if not (folder := os.environ.get("COLDRAY_DATA")):
-        parser.error("set COLDRAY_DATA to a folder with ml-latest-small, online-retail and movietweetings-100k")
-    known = datasets(Path(folder))
-    if unknown := set(options.datasets) - set(known):
-        parser.error(f"no dataset {unknown.pop()}. Choose among {', '.join(known)}")
-    for name in options.datasets or known:
-        study = {"data": known[name], "split": {"min_interactions": 5}, "methods": METHODS, "seeds": options.seeds}
-        report(name, coldray.run(study, quiet=True))
+    columns = {}
+    for setting in options.settings:
+        tables, settings = study(setting)
+        out = options.out and options.out / setting.replace(":", "-")
+        results = coldray.evaluate(*tables, **COMMON, **settings, methods=options.methods, out=out)
+        table = results.summary().pivot(index="method", columns="metric", values="mean")[["ndcg@10", "ndcg@20", "auc"]]
+        cells = results.cells().set_index("method")
+        table["seconds"] = cells["fit_seconds"] + cells["score_seconds"]
+        print(f"\n{setting}", table.round(4).to_string(), cells.query("status != 'ok'")["reason"].to_dict(), sep="\n")
+        print(results.feature_weights().round(2).iloc[:, :2].to_numpy().tolist(), flush=True)
+        columns[setting] = table["ndcg@10"]
+    ndcg = pd.DataFrame(columns)
+    if "ensemble" in ndcg.index:
+        single = ndcg.drop(["ensemble", "stacking", "stacking_plus", "logreg_calib"], errors="ignore")
+        ndcg.loc["ensemble / best single"] = ndcg.loc["ensemble"] / single.max()
+        ndcg.loc["ensemble / linmap"] = ndcg.loc["ensemble"] / ndcg.reindex(["linmap"]).to_numpy(np.float64)[0]
+    print(ndcg.round(3).to_string())
 
 
 if __name__ == "__main__":

@@ -30,10 +30,17 @@ STUDIES = {
 
 
 def as_released(settings):
-    """The settings with which today's code does what the release does unasked. The release lacks two of the keys."""
+    """The settings with which today's code does what the release does unasked. The release lacks most of these keys."""
     grids = _FIRST_GRIDS if settings.get("tune", True) else {}
     methods = [{"name": name, "grid": grids[name]} if name in grids else name for name in settings["methods"]]
-    return settings | {"methods": methods, "split": {"stratify": "joint"}, "data": {"whole_words": False}}
+    methods = [{"name": one, "params": {"blend": "fixed"}} if one == "ensemble" else one for one in methods]
+    return settings | {
+        "tune_donors": False,
+        "weigh_features": False,
+        "methods": methods,
+        "split": {"stratify": "joint"},
+        "data": {"whole_words": False},
+    }
 
 
 def run(package, study, out):

@@ -107,6 +107,10 @@ class Reduction:
         return runs.tuning_table(self.cells)
 
     @cached_property
+    def feature_weights(self) -> pd.DataFrame:
+        return runs.feature_table(self.cells)
+
+    @cached_property
     def donors(self) -> pd.DataFrame:
         return donors_table(self.cells)
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from coldray.analysis.cells import Cells
 from coldray.core.words import plural
+from coldray.methods.feature_weights import shares_heading
 from coldray.metrics.names import names_of
 
 STATUS = [
@@ -23,6 +24,7 @@ STATUS = [
     "method_seconds",
 ]
 TUNING = ["donor", "method", "parameter", "value", "cells", "share", "at_edge"]
+FEATURES = ["feature", "weight", "lowest", "highest", "left_out"]
 CALIBRATION = ["donor", "method", "calibrator", "cells", "log_loss", "brier"]
 RELIABILITY = ["donor", "method", "calibrator", "pairs", "predicted", "observed"]
 _CONSTANT_BY_DESIGN = ("most_popular",)
@@ -75,6 +77,20 @@ def _edges(values: list[Any]) -> list[Any]:
 def mostly_at_edge(tuning: pd.DataFrame) -> pd.DataFrame:
     """The rows of a tuning table whose value is at its grid's edge, and won in half the cells or more."""
     return tuning[tuning["at_edge"] & (tuning["share"] >= 0.5)]
+
+
+def feature_table(cells: Cells) -> pd.DataFrame:
+    """Each feature's share of the similarity of two items, over the splits, and how often it was left out."""
+    if not cells.manifest.weighed_features:
+        return pd.DataFrame(columns=FEATURES)
+    heading = shares_heading(cells.manifest.weighed_features)
+    # All the entries of a split are given the same shares.
+    shares = np.fmax.reduce([cells.gather(heading, entry) for entry in range(len(cells.entries))], axis=(0, 2))
+    if not len(shares := shares[~np.isnan(shares).all(axis=1)]):
+        return pd.DataFrame(columns=FEATURES)
+    columns = cells.manifest.weighed_features, shares.mean(0), shares.min(0), shares.max(0), (shares == 0).mean(0)
+    table = pd.DataFrame(dict(zip(FEATURES, columns, strict=True)))
+    return table.sort_values("weight", ascending=False, kind="stable", ignore_index=True)
 
 
 def constant_cells(cells: Cells, entry: int) -> int:

@@ -103,6 +103,10 @@ class Results:
         """How often each value of each grid was chosen."""
         return self._reduction.tuning.copy()
 
+    def feature_weights(self) -> pd.DataFrame:
+        """Each feature's learnt share of the similarity of two items. It is empty where none were learnt."""
+        return self._reduction.feature_weights.copy()
+
     def donors(self) -> pd.DataFrame:
         """Each donor's own quality on held-out warm interactions, beside popularity's, and its tuned parameters."""
         return self._reduction.donors.copy()

@@ -11,6 +11,7 @@ from coldray.core.needs import Needs
 from coldray.core.training import Size
 from coldray.errors import InputError
 from coldray.methods.donor_tuning import TunedDonor
+from coldray.methods.feature_weights import Weighed
 from coldray.methods.tuning import Tuned
 
 # Ends the label of a component that saw the test items.
@@ -29,6 +30,7 @@ class Outside(ABC):
 class Component:
     """`written` is how a study file says it. `objective` is what its `grid`, if it has one, is tuned for.
 
+    A method that is `weighed` is given content under the trial's feature weights.
     A donor that is `judged` is tried on held-out warm interactions first: the newest, where the study is `timed`.
     """
 
@@ -39,6 +41,7 @@ class Component:
     contaminated: bool
     written: dict[str, Any]
     fingerprint: str
+    weighed: bool = False
     judged: bool = False
     timed: bool = False
 
@@ -63,7 +66,7 @@ class Component:
             runnable = TunedDonor(self.instance, self.grid, self.timed)
         elif tuned and self.objective:
             runnable = Tuned(self.instance, self.grid, self.objective)
-        return plugins.ship(runnable, self.instance)
+        return plugins.ship(Weighed(runnable) if tuned and self.weighed else runnable, self.instance)
 
     def needs(self, size: Size) -> Needs:
         """What it declares, as `needs` and as `memory`, beyond the memory that any work takes."""

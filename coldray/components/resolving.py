@@ -80,7 +80,7 @@ def _resolve(
     if isinstance(instance, Outside):
         state: list[Any] = [[name], []]
     elif built_in:
-        state = [[name, dataclasses.asdict(instance)], list(grid.items())]
+        state = [[name, _parameters(instance)], list(grid.items())]
     else:
         state = [plugins.fingerprint(instance, grid)]
     return Component(
@@ -114,6 +114,12 @@ def _identify(given: Any, kind: Kind, table: Registry[type]) -> tuple[type, str]
         raise InputError(f"{kind}s: {shown} is no {kind}. Give a name from `coldray list`, or file.py:Class.")
     cls = given if isinstance(given, type) else type(given)
     return cls, table.name_of(cls) or plugins.reference(cls)
+
+
+def _parameters(instance: Any) -> dict[str, Any]:
+    """Those of a built-in, less any that was `added` later and has the value that older cells were made with."""
+    added = getattr(instance, "added", {})
+    return {key: value for key, value in dataclasses.asdict(instance).items() if (key, value) not in added.items()}
 
 
 def _changed_arguments(given: Any) -> dict[str, Any]:

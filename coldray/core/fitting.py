@@ -72,7 +72,7 @@ def fit_method(method: Method, known: Known, donor: DonorScores | None, rng: Gen
     """Fit a method on all that a trial knows."""
 
     def training(warm: Warm) -> Training:
-        return Training(warm, donor(warm) if donor else None)
+        return Training(warm, donor(warm) if donor else None, feature_weights=known.feature_weights)
 
     def earlier() -> Training:
         return training(known.warm).with_validation(known.validation)

@@ -70,6 +70,14 @@ class Validation:
 
 
 @dataclass(frozen=True, eq=False)
+class FeatureWeights:
+    """For each feature: its share of the similarity of two items, and the scale of its columns that gives it that."""
+
+    shares: np.ndarray
+    scales: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
 class Known:
     """All that the donors and methods of a trial may learn from.
 
@@ -81,6 +89,7 @@ class Known:
     warm: Warm
     validation: Validation | None = None
     final: Warm | None = None
+    feature_weights: FeatureWeights | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,6 +130,7 @@ class Training:
     shared: SharedWork = field(default_factory=SharedWork)
     final: "Training | None" = None
     _requests: _Requests = field(default_factory=_Requests)
+    feature_weights: FeatureWeights | None = None
 
     @property
     def scores(self) -> Scores:
@@ -157,6 +167,17 @@ class Training:
     def afresh(self, grid: Grid) -> "Training":
         """The same for tuning over a grid, with nothing shared or asked for yet."""
         return replace(self, shared=SharedWork(grid), _requests=_Requests())
+
+    def with_content(self, change: Callable[[Content], Content]) -> "Training":
+        """The same, with all its content changed alike."""
+        validation = self._validation
+        return replace(
+            self,
+            warm=replace(self.warm, content=change(self.warm.content)),
+            _validation=None if validation is None else replace(validation, content=change(validation.content)),
+            final=None if self.final is None else self.final.with_content(change),
+            feature_weights=None,
+        )
 
     def with_validation(self, validation: Validation | None) -> "Training":
         """The same, with other validation items or none."""

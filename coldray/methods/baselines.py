@@ -18,6 +18,7 @@ class Random:
     """Seeded noise."""
 
     needs_donor: ClassVar[bool] = False
+    weigh_features: ClassVar[bool] = False
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         keys = rng.integers(2**64, size=train.warm.users, dtype=np.uint64)
@@ -42,6 +43,7 @@ class MostPopular:
     """A constant, since a cold item has no popularity. It earns exactly what a random order earns."""
 
     needs_donor: ClassVar[bool] = False
+    weigh_features: ClassVar[bool] = False
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         nothing = same_for_all(train.warm.users, np.zeros(1))
@@ -53,6 +55,7 @@ class GroupedMostPopular:
     """The summed warm popularity of the item's groups."""
 
     needs_donor: ClassVar[bool] = False
+    weigh_features: ClassVar[bool] = False
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         groups, popularity = train.warm.content.groups, train.warm.popularity
@@ -69,6 +72,7 @@ class GroupedMostPopularPersonal:
     """The user's warm interaction counts per group, summed over the item's groups."""
 
     needs_donor: ClassVar[bool] = False
+    weigh_features: ClassVar[bool] = False
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         match = train.shared.once(_group_profiles, train.warm)

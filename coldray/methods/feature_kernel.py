@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ _STEPS = 14
 
 @dataclass(frozen=True, eq=False)
 class FeatureKernel:
-    """Σ over `POWERS` p of scale_p (Σ over features f of share_pf cosine_f + the remaining share) ^ p.
+    """Σ over `powers` p of scale_p (Σ over features f of share_pf cosine_f + the remaining share) ^ p.
 
     `shares` is (powers, features + 1), and its rows sum to 1. `centres` are the origins of vector features.
     """
@@ -33,6 +34,7 @@ class FeatureKernel:
     scales: np.ndarray
     shares: np.ndarray
     centres: dict[str, np.ndarray]
+    powers: tuple[int, ...] = POWERS
 
     def __call__(self, first: Content, second: Content) -> np.ndarray:
         kernel = np.zeros((len(first), len(second)), np.float32)
@@ -42,12 +44,14 @@ class FeatureKernel:
             for feature, cosine in enumerate(_cosines([unit[rows] for unit in left], right)):
                 for mean, share in zip(means, self.shares[:, feature], strict=True):
                     mean += share * cosine
-            for mean, scale, power in zip(means, self.scales, POWERS, strict=True):
+            for mean, scale, power in zip(means, self.scales, self.powers, strict=True):
                 kernel[rows] += _times_power(scale, mean, power)
         return kernel
 
 
-def learn_kernel(warm: Warm, rng: Generator) -> FeatureKernel:
+def learn_kernel(
+    warm: Warm, rng: Generator, powers: tuple[int, ...] = POWERS, steps: int = _STEPS, rate: float = 0.35
+) -> FeatureKernel:
     """The kernel under which the most popular warm items' interactions are most likely.
 
     Each user is one draw of a Gaussian process over items, with covariance in proportion to K + I.
@@ -60,16 +64,19 @@ def learn_kernel(warm: Warm, rng: Generator) -> FeatureKernel:
     units = _units(warm.content.take(sample), centres)
     cosines, targets = np.stack([*_cosines(units, _transposed(units))]), _sketch(warm, sample, rng)
 
-    log_scales, logits = np.full(len(POWERS), -1.5, np.float32), np.zeros((len(POWERS), features + 1), np.float32)
+    log_scales, logits = np.full(len(powers), -1.5, np.float32), np.zeros((len(powers), features + 1), np.float32)
     logits[:, -1] = -1
-    log_scales, logits = adam(
-        [log_scales, logits], lambda *point: likelihood_gradients(cosines, targets, *point), _STEPS, 0.35, momentum=0.6
-    )
-    return FeatureKernel(np.exp(log_scales), special.softmax(logits, axis=1), centres)
+    gradients = partial(likelihood_gradients, cosines, targets, powers=powers)
+    log_scales, logits = adam([log_scales, logits], gradients, steps, rate, momentum=0.6)
+    return FeatureKernel(np.exp(log_scales), special.softmax(logits, axis=1), centres, powers)
 
 
 def likelihood_gradients(
-    cosines: np.ndarray, targets: np.ndarray, log_scales: np.ndarray, logits: np.ndarray
+    cosines: np.ndarray,
+    targets: np.ndarray,
+    log_scales: np.ndarray,
+    logits: np.ndarray,
+    powers: tuple[int, ...] = POWERS,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The gradients of log det(A) / items + log trace(Yᵀ A⁻¹ Y), where A = K + I.
 
@@ -78,7 +85,7 @@ def likelihood_gradients(
     """
     shares = special.softmax(logits, axis=1)
     means = [np.tensordot(share[:-1], cosines, 1) + share[-1] for share in shares]
-    slopes = [_times_power(s, mean, p - 1) for s, mean, p in zip(np.exp(log_scales), means, POWERS, strict=True)]
+    slopes = [_times_power(s, mean, p - 1) for s, mean, p in zip(np.exp(log_scales), means, powers, strict=True)]
     kernel = np.add.reduce([mean * slope for mean, slope in zip(means, slopes, strict=True)])
     lower = lapack.spotri(cholesky(kernel, 1.0), lower=True, overwrite_c=True)[0]
     inverse = lower.T + np.tril(lower, -1)
@@ -86,7 +93,7 @@ def likelihood_gradients(
     by_kernel = inverse / len(targets) - solved @ solved.T / np.vdot(solved, targets)
 
     by_scale, by_logit = np.empty_like(log_scales), np.empty_like(logits)
-    for term, power in enumerate(POWERS):
+    for term, power in enumerate(powers):
         by_mean = by_kernel * slopes[term]
         by_share = np.append(np.tensordot(cosines, by_mean), by_mean.sum())
         by_scale[term] = shares[term] @ by_share

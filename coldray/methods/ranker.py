@@ -17,6 +17,8 @@ _STEPS = 150
 _USERS_PER_STEP = 16
 _DECAY = 3e-3
 _LIFT = 8.0
+_ROUNDS, _SHARE = 8, 0.25
+_DEPTH, _NEAR_TOP = 10, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +43,19 @@ class Ranker:
 
 
 def learn_ranker(
-    signals: SignalBlocks, validation: Validation, prior: np.ndarray, caution: float, rng: Generator
+    signals: SignalBlocks,
+    validation: Validation,
+    prior: np.ndarray,
+    caution: float,
+    rng: Generator,
+    climb: bool = False,
 ) -> Ranker:
     """A network that starts as a fixed blend of the signals, averaged with that blend in the end.
 
     `prior` is each signal's weight in the blend, per unit of its spread within a user's list. Where a few popular
     items hold most labels, a free network learns their luck. So in the average, the network counts as Kish's
-    effective number of validation items, and the blend as `caution` items.
+    effective number of validation items, and the blend as `caution` items. With `climb`, the blend
+    itself is first moved to the signals that rank the labels best.
     """
     # Between counting each user once, as NDCG does, and counting each label once.
     chances = np.sqrt(np.diff(validation.labels.indptr)[validation.users])
@@ -61,7 +69,8 @@ def learn_ranker(
     spread[spread <= 1e-5 * np.abs(centre)] = np.inf
     x = raw - centre[..., None]
     x /= spread[..., None]
-    blend = (prior / [_within_lists(signal) for signal in x]).astype(np.float32)
+    units = np.array([_within_lists(signal) for signal in x])
+    blend = ((climbed(x, units, labels > 0, prior) if climb else prior) / units).astype(np.float32)
     blend /= _within_lists(np.tensordot(blend, x, 1))
 
     batches = iter(lists.reshape(_STEPS, -1))
@@ -78,6 +87,34 @@ def learn_ranker(
     trust = effective / (effective + caution)
     scale = trust / _within_lists(Ranker(centre, spread, direct, inner, bias, outer)(raw))
     return Ranker(centre, spread, scale * direct + (1 - trust) * blend, inner, bias, scale * outer)
+
+
+def climbed(x: np.ndarray, units: np.ndarray, labels: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """Weights per unit of each signal, by forward selection on NDCG (Caruana et al. 2004). `labels` is (users, items).
+
+    Each round gives a share of the blend to the one signal that gains most by it, so few labels cannot lead it far.
+    """
+    # Only the items that some signal puts near the top can decide, so the rounds need look at no other.
+    highest = np.full(labels.shape, -np.inf, np.float32)
+    for signal, unit in zip(x, units, strict=True):
+        np.maximum(highest, (signal - signal.mean(axis=1, keepdims=True)) / np.float32(unit), out=highest)
+    near_top = np.argsort(-highest, axis=1, kind="stable")[:, :_NEAR_TOP]
+    signals, hits = np.take_along_axis(x, near_top[None], axis=2), np.take_along_axis(labels, near_top, axis=1)
+    discounts = 1 / np.log2(np.arange(2, 2 + min(_DEPTH, labels.shape[1])))
+    ideal = np.cumsum(discounts)[np.minimum(labels.sum(axis=1), len(discounts)) - 1]
+
+    def ndcg(weights: np.ndarray) -> float:
+        top = np.argsort(-np.tensordot((weights / units).astype(np.float32), signals, 1), axis=1)[:, :_DEPTH]
+        return float((np.take_along_axis(hits, top, axis=1) @ discounts / ideal).mean())
+
+    weights = start / start.sum()
+    ranking = [place for place, signal in enumerate(signals) if np.ptp(signal, axis=1).any()]
+    for _ in range(_ROUNDS):
+        moves = [(1 - _SHARE) * weights + _SHARE * np.eye(len(weights))[place] for place in ranking]
+        if (best := max([weights, *moves], key=ndcg)) is weights:
+            break
+        weights = best
+    return weights
 
 
 def loss_gradients(

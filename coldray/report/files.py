@@ -50,7 +50,11 @@ def outputs_of(manifest: Manifest) -> tuple[str, ...]:
 
 def _own_tables(manifest: Manifest) -> dict[str, Callable[[Reduction], pd.DataFrame]]:
     own = {name: table for task in manifest.comparisons for name, table in _OF_TASKS.get(task, {}).items()}
-    return own | ({"donors.csv": _donors} if manifest.donor_grids else {})
+    if manifest.donor_grids:
+        own["donors.csv"] = _donors
+    if manifest.weighed_features:
+        own["feature_weights.csv"] = lambda reduction: reduction.feature_weights
+    return own
 
 
 def _donors(reduction: Reduction) -> pd.DataFrame:

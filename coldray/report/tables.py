@@ -164,6 +164,14 @@ def tuning_table(standings: Standings) -> Sheet:
     return Sheet(["entry", "chosen, and in what share of cells"], lines)
 
 
+def feature_table(standings: Standings) -> Sheet:
+    rows = []
+    for row in standings.reduction.feature_weights.itertuples():
+        weight = Value(number(row.weight, ".0%"), detail=interval(row.lowest, row.highest, ".0%"))
+        rows.append([Value(row.feature), weight, Value(number(row.left_out, ".0%"))])
+    return Sheet(["feature", "weight", "left out"], rows)
+
+
 def donor_table(standings: Standings) -> Sheet:
     """Each donor's own quality beside popularity's, and the point that it was tuned to most often."""
     lines = []

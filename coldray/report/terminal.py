@@ -92,7 +92,8 @@ def print_results(out: Console, reduction: Reduction) -> None:
             problems.append(("Failed" if row.failed else "Skipped", f"{name}, {count} of {cells} cells: {row.reason}"))
     warnings = [("Warning", warning) for warning in reduction.warnings]
     notes = [("Note", note) for note in _grid_edges(reduction) + reduction.notes]
-    facts(out, _donor_facts(reduction) + problems + warnings + notes)
+    weights = ", ".join(f"{row.feature} {row.weight:.0%}" for row in reduction.feature_weights.itertuples())
+    facts(out, _donor_facts(reduction) + [("Weights", weights)] * bool(weights) + problems + warnings + notes)
     out.print()
     out.print(text(f"Verdict: {reduction.verdict.outcome}. {reduction.verdict.sentence}", "bold"))
 

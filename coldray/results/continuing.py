@@ -3,10 +3,13 @@
 from typing import Any
 
 from coldray.components.settings import ComponentSettings
+from coldray.methods import METHODS
 from coldray.results.manifest import Manifest
 from coldray.study.settings import Study
 
-KEEPS_DEFAULTS = "Release 0.1.0 began this folder, so it keeps that release's draw, donors, grids and cutting of words."
+KEEPS_DEFAULTS = (
+    "Release 0.1.0 began this folder, so it keeps that release's draw, donors, methods, grids and features."
+)
 # The default grids of release 0.1.0 that have changed since.
 _FIRST_GRIDS: dict[str, dict[str, list[Any]]] = {
     "attention_knn": {"k": [10, 20, 40, 80, 160], "temperature": [0.05, 0.1, 0.3]},
@@ -30,9 +33,14 @@ def with_defaults_of(manifest: Manifest | None, study: Study) -> Study:
         split = split.model_copy(update={"stratify": "joint"})
     if "whole_words" not in data.model_fields_set:
         data = data.model_copy(update={"whole_words": False})
-    methods = [_with_first_grid(method, manifest) for method in study.methods]
-    kept = {"split": split, "data": data, "methods": methods, "tune_donors": bool(study.tune_donors)}
-    return study.model_copy(update=kept)
+    methods = [_with_first_params(_with_first_grid(method, manifest)) for method in study.methods]
+    kept = {
+        "split": split,
+        "data": data,
+        "methods": methods,
+    }
+    switches = {key: bool(getattr(study, key)) for key in ("tune_donors", "weigh_features")}
+    return study.model_copy(update=kept | switches)
 
 
 def _with_first_grid(method: ComponentSettings, manifest: Manifest) -> ComponentSettings:
@@ -43,3 +51,11 @@ def _with_first_grid(method: ComponentSettings, manifest: Manifest) -> Component
     first = {key: values for key, values in _FIRST_GRIDS.get(name, {}).items() if key not in method.params}
     ran = any((entry.method, entry.grid) == (method.label or name, first) for entry in manifest.entries)
     return method.model_copy(update={"grid": first}) if first and ran else method
+
+
+def _with_first_params(method: ComponentSettings) -> ComponentSettings:
+    """A built-in, with each parameter that was added since at the value that stands for how it was."""
+    name = method.name.strip().lower() if isinstance(method.name, str) else ""
+    added = getattr(METHODS.get(name), "added", {})
+    first = {key: value for key, value in added.items() if key not in (method.grid or {})}
+    return method.model_copy(update={"params": first | method.params})

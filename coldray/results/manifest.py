@@ -85,6 +85,7 @@ class Manifest(BaseModel):
     checks: list[str]
     near_duplicates: float | None = None
     donors: list[str] = []
+    weighed_features: list[str] = []
     donor_grids: dict[str, dict[str, list[Any]]] = {}
     comparisons: dict[str, dict[str, list[str]]] = {}
     begun_in_format: int = FORMAT_VERSION
@@ -179,6 +180,9 @@ def describe_plan(plan: Plan) -> Manifest:
         suspects=plan.suspects,
         checks=plan.checks,
         near_duplicates=plan.near_duplicates,
+        weighed_features=[block.name for block in scenario.content.blocks]
+        if any(e.method.weighed for e in plan.entries)
+        else [],
         donors=[donor.label for donor in plan.donors],
         donor_grids={donor.label: plain(donor.grid) for donor in plan.donors if donor.judged},
         comparisons={

@@ -89,7 +89,8 @@ class _Caller:
         self._new: list[Call] = []
 
     def calls_of(self, seed: int, fold: int, cells: list[tuple[Entry, CellKey]]) -> list[Call]:
-        trial = Call(prepare_trial, (Output(SCENARIO), seed, fold), self._of_trial, returns=2)
+        weigh = any(entry.method.weighed for entry, _ in cells)
+        trial = Call(prepare_trial, (Output(SCENARIO), seed, fold, weigh), self._of_trial, returns=2)
         self._made_before, self._made, self._new = self._made, {}, [trial]
         for entry, key in cells:
             donors = [Output(self._donor(trial, donor, key)) for donor in entry.donors]

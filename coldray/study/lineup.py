@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
+from coldray.components.component import Component
 from coldray.components.entries import Entry, find_entry, pair_up
 from coldray.components.resolving import Kind, plugin_name, resolve
 from coldray.components.settings import ComponentSettings
 from coldray.core.registry import Registry
+from coldray.core.seeding import digest
 from coldray.donors import DONORS
 from coldray.methods import METHODS
 from coldray.methods.held_out import DONOR_METRIC
@@ -37,6 +39,7 @@ def list_entries(study: Study) -> tuple[list[Entry], Entry]:
         methods.insert(0, resolve(ComponentSettings(name=name), "method", METHODS, objective))
     for rival in (name for name in scenario.rivals if name not in [method.written["name"] for method in methods]):
         methods.insert(0, resolve(ComponentSettings(name=rival), "method", METHODS, objective))
+    methods = [_weighed(method) for method in methods] if study.weighs_features else methods
     entries = pair_up(donors, methods, partnered=scenario.partnered)
     return entries, entries[find_entry(study.baseline, [entry.key for entry in entries], "baseline")]
 
@@ -44,3 +47,10 @@ def list_entries(study: Study) -> tuple[list[Entry], Entry]:
 def needing_time(entries: list[Entry]) -> str:
     """The label of a donor or method that reads the times, if one does."""
     return next((one.label for entry in entries for one in entry.components if one.needs_time), "")
+
+
+def _weighed(method: Component) -> Component:
+    """Built-in methods take the feature weights unless they say not to, and plug-ins if they ask for them."""
+    if not getattr(method.instance, "weigh_features", method.written["name"] in METHODS):
+        return method
+    return replace(method, weighed=True, fingerprint=digest(method.fingerprint, "weighed"))

@@ -1,5 +1,6 @@
 """Refitting one entry on all data, to score items that are really new."""
 
+from dataclasses import replace
 from typing import Any
 
 from coldray.components.entries import Entry
@@ -13,6 +14,7 @@ from coldray.core.threads import threads
 from coldray.core.training import Size, Warm
 from coldray.data.dataset import Catalogue, Dataset
 from coldray.errors import InputError
+from coldray.methods.feature_weights import Weighed, with_feature_weights
 from coldray.outside.models import SplitView
 from coldray.scenarios.audit import warm_fingerprint
 from coldray.scenarios.partition import Snapshot
@@ -45,6 +47,8 @@ def score_new_items(
         raise InputError(f"{entry.method.label} is a file of your own model's scores. Name a method to refit.")
     whole, rng = whole_split(dataset), stream("validation", ALL)
     trial = serving_trial(dataset, whole, new, study.split, rng)
+    if entry.method.weighed:
+        trial = replace(trial, known=with_feature_weights(trial.known, stream("features", ALL)))
     # As in a study, each fit gets its own copy of the donor or method, and inputs that it cannot change.
     known, history = frozen(trial.known)(), whole.interactions.history
     wide = bool(known.warm.content.wide.shape[1])
@@ -62,6 +66,7 @@ def score_new_items(
         return given if final else of_items(given, trial.kept)
 
     method = unship(ship(with_params(entry.method.instance, params), entry.method.instance))
+    method = Weighed(method) if entry.method.weighed else method
     donor = (lambda warm: frozen(donor_scores(warm))()) if entry.donor else None
     with threads(entry.method.needs(size).cpus):
         return fit_method(method, known, donor, stream("method", ALL))(frozen(trial.tasks[0].query.content)())

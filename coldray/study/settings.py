@@ -36,6 +36,7 @@ class Study(Settings):
     donors: Components = [ComponentSettings(name="als")]
     methods: Components = [ComponentSettings(name=name) for name in DEFAULT_METHODS]
     tune: bool = True
+    weigh_features: bool | None = None
     tune_donors: bool | None = None
     baseline: str = "grouped_most_popular_pers"
     metric: str = "ndcg@10"
@@ -92,6 +93,10 @@ class Study(Settings):
     def cutoffs(self) -> tuple[int, ...]:
         """The ks, joined by that of the study's metric."""
         return tuple(sorted({*self.ks, find_objective(self.metric).k or self.ks[0]}))
+
+    @property
+    def weighs_features(self) -> bool:
+        return self.tune if self.weigh_features is None else self.weigh_features
 
     @property
     def objective(self) -> str:

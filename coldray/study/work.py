@@ -21,8 +21,9 @@ from coldray.core.training import Known, Warm
 from coldray.core.words import visible
 from coldray.errors import Unsupported
 from coldray.methods.donor_tuning import Choice, TunedDonor
+from coldray.methods.feature_weights import Weighed, shares_heading, with_feature_weights
 from coldray.scenarios.scenario import Label, Scenario
-from coldray.scenarios.trial import FINAL, WARM, Attempt, Task
+from coldray.scenarios.trial import FINAL, WARM, Attempt, Task, Trial
 from coldray.study.cell import Cell, CellKey, Status
 
 # A plug-in that calls sys.exit has failed like any other.
@@ -76,9 +77,18 @@ class Order:
     calibration: tuple[str, ...]
 
 
-def prepare_trial(scenario: Scenario, seed: int, fold: int) -> tuple[Known | Failure, tuple[Task, ...] | Failure]:
+def prepare_trial(
+    scenario: Scenario, seed: int, fold: int, weigh: bool = False
+) -> tuple[Known | Failure, tuple[Task, ...] | Failure]:
     """One trial, which all its donors and methods share. Its two sides are apart, so that donors get only one."""
-    trial = _prepared(partial(scenario.trial, seed, fold))
+
+    def make() -> Trial:
+        trial = scenario.trial(seed, fold)
+        return (
+            replace(trial, known=with_feature_weights(trial.known, stream("features", seed, fold))) if weigh else trial
+        )
+
+    trial = _prepared(make)
     return (trial, trial) if isinstance(trial, Failure) else (trial.known, trial.tasks)
 
 
@@ -186,6 +196,8 @@ def _evaluate(known: Known, tasks: tuple[Task, ...], order: Order, method: Any, 
     for label, donor in donors.items():
         measures |= donor.choice.measures(label) if donor.choice else {}
     scored_at = perf_counter()
+    if isinstance(method, Weighed) and known.feature_weights:
+        measures[shares_heading([block.name for block in known.warm.content.blocks])] = known.feature_weights.shares
 
     calibrated, first = {}, tasks[0]
     if order.calibration and first.has_labels:

@@ -19,7 +19,7 @@ from coldray.study.underway import Underway
 from tests.execution.stuck import assert_stuck_calls_fail_once
 from tests.execution.watching import assert_undisturbed, wait_for
 from tests.release import studies
-from tests.release.recorded import as_released, assert_same_numbers, recorded_table
+from tests.release.recorded import RELEASED_TUNING, as_released, assert_same_numbers, recorded_table
 from tests.support import plan_of, quick
 
 pytestmark = pytest.mark.usefixtures("shared_ray", "no_outputs")
@@ -48,7 +48,9 @@ def test_ray_equals_serial_and_a_ray_that_the_caller_started_is_used_and_left_ru
 
 @pytest.mark.parametrize("kind", studies.SPLITS)
 def test_every_method_gives_the_releases_numbers_on_ray(kind):
-    assert_same_numbers(studies.every_method(kind, as_released(kind)).per_split(), recorded_table("cells", kind))
+    assert_same_numbers(
+        studies.every_method(kind, as_released(kind), **RELEASED_TUNING).per_split(), recorded_table("cells", kind)
+    )
 
 
 def test_a_killed_worker_changes_nothing(study, undisturbed, gate, tmp_path):

@@ -5,6 +5,7 @@ import pytest
 from scipy import optimize, sparse, special
 from sklearn.metrics import roc_auc_score
 
+from benchmarks.shop import sparse_shop
 from coldray.core.content import Block, Content
 from coldray.core.scores import Scores
 from coldray.core.training import NoValidation, Training, Validation, Warm
@@ -12,6 +13,7 @@ from coldray.donors import DONORS
 from coldray.methods import feature_kernel, ranker
 from coldray.methods.adam import adam
 from coldray.methods.ensemble import Ensemble
+from tests.support import quick
 
 
 def planted(items=300, users=200, kinds=("category",), seed=0):
@@ -173,3 +175,18 @@ def test_the_networks_gradients_match_finite_differences():
 def test_adam_finds_the_bottom_of_a_bowl():
     (found,) = adam([np.zeros(2)], lambda x: [np.array([1, 100]) * (x - [3, -2])], steps=300, rate=0.1)
     np.testing.assert_allclose(found, [3, -2], atol=1e-2)
+
+
+def test_the_blend_climbs_to_the_signal_that_ranks_the_labels():
+    signals = np.random.default_rng(4).standard_normal((3, 200, 150), np.float32)
+    signals[1] = signals[1, :, :1]
+    weights = ranker.climbed(signals, np.ones(3), signals[2] > 1.8, np.array([1.0, 0, 0]))
+    assert weights[2] > 0.7 and weights[1] == 0 and weights.sum() == pytest.approx(1)
+
+
+def test_on_a_sparse_shop_log_with_only_tags_it_keeps_up_with_the_best_single_method():
+    tables = sparse_shop(users=4_000, items=1_500, brands=300, kinds=40, seed=1)
+    methods = ["content_knn", "kernel_ridge", {"name": "ensemble", "params": {"landmarks": 200}}]
+    results = quick(tables, methods=methods, split={"kind": "holdout"}, tune=True, tune_donors=False)
+    means = results.summary("ndcg@10").set_index("method")["mean"]
+    assert means["ensemble"] > 0.98 * means.drop("ensemble").max()

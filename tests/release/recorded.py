@@ -8,7 +8,7 @@ import pandas as pd
 from tests.release.studies import RECORDED, rounding
 
 SURFACE = json.loads((RECORDED / "surface.json").read_text())
-UNTUNED_DONORS = {"tune_donors": False}
+RELEASED_TUNING = {"tune_donors": False, "weigh_features": False}
 
 
 def as_released(kind):

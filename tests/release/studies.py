@@ -29,6 +29,8 @@ NAMES = [
     "content_knn",
 ]
 METHODS = [{"name": name, "grid": GRIDS[name]} if name in GRIDS else name for name in NAMES]
+if coldray.__version__ != "0.1.0":
+    METHODS[NAMES.index("ensemble")] = {"name": "ensemble", "params": {"blend": "fixed"}}
 ALS = {"name": "als", "params": {"factors": 8, "iterations": 4}}
 DONORS = [ALS, {"name": "bpr", "params": {"factors": 8, "iterations": 10}}, "ease"]
 SPLITS = {

@@ -1,0 +1,109 @@
+"""How much each feature should count, learnt once per trial, and the methods that are fitted on content so weighed."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.random import Generator
+
+from coldray.core.content import Content
+from coldray.core.fitting import Chosen, fit_on
+from coldray.core.measures import Heading
+from coldray.core.scores import Scores
+from coldray.core.sharing import read_only
+from coldray.core.training import FeatureWeights, Known, Method, Training, Transfer, Validation, Warm
+from coldray.methods.feature_kernel import learn_kernel
+from coldray.methods.kernel_ridge import KernelRidge
+from coldray.metrics.objective import validation_value
+
+# The likelihood sees only popular items, so its shares are pulled a little towards being equal.
+_PULL = 0.75
+# A feature goes if its share is below this much of the largest. The first is the usual cut.
+_CUTS = (0.05, 0.1, 0.2)
+# Another choice must beat the usual one by this much on the validation items.
+_MARGIN = 1.01
+_JUDGE = KernelRidge(landmarks=400)
+_MOST_ITEMS, _MOST_USERS = 500, 2_000
+
+
+def shares_heading(features: Sequence[str]) -> Heading:
+    """Under which a cell keeps the shares that it was given."""
+    return Heading.of("features", "share", {"feature": features})
+
+
+def with_feature_weights(known: Known, rng: Generator) -> Known:
+    return replace(known, feature_weights=learn_feature_weights(known, rng))
+
+
+def learn_feature_weights(known: Known, rng: Generator) -> FeatureWeights | None:
+    """Shares under which the warm interactions are most likely, with the weak features cut as validation advises.
+
+    Equal shares are a candidate too, so that the weights do no harm. One feature has nothing to be weighed against.
+    """
+    warm = known.warm
+    if len(warm.content.blocks) == 1:
+        return None
+    likely = learn_kernel(known.final or warm, rng, powers=(2,), steps=16, rate=0.5).shares[0, :-1].astype(np.float64)
+    choices = [np.where(likely >= cut * likely.max(), likely**_PULL, 0) for cut in _CUTS] + [np.ones(len(likely))]
+    distinct = dict.fromkeys(tuple(choice / choice.sum()) for choice in choices)
+    candidates = [_with_shares(np.array(shares), warm.content) for shares in distinct]
+    if known.validation is None:
+        return candidates[0]
+    validation = _some(known.validation)
+    values = np.array([_value(weights, warm, validation, copy.deepcopy(rng)) for weights in candidates])
+    values[0] *= _MARGIN
+    return candidates[int(np.nan_to_num(values).argmax())]
+
+
+def _with_shares(shares: np.ndarray, content: Content) -> FeatureWeights:
+    """The scales bring the features to one size first, and keep the sum of that over those that stay."""
+    squares = ((block.values * block.values).sum(axis=1) for block in content.blocks)
+    sizes = np.array([rows[rows > 0].mean() if rows.any() else 1 for rows in squares])
+    return FeatureWeights(shares, np.sqrt(shares * np.count_nonzero(shares) / sizes))
+
+
+def _some(validation: Validation) -> Validation:
+    if len(validation.content) > _MOST_ITEMS:
+        unlabelled = validation.labels[validation.users].sum(axis=0) == 0
+        validation = validation.take(np.argsort(unlabelled, kind="stable")[:_MOST_ITEMS])
+    return replace(validation, users=validation.users[:: -(-len(validation.users) // _MOST_USERS)])
+
+
+def _value(weights: FeatureWeights, warm: Warm, validation: Validation, rng: Generator) -> float:
+    fitted = fit_on(_JUDGE, Training(replace(warm, content=weighed(warm.content, weights))), rng)
+    return validation_value(fitted(weighed(validation.content, weights)), validation, "ndcg@10")
+
+
+def weighed(content: Content, weights: FeatureWeights) -> Content:
+    """The content with each feature scaled, and without those that have no share."""
+    pairs = zip(content.blocks, weights.scales, strict=True)
+    blocks = tuple(replace(block, values=block.values * scale) for block, scale in pairs if scale)
+    return read_only(Content(blocks, content.categories))
+
+
+@dataclass(frozen=True)
+class Weighed:
+    """`method`, given content that is weighed by the trial's feature weights."""
+
+    method: Method
+
+    @property
+    def refits(self) -> bool:
+        return bool(getattr(self.method, "refits", False))
+
+    def fit(self, train: Training, rng: Generator) -> Transfer:
+        if (weights := train.feature_weights) is None:
+            return self.method.fit(train, rng)
+        fitted = fit_on(self.method, train.with_content(lambda content: weighed(content, weights)), rng)
+        before = None if fitted.before is None else _Weighing(fitted.before, weights)
+        return Chosen(_Weighing(fitted.transfer, weights), fitted.params, before)
+
+
+@dataclass(frozen=True, eq=False)
+class _Weighing:
+    transfer: Transfer
+    weights: FeatureWeights
+
+    def __call__(self, cold: Content) -> Scores:
+        return self.transfer(weighed(cold, self.weights))
