@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# The tests of the extras neural and text are skipped unless they are named here.
+EXTRAS ?= dev
 BIN := .venv/bin
 
 .PHONY: demo test lint
@@ -23,5 +25,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/pip install --quiet --editable ".[$(EXTRAS)]"
 	touch $@ .venv/installed

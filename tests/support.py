@@ -1,9 +1,13 @@
 """Shortcuts that several tests share."""
 
+import pytest
 from click.testing import CliRunner
 
 import coldray
 from coldray.cli import main
+from coldray.core.extras import has_extra
+from coldray.donors import DONORS
+from coldray.methods import METHODS
 from coldray.study.file import build_study
 from coldray.study.plan import make_plan
 
@@ -76,3 +80,24 @@ def two_teams(folder):
         methods.append({"name": f"{folder / team}/mine.py:Mine", "label": team})
         expected.append({"name": f"{folder / team}/alone.py:Mine", "label": team})
     return methods, expected
+
+
+_BRIEF = {"steps": 3, "epochs": 0, "batch": 64}
+# Budgets at which a neural model takes hundredths of a second.
+NEURAL = {
+    **{name: _BRIEF | {"width": 16, "components": 16} for name in ("heater", "aldi", "gar")},
+    **{name: _BRIEF | {"width": 32, "factors": 8} for name in ("clcrec", "semco", "two_tower")},
+    "lightgcn": _BRIEF | {"factors": 8},
+}
+
+
+def small(name):
+    """A built-in donor or method, with its defaults unless it is neural. Then the test is skipped without torch."""
+    if name in NEURAL:
+        pytest.importorskip("torch", reason='needs the extra neural: pip install ".[neural]"')
+    return (METHODS | DONORS)[name](**NEURAL.get(name, {}))
+
+
+def runnable(names):
+    """Those of some built-ins that can run here, as a study lists them, the neural ones with those budgets."""
+    return [{"name": name, "params": NEURAL.get(name, {})} for name in names if name not in NEURAL or has_extra("neural")]

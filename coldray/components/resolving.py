@@ -16,6 +16,7 @@ from coldray.components.component import CONTAMINATED, Component, Outside
 from coldray.components.importing import among_its_modules
 from coldray.components.settings import ComponentSettings
 from coldray.core.arguments import arguments, plain
+from coldray.core.extras import require_extra
 from coldray.core.registry import Registry
 from coldray.core.seeding import digest
 from coldray.core.settings import explain
@@ -30,6 +31,8 @@ Kind = Literal["donor", "method"]
 def resolve(settings: ComponentSettings, kind: Kind, built_ins: Registry[type], objective: str | None) -> Component:
     """Build one donor or method, and check every point of its grid. Without an `objective`, nothing is tuned."""
     cls, name = _identify(settings.name, kind, built_ins)
+    if name in built_ins and (extra := getattr(cls, "extra", None)):
+        require_extra(extra, f"{kind}s: {name}")
     with plugins.blamed(f"{kind}s: cannot use {name}"), among_its_modules(cls):
         # This comes before anything is called, since a study may name any class at all.
         unbuilt = cls if isinstance(settings.name, str) else settings.name

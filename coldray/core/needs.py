@@ -1,7 +1,7 @@
 """What a donor or method needs of the machine that fits it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 
 
@@ -9,23 +9,30 @@ from numbers import Integral, Real
 class Needs:
     """CPUs, GPUs and bytes of memory. Ray sets them aside, and BLAS and OpenMP get one thread per CPU.
 
-    `gpus` is a whole number, or a share of one GPU.
+    `gpus` is a whole number, or a share of one GPU. So is `optional_gpus`, which work gets where a machine has
+    them, and does without elsewhere.
     """
 
     cpus: int = 1
     gpus: float = 0
     memory: int = 0
+    optional_gpus: float = 0
 
     def __post_init__(self) -> None:
         if not isinstance(self.cpus, Integral) or self.cpus < 1:
             raise ValueError(f"cpus must be a whole number from 1 up, not {self.cpus!r}")
-        if not _is_amount(self.gpus) or (self.gpus > 1 and self.gpus % 1):
-            raise ValueError(f"gpus must be a whole number, or a share of one, not {self.gpus!r}")
+        for name, gpus in (("gpus", self.gpus), ("optional_gpus", self.optional_gpus)):
+            if not _is_amount(gpus) or (gpus > 1 and gpus % 1):
+                raise ValueError(f"{name} must be a whole number, or a share of one, not {gpus!r}")
         if not _is_amount(self.memory):
             raise ValueError(f"memory must be a number of bytes, not {self.memory!r}")
 
     def with_more_memory(self, extra: int) -> "Needs":
-        return Needs(self.cpus, self.gpus, int(self.memory + extra))
+        return replace(self, memory=int(self.memory + extra))
+
+    def at_best(self) -> "Needs":
+        """The same, where the optional GPUs are to be had."""
+        return replace(self, gpus=max(self.gpus, self.optional_gpus), optional_gpus=0)
 
 
 def _is_amount(value: object) -> bool:

@@ -17,6 +17,12 @@ def one_thread() -> AbstractContextManager[Any]:
     return threads(1)
 
 
+def blas_threads() -> int:
+    """The limit that is in force, for a library that is loaded too late to be held to it."""
+    pools = _controller(len(sys.modules)).select(user_api="blas").info()
+    return min((pool["num_threads"] for pool in pools), default=1)
+
+
 @lru_cache(maxsize=1)
 def _controller(modules: int) -> ThreadpoolController:
     """A controller takes milliseconds to make, and knows only the libraries loaded by then: any import renews it."""

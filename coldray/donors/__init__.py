@@ -10,4 +10,4 @@ DONORS = Registry[type](
         "ease": "ease:Ease",
         "trending": "trending:Trending",
     },
-)
+) | Registry[type]("coldray.neural", {"lightgcn": "lightgcn:LightGcn"})

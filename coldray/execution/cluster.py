@@ -6,6 +6,7 @@ from time import monotonic
 
 import ray
 
+from coldray.core.needs import Needs
 from coldray.errors import InputError
 from coldray.study.demands import Capacity, unmet_need
 from coldray.study.plan import Plan
@@ -22,6 +23,8 @@ class Cluster:
         self._plan, self._most_cpus = plan, most_cpus or math.inf
         self._machines: list[Capacity] | None = None
         self._unmet: str | None = None
+        # The needs whose optional GPUs were granted. Work that is on its way cannot do without them any more.
+        self._granted: set[Needs] = set()
         self._measured_at = self._able_at = -math.inf
         self._measure()
         # An autoscaling cluster may have no worker yet, and then nothing can be known.
@@ -39,6 +42,16 @@ class Cluster:
         elif monotonic() - self._able_at > PATIENCE_SECONDS:
             raise InputError(f"{self._unmet} No node came in {PATIENCE_SECONDS:,.0f} s. The finished cells are saved.")
 
+    def grant(self, needs: Needs) -> Needs:
+        """What to set aside for some work: its optional GPUs too, if a node has them beside all else that it needs."""
+        if not needs.optional_gpus or not self._has(needs.at_best()):
+            return needs
+        self._granted.add(needs.at_best())
+        return needs.at_best()
+
+    def _has(self, needs: Needs) -> bool:
+        return any(machine.meets(needs) for machine in self._machines or ())
+
     def _measure(self) -> None:
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
         self.cpus = max(1, int(sum(node["CPU"] for node in nodes)))
@@ -51,5 +64,7 @@ class Cluster:
         at_start, self._machines = self._machines is None, machines
         no_node = "The Ray cluster has no node with a CPU for tasks."
         self._unmet = unmet_need(self._plan, machines, "the largest Ray node") if machines else no_node
+        if not self._unmet and not all(map(self._has, self._granted)):
+            self._unmet = "The Ray cluster has lost the GPUs that some work was sent to. Run again to do without them."
         if self._unmet and not (at_start and machines):
             warnings.warn(f"{self._unmet} Waiting up to {PATIENCE_SECONDS:,.0f} s for a node to join.", stacklevel=1)

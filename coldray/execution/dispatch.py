@@ -25,10 +25,14 @@ _CALLS_PER_PROCESSOR = 3
 
 @dataclass(eq=False)
 class _Job:
-    """A call on its way. `waits` counts the calls that it still needs. `trial` holds its trial's unfinished cells."""
+    """A call on its way. `waits` counts the calls that it still needs. `trial` holds its trial's unfinished cells.
+
+    `needs` are the call's, with the optional GPUs that it was granted.
+    """
 
     call: Call
     trial: set[Call]
+    needs: Needs
     waits: int = 0
     references: tuple[Any, ...] = ()
     witness: Any = None
@@ -87,7 +91,7 @@ class Dispatcher:
         cells = {call for call in calls if call.key}
         for call in calls:
             unfinished = [one for one in call.inputs if one not in self._results]
-            job = _Job(call, cells, len(unfinished))
+            job = _Job(call, cells, self._cluster.grant(call.needs), len(unfinished))
             for one in unfinished:
                 self._waiting_for[one].append(job)
             self._queue_if_ready(job)
@@ -96,18 +100,18 @@ class Dispatcher:
 
     def _queue_if_ready(self, job: _Job) -> None:
         if not job.waits:
-            self._ready[bool(job.call.key), bool(job.call.needs.gpus)].append(job)
+            self._ready[bool(job.call.key), bool(job.needs.gpus)].append(job)
 
     def _submit_next(self, *, cells: bool) -> bool:
         queues = self._ready[cells, True], self._ready[cells, False]
-        if (queue := next((one for one in queues if one and self._has_room(one[0].call.needs)), None)) is None:
+        if (queue := next((one for one in queues if one and self._has_room(one[0].needs)), None)) is None:
             return False
         call = (job := queue.popleft()).call
-        remote = self._remote(call.function, call.needs, call.returns, bool(call.name))
+        remote = self._remote(call.function, job.needs, call.returns, bool(call.name))
         returned = remote.remote(*call.bound(self._results))
         job.references = tuple(returned) if call.returns > 1 else (returned,)
         self._running[job.references[0]] = job
-        self._count(call.needs, 1)
+        self._count(job.needs, 1)
         return True
 
     def _make_remote(self, function: Callable[..., Any], needs: Needs, returns: int, timed: bool) -> Any:
@@ -156,7 +160,7 @@ class Dispatcher:
 
     def _finish(self, reference: Any, results: tuple[Any, ...]) -> None:
         call = (job := self._running.pop(reference)).call
-        self._count(call.needs, -1)
+        self._count(job.needs, -1)
         self._underway.end(call)
         if call.key:
             job.trial.remove(call)

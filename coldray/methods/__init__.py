@@ -27,4 +27,14 @@ METHODS = Registry[type](
         "ease_prior": "history:EasePrior",
         "ensemble": "ensemble:Ensemble",
     },
+) | Registry[type](
+    "coldray.neural",
+    {
+        "heater": "heater:Heater",
+        "aldi": "aldi:Aldi",
+        "gar": "gar:Gar",
+        "clcrec": "clcrec:Clcrec",
+        "semco": "semco:Semco",
+        "two_tower": "two_tower:TwoTower",
+    },
 )

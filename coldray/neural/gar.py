@@ -1,0 +1,69 @@
+"""GAR: Chen, Wang, Huang, Huang, Xu, Lin, He and Li, SIGIR 2022."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from coldray.core.content import Content
+from coldray.core.parameters import Count, NonNegative, Positive, Share, Width
+from coldray.core.training import Training
+from coldray.neural.backend import Tensor, functional, nn, tensor, torch
+from coldray.neural.inputs import Condenser
+from coldray.neural.layers import dot, rows, tower
+from coldray.neural.loop import Objective
+from coldray.neural.method import Model, NeuralMethod
+from coldray.neural.sampling import Sampler
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gar(NeuralMethod):
+    """A generator of V from content, trained against a recommender that prefers the real V (Chen et al. 2022).
+
+    The generator is g = T_g(f). The recommender's score is s(x) = T_u(U_u)·T_v(x), and a cold item has x = g.
+    """
+
+    steps: Count = 500
+    batch: Count = 512
+    learning_rate: Positive = 0.003
+    weight_decay: NonNegative = 1e-3
+    width: Width = 200
+    components: Width = 300
+    alpha: Share = 0.05
+    beta: Share = 0.1
+
+    def recommender_loss(self, scores: Tensor) -> Tensor:
+        """A pair's real item is to beat a mix of its imitation and a negative. `scores` is (3, pairs)."""
+        real, generated, negative = scores
+        return functional.softplus((1 - self.beta) * generated + self.beta * negative - real).mean()
+
+    def generator_loss(self, scores: Tensor, error: Tensor) -> Tensor:
+        """The imitation is to beat the real item, and to keep its `error`, g - V, small. `scores` is (2, pairs)."""
+        real, generated = scores
+        return (1 - self.alpha) * functional.softplus(real - generated).mean() + self.alpha * error.abs().mean()
+
+    def build(self, train: Training, sampler: Sampler, rng: Generator) -> Model:
+        condense = Condenser.of(train.warm.content, self.components, int(rng.integers(2**32)))
+        (U, V), F = map(tensor, train.factors), condense(train.warm.content)
+        d = V.shape[1]
+        generator = tower(F.shape[1], self.width, dropout=0.1, outputs=d)
+        user, item = (nn.Sequential(nn.BatchNorm1d(d), tower(d, self.width, dropout=0.5)) for _ in range(2))
+        recommender = nn.ModuleList([user, item])
+
+        def scores(users: np.ndarray, *candidates: Tensor) -> Tensor:
+            return dot(user(rows(U, users)), item(torch.cat(candidates)).unflatten(0, (len(candidates), -1)))
+
+        def recommend(users: np.ndarray, items: np.ndarray) -> Tensor:
+            generated, negatives = generator(rows(F, items)), sampler.negatives(users)
+            return self.recommender_loss(scores(users, rows(V, items), generated.detach(), rows(V, negatives)))
+
+        def imitate(users: np.ndarray, items: np.ndarray) -> Tensor:
+            real, generated = rows(V, items), generator(rows(F, items))
+            return self.generator_loss(scores(users, real, generated), generated - real)
+
+        def cold_items(cold: Content) -> Tensor:
+            return item(generator(condense(cold)))
+
+        net = nn.ModuleList([recommender, generator])
+        objectives = [Objective(recommender, recommend), Objective(generator, imitate)]
+        return Model(net, sampler.pairs_by_user(), objectives, lambda: user(U), cold_items)
