@@ -100,4 +100,6 @@ def small(name):
 
 def runnable(names):
     """Those of some built-ins that can run here, as a study lists them, the neural ones with those budgets."""
-    return [{"name": name, "params": NEURAL.get(name, {})} for name in names if name not in NEURAL or has_extra("neural")]
+    return [
+        {"name": name, "params": NEURAL.get(name, {})} for name in names if name not in NEURAL or has_extra("neural")
+    ]

@@ -90,7 +90,7 @@ def _filled(table: Table, column: str) -> values.Column:
     return text.filter(~values.is_missing(text))
 
 
-def _named_after_interactions(column: str, kind: FeatureKind) -> bool:
+def _named_after_interactions(column: str, kind: str) -> bool:
     # A `rating` such as PG-13 is content, and one such as 4.2 is not.
     telling = {
         "number": _COUNTED_FROM_INTERACTIONS,

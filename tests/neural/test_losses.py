@@ -67,7 +67,9 @@ def test_gar():
     scores, error = normal((3, PAIRS), (PAIRS, WIDTH))
     (real, generated, negative), gar = scores, METHODS["gar"](alpha=0.3, beta=0.2)
     check(gar.recommender_loss, [scores], -np.log(expit(real - 0.8 * generated - 0.2 * negative)).mean())
-    check(gar.generator_loss, [scores[:2], error], -0.7 * np.log(expit(generated - real)).mean() + 0.3 * abs(error).mean())
+    check(
+        gar.generator_loss, [scores[:2], error], -0.7 * np.log(expit(generated - real)).mean() + 0.3 * abs(error).mean()
+    )
 
 
 def test_clcrec():

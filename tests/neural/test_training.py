@@ -125,7 +125,9 @@ def test_a_refit_trains_on_all_data_for_as_long_as_validation_chose(case, monkey
     assert steps == [known.warm] * 14 + [final] * 4
 
     steps.clear()
-    fit_method(Counting(**NEURAL["two_tower"] | {"steps": 30}), replace(known, final=final, validation=None), None, stream(0))
+    fit_method(
+        Counting(**NEURAL["two_tower"] | {"steps": 30}), replace(known, final=final, validation=None), None, stream(0)
+    )
     assert steps == [final] * 30
 
 

@@ -1,0 +1,8 @@
+"""The command line. Each command imports what it needs when it runs, so that --help is instant."""
+
+from coldray.cli.group import main
+from coldray.cli.inspecting import check, list_built_ins, splits
+from coldray.cli.running import demo, launch, report, run, warmup
+from coldray.cli.serving import predict
+
+__all__ = ["check", "demo", "launch", "list_built_ins", "main", "predict", "report", "run", "splits", "warmup"]

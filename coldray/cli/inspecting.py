@@ -1,0 +1,61 @@
+"""The commands that show or write a study's inputs, and run nothing."""
+
+from typing import Any
+
+import click
+
+from coldray.cli.group import main
+from coldray.cli.options import any_scenario, as_settings, as_study, data_options, study_options
+from coldray.core.words import visible
+from coldray.errors import InputError
+
+
+@main.command()
+@click.option("--save", metavar="FILE", help="Write the study file to start from.")
+@any_scenario
+@study_options
+@data_options
+def check(inputs: tuple[str, ...], save: str | None, **options: Any) -> None:
+    """Show what is read, guessed and dropped, and the plan, without running it."""
+    from coldray.api.studies import announced_plan, read_study
+    from coldray.report import checkup, terminal
+    from coldray.results.folder import Folder
+    from coldray.results.manifest import describe_plan
+    from coldray.results.study_copy import study_text
+    from coldray.study.plan import read_outside_files
+
+    folder, name = Folder.holding(save or "")
+    if save and folder.has(name):
+        raise InputError(f"{save} exists already. Remove it, or choose another name.")
+    plan = read_outside_files(announced_plan(read_study(as_study(inputs), **as_settings(options)), terminal.console()))
+    checkup.print_checkup(terminal.console(), plan, describe_plan(plan))
+    if save:
+        folder.create()
+        folder.write(name, study_text(plan))
+
+
+@main.command()
+@click.option("--out", required=True, metavar="DIR", help="Where the splits go.")
+@click.option("--final", is_flag=True, help="Also write all the data, as seed-all-fold-all, for `predict`.")
+@any_scenario
+@study_options
+@data_options
+def splits(inputs: tuple[str, ...], out: str, final: bool, **options: Any) -> None:
+    """Write each split's warm data and roles, to train your own model on."""
+    from coldray.api.export import export_splits
+    from coldray.api.studies import announced_plan, read_study
+    from coldray.report import terminal
+    from coldray.results.folder import Folder, check_output
+
+    check_output(out)
+    plan = announced_plan(read_study(as_study(inputs), **as_settings(options)), terminal.console(stderr=True))
+    index = export_splits(plan, Folder.at(out), final=final)
+    click.echo(visible(f"Wrote {len(index):,} splits. {out.rstrip('/')}/splits.csv lists them."))
+
+
+@main.command(name="list")
+def list_built_ins() -> None:
+    """List the donors and methods, with their parameters."""
+    from coldray.report import checkup, terminal
+
+    checkup.print_catalogue(terminal.console())
