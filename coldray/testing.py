@@ -72,7 +72,7 @@ def _contract(instance: Any) -> Iterator[None]:
 def _split(wide: bool) -> Callable[[], tuple[Known, Scores, Content]]:
     interactions, items = synthetic(120, 260, 3_000)
     features = {"genres": "tags", "price": "number", **({"title": "text"} if wide else {})}
-    data = {"interactions": interactions, "items": items, "features": features}
+    data = {"interactions": interactions, "items": items, "features": features, "time": "timestamp"}
     plan = make_plan(build_study({"data": data, "methods": ["random"]}, {}))
     trial = plan.scenario.trial(0, 0)
     donor = fit_donor(Als(factors=8, iterations=5), trial.known.warm, stream("check"))

@@ -1,7 +1,7 @@
 """LightGCN: He, Deng, Wang, Li, Zhang and Wang, SIGIR 2020."""
 
-from dataclasses import dataclass
-from typing import Annotated
+from dataclasses import dataclass, replace
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -11,7 +11,7 @@ from scipy import sparse
 from coldray.core.needs import Needs
 from coldray.core.parameters import Count, NonNegative, Positive, Width
 from coldray.core.scores import Scores
-from coldray.core.training import Size, Warm
+from coldray.core.training import Grid, Size, Warm
 from coldray.neural.backend import Tensor, array, functional, nn, running
 from coldray.neural.layers import Sparse, dot, rows, table
 from coldray.neural.loop import Objective, Problem, Trainable
@@ -32,6 +32,11 @@ class LightGcn(Trainable):
     factors: Width = 64
     layers: Annotated[int, Field(ge=0, le=16)] = 2
     regularization: NonNegative = 1e-4
+
+    grid: ClassVar[Grid] = {"regularization": (1e-6, 1e-5, 1e-4, 1e-3, 1e-2)}
+
+    def draft(self) -> Self:
+        return replace(self, steps=max(1, self.steps // 4), epochs=self.epochs / 4)
 
     def propagate(self, graph: Sparse, start: Tensor) -> Tensor:
         total = layer = start

@@ -8,32 +8,34 @@ import coldray
 from coldray.donors import DONORS
 from coldray.methods import METHODS
 from coldray.testing import check_donor, check_method
-from tests.support import SMALL_ALS, quick
+from tests.support import NEURAL, SMALL_ALS, quick, small
 
+# The neural methods meet planted structure in tests/neural.
+PLAIN = [name for name in METHODS if name not in NEURAL]
 TRIVIAL = {"random", "most_popular", "grouped_most_popular"}
 NEED_FACTORS = {"linmap_emb", "embedding_avg", "attention_emb", "magnitude_scaling", "dropoutnet"}
 
 
 @pytest.mark.parametrize("name", METHODS)
 def test_a_built_in_method_keeps_the_contract(name):
-    check_method(METHODS[name]())
+    check_method(small(name))
 
 
 @pytest.mark.parametrize("name", DONORS)
 def test_a_built_in_donor_keeps_the_contract(name):
-    check_donor(DONORS[name]())
+    check_donor(small(name))
 
 
 @pytest.fixture(scope="module")
 def everything():
     tables = coldray.synthetic(500, 300, 14_000, signal=1, world=1, tail=0.5)
     donors = [SMALL_ALS, {"name": "bpr", "params": {"factors": 8, "learning_rate": 0.05}}, "ease"]
-    return quick(tables, methods=list(METHODS), donors=donors, folds=4)
+    return quick(tables, methods=PLAIN, donors=donors, folds=4)
 
 
 def test_every_method_beats_random_on_planted_structure(everything):
     auc = everything.summary("auc").query("method not in @TRIVIAL")
-    assert set(auc["method"]) == METHODS.keys() - TRIVIAL
+    assert set(auc["method"]) == set(PLAIN) - TRIVIAL
     assert auc.query("mean < 0.54").empty
 
 

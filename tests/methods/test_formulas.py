@@ -15,7 +15,7 @@ from coldray.core.training import SharedWork, Training, Warm
 from coldray.donors import DONORS
 from coldray.methods import METHODS
 from coldray.methods.regression import ALPHA_GRID
-from tests.support import plan_of, split_of
+from tests.support import plan_of, small, split_of
 
 CONTENT = {
     "ties": {"genres": {"kind": "tags", "normalize": False}},
@@ -169,7 +169,7 @@ def test_an_item_similar_to_nothing_gets_the_mean_of_all_warm_items():
 def test_items_with_equal_content_tie_to_the_last_bit(tables, name):
     case = Case(tables, "ties", "als")
     cold = case.cold.take(np.arange(101) % 7)
-    scores = dense(METHODS[name]().fit(case.train, stream(0))(cold))
+    scores = dense(small(name).fit(case.train, stream(0))(cold))
     np.testing.assert_array_equal(scores, scores[:, np.arange(101) % 7])
 
 

@@ -45,7 +45,6 @@ def test_every_neural_method_and_the_donor_find_planted_structure():
     donors = [{"name": "lightgcn", "params": {"factors": 8, "steps": 80, "batch": 2_048}}]
     results = quick(tables, methods=[*methods, "linmap"], donors=donors, split={"kind": "holdout"})
     auc = results.summary("auc").set_index("method")["mean"]
-    print(auc)
     assert [name for name in [*NAMES, "linmap"] if not auc[name] > 0.6] == []
 
 

@@ -16,9 +16,9 @@ from coldray.data import encoders
 from coldray.donors import DONORS
 from coldray.methods import METHODS
 from coldray.scenarios import audit, partition, scenario, timeline
-from tests.support import plan_of
+from tests.support import NEURAL, plan_of, runnable, small
 
-SMALL = {"als": {"factors": 8, "iterations": 3}, "bpr": {"factors": 8, "iterations": 5}}
+SMALL = {"als": {"factors": 8, "iterations": 3}, "bpr": {"factors": 8, "iterations": 5}} | NEURAL
 TEST_ITEMS = np.arange(0, 240, 5)
 FEATURES = {"genres": "tags", "title": "text", "price": "number"}
 
@@ -90,12 +90,15 @@ def changed_by_the_future(tables, methods):
 
 
 def methods_for(donor):
-    return [name for name, method in METHODS.items() if donor == "als" or getattr(method, "needs_donor", True)]
+    """All with ALS. With the others, those that are not neural and ask for a donor."""
+    asking = [name for name, method in METHODS.items() if name not in NEURAL and getattr(method, "needs_donor", True)]
+    return runnable(METHODS) if donor == "als" else asking
 
 
 @pytest.fixture(scope="module", params=DONORS)
 def with_donor(request, tables, fixed):
     """A donor's methods, its name, and their outcomes on the tables as they are."""
+    small(request.param)
     methods = methods_for(request.param)
     return methods, request.param, outcomes(tables, fixed, methods, request.param)
 
@@ -109,7 +112,7 @@ def test_one_test_items_content_changes_no_other_score(tables, fixed, with_donor
 
 
 def test_rewriting_all_that_follows_the_cutoff_changes_no_score(tables):
-    assert changed_by_the_future(tables, list(METHODS)) == []
+    assert changed_by_the_future(tables, runnable(METHODS)) == []
 
 
 @dataclass(frozen=True)
