@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from coldray.analysis import breakdown, runs, sources
+from coldray.analysis.ablation import Ablation
 from coldray.analysis.cells import Cells, mean_of_known
 from coldray.analysis.donors import donors_table, weak_donor_warnings
 from coldray.analysis.launch_verdict import decide_launch
@@ -60,6 +61,10 @@ class Reduction:
     @cached_property
     def warming(self) -> Warming | None:
         return Warming(self.cells) if WARMING in self.manifest.comparisons else None
+
+    @cached_property
+    def ablation(self) -> Ablation | None:
+        return Ablation(self.cells) if self.manifest.ablations else None
 
     @cached_property
     def summary(self) -> pd.DataFrame:

@@ -12,6 +12,7 @@ from coldray.analysis.verdict import Verdict
 from coldray.api.predictions import By, predict
 from coldray.errors import InputError, suggest
 from coldray.report import html, paper, terminal
+from coldray.report.ablating import NOT_ABLATED
 from coldray.report.standings import Standings
 from coldray.study.settings import Study
 
@@ -107,6 +108,12 @@ class Results:
         """Each feature's learnt share of the similarity of two items. It is empty where none were learnt."""
         return self._reduction.feature_weights.copy()
 
+    def ablation(self, metric: str | None = None) -> pd.DataFrame:
+        """Each entry's paired change without each feature. It is below zero where the feature helps."""
+        if self._reduction.ablation is None:
+            raise InputError(NOT_ABLATED)
+        return self._rows(self._reduction.ablation.table, metric)
+
     def donors(self) -> pd.DataFrame:
         """Each donor's own quality on held-out warm interactions, beside popularity's, and its tuned parameters."""
         return self._reduction.donors.copy()
@@ -129,7 +136,7 @@ class Results:
         """One of the report's figures, by default on the study's metric.
 
         `figure` is gains, splits, buckets, categories, exposure, variance, seeds, calibration or time. A launch
-        also has windows, list_windows and trade, and a warm-up has warmup.
+        also has windows, list_windows and trade, a warm-up has warmup, and a study with `ablate` has ablation.
         `entries` chooses what it shows. Without it, figures that have room for a few show the two leaders
         and the baseline.
         """

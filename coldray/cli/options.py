@@ -51,6 +51,7 @@ study_options = together(
     click.option("--baseline", metavar="NAME", help="The method to beat.  [default: grouped_most_popular_pers]"),
     click.option("--tune/--no-tune", default=None, help="Tune on validation items, or keep the defaults."),
     click.option("--tune-donors/--no-tune-donors", default=None, help="The same for donors.  [default: as --tune]"),
+    click.option("--ablate/--no-ablate", default=None, help="Also run every method without each feature in turn."),
 )
 data_options = together(
     click.argument("inputs", nargs=-1, metavar="STUDY.yaml | INTERACTIONS ITEMS"),

@@ -34,7 +34,7 @@ def _show(reduction: Any, out: str, advice: str = "") -> None:
     tell(f"\nReport: {out.rstrip('/')}/report.html")
     if advice:
         tell(f"\n{advice}")
-    if (reduction.cells.frame["status"] == "failed").any():
+    if reduction.status["failed"].any() or (reduction.ablation and reduction.ablation.status["failed"].any()):
         sys.exit(1)
 
 
@@ -52,7 +52,7 @@ def _run_options(out: str, own: Callable) -> Callable:
 def _run(inputs: tuple[str, ...], out: str, options: dict[str, Any]) -> None:
     from coldray.api import studies
 
-    if not inputs and options["add_methods"] is not None:
+    if not inputs and (options["add_methods"] is not None or options["ablate"]):
         inputs = (f"{out.rstrip('/')}/study.yaml",)
     results = studies.run(as_study(inputs), out=out, **as_settings(options))
     manifest, advice = results._reduction.manifest, ""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from coldray.components.component import CONTAMINATED, Component
 from coldray.core.seeding import digest
@@ -13,24 +14,35 @@ NO_DONOR = "none"
 NUMBERS_VERSION = "0.1.0"
 
 
+class LeftOut(NamedTuple):
+    """A feature that an entry goes without. Where it is also the `category`, the categories go with it."""
+
+    feature: str
+    category: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Entry:
     """A method with the donor that it draws on, if any: one row of the leaderboard.
 
     `partners` are the donors that its scores are set beside, in a scenario that does so.
+    One that runs `without` a feature is ablated: it is in no leaderboard, and is compared only with its whole self.
     """
 
     donor: Component | None
     method: Component
     partners: tuple[Component, ...] = ()
+    without: LeftOut | None = None
 
     @property
     def key(self) -> tuple[str, str]:
-        return self.donor.label if self.donor else NO_DONOR, self.method.label
+        # No label has a slash, so no other entry can have an ablated one's key.
+        ablated = f"/without {self.without.feature}" if self.without else ""
+        return self.donor.label if self.donor else NO_DONOR, self.method.label + ablated
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest(NUMBERS_VERSION, [component.fingerprint for component in self.components])
+        return digest(NUMBERS_VERSION, [component.fingerprint for component in self.components], *self.without or ())
 
     @property
     def components(self) -> list[Component]:

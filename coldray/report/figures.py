@@ -15,6 +15,7 @@ from coldray.analysis.cells import mean_of_known
 from coldray.analysis.sources import SOURCES
 from coldray.core.words import plural
 from coldray.errors import InputError, suggest
+from coldray.report.ablation_figure import ablation
 from coldray.report.chart import (
     BLUE,
     GREY,
@@ -219,6 +220,7 @@ FIGURES: dict[str, Callable[[Standings], Chart]] = {
         list_windows,
         trade,
         warmup,
+        ablation,
     )
 }
 

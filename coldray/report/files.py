@@ -48,12 +48,14 @@ def outputs_of(manifest: Manifest) -> tuple[str, ...]:
     return *OUTPUTS, *_own_tables(manifest)
 
 
-def _own_tables(manifest: Manifest) -> dict[str, Callable[[Reduction], pd.DataFrame]]:
+def _own_tables(manifest: Manifest) -> dict[str, Callable[[Any], pd.DataFrame]]:
     own = {name: table for task in manifest.comparisons for name, table in _OF_TASKS.get(task, {}).items()}
     if manifest.donor_grids:
         own["donors.csv"] = _donors
     if manifest.weighed_features:
         own["feature_weights.csv"] = lambda reduction: reduction.feature_weights
+    if manifest.ablations:
+        own["ablation.csv"] = lambda reduction: reduction.ablation.table
     return own
 
 

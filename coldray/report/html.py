@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from coldray.core.words import plural
 from coldray.report import audit, paper, scenario_tables, tables
+from coldray.report.ablating import Ablating
 from coldray.report.launching import Launching
 from coldray.report.standings import Standings
 from coldray.report.wording import number
@@ -47,6 +48,7 @@ def _templates() -> Environment:
         "tables": tables,
         "scenario_tables": scenario_tables,
         "Launching": Launching,
+        "Ablating": Ablating,
     }
     templates.filters |= {"number": number, "plural": plural}
     return templates

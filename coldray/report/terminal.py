@@ -12,6 +12,7 @@ from coldray.analysis.runs import mostly_at_edge
 from coldray.components.entries import short_name
 from coldray.core.words import visible
 from coldray.report import scenario_tables
+from coldray.report.ablating import Ablating
 from coldray.report.launching import Launching
 from coldray.report.standings import Standings
 from coldray.results.manifest import Manifest
@@ -93,6 +94,8 @@ def print_results(out: Console, reduction: Reduction) -> None:
     warnings = [("Warning", warning) for warning in reduction.warnings]
     notes = [("Note", note) for note in _grid_edges(reduction) + reduction.notes]
     weights = ", ".join(f"{row.feature} {row.weight:.0%}" for row in reduction.feature_weights.itertuples())
+    if ablating := Ablating.of(Standings(reduction)):
+        problems = ablating.facts() + problems
     facts(out, _donor_facts(reduction) + [("Weights", weights)] * bool(weights) + problems + warnings + notes)
     out.print()
     out.print(text(f"Verdict: {reduction.verdict.outcome}. {reduction.verdict.sentence}", "bold"))

@@ -6,13 +6,15 @@ from coldray.results.manifest import Manifest
 
 
 def leaving(old: Manifest, new: Manifest) -> list[str]:
-    """The entries, seeds and repeats that only the old study has, in words."""
+    """The entries, seeds, repeats and ablation that only the old study has, in words."""
     kept = _names(new)
     gone = [name for name in _names(old) if name not in kept]
     if seeds := set(old.seeds) - set(new.seeds):
         gone.append(f"{len(seeds):,} of the {plural(len(old.seeds), 'seed')}")
     if old.repeats > new.repeats:
         gone.append(f"{old.repeats - new.repeats:,} of the {old.repeats:,} repeats")
+    if old.ablations and not new.ablations:
+        gone.append("the ablation")
     return gone
 
 

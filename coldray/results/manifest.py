@@ -39,6 +39,14 @@ class EntryRecord(BaseModel):
     contaminated: list[str]
 
 
+class AblationRecord(EntryRecord):
+    """The entry at the place `of`, without a `feature`. Where that is the `category` too, both are left out."""
+
+    of: int
+    feature: str
+    category: bool
+
+
 class StrataRecord(BaseModel):
     """The buckets' and categories' names, then one value per stratum."""
 
@@ -57,7 +65,8 @@ class Manifest(BaseModel):
     `split_fingerprint` is a hash of seed 0's first split, which shows whether an upgrade deals the items otherwise.
     A folder keeps the defaults of the format that it was begun in. `tasks` are the ranking tasks, and `comparisons`
     has the labels of those that set each method beside `donors`. `donor_grids` has a grid, which may be empty, for each
-    donor that is judged on held-out warm interactions.
+    donor that is judged on held-out warm interactions. `tested_fingerprint` is that of the data without its features,
+    which earlier folders lack.
     """
 
     format_version: int
@@ -89,6 +98,8 @@ class Manifest(BaseModel):
     donor_grids: dict[str, dict[str, list[Any]]] = {}
     comparisons: dict[str, dict[str, list[str]]] = {}
     begun_in_format: int = FORMAT_VERSION
+    tested_fingerprint: str = ""
+    ablations: list[AblationRecord] = []
 
     @property
     def origin(self) -> str:
@@ -104,6 +115,11 @@ class Manifest(BaseModel):
     def target(self) -> str:
         """The name of the stratum weighting."""
         return self.fixed["target"] if isinstance(self.fixed["target"], str) else "weights"
+
+    @property
+    def with_ablations(self) -> "Manifest":
+        """The same, as if the ablated entries stood after the others in the leaderboard."""
+        return self.model_copy(update={"entries": [*self.entries, *self.ablations], "ablations": []})
 
     @cached_property
     def rubric(self) -> Rubric:
@@ -122,16 +138,17 @@ class Manifest(BaseModel):
 
     def check(self) -> None:
         """Raise a ValueError if no study could have written this."""
-        counts = len(self.entries), len(self.seeds), self.design.folds, self.repeats
+        counts = len(self.entries) + len(self.ablations), len(self.seeds), self.design.folds, self.repeats
         has_parts = min(counts) > 0 and self.tasks and "target" in self.fixed
-        if not has_parts or self.metric not in self.metrics or not 0 <= self.baseline < len(self.entries):
+        places = [self.baseline, *(one.of for one in self.ablations)]
+        if not has_parts or self.metric not in self.metrics or not all(0 <= at < len(self.entries) for at in places):
             raise ValueError("its parts do not agree")
         check_limit("cells in a study", math.prod(counts), "the manifest")
         # This refuses a lone surrogate, which JSON can spell and no output can hold.
         self.model_dump_json()
 
     def keys(self) -> list[CellKey]:
-        """Every cell of the study: by entry, seed, fold and repeat."""
+        """Every cell of the study but the ablated ones: by entry, seed, fold and repeat."""
         return [
             CellKey(seed, fold, repeat, e.donor, e.method, e.by_split.get(f"{seed}/{fold}", e.fingerprint))
             for e in self.entries
@@ -163,7 +180,9 @@ def describe_plan(plan: Plan) -> Manifest:
         metrics=names_of(rubric.metrics),
         metric=study.metric,
         baseline=plan.entries.index(plan.baseline),
-        entries=[_describe_entry(plan, entry) for entry in plan.entries],
+        entries=[_describe_entry(plan, entry) for entry in plan.entries if not entry.without],
+        ablations=_describe_ablations(plan),
+        tested_fingerprint=plan.tested_fingerprint,
         strata=StrataRecord(
             bucket_names=list(rubric.bucket_names),
             category_names=list(rubric.category_names),
@@ -217,6 +236,15 @@ def _describe_entry(plan: Plan, entry: Entry) -> EntryRecord:
         grid={key: [plain(value) for value in values] for key, values in entry.method.grid.items()},
         contaminated=[component.label for component in entry.components if component.contaminated],
     )
+
+
+def _describe_ablations(plan: Plan) -> list[AblationRecord]:
+    places = {(entry.donor, entry.method): place for place, entry in enumerate(plan.entries) if not entry.without}
+    return [
+        AblationRecord(**dict(_describe_entry(plan, entry)), of=places[entry.donor, entry.method], **lost._asdict())
+        for entry in plan.entries
+        if (lost := entry.without)
+    ]
 
 
 @cache

@@ -7,11 +7,12 @@ from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from coldray.components.component import Component
-from coldray.components.entries import Entry, short_name
+from coldray.components.entries import Entry, LeftOut, short_name
 from coldray.core.needs import Needs
 from coldray.errors import InputError
 from coldray.scenarios.scenario import Label
 from coldray.scenarios.trial import WARM
+from coldray.study.ablating import evaluate_without, weigh_without
 from coldray.study.cell import Cell, CellKey
 from coldray.study.demands import cell_needs, donor_needs, join_needs, trial_needs
 from coldray.study.plan import Plan
@@ -89,7 +90,7 @@ class _Caller:
         self._new: list[Call] = []
 
     def calls_of(self, seed: int, fold: int, cells: list[tuple[Entry, CellKey]]) -> list[Call]:
-        weigh = any(entry.method.weighed for entry, _ in cells)
+        weigh = any(entry.method.weighed and not entry.without for entry, _ in cells)
         trial = Call(prepare_trial, (Output(SCENARIO), seed, fold, weigh), self._of_trial, returns=2)
         self._made_before, self._made, self._new = self._made, {}, [trial]
         for entry, key in cells:
@@ -97,7 +98,12 @@ class _Caller:
             needs, labels = self._of_cell[entry], tuple(donor.label for donor in entry.donors)
             order = Order(key, self._ship(entry.method, needs, seed, fold), labels, tuple(self._plan.study.calibration))
             name = f"{short_name(f'{key.donor}/{key.method}')} (seed {seed}, fold {fold})"
-            self._new.append(Call(evaluate_cell, (Output(trial), Output(trial, 1), order, *donors), needs, name, key))
+            arguments = Output(trial), Output(trial, 1), order, *donors
+            if entry.without:
+                weights = Output(self._weights(trial, entry.without, key)) if entry.method.weighed else None
+                self._new.append(Call(evaluate_without, (entry.without, weights, *arguments), needs, name, key))
+            else:
+                self._new.append(Call(evaluate_cell, arguments, needs, name, key))
         new, self._new = self._new, []
         # Only a fit can serve the next split, and whatever is kept here stays in the object store.
         shared = set(self._plan.scenario.snapshots(fold + 1).values())
@@ -112,6 +118,10 @@ class _Caller:
             self._made[made] = make()
             self._new.append(self._made[made])
         return self._made[made]
+
+    def _weights(self, trial: Call, lost: LeftOut, key: CellKey) -> Call:
+        arguments = Output(trial), lost, key.seed, key.fold
+        return self._once(("weights", lost), lambda: Call(weigh_without, arguments, self._of_trial))
 
     def _donor(self, trial: Call, donor: Component, key: CellKey) -> Call:
         """The call whose result a cell is given."""

@@ -1,5 +1,6 @@
 """The plan of a study: its data read and checked, and its cells listed, before any work starts."""
 
+import copy
 import math
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field, replace
@@ -14,6 +15,7 @@ from coldray.components.entries import Entry
 from coldray.core.seeding import arrays_of, digest
 from coldray.core.training import Size
 from coldray.data.duplicates import near_duplicate_share
+from coldray.data.encoders import RawContent
 from coldray.data.suspects import leak_suspects
 from coldray.errors import InputError
 from coldray.ingest.embedding.texts import Tell, silent
@@ -26,6 +28,7 @@ from coldray.scenarios import SCENARIOS
 from coldray.scenarios.audit import warm_fingerprint
 from coldray.scenarios.partition import Axes
 from coldray.scenarios.scenario import Brief, Label, Scenario
+from coldray.study.ablating import ablated_entries, not_ablated
 from coldray.study.cell import CellKey
 from coldray.study.lineup import list_entries, needing_time
 from coldray.study.settings import Study, validate_study
@@ -39,7 +42,7 @@ class Plan:
     """`study` has every guess filled in, and `first` is its first split. `audit` tells of the check that it passed.
 
     `near_duplicates` is the share of that split's test items that have one among the warm items, if it can be told.
-    `files` is a hash of each outside file's numbers, by seed and snapshot.
+    `files` is a hash of each outside file's numbers, by seed and snapshot. `entries` ends with the ablated ones.
     """
 
     study: Study
@@ -100,6 +103,15 @@ class Plan:
         """A hash of the data as the study sees it."""
         return self.scenario.fingerprint(self.dataset)
 
+    @cached_property
+    def tested_fingerprint(self) -> str:
+        """The same without the features, unless a pilot lets those choose the test items."""
+        if self.scenario.runs_pilot:
+            return self.fingerprint
+        blind = copy.copy(self.scenario)
+        blind.content = RawContent((), None)
+        return blind.fingerprint(self.dataset)
+
     def view(self, seed: int, label: Label) -> SplitView:
         """One split or other snapshot, with the fingerprint of its warm data."""
         interactions, axes = self.scenario.snapshot(seed, label)
@@ -144,7 +156,8 @@ def make_plan(study: Study, tell: Tell = silent) -> Plan:
     )
     if dataset.events.time is not None and scenario.defaults(timed=True) != scenario.defaults(timed=False):
         entries, baseline = list_entries(study := _with_defaults(asked, timed=True))
-    return _plan_on(dataset, study, entries, baseline)
+    ablated = ablated_entries(entries, dataset) if study.ablate else []
+    return _plan_on(dataset, study, entries + ablated, baseline)
 
 
 def _with_defaults(study: Study, *, timed: bool) -> Study:
@@ -175,6 +188,7 @@ def _plan_on(dataset: Ingested, study: Study, entries: list[Entry], baseline: En
     first = scenario.axes(study.seeds[0], scenario.first_fold)
     near_duplicates = near_duplicate_share(scenario.content, first.warm, first.test)
     doubts = [*scenario.review(first), *_without_effect(first, study), *_flattered(near_duplicates, scenario, study)]
+    doubts += not_ablated(entries, dataset) if study.ablate else []
     return Plan(
         study=study.model_copy(update={"data": dataset.settings, "split": scenario.split}),
         dataset=dataset,

@@ -38,6 +38,7 @@ class Study(Settings):
     tune: bool = True
     weigh_features: bool | None = None
     tune_donors: bool | None = None
+    ablate: bool = False
     baseline: str = "grouped_most_popular_pers"
     metric: str = "ndcg@10"
     tune_metric: str | None = None

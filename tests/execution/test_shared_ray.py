@@ -46,6 +46,12 @@ def test_ray_equals_serial_and_a_ray_that_the_caller_started_is_used_and_left_ru
     assert on_ray.cells()["node"].str.endswith(f"/{ray.get_runtime_context().get_node_id()[:8]}").all()
 
 
+def test_an_ablation_on_ray_equals_the_serial_one(tables):
+    settings = {"folds": 2, "ablate": True, "weigh_features": True, "features": {"genres": "tags", "price": "number"}}
+    serial, on_ray = (quick(tables, serial=serial, **settings).ablation() for serial in (True, False))
+    assert serial["gain"].notna().all() and serial.equals(on_ray)
+
+
 @pytest.mark.parametrize("kind", studies.SPLITS)
 def test_every_method_gives_the_releases_numbers_on_ray(kind):
     assert_same_numbers(

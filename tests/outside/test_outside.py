@@ -65,6 +65,17 @@ def test_factors_and_full_scores_of_one_model_give_one_result(files, exported):
     assert set(results.cells().query("status == 'skipped'")["donor"]) == {"scored"}
 
 
+def test_an_ablation_keeps_an_outside_donor_and_says_that_it_skips_outside_scores(
+    files, exported, production, tmp_path
+):
+    production.to_csv(tmp_path / "theirs.csv", index=False)
+    theirs = {"name": "scores_file", "label": "theirs", "params": {"path": tmp_path / "theirs.csv"}}
+    results = quick(files, folds=2, donors=[factors(exported)], methods=["linmap", theirs], ablate=True)
+    rows = results.ablation("auc")
+    assert set(rows["method"]) == {"linmap", "grouped_most_popular_pers"} and (rows["splits"] == 2).all()
+    assert "theirs is not ablated" in " ".join(results._reduction.manifest.warnings)
+
+
 def test_a_donors_top_scores_give_one_result_wherever_their_scale_starts(files, root):
     for folder in root.glob("seed-0-*"):
         top = pd.read_parquet(folder / "scores.parquet").sort_values("score").groupby("user_id").tail(20)

@@ -1,5 +1,5 @@
-"""The figures of a study that is neither a launch nor a warm-up."""
+"""The figures of a study that is no launch or warm-up, and ablates nothing."""
 
-from coldray.report import figures, scenario_figures
+from coldray.report import figures
 
-FIGURES = [name for name, draw in figures.FIGURES.items() if draw.__module__ != scenario_figures.__name__]
+FIGURES = [name for name, draw in figures.FIGURES.items() if draw.__module__ == figures.__name__]
