@@ -8,6 +8,7 @@ from coldray import _moved
 if TYPE_CHECKING:
     from coldray.analysis.overall import Comparison
     from coldray.analysis.verdict import Verdict
+    from coldray.api.comparing import Studies, compare
     from coldray.api.results import Results
     from coldray.api.studies import evaluate, load, run
     from coldray.core.content import Content
@@ -29,12 +30,14 @@ __all__ = [
     "Results",
     "Scores",
     "Size",
+    "Studies",
     "Training",
     "Transfer",
     "Unsupported",
     "Validation",
     "Verdict",
     "Warm",
+    "compare",
     "evaluate",
     "load",
     "nearest",
@@ -46,6 +49,7 @@ __all__ = [
 _HOMES = {
     "analysis.overall": ("Comparison",),
     "analysis.verdict": ("Verdict",),
+    "api.comparing": ("Studies", "compare"),
     "api.results": ("Results",),
     "api.studies": ("evaluate", "load", "run"),
     "core.content": ("Content",),

@@ -1,10 +1,11 @@
-"""A table outside a results folder is replaced only if its columns show that coldray wrote it."""
+"""A file outside a results folder is replaced only if its columns, or its last line, show that coldray wrote it."""
 
 from collections.abc import Container
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from coldray.core.seeding import digest
 from coldray.errors import InputError
 from coldray.results.folder import Folder
 
@@ -21,6 +22,25 @@ def refuse_other_table(folder: Folder, name: str, own: Container[tuple[str, ...]
                 f"{folder.name}/{name} would be overwritten, and coldray did not write it. "
                 "Move it, or write somewhere else."
             )
+
+
+def signed(content: str, comment: str) -> bytes:
+    """Text that ends in a line with its own hash. `comment` spells that line in the text's format."""
+    return content.encode() + _signature(content.encode(), comment)
+
+
+def refuse_unsigned(folder: Folder, name: str, comment: str) -> None:
+    """Refuse a file that exists, is not empty, and is not as `signed` left it. A paper that quotes one is neither."""
+    content = folder.read(name) if folder.has(name) else b""
+    if content and not content.endswith(_signature(content[: -len(_signature(b"", comment))], comment)):
+        raise InputError(
+            f"{folder.name}/{name} would be overwritten, and coldray did not write it, or it was edited since. "
+            "Move it, or write somewhere else."
+        )
+
+
+def _signature(content: bytes, comment: str) -> bytes:
+    return f"\n{comment.format(f'Written by coldray, {digest(content)}')}\n".encode()
 
 
 def _columns(file: pa.NativeFile, name: str) -> tuple[str, ...]:

@@ -2,7 +2,19 @@
 
 from coldray.cli.group import main
 from coldray.cli.inspecting import check, list_built_ins, splits
-from coldray.cli.running import demo, launch, report, run, warmup
+from coldray.cli.running import compare, demo, launch, report, run, warmup
 from coldray.cli.serving import predict
 
-__all__ = ["check", "demo", "launch", "list_built_ins", "main", "predict", "report", "run", "splits", "warmup"]
+__all__ = [
+    "check",
+    "compare",
+    "demo",
+    "launch",
+    "list_built_ins",
+    "main",
+    "predict",
+    "report",
+    "run",
+    "splits",
+    "warmup",
+]

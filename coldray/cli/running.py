@@ -116,3 +116,34 @@ def report(folder: str, figures: str | None) -> None:
     reduction = Reduction(Folder.at(folder))
     write_outputs(Folder.at(folder), reduction, figures)
     _show(reduction, folder)
+
+
+@main.command()
+@click.argument("folders", nargs=-1, metavar="DIR DIR...")
+@click.option("--metric", metavar="NAME", help="What to compare.  [default: the first study's]")
+@click.option("--names", metavar="A,B", help="What to call the studies.  [default: their folders]")
+@click.option("--paired", is_flag=True, help="Refuse a study that is not on the first one's splits.")
+@click.option("--against", metavar="NAME", help="The first study's entry that all paired gains are over.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "csv", "markdown", "latex", "html"], case_sensitive=False),
+    default="text",
+    show_default=True,
+    help="What is printed.",
+)
+@click.option("--out", multiple=True, metavar="FILE", help="Also write a .csv, .md, .tex or .html file. It may repeat.")
+def compare(folders: tuple[str, ...], names: str | None, form: str, out: tuple[str, ...], **options: Any) -> None:
+    """Put several results folders in one table, with ranks and paired gains."""
+    from coldray.api import comparing
+    from coldray.report import terminal
+    from coldray.report.comparison_text import print_comparison
+
+    studies = comparing.compare(*folders, names=None if names is None else names.split(","), **options)
+    studies.save(*out)
+    if form == "text":
+        print_comparison(terminal.console(), studies._comparing)
+    else:
+        click.echo(getattr(studies, f"to_{form}")(), nl=False)
+    for file in out:
+        tell(f"Wrote {file}")

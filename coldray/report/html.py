@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import cache
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -26,7 +27,7 @@ def report_page(standings: Standings, drawings: Mapping[str, bytes], absent: Map
             reduction=reduction,
             manifest=standings.manifest,
             verdict=reduction.verdict,
-            drawings={name: _inline(svg) for name, svg in drawings.items()},
+            drawings={name: inline(svg) for name, svg in drawings.items()},
             absent=absent,
         )
     )
@@ -34,6 +35,10 @@ def report_page(standings: Standings, drawings: Mapping[str, bytes], absent: Map
 
 def notebook_summary(standings: Standings) -> str:
     return _templates().get_template("notebook.html").render(standings=standings, reduction=standings.reduction)
+
+
+def render(template: str, **values: Any) -> str:
+    return _templates().get_template(template).render(**values)
 
 
 @cache
@@ -54,7 +59,7 @@ def _templates() -> Environment:
     return templates
 
 
-def _inline(svg: bytes) -> Markup:
+def inline(svg: bytes) -> Markup:
     """Matplotlib has escaped the text. Its groups' ids go, since every figure has the same ones."""
     text = svg.decode()
     return Markup(re.sub(r'(?<=<g) id="[^"]*"|(?<=>)\s+(?=<)', "", text[text.index("<svg") :]))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from coldray.report.standings import Standings
-from coldray.report.tables import MARKS, Value, paper_table
+from coldray.report.tables import MARKS, Sheet, Value, paper_table
 from coldray.report.wording import printable
 
 _LATEX = str.maketrans(
@@ -14,6 +14,7 @@ _LATEX = str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "`": r"\textasciigrave{}", "\ufffd": "?"}
     | {"−": "$-$", "–": r"\textendash{}", "×": r"$\times$", "↑": r"$\uparrow$", "↓": r"$\downarrow$"}
+    | {"†": r"$^\dagger$"}
 )
 # An underscore inside a word is no markup, and method names are full of them.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|$&~]|(?<![^\W_])_|_(?![^\W_])")
@@ -32,8 +33,16 @@ def _caption(standings: Standings) -> str:
 
 
 def to_latex(standings: Standings, metrics: Sequence[str] | None = None) -> str:
+    return latex_table(paper_table(standings, metrics), _caption(standings))
+
+
+def to_markdown(standings: Standings, metrics: Sequence[str] | None = None) -> str:
+    return markdown_table(paper_table(standings, metrics), _caption(standings))
+
+
+def latex_table(table: Sheet, caption: str) -> str:
     """A floating table that needs the booktabs package."""
-    table, marks = paper_table(standings, metrics), {1: r"\rlap{$^\uparrow$}", -1: r"\rlap{$^\downarrow$}", 0: ""}
+    marks = {1: r"\rlap{$^\uparrow$}", -1: r"\rlap{$^\downarrow$}", 0: ""}
 
     def line(texts: Sequence[str]) -> str:
         return "    " + " & ".join(texts) + r" \\"
@@ -41,7 +50,7 @@ def to_latex(standings: Standings, metrics: Sequence[str] | None = None) -> str:
     lines = [
         r"\begin{table*}",
         r"  \centering\small\setlength{\tabcolsep}{4pt}",
-        rf"  \caption{{{_latex(_caption(standings))}}}",
+        rf"  \caption{{{_latex(caption)}}}",
         rf"  \begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}",
         r"    \toprule",
         line([_latex(heading) for heading in table.header]),
@@ -54,15 +63,15 @@ def to_latex(standings: Standings, metrics: Sequence[str] | None = None) -> str:
     return "\n".join(lines) + "\n"
 
 
-def to_markdown(standings: Standings, metrics: Sequence[str] | None = None) -> str:
+def markdown_table(table: Sheet, caption: str) -> str:
     """A pipe table, with its caption below."""
-    table, marks = paper_table(standings, metrics), {1: " ↑", -1: " ↓", 0: ""}
+    marks = {1: " ↑", -1: " ↓", 0: ""}
     rows = [
         [_markdown(heading) for heading in table.header],
         [":--", *["--:"] * (len(table.header) - 1)],
         *([_set(value, _markdown, "**{}**") + marks[value.side] for value in row] for row in table.rows),
     ]
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows) + f"\n{_markdown(_caption(standings))}\n"
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows) + f"\n{_markdown(caption)}\n"
 
 
 def _set(value: Value, escape: Callable[[str], str], bold: str) -> str:

@@ -1,0 +1,110 @@
+"""Whether two studies tested the same users on the same items, so that their results can be paired by split."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from coldray.analysis.cells import Cells
+from coldray.analysis.intervals import Estimate, estimate
+from coldray.analysis.overall import Overall
+from coldray.core.words import listed
+from coldray.results.manifest import Manifest
+
+# These say what else is measured of a trial. Any other setting, also one of a later version, must be equal.
+_FREE = (
+    "ks",
+    "target",
+    "calibration",
+    "auc_pooled",
+    "launch.slots",
+    "launch.length of the list",
+    "warmup.weighted for",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """A study, and the `reference` that its gains are over, on one metric."""
+
+    study: Overall
+    reference: Overall
+    metric: str
+
+    @property
+    def seeds(self) -> list[int]:
+        """Those that both ran."""
+        return sorted(set(self.study.cells.manifest.seeds) & set(self.reference.cells.manifest.seeds))
+
+    @property
+    def obstacle(self) -> str:
+        """Why they cannot be paired, as a clause. It is empty where they can."""
+        return next(self._obstacles(self.reference.cells.manifest, self.study.cells.manifest), "")
+
+    def _obstacles(self, first: Manifest, second: Manifest) -> Iterator[str]:
+        if first.scenario != second.scenario:
+            yield f"their scenarios are {first.scenario} and {second.scenario}"
+        if self.reference.cells.task != self.study.cells.task:
+            yield f"their tasks are {self.reference.cells.task!r} and {self.study.cells.task!r}"
+        # A fingerprint of the data covers some settings too, so a setting that differs is the likelier cause.
+        settings = _differences(_flat(first.fixed), _flat(second.fixed))
+        if not _same_data(first, second):
+            yield _other_data(first, second) + (f", and so do their settings: {settings}" if settings else "")
+        if settings:
+            yield f"their settings differ: {settings}"
+        if (first.split_fingerprint, first.design) != (second.split_fingerprint, second.design):
+            yield "the same seed deals their items otherwise, as another version of coldray or NumPy may"
+        if first.design.seeds_draw and not self.seeds:
+            yield "they have no seed in common"
+        if not first.design.seeds_draw and first.fixed["max_users"] and set(first.seeds) != set(second.seeds):
+            yield "their seeds differ, and with max_users each seed samples other users"
+        if self.study.unit(self.metric) == "item" and first.strata != second.strata:
+            yield f"they weight the items of {self.metric} otherwise, by their target or category"
+
+    def gain(self, entry: int, against: int) -> Estimate:
+        """An entry of the study less one of the reference, on the splits that both have."""
+        study, reference = self._on_shared_seeds
+        return estimate(study.series(entry, self.metric) - reference.series(against, self.metric), study.design)
+
+    @cached_property
+    def _on_shared_seeds(self) -> list[Overall]:
+        """Reduced afresh, since a split's weighted item metrics depend on the other splits of its study."""
+        both = [self.study, self.reference]
+        if not self.study.design.seeds_draw:
+            return both
+        return [one if one.cells.manifest.seeds == self.seeds else _of_seeds(one.cells, self.seeds) for one in both]
+
+
+def _of_seeds(cells: Cells, seeds: list[int]) -> Overall:
+    return Overall(Cells(cells.manifest.model_copy(update={"seeds": seeds}), cells.stored, cells.task))
+
+
+def _same_data(first: Manifest, second: Manifest) -> bool:
+    """The features may differ, where both folders have a fingerprint without them."""
+    return (
+        first.data_fingerprint == second.data_fingerprint or first.tested_fingerprint == second.tested_fingerprint != ""
+    )
+
+
+def _other_data(first: Manifest, second: Manifest) -> str:
+    if first.tested_fingerprint and second.tested_fingerprint:
+        return "their interactions, weights, categories or testable items differ"
+    return "their data or features differ (an older folder tells which once its study is run again)"
+
+
+def _flat(fixed: Mapping[str, Any]) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for name, value in fixed.items():
+        flat |= {f"{name}.{key}": one for key, one in value.items()} if isinstance(value, dict) else {name: value}
+    return {name: value for name, value in flat.items() if name not in _FREE and name.partition(".")[0] not in _FREE}
+
+
+def _differences(first: Mapping[str, Any], second: Mapping[str, Any]) -> str:
+    keys = [key for key in {**first, **second} if first.get(key) != second.get(key)]
+    # Another kind of split has other keys altogether.
+    keys = ["split.kind"] if "split.kind" in keys else keys
+    return listed([f"{key} ({_shown(first.get(key))} and {_shown(second.get(key))})" for key in keys]) if keys else ""
+
+
+def _shown(value: Any) -> str:
+    return "unset" if value is None else str(value)
