@@ -2,8 +2,11 @@ PYTHON ?= python3
 # The tests of the extras neural and text are skipped unless they are named here.
 EXTRAS ?= dev
 BIN := .venv/bin
+ON_OLDEST_RAY ?= loopback or (sigterm and stopped)
 
-.PHONY: demo test lint
+OLDEST_RAY := $(shell sed -n 's/.*"ray>=\([0-9.]*\),.*/\1/p' pyproject.toml)
+
+.PHONY: demo test test-oldest-ray lint
 
 demo: .venv/installed
 	$(BIN)/coldray demo
@@ -11,8 +14,12 @@ demo: .venv/installed
 test: .venv/installed-dev
 	PATH="$(CURDIR)/$(BIN):$$PATH" pytest --numprocesses 2 --dist worksteal
 
+test-oldest-ray: .venv/installed-dev .venv/ray-$(OLDEST_RAY)
+	PYTHONPATH="$(CURDIR)/.venv/ray-$(OLDEST_RAY)" $(BIN)/pytest --numprocesses 2 tests/execution/test_ray.py -k "$(ON_OLDEST_RAY)"
+
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
+	$(BIN)/ruff check --preview --select unspecified-encoding coldray jobs
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
@@ -27,3 +34,6 @@ $(BIN)/pip:
 .venv/installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[$(EXTRAS)]"
 	touch $@ .venv/installed
+
+.venv/ray-%: | $(BIN)/pip
+	$(BIN)/pip install --quiet --no-deps --target $@ ray==$*

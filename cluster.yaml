@@ -1,5 +1,5 @@
 # A Ray cluster on AWS for coldray studies. docs/clusters.md says how to use it.
-# It passes Ray's own validation, but has not been launched on a cloud.
+# It passes Ray's own validation, but has not been launched on a cloud. The launcher needs: pip install boto3
 cluster_name: coldray
 max_workers: 20
 upscaling_speed: 2.0
@@ -25,12 +25,12 @@ docker:
 
 head_node_type: head
 available_node_types:
-  # The head holds the driver, and runs no task.
+  # The head holds the driver, and runs no task. 256 GB is what Ray's own default gives its machine image.
   head:
     resources: {CPU: 0}
     node_config:
       InstanceType: m6i.2xlarge
-      BlockDeviceMappings: [{DeviceName: /dev/sda1, Ebs: {VolumeSize: 200}}]
+      BlockDeviceMappings: [{DeviceName: /dev/sda1, Ebs: {VolumeSize: 256}}]
   # A lost spot worker costs only the tasks that it was running. One is always up, so that coldray can tell at
   # once whether a task fits a node.
   worker:
@@ -40,7 +40,17 @@ available_node_types:
     node_config:
       InstanceType: m6i.4xlarge
       InstanceMarketOptions: {MarketType: spot}
-      BlockDeviceMappings: [{DeviceName: /dev/sda1, Ebs: {VolumeSize: 100}}]
+      BlockDeviceMappings: [{DeviceName: /dev/sda1, Ebs: {VolumeSize: 256}}]
+  # For donors and methods that use a GPU. To turn it on, set min_workers to 1 and raise max_workers.
+  gpu_worker:
+    min_workers: 0
+    max_workers: 0
+    resources: {}
+    docker:
+      worker_image: rayproject/ray:2.61.0-py311-gpu
+    node_config:
+      InstanceType: g5.2xlarge
+      BlockDeviceMappings: [{DeviceName: /dev/sda1, Ebs: {VolumeSize: 256}}]
 
 # Launch from the root of the checkout.
 file_mounts:
@@ -48,6 +58,7 @@ file_mounts:
 rsync_exclude: ["**/.git", "**/.git/**", "**/.venv", "**/.venv/**"]
 rsync_filter: [.gitignore]
 
+# For the neural methods, make that [cluster,neural]: they can run on any node.
 setup_commands:
   - pip install "/opt/coldray[cluster]" "ray==2.61.0"
 head_setup_commands:
@@ -58,8 +69,8 @@ worker_setup_commands: []
 head_start_ray_commands:
   - ray stop
   - >-
-    RAY_task_oom_retries=2 ray start --head --port=6379 --object-manager-port=8076 --dashboard-host=127.0.0.1
+    ray start --head --port=6379 --object-manager-port=8076 --dashboard-host=127.0.0.1
     --disable-usage-stats --autoscaling-config=~/ray_bootstrap_config.yaml
 worker_start_ray_commands:
   - ray stop
-  - RAY_task_oom_retries=2 ray start --address=$RAY_HEAD_IP:6379 --object-manager-port=8076 --disable-usage-stats
+  - ray start --address=$RAY_HEAD_IP:6379 --object-manager-port=8076 --disable-usage-stats

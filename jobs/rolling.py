@@ -8,6 +8,7 @@ import pandas as pd
 from common import bad_input_ends, finish, judged, names, parser, run, show, study_of
 
 import coldray
+from coldray.ingest.locations import inside
 from coldray.scenarios.durations import duration_text, microseconds
 from coldray.scenarios.timeline import read_moment
 
@@ -22,14 +23,14 @@ arguments.add_argument(
 )
 arguments.add_argument("--warmup", action="store_true", help="also run a warm-up, in the subfolder `warmup`")
 options = arguments.parse_args()
-study, out = study_of(options), options.out.rstrip("/")
+study, out = study_of(options), options.out
 
 
 def temporal_studies() -> list[coldray.Results]:
     studies = {
         cutoff: run(
             options,
-            out=f"{out}/{cutoff.replace('/', '-')}",
+            out=inside(out, cutoff.replace("/", "-")),
             split={"kind": "temporal", "cutoff": cutoff, "horizon": options.horizon},
             reveal=None,
         )
@@ -77,7 +78,7 @@ if options.reveal and not options.warmup:
     arguments.error("--reveal gives the steps of a warm-up. Add --warmup.")
 done = [launch()] if study.scenario == "launch" else temporal_studies()
 if options.warmup:
-    done.append(run(options, out=f"{out}/warmup", scenario="warmup", slots=None, **without_temporal_split()))
+    done.append(run(options, out=inside(out, "warmup"), scenario="warmup", slots=None, **without_temporal_split()))
 if study.scenario != "launch":
     print("\nTo see what new items do in one list with the old ones, with a window for each cutoff:")
     print(f"  {shlex.join(['python', *sys.argv, '--scenario', 'launch'])}")

@@ -26,7 +26,7 @@ from coldray.data.dataset import Catalogue, is_present
 from coldray.errors import InputError, Unsupported
 from coldray.ingest.ingested import Ingested
 from coldray.ingest.load import load_dataset, read_new_items
-from coldray.ingest.locations import locate
+from coldray.ingest.locations import locate, split_query
 from coldray.ingest.settings import TableFile
 from coldray.limits import check_limit
 from coldray.metrics.top import top_items, top_users
@@ -65,7 +65,7 @@ def predict(
     check_limit("predictions per row", top, "top")
     if out is not None:
         check_output(out)
-        if not os.fspath(out).lower().endswith((".csv", ".parquet")):
+        if not split_query(os.fspath(out))[0].lower().endswith((".csv", ".parquet")):
             raise InputError(f"{out}: predictions go to a .csv or a .parquet file.")
     place = reduction.cells.find(method or reduction.verdict.best)
     if missing := (reduction.cells.frame["status"] == "missing").sum():

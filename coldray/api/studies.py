@@ -73,19 +73,20 @@ def run(
     begun = None if out is None else manifest_if_any(Folder.at(out))
     log = terminal.console(stderr=True)
     log.quiet = quiet
-    plan = read_outside_files(announced_plan(with_defaults_of(begun, asked), log))
-    manifest = describe_plan(plan)
-    terminal.facts(log, [*terminal.data_facts(manifest), plan_fact(plan)])
-    if begun is None:
-        # Before the folder is made. One that has cells may hold all those that this machine could not run.
-        runner.check(plan)
-    with ExitStack() as stack:
-        folder = Folder.at(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
-        folder = stack.enter_context(locked(folder))
-        _compute(plan, manifest, folder, runner, log)
-        reduction = Reduction(folder)
-        if out is not None:
-            write_outputs(folder, reduction)
+    with runner.limiting():
+        plan = read_outside_files(announced_plan(with_defaults_of(begun, asked), log))
+        manifest = describe_plan(plan)
+        terminal.facts(log, [*terminal.data_facts(manifest), plan_fact(plan)])
+        if begun is None:
+            # Before the folder is made. One that has cells may hold all those that this machine could not run.
+            runner.check(plan)
+        with ExitStack() as stack:
+            folder = Folder.at(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
+            folder = stack.enter_context(locked(folder))
+            _compute(plan, manifest, folder, runner, log)
+            reduction = Reduction(folder)
+            if out is not None:
+                write_outputs(folder, reduction)
     return Results(reduction, plan.study)
 
 
@@ -111,7 +112,7 @@ def _stored_study(out: Path | None) -> Mapping[str, Any]:
     if out is None:
         raise InputError("add_methods adds to the study in a results folder. Name that folder as `out`.")
     read_manifest(folder := Folder.at(out))
-    return read_study_file(f"{folder.name}/{STUDY}")
+    return read_study_file(folder.address(STUDY))
 
 
 def announced_plan(study: Study, log: Console) -> Plan:

@@ -1,5 +1,6 @@
 """What all commands share: their exit statuses, and how they speak."""
 
+import os
 import shlex
 import signal
 import sys
@@ -15,6 +16,8 @@ from coldray.errors import InputError
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         """Bad input ends in one message and status 2. Ctrl-C and SIGTERM end in status 130."""
+        # Apple's BLAS reads this as NumPy is imported, and cannot be limited afterwards.
+        os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
         before = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             with warnings.catch_warnings():

@@ -49,8 +49,8 @@ def splits(inputs: tuple[str, ...], out: str, final: bool, **options: Any) -> No
 
     check_output(out)
     plan = announced_plan(read_study(as_study(inputs), **as_settings(options)), terminal.console(stderr=True))
-    index = export_splits(plan, Folder.at(out), final=final)
-    click.echo(visible(f"Wrote {len(index):,} splits. {out.rstrip('/')}/splits.csv lists them."))
+    index = export_splits(plan, folder := Folder.at(out), final=final)
+    click.echo(visible(f"Wrote {len(index):,} splits. {folder.address('splits.csv')} lists them."))
 
 
 @main.command(name="list")

@@ -28,10 +28,11 @@ _DEMO_METHODS = ["random", "grouped_most_popular_pers", "knn_score_avg", "linmap
 
 
 def _show(reduction: Any, out: str, advice: str = "") -> None:
+    from coldray.ingest.locations import inside
     from coldray.report import terminal
 
     terminal.print_results(terminal.console(), reduction)
-    tell(f"\nReport: {out.rstrip('/')}/report.html")
+    tell(f"\nReport: {inside(out, 'report.html')}")
     if advice:
         tell(f"\n{advice}")
     if reduction.status["failed"].any() or (reduction.ablation and reduction.ablation.status["failed"].any()):
@@ -51,9 +52,10 @@ def _run_options(out: str, own: Callable) -> Callable:
 
 def _run(inputs: tuple[str, ...], out: str, options: dict[str, Any]) -> None:
     from coldray.api import studies
+    from coldray.ingest.locations import inside
 
     if not inputs and (options["add_methods"] is not None or options["ablate"]):
-        inputs = (f"{out.rstrip('/')}/study.yaml",)
+        inputs = (inside(out, "study.yaml"),)
     results = studies.run(as_study(inputs), out=out, **as_settings(options))
     manifest, advice = results._reduction.manifest, ""
     if results._study and results._study.data.time and manifest.design.at_random and not manifest.comparisons:

@@ -12,6 +12,7 @@ import ray
 
 from coldray.core.needs import Needs
 from coldray.execution.cluster import Cluster
+from coldray.execution.installs import Installs, installed, require
 from coldray.execution.starts import Starts, worker_lives
 from coldray.study.calls import SCENARIO, Call
 from coldray.study.cell import Cell
@@ -43,6 +44,8 @@ class Dispatcher:
 
     def __init__(self, plan: Plan, trials: Iterable[list[Call]], cpus: int | None, underway: Underway) -> None:
         self._trials, self._cpus, self._cluster = iter(trials), cpus, Cluster(plan, cpus)
+        self._installs = Installs()
+        self._installs.refuse_others()
         self._trial_bytes, self._underway, self._limit = trial_bytes(plan), underway, plan.study.cell_timeout
         self._results: WeakKeyDictionary[Call, tuple[Any, ...]] = WeakKeyDictionary()
         self._results[SCENARIO] = (ray.put(plan.scenario),)
@@ -118,7 +121,7 @@ class Dispatcher:
         placed = ray.remote(
             num_cpus=needs.cpus, num_gpus=needs.gpus, memory=needs.memory, num_returns=returns, max_retries=3
         )
-        return placed(self._starts.announcing(_signed(function)) if timed else function)
+        return placed(self._starts.announcing(_signed(function)) if timed else _signed(function))
 
     def _count(self, needs: Needs, sign: int) -> None:
         self._cpus_in_flight += sign * needs.cpus
@@ -179,16 +182,20 @@ class Dispatcher:
         try:
             return [ray.get(reference)]
         except ray.exceptions.RayError as error:
+            # A node that joined late may be why.
+            self._installs.refuse_others()
             cause = getattr(error, "cause", error)
             first_line = str(cause).strip().partition("\n")[0]
             return [Cell(job.call.key, "failed", f"{type(cause).__name__}: {first_line[:300]}")]
 
 
 def _signed(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The same function, whose cells say where they ran."""
+    """The same function, which runs only under the driver's coldray, and whose cells say where they ran."""
+    drivers = installed()
 
     @wraps(function)
     def signed(*arguments: Any) -> Any:
+        require(drivers)
         result = function(*arguments)
         node = f"{socket.gethostname()}/{ray.get_runtime_context().get_node_id()[:8]}"
         return replace(result, node=node) if isinstance(result, Cell) else result

@@ -6,13 +6,14 @@ import os
 import sys
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 
 import psutil
 
+from coldray.core.threads import threads, usable_cpus, variables
 from coldray.errors import InputError
-from coldray.execution.embedded import OOM_RETRIES, embedded_ray, keeping_signals
+from coldray.execution.embedded import OOM_RETRIES, embedded_ray, keeping_signals, stop_ray
 from coldray.execution.serial import run_serially
 from coldray.metrics.ranking import compile_kernel
 from coldray.study.calls import Call
@@ -21,10 +22,12 @@ from coldray.study.demands import Capacity, unmet_need
 from coldray.study.plan import Plan
 from coldray.study.underway import Underway
 
+_SAME_VERSIONS = "\nUse the cluster's versions of Ray and Python here, or send the study with `ray job submit`."
+
 
 @dataclass(frozen=True)
 class Runner:
-    """`cpus` sizes an embedded Ray, and caps the CPUs in use on any other."""
+    """`cpus` sizes an embedded Ray, caps the CPUs in use on any other, and holds this process's threads."""
 
     address: str | None = None
     cpus: int | None = None
@@ -43,11 +46,15 @@ class Runner:
             return None
         return self.address or os.environ.get("RAY_ADDRESS") or "local"
 
+    def limiting(self) -> AbstractContextManager[None]:
+        """For all that the driver does itself: reading, encoding, drawing splits and reducing."""
+        return threads(self.cpus) if self.cpus and self.cpus < usable_cpus() else nullcontext()
+
     def check(self, plan: Plan) -> None:
         """Refuse, before Ray starts, a study that is to run on this machine and does not fit it."""
         if self.serial or self._address == "local":
             # Only Ray can count the GPUs, and it does so when it has started.
-            machine = Capacity(self.cpus or os.cpu_count() or 1, math.inf, psutil.virtual_memory().total)
+            machine = Capacity(self.cpus or usable_cpus(), math.inf, psutil.virtual_memory().total)
             if unmet := unmet_need(plan, [machine], "this machine"):
                 raise InputError(unmet)
 
@@ -78,13 +85,14 @@ class Runner:
 def _connected(address: str) -> Iterator[None]:
     import ray
 
-    for name, value in OOM_RETRIES.items():
-        os.environ.setdefault(name, value)
-    try:
-        ray.init(address=address, logging_level=logging.ERROR)
-    except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
-        raise InputError(f"Cannot join the Ray cluster at {address}: {error}") from error
-    try:
-        yield
-    finally:
-        ray.shutdown()
+    with variables({name: os.environ.get(name, value) for name, value in OOM_RETRIES.items()}):
+        try:
+            ray.init(address=address, logging_level=logging.ERROR)
+        except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+            stop_ray()
+            advice = _SAME_VERSIONS if "mismatch" in str(error).lower() else ""
+            raise InputError(f"Cannot join the Ray cluster at {address}: {str(error).strip()}{advice}") from error
+        try:
+            yield
+        finally:
+            stop_ray()

@@ -1,8 +1,9 @@
 """Local paths and URIs, as pyarrow opens them."""
 
 import os
+import re
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 import pyarrow as pa
 from pyarrow import fs
@@ -35,10 +36,34 @@ class LocatedFile:
         return self.system.open_input_stream(self.path, _COMPRESSION.get(PurePosixPath(self.path.lower()).suffix))
 
 
+def is_uri(location: str) -> bool:
+    """A scheme has two letters or more: one is a drive of Windows."""
+    return bool(re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", location))
+
+
+def split_query(location: str) -> tuple[str, str]:
+    """A path or URI without its query, and the query with its "?". In a path, that is a letter like any other."""
+    place, mark, query = location.partition("?")
+    return (place, mark + query) if is_uri(location) else (location, "")
+
+
+def inside(folder: str, name: str) -> str:
+    """The path or URI of a name in a folder."""
+    place, query = split_query(folder)
+    return f"{place.rstrip('/')}/{name}{query}"
+
+
+def folder_and_name(location: str) -> tuple[str, str]:
+    """The reverse of `inside`."""
+    place, query = split_query(location)
+    folder, name = os.path.split(place)
+    return (folder or ".") + query, name
+
+
 def locate(path_or_uri: str) -> tuple[fs.FileSystem, str]:
     """The file system that holds a path or URI, and the path within it. Nothing has to exist there."""
-    if "://" not in path_or_uri:
-        return fs.LocalFileSystem(), os.path.abspath(os.path.expanduser(path_or_uri))
+    if not is_uri(path_or_uri):
+        return fs.LocalFileSystem(), Path(os.path.abspath(os.path.expanduser(path_or_uri))).as_posix()
     try:
         return fs.FileSystem.from_uri(path_or_uri)
     except (pa.ArrowException, OSError) as error:

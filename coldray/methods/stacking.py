@@ -5,10 +5,10 @@ from functools import partial
 from typing import ClassVar
 
 import numpy as np
-from numba import njit
 from numpy.random import Generator
 from scipy import sparse
 
+from coldray.core.compiling import njit
 from coldray.core.content import Content
 from coldray.core.parameters import Count, Positive
 from coldray.core.scores import Scores, row_blocks

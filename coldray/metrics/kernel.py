@@ -5,7 +5,8 @@ costs almost nothing, and lets a jackknife drop a group's items as rivals too.
 """
 
 import numpy as np
-from numba import njit
+
+from coldray.core.compiling import njit
 
 # A constant, so that loops over the groups unroll.
 ITEM_GROUPS = 8

@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from coldray.core.compiling import njit
 
 
 class RankSums(NamedTuple):

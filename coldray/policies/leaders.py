@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
+from coldray.core.compiling import njit
 from coldray.core.scores import Scores, checked_block, of_users, row_blocks
 
 

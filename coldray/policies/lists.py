@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from coldray.core.compiling import njit
 from coldray.metrics.places import rank_sums
 from coldray.policies.leaders import Leaders
 

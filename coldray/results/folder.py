@@ -5,34 +5,43 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 import pyarrow as pa
 from pyarrow import fs
 
 from coldray.errors import InputError, StorageError
-from coldray.ingest.locations import locate
+from coldray.ingest.locations import folder_and_name, is_uri, locate, split_query
 
 
 @dataclass(frozen=True)
 class Folder:
-    """`name` is the folder as the user wrote it. `before_change` raises if this run may change it no longer."""
+    """`name` is the folder as the user wrote it, less a URI's `query`.
+
+    `before_change` raises if this run may change it no longer.
+    """
 
     files: fs.FileSystem
     path: str
     name: str
     before_change: Callable[[], None] = lambda: None
+    query: str = ""
 
     @classmethod
     def at(cls, where: str | os.PathLike[str]) -> Self:
-        files, path = locate(name := os.fspath(where))
-        return cls(files, path.rstrip("/"), name.rstrip("/") or name)
+        (files, path), (name, query) = locate(os.fspath(where)), split_query(os.fspath(where))
+        return cls(files, path.rstrip("/"), name.rstrip("/") or name, query=query)
 
     @classmethod
     def holding(cls, file: str) -> tuple[Self, str]:
         """The folder that a file is in, and the file's name."""
-        where, name = os.path.split(file)
-        return cls.at(where or "."), name
+        where, name = folder_and_name(file)
+        return cls.at(where), name
+
+    def address(self, name: str) -> str:
+        """The path or URI that opens one of its files."""
+        return f"{self.name}/{name}{self.query}"
 
     @property
     def local(self) -> bool:
@@ -77,7 +86,7 @@ class Folder:
                 with self.files.open_output_stream(partial, compression=None) as stream:
                     yield stream
                 self.before_change()
-                self.files.move(partial, f"{self.path}/{name}")
+                self._move(partial, f"{self.path}/{name}")
         except BaseException:
             with suppress(OSError):
                 self.files.delete_file(partial)
@@ -86,12 +95,20 @@ class Folder:
     def rename(self, name: str, new: str) -> None:
         self.before_change()
         with self._trying("rename", name):
-            self.files.move(f"{self.path}/{name}", f"{self.path}/{new}")
+            self._move(f"{self.path}/{name}", f"{self.path}/{new}")
 
     def remove(self, name: str) -> None:
         self.before_change()
         with self._trying("remove", name), suppress(FileNotFoundError):
             self.files.delete_file(f"{self.path}/{name}")
+
+    def _move(self, source: str, target: str) -> None:
+        try:
+            self.files.move(source, target)
+        except NotImplementedError:
+            # Azure cannot move in a flat namespace.
+            self.files.copy_file(source, target)
+            self.files.delete_file(source)
 
     @contextmanager
     def _trying(self, verb: str, name: str) -> Iterator[None]:
@@ -108,12 +125,22 @@ def check_output(out: str | os.PathLike[str]) -> None:
     """Refuse a place where what is written would be lost."""
     if not (path := os.path.expanduser(out)).strip():
         raise InputError("The output path is empty.")
-    in_ray_job = "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
-    if in_ray_job and "://" not in path and not os.path.isabs(path):
+    if is_uri(path) or "RAY_JOB_CONFIG_JSON_ENV_VAR" not in os.environ:
+        return
+    if not os.path.isabs(path):
         raise InputError(
             f"The output path {path} is relative, and Ray deletes a job's working folder when the job ends. "
             "Give an absolute path or a URI."
         )
+    if "KUBERNETES_SERVICE_HOST" in os.environ and not _on_a_volume(Path(path).resolve()):
+        raise InputError(
+            f"The output path {path} is inside the job's container, and is lost with its pod. "
+            "Give a URI such as s3://bucket/out, or a path on a persistent volume."
+        )
+
+
+def _on_a_volume(path: Path) -> bool:
+    return any(map(os.path.ismount, [path, *path.parents][:-1]))
 
 
 def _cause(error: OSError) -> str:

@@ -4,6 +4,7 @@ import math
 import platform
 from functools import cache, cached_property
 from importlib.metadata import version
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from pydantic import BaseModel
 from coldray.components.entries import Entry
 from coldray.core.arguments import plain
 from coldray.core.seeding import digest
+from coldray.ingest.locations import split_query
 from coldray.limits import check_limit
 from coldray.metrics.names import known_metrics, names_of
 from coldray.metrics.rubric import Rubric
@@ -161,7 +163,7 @@ class Manifest(BaseModel):
 def describe_plan(plan: Plan) -> Manifest:
     """The manifest of a study that is about to run."""
     study, scenario, dataset, rubric = plan.study, plan.scenario, plan.dataset, plan.scenario.rubric
-    source = getattr(study.data.interactions, "path", "DataFrames")
+    source = PurePath(split_query(getattr(study.data.interactions, "path", "DataFrames"))[0]).as_posix()
     synthetic = getattr(study.data.interactions, "attrs", {}).get("synthetic", False)
     used = {"items with interactions": int(dataset.used.sum())}
     return Manifest(

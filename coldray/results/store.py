@@ -124,7 +124,7 @@ def resumption(folder: Folder, manifest: Manifest, outputs: Sequence[str]) -> Re
 
 
 def _leaving_note(gone: list[str], folder: Folder, *, restorable: bool) -> str:
-    way_back = f", and running {folder.name}/{PREVIOUS_STUDY} into this folder brings them back" if restorable else ""
+    way_back = f", and running {folder.address(PREVIOUS_STUDY)} into this folder brings them back" if restorable else ""
     return (
         f"Leaving the tables, the verdict and what predict can serve: {listed(gone)}. "
         f"The cells stay on disk{way_back}. To add a method and keep the rest, use --add-methods."

@@ -9,7 +9,7 @@ from pydantic import create_model
 from coldray.components.plugins import split_reference
 from coldray.errors import InputError
 from coldray.ingest.embedding.revisions import is_folder
-from coldray.ingest.locations import locate
+from coldray.ingest.locations import folder_and_name, inside, is_uri, locate
 from coldray.ingest.settings import DataSettings
 from coldray.limits import LIMITS, check_limit
 from coldray.outside import OUTSIDE_DONORS, OUTSIDE_METHODS
@@ -41,7 +41,7 @@ def read_study_file(path: str, data_folder: str | None = None) -> dict[str, Any]
     if data_folder is not None and isinstance(data := given.get("data"), dict):
         tables = {key: data[key] for key in _TABLES if key in data}
         given["data"] = data | anchored({"data": tables}, _absolute(data_folder, "."))["data"]
-    return anchored(given, path.rpartition("/")[0] if "://" in path else os.path.dirname(name))
+    return anchored(given, folder_and_name(path if is_uri(path) else name)[0])
 
 
 def parse_study(raw: bytes, where: str) -> Any:
@@ -162,6 +162,6 @@ def _absolute(path: str, folder: str) -> str:
     if "\0" in path:
         raise InputError(f"{path!r} is no path: it holds a NUL. In YAML, put a path with backslashes in single quotes.")
     path = os.path.expanduser(path)
-    if "://" in path or os.path.isabs(path):
+    if is_uri(path) or os.path.isabs(path):
         return path
-    return f"{folder.rstrip('/')}/{path}" if "://" in folder else os.path.abspath(os.path.join(folder, path))
+    return inside(folder, path) if is_uri(folder) else os.path.abspath(os.path.join(folder, path))

@@ -73,7 +73,7 @@ def loopback(tmp_path, monkeypatch):
     # With this file in its home, the dashboard does not ask cloud metadata addresses where it runs.
     (home / "ray_bootstrap_config.yaml").write_text("{}")
     return {
-        **os.environ,
+        **{name: value for name, value in os.environ.items() if name != "KUBERNETES_SERVICE_HOST"},
         "HOME": str(home),
         "PATH": f"{os.path.dirname(sys.executable)}{os.pathsep}{os.environ['PATH']}",
         "RAY_USAGE_STATS_ENABLED": "0",

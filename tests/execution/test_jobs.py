@@ -8,11 +8,14 @@ import sys
 import tomllib
 from pathlib import Path
 
+import botocore.session
+import botocore.validate
 import pandas as pd
 import pytest
 import yaml
 from packaging.requirements import Requirement
 from ray.autoscaler._private.util import prepare_config, validate_config
+from ray.scripts.scripts import start as ray_start
 
 import coldray
 from tests.support import SMALL_ALS
@@ -168,7 +171,21 @@ def test_the_launcher_file_is_valid_and_exposes_no_dashboard(monkeypatch):
     commands = " ".join(c for key, listed in config.items() if key.endswith("_commands") for c in listed)
     assert config["auth_mode"] == "token"
     assert re.findall(r"--dashboard-host=(\S+)", commands) == ["127.0.0.1"]
-    assert "/opt/coldray[cluster]" in commands and "dev0" not in commands
+    assert "/opt/coldray[cluster]" in commands and "dev0" not in commands and "oom_retries" not in commands
+
+
+def test_the_launchers_nodes_suit_ec2_and_its_gpu_group_is_off_until_asked_for(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    config = yaml.safe_load((ROOT / "cluster.yaml").read_text())
+    kinds, ec2 = config["available_node_types"], botocore.session.Session().get_service_model("ec2")
+    for kind in kinds.values():
+        request = {**kind["node_config"], "MinCount": 1, "MaxCount": 1}
+        botocore.validate.validate_parameters(request, ec2.operation_model("RunInstances").input_shape)
+        assert request["InstanceType"] in ec2.shape_for("InstanceType").enum
+        assert request["BlockDeviceMappings"][0]["Ebs"]["VolumeSize"] >= 256
+    assert kinds["gpu_worker"]["max_workers"] == 0 and kinds["gpu_worker"]["docker"]["worker_image"].endswith("-gpu")
+    kinds["gpu_worker"] |= {"min_workers": 1, "max_workers": 2}
+    validate_config(prepare_config(config))
 
 
 def test_every_cluster_file_pins_one_ray_that_the_package_accepts():
@@ -180,10 +197,21 @@ def test_every_cluster_file_pins_one_ray_that_the_package_accepts():
 
 
 def test_the_kuberay_job_runs_files_that_exist_and_writes_to_a_uri():
-    job = yaml.safe_load((JOBS / "rayjob.yaml").read_text())
+    job, account = yaml.safe_load_all((JOBS / "rayjob.yaml").read_text())
     assert (job["apiVersion"], job["kind"]) == ("ray.io/v1", "RayJob")
     _, script, study, *options = shlex.split(job["spec"]["entrypoint"])
     assert all((ROOT / path.removeprefix("/opt/coldray/")).is_file() for path in (script, study))
     assert "://" in options[options.index("--out") + 1]
-    assert yaml.safe_load(job["spec"]["runtimeEnvYAML"])["env_vars"]
+    head = job["spec"]["rayClusterSpec"]["headGroupSpec"]["template"]["spec"]
+    assert (account["kind"], account["metadata"]["name"]) == ("ServiceAccount", head["serviceAccountName"])
     assert job["spec"]["rayClusterSpec"]["authOptions"]["mode"] == "token"
+
+
+def test_ray_is_told_of_no_more_memory_than_each_pod_has_and_the_gpu_group_is_off():
+    cluster = next(yaml.safe_load_all((JOBS / "rayjob.yaml").read_text()))["spec"]["rayClusterSpec"]
+    flags = {flag.removeprefix("--") for option in ray_start.params for flag in option.opts}
+    for group in (cluster["headGroupSpec"], *cluster["workerGroupSpecs"]):
+        told, limits = group["rayStartParams"], group["template"]["spec"]["containers"][0]["resources"]["limits"]
+        assert told.keys() <= flags and all(isinstance(value, str) for value in told.values())
+        assert int(told["memory"]) + int(told["object-store-memory"]) < int(limits["memory"].removesuffix("Gi")) << 30
+        assert ("nvidia.com/gpu" in limits) == (group.get("maxReplicas") == 0)

@@ -96,6 +96,9 @@ def can_isolate():
 def test_the_demo_tries_no_address_but_loopback_and_writes_no_token(tmp_path, start):
     (home := tmp_path / "home").mkdir()
     bare = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")} | {"HOME": str(home)}
+    # Too long for a socket's path.
+    (scratch := tmp_path / ("long" * 25)).mkdir()
+    bare |= {"TMPDIR": str(scratch)}
     trace = (
         "strace",
         "-f",
@@ -114,6 +117,7 @@ def test_the_demo_tries_no_address_but_loopback_and_writes_no_token(tmp_path, st
     assert "127.0.0.1" in {address.removeprefix("::ffff:") for address in tried}
     assert tried <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
     assert not (home / ".ray").exists()
+    assert list(scratch.glob("ray/session_*/logs"))
 
 
 def test_the_order_of_methods_and_rows_changes_nothing(tables):

@@ -1,17 +1,19 @@
 """Studies on one Ray that the caller has started: equal results, needs, and workers that die or hang."""
 
 import os
+import re
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import count
 
 import pytest
 import ray
 
 import coldray
 from coldray import Needs
-from coldray.execution import cluster
+from coldray.execution import cluster, dispatch, installs
 from coldray.execution.dispatch import Dispatcher
 from coldray.study.calls import Call
 from coldray.study.cell import Cell
@@ -128,3 +130,27 @@ class Crash:
 def test_a_cell_that_always_kills_its_worker_fails_alone(tables):
     cells = quick(tables, methods=[Crash()], serial=False, split={"kind": "holdout"}).cells()
     assert cells["status"].tolist() == ["ok", "failed"] and cells["reason"].iloc[1].startswith("WorkerCrashedError")
+
+
+def test_cpus_caps_every_call_on_a_larger_ray_and_those_that_prepare_splits_too(tables, monkeypatch):
+    in_flight, wait = [], ray.wait
+    monkeypatch.setattr(
+        Dispatcher, "_wait", lambda self: in_flight.append(len(self._running)) or wait(list(self._running))[0]
+    )
+    quick(tables, serial=False, cpus=1, folds=3)
+    # Each split is prepared, and has a donor and two cells.
+    assert in_flight == [1] * 3 * 4
+
+
+@pytest.mark.parametrize("joins_late", [False, True])
+def test_a_node_with_another_coldray_stops_the_run_and_none_of_its_cells_is_kept(
+    tables, tmp_path, monkeypatch, joins_late
+):
+    theirs, refuse, calls = installs.installed(), installs.Installs.refuse_others, count()
+    for module in (installs, dispatch):
+        monkeypatch.setattr(module, "installed", lambda: "coldray 9.9")
+    if joins_late:
+        monkeypatch.setattr(installs.Installs, "refuse_others", lambda self: next(calls) and refuse(self))
+    with pytest.raises(coldray.InputError, match=re.escape(f"has {theirs}, and this driver has coldray 9.9")):
+        reasons(tables, out=tmp_path)
+    assert (tmp_path / "manifest.json").exists() == joins_late and not list(tmp_path.glob("cells/*"))
