@@ -5,8 +5,11 @@ from typing import Any
 
 from scipy import sparse
 
+from coldray.core.content import Content
 from coldray.core.scores import Scores
+from coldray.core.training import Training
 from coldray.data.dataset import Dataset
+from coldray.methods.search import Neighbours, finder
 from coldray.metrics.names import find_objective, study_metrics
 from coldray.metrics.ranking import Ranked, Truth, rank_candidates
 from coldray.outside.models import SplitView
@@ -43,3 +46,7 @@ def design(kind: str, folds: int, share: Any) -> Design:
 def whole_view(dataset: Dataset) -> tuple[SplitView, sparse.csr_array]:
     view = view_of_all(dataset)
     return view, view.history
+
+
+def neighbours(train: Training, cold: Content, k: int) -> Neighbours:
+    return finder(train, k)(cold)

@@ -26,6 +26,7 @@ MOVED: dict[str, Sequence[str]] = {
     "data.tables": ["ingest.tables", "ingest.reading"],
     "donors": ["donors.ease", "donors.factorisation"],
     "methods": [f"methods.{name}" for name in _METHODS],
+    "methods.search": ["_adapters"],
     "methods.tuning": ["core.fitting"],
     "metrics.expectation": ["metrics.places"],
     "metrics.names": ["_adapters"],

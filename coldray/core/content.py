@@ -65,6 +65,8 @@ class Content:
 
     def take(self, items: np.ndarray | slice) -> "Content":
         """The content of some of these items."""
+        if isinstance(items, slice) and items.indices(len(self)) == (0, len(self), 1):
+            return self
         blocks = tuple(replace(block, values=block.values[items]) for block in self.blocks)
         return Content(blocks, None if self.categories is None else self.categories[items])
 

@@ -104,10 +104,20 @@ class SharedWork:
         return tuple(sorted({current, *self.grid.get(parameter, ())}))  # type: ignore[type-var]
 
     def once(self, function: Callable[..., T], *arguments: Hashable) -> T:
-        """`function(*arguments)`, computed only the first time. Content and scores count by identity."""
+        """`function(*arguments)`, computed only the first time. Content and scores count by identity.
+
+        Without a grid nothing is kept, or a model that is served would hold on to every item that it has scored.
+        """
+        if not self.grid:
+            return read_only(function(*arguments))
         if (key := (function, *arguments)) not in self.done:
             self.done[key] = read_only(function(*arguments))
         return self.done[key]
+
+
+def shared_work() -> Any:
+    """A transfer's field for the training's SharedWork. A saved model does without it."""
+    return field(default_factory=SharedWork, metadata={"saved": False})
 
 
 @dataclass

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from coldray.core.content import Content
+from coldray.core.content import Content, Matrix
 from coldray.core.scores import Gathered, Scores, same_for_all, total
 from coldray.core.training import Training, Transfer, Warm
 from coldray.methods.distinct import once_per_content
+from coldray.methods.steps import ForUsers, Linear
 
 
 @dataclass(frozen=True)
@@ -22,13 +23,20 @@ class Random:
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         keys = rng.integers(2**64, size=train.warm.users, dtype=np.uint64)
-        seed = rng.integers(2**63)
+        return Noise(keys, int(rng.integers(2**63)))
 
-        def transfer(cold: Content) -> Scores:
-            items = np.random.default_rng(seed).integers(2**64, size=len(cold), dtype=np.uint64)
-            return Scores.blockwise((len(keys), len(cold)), lambda users: _noise(keys[users], items))
 
-        return transfer
+@dataclass(frozen=True, eq=False)
+class Noise:
+    """`users` has a random key for each. An item's key follows from its place, so all items must come in one call."""
+
+    users: np.ndarray
+    seed: int
+    by_place: ClassVar[bool] = True
+
+    def __call__(self, cold: Content) -> Scores:
+        items = np.random.default_rng(self.seed).integers(2**64, size=len(cold), dtype=np.uint64)
+        return Scores.blockwise((len(self.users), len(cold)), lambda users: _noise(self.users[users], items))
 
 
 def _noise(users: np.ndarray, items: np.ndarray) -> np.ndarray:
@@ -46,8 +54,15 @@ class MostPopular:
     weigh_features: ClassVar[bool] = False
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
-        nothing = same_for_all(train.warm.users, np.zeros(1))
-        return lambda cold: Gathered(nothing, np.zeros(len(cold), np.int64))
+        return Zeros(train.warm.users)
+
+
+@dataclass(frozen=True, eq=False)
+class Zeros:
+    users: int
+
+    def __call__(self, cold: Content) -> Scores:
+        return Gathered(same_for_all(self.users, np.zeros(1)), np.zeros(len(cold), np.int64))
 
 
 @dataclass(frozen=True)
@@ -59,12 +74,8 @@ class GroupedMostPopular:
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         groups, popularity = train.warm.content.groups, train.warm.popularity
-        narrow, wide = popularity @ groups.narrow, popularity @ groups.wide
-
-        def transfer(cold: Content) -> Scores:
-            return same_for_all(train.warm.users, cold.groups.narrow @ narrow + cold.groups.wide @ wide)
-
-        return once_per_content(train, transfer)
+        summed = Linear((popularity @ groups.narrow)[:, None], (popularity @ groups.wide)[:, None])
+        return once_per_content(train, groups_of, summed, ForUsers(np.ones((train.warm.users, 1), np.float32)))
 
 
 @dataclass(frozen=True)
@@ -75,8 +86,11 @@ class GroupedMostPopularPersonal:
     weigh_features: ClassVar[bool] = False
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
-        match = train.shared.once(_group_profiles, train.warm)
-        return once_per_content(train, lambda cold: match(cold.groups))
+        return once_per_content(train, groups_of, train.shared.once(_group_profiles, train.warm))
+
+
+def groups_of(content: Content) -> Content:
+    return content.groups
 
 
 def _group_profiles(warm: Warm) -> Transfer:
@@ -85,8 +99,16 @@ def _group_profiles(warm: Warm) -> Transfer:
 
 def profiles(history: sparse.csr_array, content: Content) -> Transfer:
     """`history @ F @ coldᵀ`: each user's summed content, matched against cold content."""
-    narrow = history @ content.narrow.astype(np.float32)
-    if not content.wide.shape[1]:
-        return lambda cold: Scores.product(narrow, cold.narrow.T)
-    wide = history @ content.wide.astype(np.float32)
-    return lambda cold: total([Scores.product(narrow, cold.narrow.T), Scores.product(wide, cold.wide.T)])
+    return Profiles(history @ content.narrow.astype(np.float32), history @ content.wide.astype(np.float32))
+
+
+@dataclass(frozen=True, eq=False)
+class Profiles:
+    """Each user's weights on the narrow and on the wide columns of content."""
+
+    narrow: np.ndarray
+    wide: Matrix
+
+    def __call__(self, cold: Content) -> Scores:
+        narrow = Scores.product(self.narrow, cold.narrow.T)
+        return total([narrow, Scores.product(self.wide, cold.wide.T)]) if self.wide.shape[1] else narrow

@@ -10,9 +10,9 @@ from sklearn.neural_network import MLPRegressor
 
 from coldray.core.content import Content, Matrix
 from coldray.core.parameters import Count, NonNegative, Share, Width
-from coldray.core.scores import Scores
 from coldray.core.training import Grid, Training, Transfer
 from coldray.methods.distinct import once_per_content
+from coldray.methods.steps import Affine, ForUsers, Linear, Rectifier
 
 
 @dataclass(frozen=True)
@@ -42,11 +42,10 @@ class DropoutNet:
             inputs = _inputs(targets * kept / np.sqrt(items.shape[1]), train.warm.content)
             network.partial_fit(inputs, targets if items.shape[1] > 1 else targets[:, 0])
 
-        def transfer(cold: Content) -> Scores:
-            predicted = network.predict(_inputs(np.zeros((len(cold), items.shape[1])), cold))
-            return Scores.product(users, scale * predicted.reshape(len(cold), -1).T)
-
-        return once_per_content(train, transfer)
+        (first, last), (first_bias, last_bias) = network.coefs_, network.intercepts_
+        _, narrow, wide = np.split(first, np.cumsum([items.shape[1], train.warm.content.narrow.shape[1]]))
+        layers = Linear(narrow, wide, first_bias), Rectifier(), Affine(scale * last, scale * last_bias)
+        return once_per_content(train, *layers, ForUsers(users))
 
 
 def _inputs(factors: np.ndarray, content: Content) -> Matrix:

@@ -1,22 +1,21 @@
 """Our best stack: a learnt kernel carries interactions, donor scores and popularity over, and a network ranks."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 import numpy as np
 from numpy.random import Generator, default_rng
-from scipy import sparse
 
 from coldray.core.content import Content
 from coldray.core.fitting import Chosen
 from coldray.core.parameters import Count, NonNegative, Positive, Width
 from coldray.core.scores import Scores, row_blocks
-from coldray.core.training import Size, Training, Transfer, Warm
+from coldray.core.training import Size, Training, Transfer
 from coldray.methods.distinct import once_per_content
 from coldray.methods.feature_kernel import learn_kernel
-from coldray.methods.ranker import Ranker, SignalBlocks, learn_ranker
-from coldray.methods.search import search
+from coldray.methods.ranker import Ranker, learn_ranker
+from coldray.methods.search import Finder
+from coldray.methods.signals import RareMatches, Signals
 from coldray.methods.smoother import basis, basis_memory, cholesky, pool, solve
 
 # The signals, in order, and their weights before any validation label is seen.
@@ -63,61 +62,40 @@ class Ensemble:
         ranker = learn_ranker(
             signals(validation.content), validation, np.array([*prior.values()]), caution, rng, learnt
         )
-        usual = _user_moments(_ranked(ranker, signals, validation.content.take(slice(_REFERENCE_ITEMS)), train))[0]
+        usual = _user_moments(_ranked(ranker, signals, validation.content.take(slice(_REFERENCE_ITEMS))))[0]
 
-        def ranking(signals: Callable[[Content], SignalBlocks], warm: Warm) -> Transfer:
-            lift = _ACTIVITY_WEIGHT * np.log(_activity(warm))
-
-            def transfer(cold: Content) -> Scores:
-                # The network orders each user's items. This keeps that order, and makes users comparable too.
-                own = _ranked(ranker, signals, cold, train)
-                return Scores.blockwise(own.shape, lambda rows: np.arcsinh(own.block(rows) - usual[rows]) + lift[rows])
-
-            return once_per_content(train, transfer)
+        def ranking(signals: Signals) -> Transfer:
+            return once_per_content(train, Ranking(ranker, signals, usual, _ACTIVITY_WEIGHT * np.log(signals.activity)))
 
         if train.final is None:
-            return ranking(signals, train.warm)
-        return Chosen(ranking(self._signals(train.final, seed), train.final.warm), before=ranking(signals, train.warm))
+            return ranking(signals)
+        return Chosen(ranking(self._signals(train.final, seed)), before=ranking(signals))
 
-    def _signals(self, train: Training, seed: int) -> Callable[[Content], SignalBlocks]:
+    def _signals(self, train: Training, seed: int) -> Signals:
         warm, rng = train.warm, default_rng(seed)
         items = pool(warm, seed)
         space = basis(items, learn_kernel(warm, rng), self.landmarks)
         sharp, broad = cholesky(space.gram, self.alpha), cholesky(space.gram, _BROADER * self.alpha)
-
-        # On these scales, a signal means the same for light and heavy users, and after a refit on more items.
-        activity = _activity(warm)
-        per_interaction = len(warm.content) / activity
-        popularity = (warm.popularity / warm.popularity.mean()).astype(np.float32) @ space.features
-        by_content = warm.interactions @ items.spread(1 / items.counts)
         donor = train.scores.mix(space.features.T)
         reference = items.content.take(rng.permutation(len(items.content))[:_REFERENCE_ITEMS])
         donor_mean, donor_spread = _user_moments(donor.mix(solve(sharp, space.embed(reference)).T))
-
-        def signals(cold: Content) -> SignalBlocks:
-            embedded = space.embed(cold)
-            coefficients = solve(sharp, embedded)
-            own = space.smooth(warm.interactions, np.hstack([coefficients, solve(broad, embedded)]))
-            donated, expected = donor.mix(coefficients.T), popularity @ coefficients
-            # Neighbours see the rare words that a low-rank kernel loses.
-            near = search(items.content, cold, self.k).nearest(self.k).weights(np.square)[0]
-            nearby = Scores.product(by_content, near.T)
-            rare = _rare_matches(warm, cold) if self.blend == "learnt" else None
-
-            def of_users(users: np.ndarray) -> np.ndarray:
-                stacked = np.empty((len(_START if rare else _PRIOR), len(users), len(cold)), np.float32)
-                stacked[:2] = np.hsplit(own.block(users) * per_interaction[users], 2)
-                stacked[2] = (donated.block(users) - donor_mean[users]) / donor_spread[users]
-                stacked[3] = nearby.block(users) * per_interaction[users]
-                stacked[4] = expected
-                stacked[5] = np.log(activity[users])
-                if rare:
-                    stacked[6] = rare.block(users) * per_interaction[users]
-                return stacked
-
-            return of_users
-
-        return signals
+        activity = np.maximum(np.diff(warm.interactions.indptr), 1).astype(np.float32)[:, None]
+        return Signals(
+            embed=space.embed,
+            sharp=sharp,
+            broad=broad,
+            smoother=space.smoother(warm.interactions),
+            donor=donor,
+            donor_mean=donor_mean,
+            donor_spread=donor_spread,
+            find=Finder(items.content, self.k, self.k),
+            by_content=warm.interactions @ items.spread(1 / items.counts),
+            popularity=(warm.popularity / warm.popularity.mean()).astype(np.float32) @ space.features,
+            activity=activity,
+            # On this scale, a signal means the same for light and heavy users, and after a refit on more items.
+            per_interaction=len(warm.content) / activity,
+            rare=RareMatches.of(warm) if self.blend == "learnt" else None,
+        )
 
     def memory(self, size: Size) -> int:
         # The donor's scores are mixed through a copy of the basis. Without factors, they stay as wide as R.
@@ -130,7 +108,23 @@ class Ensemble:
         )
 
 
-def _ranked(ranker: Ranker, signals: Callable[[Content], SignalBlocks], cold: Content, train: Training) -> Scores:
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """The network orders each user's items. `usual` and `lift` keep that order, and make users comparable."""
+
+    ranker: Ranker
+    signals: Signals
+    usual: np.ndarray
+    lift: np.ndarray
+
+    def __call__(self, cold: Content) -> Scores:
+        own = _ranked(self.ranker, self.signals, cold)
+        return Scores.blockwise(
+            own.shape, lambda rows: np.arcsinh(own.block(rows) - self.usual[rows]) + self.lift[rows]
+        )
+
+
+def _ranked(ranker: Ranker, signals: Signals, cold: Content) -> Scores:
     of_users = signals(cold)
 
     def block(users: np.ndarray) -> np.ndarray:
@@ -139,27 +133,7 @@ def _ranked(ranker: Ranker, signals: Callable[[Content], SignalBlocks], cold: Co
             scores[rows] = ranker(of_users(users[rows]))
         return scores
 
-    return Scores.blockwise((train.warm.users, len(cold)), block)
-
-
-def _rare_matches(warm: Warm, cold: Content) -> Scores:
-    """The tags and words of a user's history that a cold item has, each over the number of warm items that have it.
-
-    A cosine counts a shared brand no more than a shared colour, and a low-rank kernel loses the brand altogether.
-    """
-
-    def tokens(content: Content) -> sparse.csr_array:
-        own = [sparse.csr_array(block.values) for block in content.blocks if block.kind in ("tags", "category", "text")]
-        return sparse.hstack([sparse.csr_array((len(content), 0)), *own], format="csr", dtype=np.float32)
-
-    of_warm = tokens(warm.content)
-    rarity = 1 / (1 + np.bincount(of_warm.indices, minlength=of_warm.shape[1]).astype(np.float32))
-    of_cold = sparse.csr_array(tokens(cold).multiply(rarity).T)
-    return Scores.blockwise((warm.users, len(cold)), lambda users: warm.interactions[users] @ of_warm @ of_cold)
-
-
-def _activity(warm: Warm) -> np.ndarray:
-    return np.maximum(np.diff(warm.interactions.indptr), 1).astype(np.float32)[:, None]
+    return Scores.blockwise((len(signals.activity), len(cold)), block)
 
 
 def _user_moments(scores: Scores) -> tuple[np.ndarray, np.ndarray]:

@@ -10,11 +10,11 @@ from numpy.random import Generator
 from coldray.core.content import Content
 from coldray.core.fitting import Chosen, fit_on
 from coldray.core.measures import Heading
-from coldray.core.scores import Scores
 from coldray.core.sharing import read_only
 from coldray.core.training import FeatureWeights, Known, Method, Training, Transfer, Validation, Warm
 from coldray.methods.feature_kernel import learn_kernel
 from coldray.methods.kernel_ridge import KernelRidge
+from coldray.methods.steps import chain
 from coldray.metrics.objective import validation_value
 
 # The likelihood sees only popular items, so its shares are pulled a little towards being equal.
@@ -95,15 +95,14 @@ class Weighed:
     def fit(self, train: Training, rng: Generator) -> Transfer:
         if (weights := train.feature_weights) is None:
             return self.method.fit(train, rng)
-        fitted = fit_on(self.method, train.with_content(lambda content: weighed(content, weights)), rng)
-        before = None if fitted.before is None else _Weighing(fitted.before, weights)
-        return Chosen(_Weighing(fitted.transfer, weights), fitted.params, before)
+        weigh = Weighing(weights)
+        fitted = fit_on(self.method, train.with_content(weigh), rng)
+        return Chosen(chain(weigh, fitted.transfer), fitted.params, fitted.before and chain(weigh, fitted.before))
 
 
 @dataclass(frozen=True, eq=False)
-class _Weighing:
-    transfer: Transfer
+class Weighing:
     weights: FeatureWeights
 
-    def __call__(self, cold: Content) -> Scores:
-        return self.transfer(weighed(cold, self.weights))
+    def __call__(self, content: Content) -> Content:
+        return weighed(content, self.weights)

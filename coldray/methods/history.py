@@ -11,10 +11,11 @@ from coldray.core.content import Block, Content
 from coldray.core.gram import gram_cholesky, gram_memory
 from coldray.core.parameters import Count, Positive
 from coldray.core.scores import Scores, row_blocks
-from coldray.core.training import Grid, Size, Training, Transfer, Warm
+from coldray.core.training import Grid, SharedWork, Size, Training, Transfer, shared_work
 from coldray.methods.baselines import profiles
 from coldray.methods.distinct import once_per_content
-from coldray.methods.search import search
+from coldray.methods.search import Neighbours, finder
+from coldray.methods.steps import ForUsers
 
 
 @dataclass(frozen=True)
@@ -27,21 +28,19 @@ class ContentKnn:
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         warm = train.warm
-        if (k := self.k) is None:
-            match = profiles(warm.interactions, _unit(warm.content))
-            return once_per_content(train, lambda cold: match(_unit(cold)))
-        depth = max(value or 0 for value in (k, *train.shared.grid.get("k", ())))
-
-        def transfer(cold: Content) -> Scores:
-            near = train.shared.once(search, warm.content, cold, depth).nearest(k)
-            weights = near.similarity.copy()
-            weights.data *= near.share
-            return Scores.product(warm.interactions, weights.T)
-
-        return once_per_content(train, transfer)
+        if self.k is None:
+            return once_per_content(train, unit_content, profiles(warm.interactions, unit_content(warm.content)))
+        return once_per_content(train, finder(train, self.k), similarities, ForUsers(warm.interactions))
 
 
-def _unit(content: Content) -> Content:
+def similarities(near: Neighbours) -> sparse.csr_array:
+    """(cold, warm), with tied neighbours sharing their slots."""
+    weights = near.similarity.copy()
+    weights.data *= near.share
+    return weights
+
+
+def unit_content(content: Content) -> Content:
     scale = sparse.diags_array(1 / np.where(content.norms > 0, content.norms, 1))
     return Content(tuple(Block(block.name, block.kind, scale @ block.values) for block in content.blocks))
 
@@ -56,34 +55,37 @@ class EasePrior:
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         warm = train.warm
-        if warm.users < len(warm.content):
-            # R (RᵀR + l2 I)⁻¹ = (R Rᵀ + l2 I)⁻¹ R, and there are fewer users than items.
-            factor = gram_cholesky(sparse.csr_array(warm.interactions.T), self.l2)
-
-            def transfer(cold: Content) -> Scores:
-                solved = _solve(factor, warm.interactions @ train.shared.once(_similarity, warm, cold))
-                return Scores.product(sparse.eye_array(warm.users), solved)
-
-        else:
-            factor = gram_cholesky(warm.interactions, self.l2)
-
-            def transfer(cold: Content) -> Scores:
-                solved = _solve(factor, train.shared.once(_similarity, warm, cold))
-                return Scores.product(warm.interactions, solved)
-
-        return once_per_content(train, transfer)
+        by_user = warm.users < len(warm.content)
+        factor = gram_cholesky(sparse.csr_array(warm.interactions.T) if by_user else warm.interactions, self.l2)
+        return once_per_content(train, EaseColumns(warm.interactions, warm.content, factor, by_user, train.shared))
 
     def memory(self, size: Size) -> int:
         side = min(size.users, size.warm)
         return 2 * gram_memory(side, size.interactions) + 4 * size.cold * (size.warm + 3 * side)
 
 
-def _similarity(warm: Warm, cold: Content) -> np.ndarray:
-    similarity = np.empty((len(warm.content), len(cold)), np.float32)
+@dataclass(frozen=True, eq=False)
+class EaseColumns:
+    """`factor` is that of RᵀR + l2 I or, `by_user`, of R Rᵀ + l2 I: R (RᵀR + l2 I)⁻¹ = (R Rᵀ + l2 I)⁻¹ R."""
+
+    interactions: sparse.csr_array
+    warm: Content
+    factor: np.ndarray
+    by_user: bool
+    shared: SharedWork = shared_work()
+
+    def __call__(self, cold: Content) -> Scores:
+        similarity = self.shared.once(_similarity, self.warm, cold)
+        if self.by_user:
+            return Scores.product(sparse.eye_array(len(self.factor)), self._solve(self.interactions @ similarity))
+        return Scores.product(self.interactions, self._solve(similarity))
+
+    def _solve(self, right: np.ndarray) -> np.ndarray:
+        return linalg.cho_solve((self.factor, False), right, check_finite=False)
+
+
+def _similarity(warm: Content, cold: Content) -> np.ndarray:
+    similarity = np.empty((len(warm), len(cold)), np.float32)
     for rows in row_blocks(len(similarity), 8 * len(cold)):
-        similarity[rows] = warm.content.take(rows).cosine(cold)
+        similarity[rows] = warm.take(rows).cosine(cold)
     return similarity
-
-
-def _solve(factor: np.ndarray, right: np.ndarray) -> np.ndarray:
-    return linalg.cho_solve((factor, False), right, check_finite=False)

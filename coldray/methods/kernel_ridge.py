@@ -1,5 +1,6 @@
 """Kernel ridge regression from content to the interactions themselves."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -10,10 +11,10 @@ from scipy import sparse
 from coldray.core.content import Content
 from coldray.core.parameters import Positive, Width
 from coldray.core.scores import Scores, row_blocks, total
-from coldray.core.training import Grid, Size, Training, Transfer
+from coldray.core.training import Grid, SharedWork, Size, Training, Transfer, Warm, shared_work
 from coldray.methods.distinct import once_per_content
-from coldray.methods.search import Neighbours, search
-from coldray.methods.smoother import Basis, Pool, basis, basis_memory, cholesky, pool, solve
+from coldray.methods.search import Finder
+from coldray.methods.smoother import Basis, Smoother, basis, basis_memory, cholesky, pool, solve
 
 # Below float32's precision beside the diagonal's 1, and far above its subnormal numbers, which are slow.
 _NEGLIGIBLE = 1e-9
@@ -37,35 +38,64 @@ class KernelRidge:
     def fit(self, train: Training, rng: Generator) -> Transfer:
         items = train.shared.once(pool, train.warm, int(rng.integers(2**63)))
         space = train.shared.once(basis, items, CosinePower(self.power), self.landmarks)
+        smoother, shortfall = train.shared.once(_smoother, space, train.warm), None
+        if not space.exact:
+            find = Finder(items.content, _NEIGHBOURS, _NEIGHBOURS, train.shared)
+            members = sparse.csr_array(items.spread(np.ones_like(items.counts)).T)
+            shortfall = Shortfall(find, members, items.counts, self.power, self.alpha)
         factor = cholesky(space.gram, self.alpha)
-
-        def transfer(cold: Content) -> Scores:
-            embedded = train.shared.once(space.embed, cold)
-            scores = space.smooth(train.warm.interactions, solve(factor, embedded))
-            if space.exact:
-                return scores
-            near = train.shared.once(search, items.content, cold, _NEIGHBOURS).nearest(_NEIGHBOURS)
-            missed = _missed(near, self.power, items, space, embedded)
-            # Exact for a cluster of equally similar items that no landmark sees.
-            damping = self.alpha + 1 + missed @ items.counts
-            weights = sparse.diags_array(1 / damping) @ missed @ items.spread(np.ones_like(items.counts)).T
-            return total([scores, Scores.product(train.warm.interactions, weights.T)])
-
-        return once_per_content(train, transfer)
+        return once_per_content(train, KernelScores(space.embed, factor, smoother, shortfall, train.shared))
 
     def memory(self, size: Size) -> int:
         # Tuning keeps a basis per power, and the weights of the cold items can take as much as one more.
         return (len(self.grid["power"]) + 1) * basis_memory(size, self.landmarks)
 
 
-def _missed(near: Neighbours, power: int, items: Pool, space: Basis, embedded: np.ndarray) -> sparse.csr_array:
-    """How far the low-rank kernel falls short between each cold item and its neighbours, (cold, distinct)."""
-    missed = near.similarity.power(power)
-    first = np.unique(items.place, return_index=True)[1]
-    for item, span in enumerate(map(slice, missed.indptr[:-1], missed.indptr[1:])):
-        missed.data[span] -= space.features[first[missed.indices[span]]] @ embedded[:, item]
-    missed.data = np.maximum(missed.data, 0) * near.share
-    return missed
+def _smoother(space: Basis, warm: Warm) -> Smoother:
+    return space.smoother(warm.interactions)
+
+
+@dataclass(frozen=True, eq=False)
+class Shortfall:
+    """Weights on the warm items, (cold, warm), for what the low-rank kernel misses of a cold item's neighbours.
+
+    `members` is 0/1 of shape (distinct contents, warm items), and `counts` are its rows' sums.
+    """
+
+    find: Finder
+    members: sparse.csr_array
+    counts: np.ndarray
+    power: int
+    alpha: float
+
+    def __call__(self, cold: Content, features: np.ndarray, embedded: np.ndarray) -> sparse.csr_array:
+        near, first = self.find(cold), self.members.indices[self.members.indptr[:-1]]
+        missed = near.similarity.power(self.power)
+        for item, span in enumerate(map(slice, missed.indptr[:-1], missed.indptr[1:])):
+            missed.data[span] -= features[first[missed.indices[span]]] @ embedded[:, item]
+        missed.data = np.maximum(missed.data, 0) * near.share
+        # Exact for a cluster of equally similar items that no landmark sees.
+        damping = self.alpha + 1 + missed @ self.counts
+        return sparse.diags_array(1 / damping) @ missed @ self.members
+
+
+@dataclass(frozen=True, eq=False)
+class KernelScores:
+    """`factor` is the lower one of the basis's gram + alpha I. Only a low-rank basis has a `shortfall`."""
+
+    embed: Callable[[Content], np.ndarray]
+    factor: np.ndarray
+    smoother: Smoother
+    shortfall: Shortfall | None
+    shared: SharedWork = shared_work()
+
+    def __call__(self, cold: Content) -> Scores:
+        embedded = self.shared.once(self.embed, cold)
+        scores = self.smoother(solve(self.factor, embedded))
+        if self.shortfall is None or self.smoother.features is None:
+            return scores
+        weights = self.shortfall(cold, self.smoother.features, embedded)
+        return total([scores, Scores.product(self.smoother.targets, weights.T)])
 
 
 @dataclass(frozen=True)

@@ -6,23 +6,38 @@ from typing import ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from coldray.core.content import Content
 from coldray.core.parameters import Count, Positive
 from coldray.core.scores import Product, Scores
 from coldray.core.training import Grid, Training, Transfer
 from coldray.methods.distinct import once_per_content
-from coldray.methods.search import Weigh, by_similarity, neighbours
+from coldray.methods.search import Neighbours, Weigh, by_similarity, equally, finder
+from coldray.methods.steps import Step
 
 K_GRID: Grid = {"k": (5, 10, 20, 40, 80, 160)}
 
 
-def _averaged(train: Training, scores: Scores, k: int, weigh: Weigh) -> Transfer:
-    return once_per_content(train, lambda cold: neighbours(train, cold, k).average(scores, weigh))
+@dataclass(frozen=True, eq=False)
+class Average:
+    """From neighbours to the mean of their `scores`, with weights in proportion to `weigh(similarity)`."""
+
+    scores: Scores
+    weigh: Weigh
+
+    def __call__(self, near: Neighbours) -> Scores:
+        return near.average(self.scores, self.weigh)
 
 
-def _softmax(temperature: float) -> Weigh:
-    # Beyond 700 the exponential would underflow to a row of zeros.
-    return lambda similarity: np.exp(np.maximum((similarity - 1) / temperature, -700))
+@dataclass(frozen=True)
+class Softmax:
+    temperature: float
+
+    def __call__(self, similarity: np.ndarray) -> np.ndarray:
+        # Beyond 700 the exponential would underflow to a row of zeros.
+        return np.exp(np.maximum((similarity - 1) / self.temperature, -700))
+
+
+def _averaged(train: Training, scores: Scores, k: int, weigh: Weigh, *then: Step) -> Transfer:
+    return once_per_content(train, finder(train, k), Average(scores, weigh), *then)
 
 
 @dataclass(frozen=True)
@@ -45,7 +60,7 @@ class AttentionKnn:
     grid: ClassVar[Grid] = {"k": (5, 10, 20, 40, 80, 160), "temperature": (0.05, 0.1, 0.3, 1.0)}
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
-        return _averaged(train, train.scores, self.k, _softmax(self.temperature))
+        return _averaged(train, train.scores, self.k, Softmax(self.temperature))
 
 
 @dataclass(frozen=True)
@@ -53,7 +68,7 @@ class AttentionEmb(AttentionKnn):
     """The factors of the k nearest warm items, weighted by softmax(similarity / temperature), times U."""
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
-        return _averaged(train, Product(*train.factors), self.k, _softmax(self.temperature))
+        return _averaged(train, Product(*train.factors), self.k, Softmax(self.temperature))
 
 
 @dataclass(frozen=True)
@@ -64,7 +79,7 @@ class EmbeddingAvg:
     grid: ClassVar[Grid] = K_GRID
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
-        return _averaged(train, Product(*train.factors), self.k, np.ones_like)
+        return _averaged(train, Product(*train.factors), self.k, equally)
 
 
 @dataclass(frozen=True)
@@ -75,11 +90,11 @@ class DebiasedKnn:
     grid: ClassVar[Grid] = K_GRID
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
-        def transfer(cold: Content) -> Scores:
-            scores = neighbours(train, cold, self.k).average(train.scores, by_similarity)
-            return scores.rescale(np.ones(len(cold)), -scores.moments()[0])
+        return _averaged(train, train.scores, self.k, by_similarity, centred)
 
-        return once_per_content(train, transfer)
+
+def centred(scores: Scores) -> Scores:
+    return scores.rescale(np.ones(scores.shape[1]), -scores.moments()[0])
 
 
 @dataclass(frozen=True)
@@ -90,12 +105,18 @@ class ScaleShift:
     grid: ClassVar[Grid] = K_GRID
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
-        warm_mean, warm_spread = (moment.mean() for moment in train.shared.once(train.scores.moments))
+        mean, spread = (moment.mean() for moment in train.shared.once(train.scores.moments))
+        return _averaged(train, train.scores, self.k, by_similarity, WithMoments(mean, spread))
 
-        def transfer(cold: Content) -> Scores:
-            scores = neighbours(train, cold, self.k).average(train.scores, by_similarity)
-            mean, spread = scores.moments()
-            scale = np.divide(warm_spread, spread, out=np.zeros(len(cold)), where=spread > 1e-6 * warm_spread)
-            return scores.rescale(scale, warm_mean - mean * scale)
 
-        return once_per_content(train, transfer)
+@dataclass(frozen=True, eq=False)
+class WithMoments:
+    """Gives each item's scores this mean and spread over users."""
+
+    mean: float
+    spread: float
+
+    def __call__(self, scores: Scores) -> Scores:
+        mean, spread = scores.moments()
+        scale = np.divide(self.spread, spread, out=np.zeros(len(mean)), where=spread > 1e-6 * self.spread)
+        return scores.rescale(scale, self.mean - mean * scale)

@@ -6,7 +6,6 @@ from typing import ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from coldray.core.content import Content
 from coldray.core.parameters import NonNegative, Positive
 from coldray.core.scores import Product, Scores
 from coldray.core.training import Grid, Size, Training, Transfer
@@ -59,15 +58,20 @@ class MagnitudeScaling:
     def fit(self, train: Training, rng: Generator) -> Transfer:
         regression = _ridge_on_factors(train, self.alpha)
         warm_norm = np.linalg.norm(train.factors[1], axis=1).mean()
+        return once_per_content(train, regression, TowardsNorm(warm_norm, self.strength))
 
-        def transfer(cold: Content) -> Scores:
-            scores = regression(cold)
-            assert isinstance(scores, Product)
-            norms = np.linalg.norm(scores.items, axis=1, keepdims=True)
-            moved = (norms + self.strength * warm_norm) / (1 + self.strength)
-            return Scores.product(scores.users, (scores.items * moved / np.where(norms > 0, norms, 1)).T)
 
-        return once_per_content(train, transfer)
+@dataclass(frozen=True, eq=False)
+class TowardsNorm:
+    """Moves the length of each item's vector towards `norm`."""
+
+    norm: np.floating
+    strength: float
+
+    def __call__(self, scores: Product) -> Scores:
+        norms = np.linalg.norm(scores.items, axis=1, keepdims=True)
+        moved = (norms + self.strength * self.norm) / (1 + self.strength)
+        return Scores.product(scores.users, (scores.items * moved / np.where(norms > 0, norms, 1)).T)
 
 
 def _ridge_on_factors(train: Training, alpha: float) -> Transfer:

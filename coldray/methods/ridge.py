@@ -1,6 +1,7 @@
 """Ridge regression with an intercept, from content to a donor's scores, for a whole grid of alphas."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
@@ -8,6 +9,7 @@ from scipy import linalg
 from coldray.core.content import Content
 from coldray.core.scores import Product, Scores, factors, row_blocks
 from coldray.core.training import Training, Transfer
+from coldray.methods.steps import ForUsers, Linear, Mixing, chain
 
 _TOLERANCE = 1e-6
 _MOST_ITERATIONS = 2_000
@@ -29,12 +31,19 @@ def _by_eigenvectors(content: Content, scores: Scores) -> Callable[[float], Tran
     centred = content.narrow - mean
     values, vectors = linalg.eigh(centred.T @ centred)
     basis = scores.mix(np.vstack([(centred @ vectors).T, np.full(len(content), 1 / len(content))]))
+    return lambda alpha: chain(Loadings(mean, vectors, np.maximum(values, 0) + alpha), Mixing(basis))
 
-    def transfer(alpha: float, cold: Content) -> Scores:
-        loadings = (cold.narrow - mean) @ vectors / (np.maximum(values, 0) + alpha)
-        return basis.mix(np.column_stack([loadings, np.ones(len(cold))]))
 
-    return lambda alpha: lambda cold: transfer(alpha, cold)
+@dataclass(frozen=True, eq=False)
+class Loadings:
+    """Narrow content along the eigenvectors, over their shifted eigenvalues, and then a 1 for the intercept."""
+
+    mean: np.ndarray
+    vectors: np.ndarray
+    values: np.ndarray
+
+    def __call__(self, cold: Content) -> np.ndarray:
+        return np.column_stack([(cold.narrow - self.mean) @ self.vectors / self.values, np.ones(len(cold))])
 
 
 def _by_iteration(content: Content, scores: Scores, alphas: tuple[float, ...]) -> Callable[[float], Transfer]:
@@ -62,7 +71,7 @@ def _by_iteration(content: Content, scores: Scores, alphas: tuple[float, ...]) -
     def fitted(alpha: float) -> Transfer:
         on_narrow, on_wide = np.split(solved[alphas.index(alpha)], [cut])
         intercept = mean - narrow_mean @ on_narrow - wide_mean @ on_wide
-        return lambda cold: Scores.product(scores.users, (cold.narrow @ on_narrow + cold.wide @ on_wide + intercept).T)
+        return chain(Linear(on_narrow, on_wide, intercept), ForUsers(scores.users))
 
     return fitted
 
@@ -107,23 +116,30 @@ def _divide(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 
 def _by_kernel(content: Content, scores: Scores, alpha: float) -> Transfer:
     """Wide content without factors: a Cholesky factor of the centred warm × warm kernel."""
-    items = len(content)
-    narrow_mean, wide_mean = content.narrow.mean(axis=0), content.wide.mean(axis=0)
-    warm_means = content.narrow @ narrow_mean + content.wide @ wide_mean
+    warm_means = content.narrow @ content.narrow.mean(axis=0) + content.wide @ content.wide.mean(axis=0)
+    kernel = _centred_kernel(content, content, warm_means)
+    kernel.flat[:: len(content) + 1] += alpha
+    factor = linalg.cho_factor(kernel.T, overwrite_a=True, check_finite=False)[0]
+    return chain(DualWeights(content, warm_means, factor), Mixing(scores))
 
-    def centred(some: Content) -> np.ndarray:
-        kernel = np.empty((len(some), items), np.float32)
-        for rows in row_blocks(len(some), 8 * items):
-            products = some.take(rows).dot(content) - warm_means
-            kernel[rows] = products - products.mean(axis=1, keepdims=True)
-        return kernel
 
-    kernel = centred(content)
-    kernel.flat[:: items + 1] += alpha
-    factor = linalg.cho_factor(kernel.T, overwrite_a=True, check_finite=False)
+@dataclass(frozen=True, eq=False)
+class DualWeights:
+    """Each cold item's weights on the warm items, from the upper Cholesky `factor` of their kernel."""
 
-    def transfer(cold: Content) -> Scores:
-        weights = linalg.cho_solve(factor, centred(cold).T, overwrite_b=True, check_finite=False).T
-        return scores.mix(weights - weights.mean(axis=1, keepdims=True) + np.float32(1 / items))
+    warm: Content
+    warm_means: np.ndarray
+    factor: np.ndarray
 
-    return transfer
+    def __call__(self, cold: Content) -> np.ndarray:
+        kernel = _centred_kernel(cold, self.warm, self.warm_means)
+        weights = linalg.cho_solve((self.factor, False), kernel.T, overwrite_b=True, check_finite=False).T
+        return weights - weights.mean(axis=1, keepdims=True) + np.float32(1 / len(self.warm))
+
+
+def _centred_kernel(some: Content, warm: Content, warm_means: np.ndarray) -> np.ndarray:
+    kernel = np.empty((len(some), len(warm)), np.float32)
+    for rows in row_blocks(len(some), 8 * len(warm)):
+        products = some.take(rows).dot(warm) - warm_means
+        kernel[rows] = products - products.mean(axis=1, keepdims=True)
+    return kernel

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from coldray.core.content import Content
 from coldray.core.scores import Product, Scores, row_blocks, total
-from coldray.core.training import Training
+from coldray.core.training import SharedWork, Training, shared_work
 
 Weigh = Callable[[np.ndarray], np.ndarray]
 # Equal cosines differ by rounding errors, which stay far below this.
@@ -98,13 +98,30 @@ def search(warm: Content, cold: Content, depth: int) -> Search:
     return Search(sparse.vstack(found, format="csr"), np.vstack(best))
 
 
-def neighbours(train: Training, cold: Content, k: int) -> Neighbours:
-    """The k nearest warm items, from one search for all the k of a grid."""
-    return train.shared.once(search, train.warm.content, cold, max(train.shared.values("k", k))).nearest(k)
+@dataclass(frozen=True, eq=False)
+class Finder:
+    """From cold content to its k nearest `warm` items. One search of `depth` serves all the k of a grid."""
+
+    warm: Content
+    k: int
+    depth: int
+    shared: SharedWork = shared_work()
+
+    def __call__(self, cold: Content) -> Neighbours:
+        return self.shared.once(search, self.warm, cold, self.depth).nearest(self.k)
+
+
+def finder(train: Training, k: int) -> Finder:
+    depth = max(value or 0 for value in (k, *train.shared.grid.get("k", ())))
+    return Finder(train.warm.content, k, depth, train.shared)
 
 
 def by_similarity(similarity: np.ndarray) -> np.ndarray:
     return similarity
+
+
+def equally(similarity: np.ndarray) -> np.ndarray:
+    return np.ones_like(similarity)
 
 
 def nearest(warm: Content, cold: Content, k: int, weigh: Weigh = by_similarity) -> sparse.csr_array:

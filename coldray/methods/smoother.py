@@ -60,11 +60,25 @@ class Basis:
         """Whether the kernel has its full rank."""
         return bool(sparse.issparse(self.features))
 
-    def smooth(self, targets: sparse.csr_array, coefficients: np.ndarray) -> Scores:
-        """`targets @ features @ coefficients`, in the cheaper order that never stores more than `features` again."""
-        features, (users, warm), (rank, cold) = self.features, targets.shape, coefficients.shape
-        if self.exact:
-            return Scores.product(targets @ features, coefficients)
+    def smoother(self, targets: sparse.csr_array) -> "Smoother":
+        return Smoother(targets @ self.features, None) if self.exact else Smoother(targets, self.features)
+
+
+@dataclass(frozen=True, eq=False)
+class Smoother:
+    """`targets @ features @ coefficients`, in the cheaper order that never stores more than `features` again.
+
+    Sparse features are in `targets` already.
+    """
+
+    targets: sparse.csr_array
+    features: np.ndarray | None
+
+    def __call__(self, coefficients: np.ndarray) -> Scores:
+        targets, features = self.targets, self.features
+        if features is None:
+            return Scores.product(targets, coefficients)
+        (users, warm), (rank, cold) = targets.shape, coefficients.shape
         entries = _SPARSE_COST * targets.nnz
         if cold <= rank and cold * (warm * rank + entries) < rank * (users * cold + entries):
             return Scores.product(targets, features @ coefficients)
@@ -90,16 +104,37 @@ def _exact(items: Pool, kernel: Kernel) -> Basis:
     gram = kernel(items.content, items.content)
     gram *= roots
     gram *= roots[:, None]
-    return Basis(items.spread(1 / roots), gram, lambda cold: kernel(cold, items.content).T * roots[:, None])
+    return Basis(items.spread(1 / roots), gram, ExactEmbedding(kernel, items.content, roots))
+
+
+@dataclass(frozen=True, eq=False)
+class ExactEmbedding:
+    """The kernel with each distinct warm content, times the root of its count."""
+
+    kernel: Kernel
+    warm: Content
+    roots: np.ndarray
+
+    def __call__(self, cold: Content) -> np.ndarray:
+        return self.kernel(cold, self.warm).T * self.roots[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class LowRankEmbedding:
+    """The kernel with each landmark, times the lower triangle of `whiten`."""
+
+    kernel: Kernel
+    landmarks: Content
+    whiten: np.ndarray
+
+    def __call__(self, cold: Content) -> np.ndarray:
+        return blas.strmm(1.0, self.whiten, self.kernel(cold, self.landmarks).T, lower=True, overwrite_b=True)
 
 
 def _nystrom(items: Pool, kernel: Kernel, landmarks: Content) -> Basis:
     rank = len(landmarks)
     whiten = lapack.strtri(cholesky(kernel(landmarks, landmarks), _JITTER), lower=True, overwrite_c=True)[0]
-
-    def embed(some: Content) -> np.ndarray:
-        return blas.strmm(1.0, whiten, kernel(some, landmarks).T, lower=True, overwrite_b=True)
-
+    embed = LowRankEmbedding(kernel, landmarks, whiten)
     features = np.empty((len(items.place), rank), np.float32)
     for rows in row_blocks(len(features), 4 * rank, _BLOCK_BYTES):
         features[rows] = embed(items.content.take(items.place[rows])).T

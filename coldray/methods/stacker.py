@@ -1,6 +1,7 @@
 """The logistic regression that meta-methods learn on validation labels."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
@@ -50,6 +51,16 @@ def stack(train: Training, fit_members: Callable[[Training], Signals], rng: Gene
     weights = model.coef_[0] / spread
 
     def stacked(signals: Signals) -> Transfer:
-        return once_per_content(train, lambda cold: total(signals(cold), weights))
+        return once_per_content(train, signals, Total(weights))
 
     return Chosen(stacked(fit_members(train.final)), before=stacked(signals)) if train.final else stacked(signals)
+
+
+@dataclass(frozen=True, eq=False)
+class Total:
+    """From signals to their weighted sum."""
+
+    weights: np.ndarray
+
+    def __call__(self, signals: Sequence[Scores]) -> Scores:
+        return total(signals, self.weights)

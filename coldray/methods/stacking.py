@@ -1,7 +1,6 @@
 """Meta-methods: logistic regressions over other methods' scores, learnt on val-cold labels."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -9,15 +8,15 @@ from numpy.random import Generator
 from scipy import sparse
 
 from coldray.core.compiling import njit
-from coldray.core.content import Content
 from coldray.core.parameters import Count, Positive
 from coldray.core.scores import Scores, row_blocks
 from coldray.core.training import Grid, Method, Size, Training, Transfer
 from coldray.methods.baselines import GroupedMostPopular, GroupedMostPopularPersonal
-from coldray.methods.neighbours import KnnScoreAvg
+from coldray.methods.neighbours import Average, KnnScoreAvg
 from coldray.methods.regression import Linmap, ridge_memory
-from coldray.methods.search import Neighbours, by_similarity, neighbours
+from coldray.methods.search import Neighbours, by_similarity, equally, finder
 from coldray.methods.stacker import Signals, stack
+from coldray.methods.steps import Each, chain
 
 _K_GRID: Grid = {"k": (5, 10, 20, 40, 80)}
 
@@ -25,8 +24,7 @@ _K_GRID: Grid = {"k": (5, 10, 20, 40, 80)}
 def _with_grouped_scores(member: Method, train: Training, rng: Generator) -> Transfer:
     def fit_members(train: Training) -> Signals:
         members = (GroupedMostPopularPersonal(), GroupedMostPopular(), member)
-        transfers = [method.fit(train, rng) for method in members]
-        return lambda cold: [transfer(cold) for transfer in transfers]
+        return Each(tuple(method.fit(train, rng) for method in members))
 
     return stack(train, fit_members, rng)
 
@@ -64,34 +62,41 @@ class LogregCalib:
     grid: ClassVar[Grid] = _K_GRID
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
-        def signals(train: Training, cold: Content) -> list[Scores]:
-            near = neighbours(train, cold, self.k)
-            means = [near.average(train.scores, weigh) for weigh in (by_similarity, np.ones_like)]
-            return [*means, _maximum(train, near)]
+        def fit_members(train: Training) -> Signals:
+            means = [Average(train.scores, weigh) for weigh in (by_similarity, equally)]
+            maximum = Maximum(train.scores, train.shared.once(train.warm.content.distinct)[1])
+            return chain(finder(train, self.k), Each((*means, maximum)))
 
-        return stack(train, lambda train: partial(signals, train), rng)
+        return stack(train, fit_members, rng)
 
 
-def _maximum(train: Training, near: Neighbours) -> Scores:
-    """The highest score among each item's neighbours, all tied ones included."""
-    # Warm items of equal content are neighbours together, so each such set's maximum is taken once.
-    scores, place = train.scores, train.shared.once(train.warm.content.distinct)[1]
-    sets = sparse.csr_array((np.ones(len(place)), place, np.arange(len(place) + 1)))
-    stages = [
-        (m.indptr.astype(np.uint64), m.indices.astype(np.uint64)) for m in (sets.T.tocsr(), near.similarity @ sets)
-    ]
-    all_tie = near.spare > 0
+@dataclass(frozen=True, eq=False)
+class Maximum:
+    """The highest score among each item's neighbours, all tied ones included.
 
-    def block(users: np.ndarray) -> np.ndarray:
-        result = np.empty((len(users), len(all_tie)), np.float32)
-        for rows in row_blocks(len(users), 4 * scores.shape[1], 2**20 + 128 * scores.shape[1]):
-            warm = scores.block(users[rows])
-            result[rows] = _listed_maximum(_listed_maximum(warm.T.copy(), *stages[0]), *stages[1]).T
-            if all_tie.any():
-                result[rows, all_tie] = warm.max(axis=1, keepdims=True)
-        return result
+    Warm items of equal content, which share a `place`, are neighbours together. Each such set's maximum is taken once.
+    """
 
-    return Scores.blockwise((scores.shape[0], len(all_tie)), block)
+    scores: Scores
+    place: np.ndarray
+
+    def __call__(self, near: Neighbours) -> Scores:
+        scores, place, all_tie = self.scores, self.place, near.spare > 0
+        sets = sparse.csr_array((np.ones(len(place)), place, np.arange(len(place) + 1)))
+        stages = [
+            (m.indptr.astype(np.uint64), m.indices.astype(np.uint64)) for m in (sets.T.tocsr(), near.similarity @ sets)
+        ]
+
+        def block(users: np.ndarray) -> np.ndarray:
+            result = np.empty((len(users), len(all_tie)), np.float32)
+            for rows in row_blocks(len(users), 4 * scores.shape[1], 2**20 + 128 * scores.shape[1]):
+                warm = scores.block(users[rows])
+                result[rows] = _listed_maximum(_listed_maximum(warm.T.copy(), *stages[0]), *stages[1]).T
+                if all_tie.any():
+                    result[rows, all_tie] = warm.max(axis=1, keepdims=True)
+            return result
+
+        return Scores.blockwise((scores.shape[0], len(all_tie)), block)
 
 
 @njit(cache=True)

@@ -12,6 +12,7 @@ from coldray.neural.inputs import Condenser, standardised
 from coldray.neural.layers import dot, rows, tower
 from coldray.neural.loop import Objective
 from coldray.neural.method import Model, NeuralMethod
+from coldray.neural.plain import layers
 from coldray.neural.sampling import Sampler
 
 
@@ -44,7 +45,7 @@ class Aldi(NeuralMethod):
     def build(self, train: Training, sampler: Sampler, rng: Generator) -> Model:
         (U, V), inputs = map(tensor, train.factors), standardised(train.factors[0])
         condense = Condenser.of(train.warm.content, self.components, int(rng.integers(2**32)))
-        F = condense(train.warm.content)
+        F = tensor(condense(train.warm.content))
         net = nn.ModuleDict({"user": tower(U.shape[1], self.width), "item": tower(F.shape[1], self.width)})
 
         def loss(users: np.ndarray, items: np.ndarray) -> Tensor:
@@ -52,8 +53,14 @@ class Aldi(NeuralMethod):
             generated, factors = (side.unflatten(0, (2, -1)) for side in (net.item(rows(F, both)), rows(V, both)))
             return self.loss(net.user(rows(inputs, users)), generated, rows(U, users), factors)
 
-        batches = sampler.pairs_by_user()
-        return Model(net, batches, [Objective(net, loss)], lambda: net.user(inputs), lambda c: net.item(condense(c)))
+        return Model(
+            net,
+            sampler.pairs_by_user(),
+            [Objective(net, loss)],
+            users=lambda: net.user(inputs),
+            items=lambda cold: net.item(tensor(condense(cold))),
+            plain=lambda: [condense, *layers(net.item)],
+        )
 
 
 def _cross_entropy(logit: Tensor, teachers: Tensor) -> Tensor:

@@ -9,12 +9,16 @@ from numpy.random import Generator
 from coldray.core.content import Matrix
 from coldray.core.parameters import Count, NonNegative, Positive, Share, Width
 from coldray.core.training import Training
+from coldray.methods.steps import Rectifier
 from coldray.neural.backend import Tensor, functional, nn, tensor, torch
 from coldray.neural.inputs import first_weights, modalities, project
 from coldray.neural.layers import dot, rows, table, unit
 from coldray.neural.loop import Objective
 from coldray.neural.method import Model, NeuralMethod
+from coldray.neural.plain import layers, projection
 from coldray.neural.sampling import Sampler
+
+_LEAK = 0.01
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +63,7 @@ class Clcrec(NeuralMethod):
         net.bias = table(1, self.width, 0.0)
 
         def generate(parts: list[Matrix]) -> Tensor:
-            return net.last(functional.leaky_relu(project(parts, net.first) + net.bias))
+            return net.last(functional.leaky_relu(project(parts, net.first) + net.bias, _LEAK))
 
         def loss(users: np.ndarray, items: np.ndarray) -> Tensor:
             negatives = sampler.items(self.negatives)
@@ -67,4 +71,11 @@ class Clcrec(NeuralMethod):
             generated, swapped = generate([part[both] for part in F]), torch.rand(len(both), 1) < self.swap
             return self.loss(rows(net.P, users), rows(net.Q, both), generated, swapped, had)
 
-        return Model(net, sampler.pairs(), [Objective(net, loss)], lambda: net.P, lambda c: generate(modalities(c)))
+        return Model(
+            net,
+            sampler.pairs(),
+            [Objective(net, loss)],
+            users=lambda: net.P,
+            items=lambda cold: generate(modalities(cold)),
+            plain=lambda: [projection(net.first, net.bias), Rectifier(_LEAK), *layers(net.last)],
+        )

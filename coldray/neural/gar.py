@@ -8,11 +8,13 @@ from numpy.random import Generator
 from coldray.core.content import Content
 from coldray.core.parameters import Count, NonNegative, Positive, Share, Width
 from coldray.core.training import Training
+from coldray.methods.steps import Step
 from coldray.neural.backend import Tensor, functional, nn, tensor, torch
 from coldray.neural.inputs import Condenser
 from coldray.neural.layers import dot, rows, tower
 from coldray.neural.loop import Objective
 from coldray.neural.method import Model, NeuralMethod
+from coldray.neural.plain import layers
 from coldray.neural.sampling import Sampler
 
 
@@ -44,7 +46,7 @@ class Gar(NeuralMethod):
 
     def build(self, train: Training, sampler: Sampler, rng: Generator) -> Model:
         condense = Condenser.of(train.warm.content, self.components, int(rng.integers(2**32)))
-        (U, V), F = map(tensor, train.factors), condense(train.warm.content)
+        (U, V), F = map(tensor, train.factors), tensor(condense(train.warm.content))
         d = V.shape[1]
         generator = tower(F.shape[1], self.width, dropout=0.1, outputs=d)
         user, item = (nn.Sequential(nn.BatchNorm1d(d), tower(d, self.width, dropout=0.5)) for _ in range(2))
@@ -62,8 +64,11 @@ class Gar(NeuralMethod):
             return self.generator_loss(scores(users, real, generated), generated - real)
 
         def cold_items(cold: Content) -> Tensor:
-            return item(generator(condense(cold)))
+            return item(generator(tensor(condense(cold))))
+
+        def plain() -> list[Step]:
+            return [condense, *layers(generator, item)]
 
         net = nn.ModuleList([recommender, generator])
         objectives = [Objective(recommender, recommend), Objective(generator, imitate)]
-        return Model(net, sampler.pairs_by_user(), objectives, lambda: user(U), cold_items)
+        return Model(net, sampler.pairs_by_user(), objectives, lambda: user(U), cold_items, plain)

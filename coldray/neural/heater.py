@@ -7,11 +7,12 @@ from numpy.random import Generator
 
 from coldray.core.parameters import Count, NonNegative, Positive, Share, Width
 from coldray.core.training import Training
-from coldray.neural.backend import Tensor, nn, torch
+from coldray.neural.backend import Tensor, nn, tensor, torch
 from coldray.neural.inputs import Condenser, standardised
 from coldray.neural.layers import dot, linear, rows, tower
 from coldray.neural.loop import Objective
 from coldray.neural.method import Model, NeuralMethod
+from coldray.neural.plain import Experts, layers
 from coldray.neural.sampling import Sampler
 
 # The uniform items that a batch's users share as negatives.
@@ -50,7 +51,7 @@ class Heater(NeuralMethod):
     def build(self, train: Training, sampler: Sampler, rng: Generator) -> Model:
         U, V = standardised(train.factors[0]), standardised(train.factors[1], clip=1)
         condense = Condenser.of(train.warm.content, self.components, int(rng.integers(2**32)))
-        F, d = condense(train.warm.content), V.shape[1]
+        F, d = tensor(condense(train.warm.content)), V.shape[1]
         net = nn.ModuleDict({"user": tower(d, self.width), "item": tower(d, self.width)})
         net.experts, net.gate = linear(F.shape[1], self.experts * d), linear(F.shape[1], self.experts)
 
@@ -65,5 +66,10 @@ class Heater(NeuralMethod):
             return self.loss(net.user(rows(U, users)), mixed, generated, factors)
 
         return Model(
-            net, sampler.pairs(), [Objective(net, loss)], lambda: net.user(U), lambda c: net.item(generate(condense(c)))
+            net,
+            sampler.pairs(),
+            [Objective(net, loss)],
+            users=lambda: net.user(U),
+            items=lambda cold: net.item(generate(tensor(condense(cold)))),
+            plain=lambda: [condense, Experts(*layers(net.experts, net.gate)), *layers(net.item)],
         )

@@ -29,12 +29,12 @@ class Standardiser:
         varies = spread > 1e-6 * np.abs(mean)
         return cls(mean, varies / np.where(varies, spread, 1))
 
-    def __call__(self, values: np.ndarray, clip: float = _CLIP) -> Tensor:
-        return tensor(((values - self.mean) * self.scale).clip(-clip, clip))
+    def __call__(self, values: np.ndarray, clip: float = _CLIP) -> np.ndarray:
+        return ((values - self.mean) * self.scale).clip(-clip, clip).astype(np.float32)
 
 
 def standardised(values: np.ndarray, clip: float = _CLIP) -> Tensor:
-    return Standardiser.of(values)(values, clip)
+    return tensor(Standardiser.of(values)(values, clip))
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ class Condenser:
             axes = np.ascontiguousarray(found[sizes > 1e-4 * sizes[0]].T)
         return cls(axes, Standardiser.of(_condensed(warm, axes)))
 
-    def __call__(self, content: Content) -> Tensor:
+    def __call__(self, content: Content) -> np.ndarray:
         return self.standardise(_condensed(content, self.axes))
 
 

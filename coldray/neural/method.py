@@ -15,6 +15,7 @@ from coldray.core.scores import Scores, row_blocks
 from coldray.core.training import Size, Training, Transfer, Validation
 from coldray.errors import Unsupported
 from coldray.methods.distinct import once_per_content
+from coldray.methods.steps import ForUsers, Step
 from coldray.metrics.objective import validation_value
 from coldray.neural.backend import Tensor, array, running, torch
 from coldray.neural.loop import Problem, Trainable
@@ -27,10 +28,14 @@ _ITEM_BYTES = 2_000
 
 @dataclass(frozen=True, eq=False)
 class Model(Problem):
-    """A score is the inner product of a row of `users()` and a row of `items(content)`."""
+    """A score is the inner product of a row of `users()` and a row of `items(content)`.
+
+    `plain()` gives the steps that compute `items` in NumPy, with the weights as they then are.
+    """
 
     users: Callable[[], Tensor]
     items: Callable[[Content], Tensor]
+    plain: Callable[[], list[Step]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,16 +71,19 @@ class NeuralMethod(Trainable, ABC):
 
             def value() -> float:
                 assert validation
-                return validation_value(_transfer(train, model)(validation.content), validation, _STOPPING_METRIC)
+                return validation_value(_in_training(train, model)(validation.content), validation, _STOPPING_METRIC)
 
             if validation:
                 share = self.train_while_gaining(model, interactions.nnz, value)
             else:
                 self.train(model, interactions.nnz, share)
-            return _transfer(train, model), share
+            with torch.no_grad():
+                users = ForUsers(array(model.users()).copy())
+                return once_per_content(train, *model.plain(), users), share
 
 
-def _transfer(train: Training, model: Model) -> Transfer:
+def _in_training(train: Training, model: Model) -> Transfer:
+    """The network's present scores, from where it is trained, which may be a GPU."""
     with torch.no_grad():
         users = array(model.users())
 

@@ -10,12 +10,14 @@ from pydantic import Field
 from coldray.core.content import Content
 from coldray.core.parameters import Count, NonNegative, Positive, Width
 from coldray.core.training import Training
+from coldray.methods.steps import Affine, Rectifier, Step, chain
 from coldray.neural.backend import Tensor, functional, nn, torch
 from coldray.neural.entmax import entmax
 from coldray.neural.inputs import first_weights, modalities, operand
 from coldray.neural.layers import Sparse, dot, rows, table, unit
 from coldray.neural.loop import Objective
 from coldray.neural.method import Model, NeuralMethod
+from coldray.neural.plain import OverModalities, layers, unit_rows, weights
 from coldray.neural.sampling import Sampler
 
 
@@ -73,4 +75,11 @@ class Semco(NeuralMethod):
         def cold_items(cold: Content) -> Tensor:
             return encode([operand(part) for part in modalities(cold)])
 
-        return Model(net, sampler.pairs(), [Objective(net, loss)], all_users, cold_items)
+        def plain() -> list[Step]:
+            branches = tuple(
+                chain(Affine(weights(first)), *layers(norm), Rectifier(), *layers(net.last), Affine(weights(share)))
+                for first, norm, share in zip(net.first, norms, net.mix.softmax(0), strict=True)
+            )
+            return [OverModalities(branches), unit_rows]
+
+        return Model(net, sampler.pairs(), [Objective(net, loss)], all_users, cold_items, plain)

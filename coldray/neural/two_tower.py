@@ -14,6 +14,7 @@ from coldray.neural.inputs import first_weights, modalities, project
 from coldray.neural.layers import rows, table, unit
 from coldray.neural.loop import Objective
 from coldray.neural.method import Model, NeuralMethod
+from coldray.neural.plain import layers, projection, unit_rows
 from coldray.neural.sampling import Sampler
 
 
@@ -56,5 +57,11 @@ class TwoTower(NeuralMethod):
             encoded, had = encode([part[items] for part in F]), tensor(sampler.has(users, items))
             return self.loss(unit(rows(net.P, users)), encoded, rows(popularity, items), had)
 
-        objectives = [Objective(net, loss)]
-        return Model(net, sampler.pairs(), objectives, lambda: unit(net.P), lambda cold: encode(modalities(cold)))
+        return Model(
+            net,
+            sampler.pairs(),
+            [Objective(net, loss)],
+            users=lambda: unit(net.P),
+            items=lambda cold: encode(modalities(cold)),
+            plain=lambda: [projection(net.first, net.bias), *layers(net.last), unit_rows],
+        )

@@ -15,6 +15,7 @@ from coldray.core.threads import one_thread, threads
 from coldray.core.training import Training, Warm
 from coldray.donors import DONORS
 from coldray.methods import METHODS
+from coldray.methods.steps import chain
 from coldray.neural.backend import running
 from coldray.neural.inputs import Condenser
 from coldray.neural.loop import Objective, Problem, Trainable
@@ -55,6 +56,19 @@ def test_an_item_scores_the_same_alone_and_among_others(case, name):
         transfer = small(name).fit(Training(known.warm, donor), stream(0))
         among, alone = (transfer(items).block(slice(None)) for items in (cold, cold.take(slice(4, 5))))
     np.testing.assert_allclose(alone[:, 0], among[:, 4], atol=1e-5 * np.abs(among).max())
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_numpy_steps_compute_what_the_trained_network_does(case, name):
+    known, donor, cold = case
+    method = replace(small(name), steps=10, learning_rate=0.03)
+    with one_thread(), running():
+        model = method.build(Training(known.warm, donor), Sampler(known.warm.interactions, 64, stream(0)), stream(0))
+        method.train(model, 1)
+        with torch.no_grad():
+            expected, found = model.items(cold).numpy(), chain(*model.plain())(cold)
+    np.testing.assert_allclose(found, expected, atol=1e-5 * np.abs(expected).max())
+    assert expected.std(axis=0).max() > 1e-3 * np.abs(expected).max()
 
 
 def test_a_fit_follows_its_rng_alone_and_leaves_torch_as_it_was(case):

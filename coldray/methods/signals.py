@@ -1,0 +1,93 @@
+"""What `ensemble` knows of each pair of a user and a cold item."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from coldray.core.content import Content
+from coldray.core.scores import Scores
+from coldray.core.training import Warm
+from coldray.methods.ranker import SignalBlocks
+from coldray.methods.search import Finder
+from coldray.methods.smoother import Smoother, solve
+
+
+@dataclass(frozen=True, eq=False)
+class RareMatches:
+    """The tags and words of a user's history that a cold item has, each over the number of warm items that have it.
+
+    A cosine counts a shared brand no more than a shared colour, and a low-rank kernel loses the brand altogether.
+    """
+
+    interactions: sparse.csr_array
+    tokens: sparse.csr_array
+    rarity: np.ndarray
+
+    @classmethod
+    def of(cls, warm: Warm) -> Self:
+        tokens = _tokens(warm.content)
+        holders = np.bincount(tokens.indices, minlength=tokens.shape[1]).astype(np.float32)
+        return cls(warm.interactions, tokens, 1 / (1 + holders))
+
+    def __call__(self, cold: Content) -> Scores:
+        of_cold = sparse.csr_array(_tokens(cold).multiply(self.rarity).T)
+        if len(cold) == 1:
+            return Scores.product(self.interactions, (self.tokens @ of_cold).toarray())
+        shape = self.interactions.shape[0], len(cold)
+        return Scores.blockwise(shape, lambda users: self.interactions[users] @ self.tokens @ of_cold)
+
+
+def _tokens(content: Content) -> sparse.csr_array:
+    own = [sparse.csr_array(block.values) for block in content.blocks if block.kind in ("tags", "category", "text")]
+    return sparse.hstack([sparse.csr_array((len(content), 0)), *own], format="csr", dtype=np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Signals:
+    """Those of `Ensemble`, in its order. `sharp` and `broad` are the kernel's factors at two ridges.
+
+    `donor` and `popularity` are along the kernel's basis, and `by_content` is R by distinct content. What is of a
+    user has the shape (users, 1).
+    """
+
+    embed: Callable[[Content], np.ndarray]
+    sharp: np.ndarray
+    broad: np.ndarray
+    smoother: Smoother
+    donor: Scores
+    donor_mean: np.ndarray
+    donor_spread: np.ndarray
+    find: Finder
+    by_content: sparse.csr_array
+    popularity: np.ndarray
+    activity: np.ndarray
+    per_interaction: np.ndarray
+    rare: RareMatches | None
+
+    def __call__(self, cold: Content) -> SignalBlocks:
+        embedded = self.embed(cold)
+        coefficients = solve(self.sharp, embedded)
+        own = self.smoother(np.hstack([coefficients, solve(self.broad, embedded)]))
+        donated, expected = self.donor.mix(coefficients.T), self.popularity @ coefficients
+        # Neighbours see the rare words that a low-rank kernel loses.
+        nearby = Scores.product(self.by_content, self.find(cold).weights(np.square)[0].T)
+        rare = self.rare(cold) if self.rare else None
+
+        def of_users(users: np.ndarray) -> np.ndarray:
+            stacked, scale = (
+                np.empty((7 if rare else 6, len(users), len(cold)), np.float32),
+                self.per_interaction[users],
+            )
+            stacked[:2] = np.hsplit(own.block(users) * scale, 2)
+            stacked[2] = (donated.block(users) - self.donor_mean[users]) / self.donor_spread[users]
+            stacked[3] = nearby.block(users) * scale
+            stacked[4] = expected
+            stacked[5] = np.log(self.activity[users])
+            if rare:
+                stacked[6] = rare.block(users) * scale
+            return stacked
+
+        return of_users
