@@ -129,9 +129,9 @@ class Comparing:
         if partial := [entry_name(row) for row in levels[(levels["study"] == name) & ~levels["whole"]].itertuples()]:
             yield f"Some splits lack {listed(partial)}, so the means are not all of the same splits."
         if study.manifest.suspects:
-            yield "Its report names features that may leak."
+            yield "The report names features that may leak."
         if count := len(study.manifest.warnings):
-            yield f"Its report's audit has {plural(count, 'warning')}."
+            yield f"The report's audit has {plural(count, 'warning')}."
 
     @cached_property
     def notes(self) -> list[str]:

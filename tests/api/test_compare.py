@@ -199,12 +199,11 @@ def test_the_page_holds_its_figures_and_users_text_as_text(root, hostile):
 def test_the_command_prints_and_writes_what_python_gives(root, tmp_path):
     folders, files = (root / "a", root / "b"), [tmp_path / "new" / f"t.{suffix}" for suffix in ("csv", "md", "tex")]
     found, outs = coldray.compare(*folders), [word for file in files for word in ("--out", file)]
-    coldray.compare(*folders, names=["older", "names"]).save(*files)
-    done = cli("compare", *folders, *outs)
-    assert done.stdout.split() == str(found).split()
-    for file, form in zip(files, ("csv", "markdown", "latex"), strict=True):
-        printed = cli("compare", *folders, "--format", form).stdout
-        assert printed == getattr(found, f"to_{form}")() and file.read_text().startswith(printed)
+    found.save(*files)
+    done = cli("compare", *folders, *outs, "--names", "x,y", "--format", "latex")
+    assert "y minus x" in done.stdout and files[2].read_text().startswith(done.stdout)
+    assert set(pd.read_csv(files[0])["study"]) == {"x", "y"} and files[1].read_text().startswith("| entry | x | y |")
+    assert cli("compare", *folders).stdout.split() == str(found).split()
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.md", "t.tex", "t.html"])
