@@ -1,6 +1,6 @@
 """How often the 95% interval of a whole-list gain holds the truth, over simulated logs with and without drift.
 
-    python benchmarks/launch_intervals.py [--logs 150] [--windows 6]
+    python benchmarks/launch_intervals.py [--logs 100] [--windows 6] [--first 100]
 
 Every log draws new users and items from one synthetic world. The truth is the mean estimate over all logs. With drift,
 ever more of the later items have content that says nothing, and new items are taken ever more eagerly.
@@ -40,13 +40,14 @@ def simulated_log(seed, drift):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--logs", type=int, default=150)
+    parser.add_argument("--logs", type=int, default=100)
     parser.add_argument("--windows", type=int, default=6)
+    parser.add_argument("--first", type=int, default=100, help="the first log's seed")
     options = parser.parse_args()
     for drift in (False, True):
         studies = (
             coldray.evaluate(*simulated_log(seed, drift), **STUDY, windows=options.windows, serial=True, quiet=True)
-            for seed in range(options.logs)
+            for seed in range(options.first, options.first + options.logs)
         )
         rows = pd.concat(one.launch("ndcg@10").query("scope == 'all' and policy != 'none'") for one in studies)
         rows = rows.assign(truth=rows.groupby(["method", "policy"])["gain"].transform("mean"))

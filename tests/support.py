@@ -1,5 +1,7 @@
 """Shortcuts that several tests share."""
 
+import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
@@ -18,6 +20,16 @@ def quick(tables, **settings):
     """A small study, run in this process."""
     defaults = {"seeds": 1, "donors": [SMALL_ALS], "methods": ["linmap"], "tune": False, "serial": True, "quiet": True}
     return coldray.evaluate(*tables, **{**defaults, **settings})
+
+
+def planted_genres():
+    """Each user takes items of one of six genres, and a few others. An item's `aisle` tells only half of that."""
+    rng, users = np.random.default_rng(0), np.repeat(np.arange(180), 16)
+    genres = np.where(rng.random(len(users)) < 0.9, users % 6, rng.integers(6, size=len(users)))
+    events = pd.DataFrame({"user_id": users, "item_id": genres + 6 * rng.integers(25, size=len(users))})
+    return events, pd.DataFrame(
+        [(i, f"g{i % 6}", f"a{i % 2}") for i in range(150)], columns=["item_id", "genre", "aisle"]
+    )
 
 
 def cli(*arguments):

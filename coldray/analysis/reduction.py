@@ -11,6 +11,7 @@ from coldray.analysis.cells import Cells, mean_of_known
 from coldray.analysis.donors import donors_table, weak_donor_warnings
 from coldray.analysis.launch_verdict import decide_launch
 from coldray.analysis.overall import Overall
+from coldray.analysis.searches import approximate_warnings
 from coldray.analysis.verdict import Verdict, decide
 from coldray.analysis.warming import Warming, decide_warmup
 from coldray.analysis.whole_list import WholeList
@@ -167,7 +168,8 @@ class Reduction:
         constant = [runs.constant_warning(self.cells, entry) for entry in self.cells.measured]
         partial = self.cells.frame.query("status == 'ok' and reason != ''")["reason"].value_counts()
         lost = [f"{plural(count, 'cell')} were {reason}." for reason, count in partial.items()]
-        return [warning for warning in (too_few, *constant, *lost, *weak_donor_warnings(self.donors)) if warning]
+        others = *weak_donor_warnings(self.donors), *approximate_warnings(self.cells)
+        return [warning for warning in (too_few, *constant, *lost, *others) if warning]
 
     @cached_property
     def notes(self) -> list[str]:

@@ -86,15 +86,18 @@ class WholeList:
     def _mean_gains(self, pairing: Pairing) -> Estimate:
         """`blend` often leaves every list alone, and windows that all agree would then claim certainty.
 
-        Another window may yet set it off, with Laplace's chance of 1 / (windows + 2), and to about the effect of the
-        most slots. Its variance is at least what that gives.
+        Another window may yet set it off, with Laplace's chance of 1 / (windows + 2). It may then take every place,
+        each to the effect that one of the most slots has where those gain. Its variance is at least what that gives,
+        in so far as it has taken fewer places than they do.
         """
         gains = self._gains(pairing)
         found = estimate(gains, self.cells.manifest.design)
         most = max((place for place, policy in enumerate(self.policies) if policy.startswith(SLOTS)), default=0)
-        windows = np.maximum(found.splits[most], 1)
+        windows, of_slots, shares = np.maximum(found.splits[most], 1), gains.values[:, most], pairing.new_share
+        effects = np.maximum(np.abs(of_slots), ratio(of_slots, shares[:, most, None, None]))
+        idle = mean_of_known(np.maximum(1 - ratio(shares, shares[:, [most]]), 0))[:, None, None]
         is_blend = np.array([policy == BLEND for policy in self.policies])[:, None, None]
-        least = is_blend * np.nan_to_num(mean_of_known(gains.values[:, most] ** 2)) / (windows * (windows + 2))
+        least = is_blend * np.nan_to_num(idle * mean_of_known(effects**2)) / (windows * (windows + 2))
         return replace(found, over_items=found.over_items + np.maximum(least - found.variance, 0))
 
     def served(self, entry: int, donor: str) -> dict[str, Served]:

@@ -8,10 +8,12 @@ from typing import Any
 
 from coldray.components import plugins
 from coldray.core.needs import Needs
-from coldray.core.training import Size
+from coldray.core.training import SharedWork, Size
 from coldray.errors import InputError
 from coldray.methods.donor_tuning import TunedDonor
 from coldray.methods.feature_weights import Weighed
+from coldray.methods.groundwork import Wish
+from coldray.methods.search import Neighbourhood
 from coldray.methods.tuning import Tuned
 
 # Ends the label of a component that saw the test items.
@@ -30,7 +32,8 @@ class Outside(ABC):
 class Component:
     """`written` is how a study file says it. `objective` is what its `grid`, if it has one, is tuned for.
 
-    A method that is `weighed` is given content under the trial's feature weights.
+    A method that is `weighed` is given content under the trial's feature weights. The grid of one that is `quick` is
+    climbed, and not searched whole.
     A donor that is `judged` is tried on held-out warm interactions first: the newest, where the study is `timed`.
     """
 
@@ -44,6 +47,8 @@ class Component:
     weighed: bool = False
     judged: bool = False
     timed: bool = False
+    built_in: bool = False
+    quick: bool = False
 
     @property
     def needs_donor(self) -> bool:
@@ -65,8 +70,19 @@ class Component:
         if tuned and self.judged:
             runnable = TunedDonor(self.instance, self.grid, self.timed)
         elif tuned and self.objective:
-            runnable = Tuned(self.instance, self.grid, self.objective)
+            runnable = Tuned(self.instance, self.grid, self.objective, self.quick)
         return plugins.ship(Weighed(runnable) if tuned and self.weighed else runnable, self.instance)
+
+    def wishes(self, size: Size) -> list[Wish]:
+        """The work that it could share with other methods."""
+        if not self.built_in or not hasattr(self.instance, "groundwork"):
+            return []
+        pieces = self.instance.groundwork(SharedWork(self.grid, quick=self.quick), size)
+        return [Wish(piece, self.weighed) for piece in pieces]
+
+    def searches(self, size: Size) -> bool:
+        """Whether it looks for the nearest warm items."""
+        return any(isinstance(wish.piece, Neighbourhood) for wish in self.wishes(size))
 
     def needs(self, size: Size) -> Needs:
         """What it declares, as `needs` and as `memory`, beyond the memory that any work takes."""

@@ -86,6 +86,8 @@ def _resolve(
         state = [[name, _parameters(instance)], list(grid.items())]
     else:
         state = [plugins.fingerprint(instance, grid)]
+    # A grid that the study gives is searched whole, and so is a plug-in's.
+    quick = kind == "method" and built_in and bool(grid) and settings.grid is None
     return Component(
         label=label,
         instance=instance,
@@ -93,7 +95,9 @@ def _resolve(
         objective=objective if grid else None,
         contaminated=contaminated,
         written={key: value for key, value in written.items() if value or (key == "grid" and value == {})},
-        fingerprint=digest(*state, objective if grid else None),
+        fingerprint=digest(*state, objective if grid else None, *["climbed"] * quick),
+        built_in=built_in,
+        quick=quick,
         judged=kind == "donor" and bool(objective) and not isinstance(instance, Outside),
     )
 

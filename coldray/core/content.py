@@ -8,7 +8,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
+from coldray.core.row_hashes import row_hashes
+from coldray.core.seeding import digest
 from coldray.core.sharing import read_only
+from coldray.core.shelf import Shelf
 
 # A dense array or a CSR array. SciPy has no type information, so a union would check nothing more.
 Matrix: TypeAlias = Any
@@ -58,6 +61,30 @@ class Content:
         squares = np.einsum("ij,ij->i", self.narrow, self.narrow) + self.wide.power(2).sum(axis=1)
         return read_only(np.sqrt(squares))
 
+    @cached_property
+    def hashes(self) -> np.ndarray:
+        """One for each item's vector."""
+        return read_only(row_hashes([block.values for block in self.blocks]))
+
+    @cached_property
+    def key(self) -> str:
+        """A hash of all the vectors in their order, for a shelf."""
+        return digest(self.hashes, [(block.name, block.kind, block.values.shape[1]) for block in self.blocks])
+
+    @cached_property
+    def shelf(self) -> Shelf:
+        """What methods have derived from this content. Test items have their own, which no fit can reach."""
+        return Shelf()
+
+    def beside(self, other: "Content") -> "Content":
+        """This content, now with the shelf of the one that it was made from."""
+        vars(self)["shelf"] = other.shelf
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The other cached properties are copies of the blocks.
+        return {name: value for name, value in vars(self).items() if name not in ("features", "narrow", "wide")}
+
     @property
     def groups(self) -> "Content":
         """What Grouped MP sums over: the categories, or all features where the study has none."""
@@ -86,11 +113,10 @@ class Content:
 
     def distinct(self) -> tuple[np.ndarray, np.ndarray]:
         """The first item with each distinct content, and for every item its place among those."""
-        parts = [block.values for block in self.blocks] + [self.categories] * (self.categories is not None)
-        seen: dict[tuple[bytes, ...], int] = {}
-        rows = zip(*map(_row_bytes, parts), strict=True)
-        place = np.array([seen.setdefault(row, len(seen)) for row in rows], dtype=np.int64)
-        return np.unique(place, return_index=True)[1], place
+        hashes = self.hashes if self.categories is None else row_hashes([self.categories], self.hashes)
+        _, first, place = np.unique(hashes, return_index=True, return_inverse=True)
+        order = np.argsort(first)
+        return first[order], np.argsort(order)[place]
 
     def _side_by_side(self, parts: Sequence[Matrix]) -> sparse.csr_array:
         if not parts:
@@ -99,10 +125,3 @@ class Content:
         # SciPy would sort its indices on first use, when they are read-only.
         joined.sum_duplicates()
         return read_only(joined)
-
-
-def _row_bytes(matrix: Matrix) -> list[bytes]:
-    if isinstance(matrix, np.ndarray):
-        return [row.tobytes() for row in matrix]
-    spans = map(slice, matrix.indptr[:-1], matrix.indptr[1:])
-    return [matrix.indices[span].tobytes() + matrix.data[span].tobytes() for span in spans]

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from coldray.errors import InputError
 
 # The module that each extra installs.
-EXTRAS = {"neural": "torch", "text": "sentence_transformers"}
+EXTRAS = {"neural": "torch", "text": "sentence_transformers", "index": "faiss"}
 
 
 def has_extra(extra: str) -> bool:

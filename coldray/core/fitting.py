@@ -68,11 +68,16 @@ def fit_on(method: Method, train: Training, rng: Generator) -> Fitted:
     return Fitted(chosen.transfer, chosen.params, chosen.before, train.warm.users)
 
 
+def training_on(warm: Warm, known: Known, scores: Scores | None) -> Training:
+    """For a trial's `warm` or `final` items, without validation items."""
+    return Training(warm, scores, feature_weights=known.feature_weights, exact_up_to=known.exact_up_to)
+
+
 def fit_method(method: Method, known: Known, donor: DonorScores | None, rng: Generator) -> Fitted:
     """Fit a method on all that a trial knows."""
 
     def training(warm: Warm) -> Training:
-        return Training(warm, donor(warm) if donor else None, feature_weights=known.feature_weights)
+        return training_on(warm, known, donor(warm) if donor else None)
 
     def earlier() -> Training:
         return training(known.warm).with_validation(known.validation)

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from coldray.core.content import Content
 from coldray.core.scores import Scores, factors
+from coldray.core.seeding import arrays_of, digest
 from coldray.core.sharing import read_only
 from coldray.errors import Unsupported
 
@@ -49,6 +50,11 @@ class Warm:
         """Each warm item's number of users."""
         return read_only(np.bincount(self.weights.indices, minlength=self.weights.shape[1]).astype(np.float64))
 
+    @cached_property
+    def pairs_key(self) -> str:
+        """A hash of which pairs there are, for a shelf."""
+        return digest(*arrays_of(self.interactions))
+
 
 @dataclass(frozen=True, eq=False)
 class Validation:
@@ -66,7 +72,7 @@ class Validation:
         labels = self.labels[:, items]
         labels.sum_duplicates()
         users = self.users[np.diff(labels.indptr)[self.users] > 0]
-        return read_only(Validation(self.content.take(items), labels, users))
+        return read_only(Validation(self.content.take(items).beside(self.content), labels, users))
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +88,8 @@ class Known:
     """All that the donors and methods of a trial may learn from.
 
     `final` is there where scores are to come from more than `warm`: all that is known once the validation labels are.
-    Both have a row for each of `users`, which are indices into the dataset.
+    Both have a row for each of `users`, which are indices into the dataset. With more distinct warm contents than
+    `exact_up_to`, neighbours may be searched approximately.
     """
 
     users: np.ndarray
@@ -90,14 +97,16 @@ class Known:
     validation: Validation | None = None
     final: Warm | None = None
     feature_weights: FeatureWeights | None = None
+    exact_up_to: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class SharedWork:
-    """Lets the points of a tuning grid share a search or a factorisation."""
+    """Lets the points of a tuning grid share a search or a factorisation. `quick` says that it is climbed."""
 
     grid: Grid = field(default_factory=dict)
     done: dict[Hashable, Any] = field(default_factory=dict)
+    quick: bool = False
 
     def values(self, parameter: str, current: T) -> tuple[T, ...]:
         """Every value that this parameter takes in the grid, the current one included."""
@@ -141,6 +150,7 @@ class Training:
     final: "Training | None" = None
     _requests: _Requests = field(default_factory=_Requests)
     feature_weights: FeatureWeights | None = None
+    exact_up_to: int | None = None
 
     @property
     def scores(self) -> Scores:
@@ -174,9 +184,9 @@ class Training:
         """Whether what was fitted on this may have learnt from validation labels, or would have."""
         return self._requests.validation
 
-    def afresh(self, grid: Grid) -> "Training":
+    def afresh(self, grid: Grid, *, quick: bool = False) -> "Training":
         """The same for tuning over a grid, with nothing shared or asked for yet."""
-        return replace(self, shared=SharedWork(grid), _requests=_Requests())
+        return replace(self, shared=SharedWork(grid, quick=quick), _requests=_Requests())
 
     def with_content(self, change: Callable[[Content], Content]) -> "Training":
         """The same, with all its content changed alike."""

@@ -26,6 +26,8 @@ class Als:
     grid: ClassVar[Grid] = {
         "alpha": (0.0625, 0.25, 1.0, 4.0, 16.0, 64.0, 256.0),
         "regularization": (0.25, 1.0, 4.0, 16.0, 64.0, 256.0, 1024.0),
+        # With a fitting regularisation, further iterations change little.
+        "iterations": (10,),
     }
 
     def draft(self) -> Self:

@@ -1,5 +1,6 @@
 """What a team can ship without a model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -8,8 +9,9 @@ from numpy.random import Generator
 from scipy import sparse
 
 from coldray.core.content import Content, Matrix
+from coldray.core.piece import Piece
 from coldray.core.scores import Gathered, Scores, same_for_all, total
-from coldray.core.training import Training, Transfer, Warm
+from coldray.core.training import SharedWork, Size, Training, Transfer, Warm
 from coldray.methods.distinct import once_per_content
 from coldray.methods.steps import ForUsers, Linear
 
@@ -86,7 +88,17 @@ class GroupedMostPopularPersonal:
     weigh_features: ClassVar[bool] = False
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
-        return once_per_content(train, groups_of, train.shared.once(_group_profiles, train.warm))
+        return once_per_content(train, groups_of, _group_profiles(train.warm))
+
+    def groundwork(self, shared: SharedWork, size: Size) -> list[Piece]:
+        return [GroupProfiles()]
+
+
+@dataclass(frozen=True)
+class GroupProfiles(Piece):
+    def lay(self, train: Training, tested: Sequence[Content], rng: Generator) -> None:
+        for one in filter(None, (train, train.final)):
+            _group_profiles(one.warm)
 
 
 def groups_of(content: Content) -> Content:
@@ -94,7 +106,10 @@ def groups_of(content: Content) -> Content:
 
 
 def _group_profiles(warm: Warm) -> Transfer:
-    return profiles(warm.interactions, warm.content.groups)
+    groups = warm.content.groups
+    return warm.content.shelf.once(
+        ("profiles", warm.pairs_key, groups.key), lambda: profiles(warm.interactions, groups)
+    )
 
 
 def profiles(history: sparse.csr_array, content: Content) -> Transfer:

@@ -29,4 +29,4 @@ class OncePerContent:
 
 def _distinct(content: Content) -> tuple[Content, np.ndarray]:
     first, place = content.distinct()
-    return content if len(first) == len(content) else content.take(first), place
+    return content if len(first) == len(content) else content.take(first).beside(content), place

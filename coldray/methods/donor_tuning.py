@@ -1,24 +1,22 @@
 """Choosing a donor's parameters on held-out warm interactions."""
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from coldray.core.arguments import with_params
+from coldray.core.arguments import draft_of, with_params
 from coldray.core.fitting import fit_donor
 from coldray.core.measures import Heading, Measures
 from coldray.core.scores import Scores
 from coldray.core.training import Donor, Grid, Warm
+from coldray.methods.climbing import Point, climb
 from coldray.methods.held_out import HeldOut, Which, hold_out
 
-# A place along each parameter of a grid.
-Point = tuple[int, ...]
 QUALITY = ("donor", "popularity", "users")
 
 
@@ -69,18 +67,21 @@ class TunedDonor:
             return Choice({})
         share = getattr(self.donor, "draft_items", 1.0)
         drafted = whole if share == 1 else hold_out(warm, self._which(warm), parting, share) or whole
-        draft = self.donor.draft() if callable(getattr(self.donor, "draft", None)) else self.donor  # type: ignore[attr-defined]
+        # A parameter with one value is nothing to compare, so a draft may change it.
+        settled = {name: 0 for name, values in self.grid.items() if len(values) == 1}
+        draft = draft_of(donor := self.at(Choice(settled)))
 
         @cache
         def value(point: Point) -> float:
-            return _value(draft, self._params(dict(zip(self.grid, point, strict=True))), drafted, fitting)
+            compared = {name: place for name, place in zip(self.grid, point, strict=True) if name not in settled}
+            return _value(draft, self._params(compared), drafted, fitting)
 
         best = climb(list(self.grid.values()), value)
         if value(best) == -np.inf:
             # The fit on all the data then tells of the fault, if it has it too.
             return Choice({})
         places = dict(zip(self.grid, best, strict=True))
-        is_real = draft is self.donor and drafted is whole
+        is_real = draft is donor and drafted is whole
         quality = value(best) if is_real else _value(self.donor, self._params(places), whole, fitting)
         return Choice(places, (quality, whole.popularity, len(whole.users))) if quality > -np.inf else Choice(places)
 
@@ -102,34 +103,3 @@ def _value(donor: Donor, params: dict[str, Any], held: HeldOut, rng: Generator) 
         return held.value(fit_donor(with_params(copy.deepcopy(donor), params), held.kept, copy.deepcopy(rng)))
     except Exception:
         return -np.inf
-
-
-def climb(axes: Sequence[Sequence[Any]], value: Callable[[Point], float]) -> Point:
-    """From the middle of a grid, move to a better neighbour until there is none. `value` should keep its results."""
-    point, moves = tuple(len(values) // 2 for values in axes), list(_moves(axes))
-    while True:
-        for move in moves:
-            there = tuple(place + step for place, step in zip(point, move, strict=True))
-            is_inside = all(0 <= place < len(values) for place, values in zip(there, axes, strict=True))
-            if is_inside and value(there) > value(point):
-                # What has just helped is tried first.
-                point, moves = there, list(dict.fromkeys([move, *moves]))
-                break
-        else:
-            return point
-
-
-def _moves(axes: Sequence[Sequence[Any]]) -> Iterator[tuple[int, ...]]:
-    """Steps along each axis. Numbers in order have two neighbours, and any other value is a neighbour of all."""
-    ordered = [_is_ordered(values) for values in axes]
-    for axis, values in enumerate(axes):
-        for step in range(1, 2 if ordered[axis] else len(values)):
-            for sign in (1, -1):
-                yield tuple(sign * step * (other == axis) for other in range(len(axes)))
-    if sum(ordered) > 1:
-        # Good points often lie along a diagonal: more confidence or a longer step takes more regularisation.
-        yield from (tuple(sign * one for one in ordered) for sign in (1, -1))
-
-
-def _is_ordered(values: Sequence[Any]) -> bool:
-    return all(isinstance(one, Real) for one in values) and list(values) in (sorted(values), sorted(values)[::-1])

@@ -1,5 +1,6 @@
 """Our best stack: a learnt kernel carries interactions, donor scores and popularity over, and a network ranks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
@@ -9,14 +10,15 @@ from numpy.random import Generator, default_rng
 from coldray.core.content import Content
 from coldray.core.fitting import Chosen
 from coldray.core.parameters import Count, NonNegative, Positive, Width
+from coldray.core.piece import Piece
 from coldray.core.scores import Scores, row_blocks
-from coldray.core.training import Size, Training, Transfer
+from coldray.core.training import SharedWork, Size, Training, Transfer, Warm
 from coldray.methods.distinct import once_per_content
 from coldray.methods.feature_kernel import learn_kernel
 from coldray.methods.ranker import Ranker, learn_ranker
-from coldray.methods.search import Finder
+from coldray.methods.search import Finder, Neighbourhood
 from coldray.methods.signals import RareMatches, Signals
-from coldray.methods.smoother import basis, basis_memory, cholesky, pool, solve
+from coldray.methods.smoother import Basis, Pool, basis, basis_memory, cholesky, pool, solve
 
 # The signals, in order, and their weights before any validation label is seen.
 _PRIOR = {"sharp": 1.0, "broad": 0.0, "donor": 0.35, "neighbours": 0.15, "popularity": 0.0, "activity": 0.0}
@@ -72,13 +74,10 @@ class Ensemble:
         return Chosen(ranking(self._signals(train.final, seed)), before=ranking(signals))
 
     def _signals(self, train: Training, seed: int) -> Signals:
-        warm, rng = train.warm, default_rng(seed)
-        items = pool(warm, seed)
-        space = basis(items, learn_kernel(warm, rng), self.landmarks)
-        sharp, broad = cholesky(space.gram, self.alpha), cholesky(space.gram, _BROADER * self.alpha)
+        warm = train.warm
+        items, space, sharp, broad, reference = LearntKernel(self.alpha, self.landmarks).made(warm, seed)
         donor = train.scores.mix(space.features.T)
-        reference = items.content.take(rng.permutation(len(items.content))[:_REFERENCE_ITEMS])
-        donor_mean, donor_spread = _user_moments(donor.mix(solve(sharp, space.embed(reference)).T))
+        donor_mean, donor_spread = _user_moments(donor.mix(reference.T))
         activity = np.maximum(np.diff(warm.interactions.indptr), 1).astype(np.float32)[:, None]
         return Signals(
             embed=space.embed,
@@ -88,7 +87,7 @@ class Ensemble:
             donor=donor,
             donor_mean=donor_mean,
             donor_spread=donor_spread,
-            find=Finder(items.content, self.k, self.k),
+            find=Finder(items.content, self.k, self.k, exact_up_to=train.exact_up_to),
             by_content=warm.interactions @ items.spread(1 / items.counts),
             popularity=(warm.popularity / warm.popularity.mean()).astype(np.float32) @ space.features,
             activity=activity,
@@ -96,6 +95,10 @@ class Ensemble:
             per_interaction=len(warm.content) / activity,
             rare=RareMatches.of(warm) if self.blend == "learnt" else None,
         )
+
+    def groundwork(self, shared: SharedWork, size: Size) -> list[Piece]:
+        searches = [Neighbourhood(self.k, of_validation) for of_validation in (False, True)]
+        return [LearntKernel(self.alpha, self.landmarks), *searches]
 
     def memory(self, size: Size) -> int:
         # The donor's scores are mixed through a copy of the basis. Without factors, they stay as wide as R.
@@ -106,6 +109,31 @@ class Ensemble:
             + 24 * size.interactions
             + 6 * _SIGNAL_BYTES
         )
+
+
+@dataclass(frozen=True)
+class LearntKernel(Piece):
+    """All of the ensemble's kernel that no donor has a part in."""
+
+    alpha: float
+    landmarks: int
+
+    def made(self, warm: Warm, seed: int) -> tuple[Pool, Basis, np.ndarray, np.ndarray, np.ndarray]:
+        """The warm contents, their basis, its factors at two ridges, and the coefficients of a sample of them."""
+
+        def make() -> tuple[Pool, Basis, np.ndarray, np.ndarray, np.ndarray]:
+            items, rng = pool(warm, seed), default_rng(seed)
+            space = basis(items, learn_kernel(warm, rng), self.landmarks)
+            sharp, broad = cholesky(space.gram, self.alpha), cholesky(space.gram, _BROADER * self.alpha)
+            reference = items.content.take(rng.permutation(len(items.content))[:_REFERENCE_ITEMS])
+            return items, space, sharp, broad, solve(sharp, space.embed(reference))
+
+        return warm.content.shelf.once((self, warm.pairs_key, warm.content.key, warm.content.groups.key, seed), make)
+
+    def lay(self, train: Training, tested: Sequence[Content], rng: Generator) -> None:
+        seed = int(rng.integers(2**63))
+        for one in filter(None, (train, train.final)):
+            self.made(one.warm, seed)
 
 
 @dataclass(frozen=True, eq=False)

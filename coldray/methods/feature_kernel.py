@@ -14,6 +14,7 @@ from coldray.core.content import Content, Matrix
 from coldray.core.scores import row_blocks
 from coldray.core.training import Warm
 from coldray.methods.adam import adam
+from coldray.methods.similarity import add_products
 from coldray.methods.smoother import cholesky
 
 # One term for broad tastes, and one for items that agree in several features at once.
@@ -41,7 +42,7 @@ class FeatureKernel:
         left, right = _units(first, self.centres), _transposed(_units(second, self.centres))
         for rows in row_blocks(len(first), 4 * len(second), 2**20):
             means = [np.full_like(kernel[rows], rest) for rest in self.shares[:, -1]]
-            for feature, cosine in enumerate(_cosines([unit[rows] for unit in left], right)):
+            for feature, cosine in enumerate(_cosines(left, right, rows)):
                 for mean, share in zip(means, self.shares[:, feature], strict=True):
                     mean += share * cosine
             for mean, scale, power in zip(means, self.scales, self.powers, strict=True):
@@ -62,7 +63,10 @@ def learn_kernel(
     # Embeddings tend to share a large mean, which would make all their cosines alike.
     centres = {block.name: np.mean(block.values, axis=0) for block in warm.content.blocks if block.kind == "vector"}
     units = _units(warm.content.take(sample), centres)
-    cosines, targets = np.stack([*_cosines(units, _transposed(units))]), _sketch(warm, sample, rng)
+    cosines, targets = (
+        np.stack([*_cosines(units, _transposed(units), slice(0, len(sample)))]),
+        _sketch(warm, sample, rng),
+    )
 
     log_scales, logits = np.full(len(powers), -1.5, np.float32), np.zeros((len(powers), features + 1), np.float32)
     logits[:, -1] = -1
@@ -127,10 +131,12 @@ def _transposed(units: list[Matrix]) -> list[Matrix]:
     return [sparse.csr_array(unit.T) if sparse.issparse(unit) else unit.T for unit in units]
 
 
-def _cosines(left: list[Matrix], right: list[Matrix]) -> Iterator[np.ndarray]:
-    for rows, columns in zip(left, right, strict=True):
-        product = rows @ columns
-        yield product if isinstance(product, np.ndarray) else product.toarray()
+def _cosines(left: list[Matrix], right: list[Matrix], rows: slice) -> Iterator[np.ndarray]:
+    for own, others in zip(left, right, strict=True):
+        if isinstance(own, np.ndarray):
+            yield own[rows] @ others
+        else:
+            yield add_products(np.zeros((rows.stop - rows.start, others.shape[1]), np.float32), own, rows.start, others)
 
 
 def _times_power(scale: float, base: np.ndarray, power: int) -> np.ndarray:

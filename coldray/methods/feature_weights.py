@@ -23,7 +23,7 @@ _PULL = 0.75
 _CUTS = (0.05, 0.1, 0.2)
 # Another choice must beat the usual one by this much on the validation items.
 _MARGIN = 1.01
-_JUDGE = KernelRidge(landmarks=400)
+_JUDGE = KernelRidge().draft()
 _MOST_ITEMS, _MOST_USERS = 500, 2_000
 
 
@@ -78,8 +78,8 @@ def _value(weights: FeatureWeights, warm: Warm, validation: Validation, rng: Gen
 def weighed(content: Content, weights: FeatureWeights) -> Content:
     """The content with each feature scaled, and without those that have no share."""
     pairs = zip(content.blocks, weights.scales, strict=True)
-    blocks = tuple(replace(block, values=block.values * scale) for block, scale in pairs if scale)
-    return read_only(Content(blocks, content.categories))
+    blocks = tuple(replace(block, values=block.values * float(scale)) for block, scale in pairs if scale)
+    return read_only(Content(blocks, content.categories)).beside(content)
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,12 @@ from scipy import linalg, sparse
 from coldray.core.content import Block, Content
 from coldray.core.gram import gram_cholesky, gram_memory
 from coldray.core.parameters import Count, Positive
+from coldray.core.piece import Piece
 from coldray.core.scores import Scores, row_blocks
 from coldray.core.training import Grid, SharedWork, Size, Training, Transfer, shared_work
 from coldray.methods.baselines import profiles
 from coldray.methods.distinct import once_per_content
-from coldray.methods.search import Neighbours, finder
+from coldray.methods.search import Neighbours, finder, neighbourhoods
 from coldray.methods.steps import ForUsers
 
 
@@ -31,6 +32,9 @@ class ContentKnn:
         if self.k is None:
             return once_per_content(train, unit_content, profiles(warm.interactions, unit_content(warm.content)))
         return once_per_content(train, finder(train, self.k), similarities, ForUsers(warm.interactions))
+
+    def groundwork(self, shared: SharedWork, size: Size) -> list[Piece]:
+        return neighbourhoods(self.k, shared)
 
 
 def similarities(near: Neighbours) -> sparse.csr_array:

@@ -1,8 +1,8 @@
 """Kernel ridge regression from content to the interactions themselves."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -10,15 +10,18 @@ from scipy import sparse
 
 from coldray.core.content import Content
 from coldray.core.parameters import Positive, Width
+from coldray.core.piece import Piece
 from coldray.core.scores import Scores, row_blocks, total
 from coldray.core.training import Grid, SharedWork, Size, Training, Transfer, Warm, shared_work
 from coldray.methods.distinct import once_per_content
-from coldray.methods.search import Finder
+from coldray.methods.search import Finder, Neighbourhood
+from coldray.methods.similarity import Units
 from coldray.methods.smoother import Basis, Smoother, basis, basis_memory, cholesky, pool, solve
 
 # Below float32's precision beside the diagonal's 1, and far above its subnormal numbers, which are slow.
 _NEGLIGIBLE = 1e-9
 _NEIGHBOURS = 20
+DRAFT_LANDMARKS = 400
 
 
 @dataclass(frozen=True)
@@ -40,11 +43,18 @@ class KernelRidge:
         space = train.shared.once(basis, items, CosinePower(self.power), self.landmarks)
         smoother, shortfall = train.shared.once(_smoother, space, train.warm), None
         if not space.exact:
-            find = Finder(items.content, _NEIGHBOURS, _NEIGHBOURS, train.shared)
+            find = Finder(items.content, _NEIGHBOURS, _NEIGHBOURS, train.shared, train.exact_up_to)
             members = sparse.csr_array(items.spread(np.ones_like(items.counts)).T)
             shortfall = Shortfall(find, members, items.counts, self.power, self.alpha)
         factor = cholesky(space.gram, self.alpha)
         return once_per_content(train, KernelScores(space.embed, factor, smoother, shortfall, train.shared))
+
+    def draft(self) -> Self:
+        return replace(self, landmarks=min(self.landmarks, DRAFT_LANDMARKS))
+
+    def groundwork(self, shared: SharedWork, size: Size) -> list[Piece]:
+        tested = [Neighbourhood(_NEIGHBOURS)] * (size.warm > 2 * self.landmarks)
+        return [*tested, *(Neighbourhood(_NEIGHBOURS, of_validation=True) for _ in tested if shared.grid)]
 
     def memory(self, size: Size) -> int:
         # Tuning keeps a basis per power, and the weights of the cold items can take as much as one more.
@@ -106,8 +116,12 @@ class CosinePower:
 
     def __call__(self, first: Content, second: Content) -> np.ndarray:
         kernel = np.empty((len(first), len(second)), np.float32)
-        for rows in row_blocks(len(first), 8 * len(second)):
-            cosine = first.take(rows).cosine(second).astype(np.float32)
+        units, others = (
+            Units.of(first),
+            second.shelf.once(("units", second.key), lambda: Units.of(second), travels=False),
+        )
+        for rows in row_blocks(len(first), 8 * len(second), 2**20):
+            cosine = units.cosines(rows, others).astype(np.float32)
             cosine *= np.abs(cosine) > _NEGLIGIBLE ** (1 / self.power)
             kernel[rows] = cosine
             for _ in range(self.power - 1):

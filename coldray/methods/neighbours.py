@@ -7,10 +7,11 @@ import numpy as np
 from numpy.random import Generator
 
 from coldray.core.parameters import Count, Positive
+from coldray.core.piece import Piece
 from coldray.core.scores import Product, Scores
-from coldray.core.training import Grid, Training, Transfer
+from coldray.core.training import Grid, SharedWork, Size, Training, Transfer
 from coldray.methods.distinct import once_per_content
-from coldray.methods.search import Neighbours, Weigh, by_similarity, equally, finder
+from coldray.methods.search import Neighbours, Weigh, by_similarity, equally, finder, neighbourhoods
 from coldray.methods.steps import Step
 
 K_GRID: Grid = {"k": (5, 10, 20, 40, 80, 160)}
@@ -41,21 +42,26 @@ def _averaged(train: Training, scores: Scores, k: int, weigh: Weigh, *then: Step
 
 
 @dataclass(frozen=True)
-class KnnScoreAvg:
-    """The donor's scores of the k nearest warm items, averaged with their similarity as the weight."""
-
+class _ByNeighbours:
     k: Count = 20
     grid: ClassVar[Grid] = K_GRID
+
+    def groundwork(self, shared: SharedWork, size: Size) -> list[Piece]:
+        return neighbourhoods(self.k, shared)
+
+
+@dataclass(frozen=True)
+class KnnScoreAvg(_ByNeighbours):
+    """The donor's scores of the k nearest warm items, averaged with their similarity as the weight."""
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         return _averaged(train, train.scores, self.k, by_similarity)
 
 
 @dataclass(frozen=True)
-class AttentionKnn:
+class AttentionKnn(_ByNeighbours):
     """The donor's scores of the k nearest warm items, weighted by softmax(similarity / temperature)."""
 
-    k: Count = 20
     temperature: Positive = 0.1
     grid: ClassVar[Grid] = {"k": (5, 10, 20, 40, 80, 160), "temperature": (0.05, 0.1, 0.3, 1.0)}
 
@@ -72,22 +78,16 @@ class AttentionEmb(AttentionKnn):
 
 
 @dataclass(frozen=True)
-class EmbeddingAvg:
+class EmbeddingAvg(_ByNeighbours):
     """The plain mean of the factors of the k nearest warm items, times U."""
-
-    k: Count = 20
-    grid: ClassVar[Grid] = K_GRID
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         return _averaged(train, Product(*train.factors), self.k, equally)
 
 
 @dataclass(frozen=True)
-class DebiasedKnn:
+class DebiasedKnn(_ByNeighbours):
     """`knn_score_avg` on the donor's scores less each item's mean over users."""
-
-    k: Count = 20
-    grid: ClassVar[Grid] = K_GRID
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         return _averaged(train, train.scores, self.k, by_similarity, centred)
@@ -98,11 +98,8 @@ def centred(scores: Scores) -> Scores:
 
 
 @dataclass(frozen=True)
-class ScaleShift:
+class ScaleShift(_ByNeighbours):
     """`knn_score_avg` standardised per item over users, then given the warm items' mean and spread."""
-
-    k: Count = 20
-    grid: ClassVar[Grid] = K_GRID
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         mean, spread = (moment.mean() for moment in train.shared.once(train.scores.moments))

@@ -7,20 +7,27 @@ import numpy as np
 from numpy.random import Generator
 
 from coldray.core.parameters import NonNegative, Positive
+from coldray.core.piece import Piece
 from coldray.core.scores import Product, Scores
-from coldray.core.training import Grid, Size, Training, Transfer
+from coldray.core.training import Grid, SharedWork, Size, Training, Transfer
 from coldray.methods.distinct import once_per_content
-from coldray.methods.ridge import ridge
+from coldray.methods.ridge import RidgePath, ridge
 
 ALPHA_GRID: Grid = {"alpha": (0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0)}
 
 
 @dataclass(frozen=True)
-class Linmap:
-    """Ridge regression, with an intercept, from content to the donor's scores."""
-
+class _ByRidge:
     alpha: Positive = 10.0
     grid: ClassVar[Grid] = ALPHA_GRID
+
+    def groundwork(self, shared: SharedWork, size: Size) -> list[Piece]:
+        return [RidgePath.of(self.alpha, shared)]
+
+
+@dataclass(frozen=True)
+class Linmap(_ByRidge):
+    """Ridge regression, with an intercept, from content to the donor's scores."""
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         return once_per_content(train, ridge(train, train.scores, self.alpha))
@@ -37,23 +44,19 @@ def ridge_memory(size: Size) -> int:
 
 
 @dataclass(frozen=True)
-class LinmapEmb:
+class LinmapEmb(_ByRidge):
     """Ridge regression, with an intercept, from content to the item factors, times U."""
-
-    alpha: Positive = 10.0
-    grid: ClassVar[Grid] = ALPHA_GRID
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         return once_per_content(train, _ridge_on_factors(train, self.alpha))
 
 
 @dataclass(frozen=True)
-class MagnitudeScaling:
+class MagnitudeScaling(_ByRidge):
     """`linmap_emb` with each vector's norm n moved to (n + strength × mean warm norm) / (1 + strength)."""
 
-    alpha: Positive = 10.0
     strength: NonNegative = 1.0
-    grid: ClassVar[Grid] = {"alpha": (0.3, 1.0, 3.0, 10.0, 30.0, 100.0), "strength": (0.0, 0.25, 1.0, 4.0, 16.0)}
+    grid: ClassVar[Grid] = {**ALPHA_GRID, "strength": (0.0, 0.25, 1.0, 4.0, 16.0)}
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         regression = _ridge_on_factors(train, self.alpha)

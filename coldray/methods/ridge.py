@@ -1,17 +1,22 @@
 """Ridge regression with an intercept, from content to a donor's scores, for a whole grid of alphas."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.random import Generator
 from scipy import linalg
 
 from coldray.core.content import Content
+from coldray.core.piece import Piece
 from coldray.core.scores import Product, Scores, factors, row_blocks
-from coldray.core.training import Training, Transfer
+from coldray.core.seeding import digest
+from coldray.core.training import SharedWork, Training, Transfer
 from coldray.methods.steps import ForUsers, Linear, Mixing, chain
 
-_TOLERANCE = 1e-6
+# The residuals at which conjugate gradients stop. The second, in float32, is for a grid that is climbed.
+_TOLERANCE, _QUICK_TOLERANCE = 1e-6, 1e-3
 _MOST_ITERATIONS = 2_000
 
 
@@ -20,9 +25,39 @@ def ridge(train: Training, scores: Scores, alpha: float) -> Transfer:
     content = train.warm.content
     if not content.wide.shape[1]:
         return train.shared.once(_by_eigenvectors, content, scores)(alpha)
-    if factors(scores):
-        return train.shared.once(_by_iteration, content, scores, train.shared.values("alpha", alpha))(alpha)
-    return _by_kernel(content, scores, alpha)
+    if not (both := factors(scores)):
+        return _by_kernel(content, scores, alpha)
+    path = RidgePath.of(alpha, train.shared)
+    return chain(
+        train.shared.once(RidgePath.solved, path, content, scores)[path.alphas.index(alpha)], ForUsers(both[0])
+    )
+
+
+@dataclass(frozen=True)
+class RidgePath(Piece):
+    """The regressions of a donor's item factors on wide content, for some ascending alphas."""
+
+    alphas: tuple[float, ...]
+    quick: bool
+    needs_donor: ClassVar[bool] = True
+
+    @classmethod
+    def of(cls, alpha: float, shared: SharedWork) -> Self:
+        """The least alpha sets the cost. A climb starts in the middle, so it seldom needs those far below that."""
+        alphas = shared.values("alpha", alpha)
+        if shared.quick:
+            upper = alphas[max(len(alphas) // 2 - 1, 0) :]
+            alphas = upper if alpha in upper else alphas[: -len(upper)]
+        return cls(alphas, shared.quick)
+
+    def solved(self, content: Content, scores: Scores) -> list[Linear]:
+        assert isinstance(scores, Product)
+        key = self, content.key, digest(scores.items)
+        return content.shelf.once(key, lambda: _by_iteration(content, scores.items, self.alphas, self.quick))
+
+    def lay(self, train: Training, tested: Sequence[Content], rng: Generator) -> None:
+        if train.warm.content.wide.shape[1] and factors(train.scores):
+            self.solved(train.warm.content, train.scores)
 
 
 def _by_eigenvectors(content: Content, scores: Scores) -> Callable[[float], Transfer]:
@@ -46,12 +81,13 @@ class Loadings:
         return np.column_stack([(cold.narrow - self.mean) @ self.vectors / self.values, np.ones(len(cold))])
 
 
-def _by_iteration(content: Content, scores: Scores, alphas: tuple[float, ...]) -> Callable[[float], Transfer]:
+def _by_iteration(content: Content, targets: np.ndarray, alphas: tuple[float, ...], quick: bool) -> list[Linear]:
     """Wide content and factors: conjugate gradients, which only multiply by the sparse F."""
-    assert isinstance(scores, Product)
-    narrow_mean, wide_mean = content.narrow.mean(axis=0), content.wide.mean(axis=0)
-    narrow, wide, wide_t = content.narrow - narrow_mean, content.wide, content.wide.T.tocsr()
-    mean, cut = scores.items.mean(axis=0, dtype=np.float64), len(narrow_mean)
+    dtype, tolerance = (np.float32, _QUICK_TOLERANCE) if quick else (np.float64, _TOLERANCE)
+    narrow_mean, wide_mean = content.narrow.mean(axis=0, dtype=np.float64), content.wide.mean(axis=0).astype(dtype)
+    narrow, wide = np.subtract(content.narrow, narrow_mean, dtype=dtype), content.wide.astype(dtype)
+    mean, cut, wide_t = targets.mean(axis=0, dtype=np.float64), len(narrow_mean), wide.T.tocsr()
+    right = np.subtract(targets, mean, dtype=dtype)
 
     def forward(coefficients: np.ndarray) -> np.ndarray:
         product = wide @ coefficients[cut:]
@@ -64,20 +100,17 @@ def _by_iteration(content: Content, scores: Scores, alphas: tuple[float, ...]) -
 
     # The system has one row per feature or, in its dual form, one per item.
     if cut + wide.shape[1] < len(content):
-        solved = shifted_solve(lambda x: backward(forward(x)), backward(scores.items - mean), alphas)
+        solved = shifted_solve(lambda x: backward(forward(x)), backward(right), alphas, tolerance)
     else:
-        solved = [*map(backward, shifted_solve(lambda x: forward(backward(x)), scores.items - mean, alphas))]
-
-    def fitted(alpha: float) -> Transfer:
-        on_narrow, on_wide = np.split(solved[alphas.index(alpha)], [cut])
-        intercept = mean - narrow_mean @ on_narrow - wide_mean @ on_wide
-        return chain(Linear(on_narrow, on_wide, intercept), ForUsers(scores.users))
-
-    return fitted
+        solved = [*map(backward, shifted_solve(lambda x: forward(backward(x)), right, alphas, tolerance))]
+    parts = (np.split(one, [cut]) for one in solved)
+    return [
+        Linear(on_narrow, on_wide, mean - narrow_mean @ on_narrow - wide_mean @ on_wide) for on_narrow, on_wide in parts
+    ]
 
 
 def shifted_solve(
-    multiply: Callable[[np.ndarray], np.ndarray], right: np.ndarray, shifts: tuple[float, ...]
+    multiply: Callable[[np.ndarray], np.ndarray], right: np.ndarray, shifts: tuple[float, ...], tolerance: float
 ) -> list[np.ndarray]:
     """Solve (A + shift I) X = right for ascending shifts, from one Krylov space (Jegerlehner 1996).
 
@@ -85,10 +118,10 @@ def shifted_solve(
     """
     residual = right.copy()
     squares = np.einsum("ij,ij->j", residual, residual)
-    goal = _TOLERANCE**2 * squares.sum()
+    goal = tolerance**2 * squares.sum()
     solutions, directions = [np.zeros_like(right) for _ in shifts], [right.copy() for _ in shifts]
-    zeta, zeta_before = np.ones((2, len(shifts), right.shape[1]))
-    step_before, turn = np.ones(right.shape[1]), np.zeros(right.shape[1])
+    zeta, zeta_before = np.ones((2, len(shifts), right.shape[1]), right.dtype)
+    step_before, turn = np.ones_like(squares), np.zeros_like(squares)
     for _ in range(_MOST_ITERATIONS):
         unsolved = [i for i in range(len(shifts)) if zeta[i] ** 2 @ squares > goal]
         if not unsolved:

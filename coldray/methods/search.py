@@ -4,20 +4,27 @@ Neighbours tied at the k-th place share the slots that remain. Negative similari
 all the warm items that are not similar tie there; they are handled as one, and never listed.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.random import Generator
 from scipy import sparse
 
 from coldray.core.content import Content
+from coldray.core.measures import Heading
+from coldray.core.piece import Piece
 from coldray.core.scores import Product, Scores, row_blocks, total
+from coldray.core.seeding import digest
 from coldray.core.training import SharedWork, Training, shared_work
+from coldray.methods.approximate_search import SAMPLE, Index, search_approximately
+from coldray.methods.exact_search import ALL_TIES_UP_TO, TIE, search_exactly
 
+RECALL = Heading.of("search", "recall", {"of": ["test items"]})
 Weigh = Callable[[np.ndarray], np.ndarray]
-# Equal cosines differ by rounding errors, which stay far below this.
-_TIE = 1e-12
-_MOST_LISTED = 100_000_000
+# A climb seldom gets further, so a deeper search waits until it does.
+_CLIMBED_DEPTH = 160
+_ENTRIES_AT_ONCE = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,42 +67,97 @@ class Neighbours:
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
-    """One search that serves every k up to its depth: `best` is (cold, depth), in descending order."""
+class Found:
+    """A search among distinct contents, with both sides in the order of their hashes. `cold` has those of the rows.
+
+    So it serves any items with these contents, for every k up to `depth`. `recall` is None where it was exact.
+    """
 
     similarity: sparse.csr_array
-    best: np.ndarray
+    cold: np.ndarray
+    depth: int
+    recall: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class _Distinct:
+    """Some items' distinct contents. `members` is 0/1 of shape (contents, items)."""
+
+    key: str
+    first: np.ndarray
+    members: sparse.csr_array
+
+    @classmethod
+    def of(cls, content: Content) -> "_Distinct":
+        hashes, first, place = np.unique(content.hashes, return_index=True, return_inverse=True)
+        places = place.astype(np.int32), np.arange(len(place), dtype=np.int32)
+        return cls(digest(hashes), first, sparse.csr_array((np.ones(len(place)), places)))
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """What was `found`, for the cold items with these `rows` of it, among the warm items that are its `members`."""
+
+    found: Found
+    rows: np.ndarray
+    members: sparse.csr_array
 
     def nearest(self, k: int) -> Neighbours:
-        found, cold = self.similarity, len(self.best)
-        k = min(k, self.best.shape[1])
-        rows = np.repeat(np.arange(cold), np.diff(found.indptr))
-        margin = found.data - self.best[rows, k - 1]
-        keep = margin >= -_TIE
-        rows, tied = rows[keep], margin[keep] <= _TIE
-        listed, ties = np.bincount(rows, minlength=cold), np.bincount(rows, tied, cold)
+        k, blocks = min(k, self.members.shape[1]), row_blocks(len(self.rows), self.found.depth, _ENTRIES_AT_ONCE)
+        parts = [self._nearest(self.found.similarity[self.rows[rows]], k) for rows in blocks]
+        similarity = sparse.vstack([part.similarity for part in parts], format="csr")
+        return Neighbours(similarity, *(np.concatenate([getattr(one, n) for one in parts]) for n in ("share", "spare")))
+
+    def _nearest(self, found: sparse.csr_array, k: int) -> Neighbours:
+        cold, counts = found.shape[0], np.diff(self.members.indptr)[found.indices]
+        rows, running = np.repeat(np.arange(cold), np.diff(found.indptr)), np.cumsum(np.append(0, counts))
+        kth = np.searchsorted(running, running[found.indptr[:-1]] + k) - 1
+        margin = found.data - np.where(kth < found.indptr[1:], np.append(found.data, 0)[kth], 0)[rows]
+        keep = np.flatnonzero(margin >= -TIE)
+        rows, counts, tied = rows[keep], counts[keep], margin[keep] <= TIE
+        listed, ties = np.bincount(rows, counts, cold), np.bincount(rows, counts * tied, cold)
         share = np.where(tied, ((k - listed + ties) / np.maximum(ties, 1))[rows], 1.0)
-        parts = (found.data[keep], found.indices[keep], np.concatenate([[0], np.cumsum(listed)]))
-        return Neighbours(sparse.csr_array(parts, shape=found.shape), share, np.maximum(k - listed, 0))
+
+        # The product hands each entry's number on to all the warm items that have its content.
+        starts = np.searchsorted(rows, np.arange(cold + 1)).astype(np.int32)
+        numbered = sparse.csr_array((np.arange(1.0, len(keep) + 1), found.indices[keep], starts), shape=found.shape)
+        similarity = (numbered @ self.members).sorted_indices()
+        entry = similarity.data.astype(np.int64) - 1
+        similarity.data = found.data[keep][entry]
+        return Neighbours(similarity, share[entry], np.maximum(k - listed, 0))
 
 
-def search(warm: Content, cold: Content, depth: int) -> Search:
-    """Each cold item's `depth` most similar warm items and those tied with the last, in blocks."""
-    depth = min(depth, len(warm))
-    found, best, listed = [], [], 0
-    for rows in row_blocks(len(cold), 8 * len(warm)):
-        cosine = cold.take(rows).cosine(warm)
-        top = np.sort(np.partition(cosine, -depth, axis=1)[:, -depth:], axis=1)[:, ::-1]
-        keep = cosine >= np.maximum(top[:, -1:] - _TIE, _TIE)
-        places, counts = np.flatnonzero(keep), np.count_nonzero(keep, axis=1)
-        parts = (cosine.ravel()[places], places % len(warm), np.concatenate([[0], np.cumsum(counts)]))
-        found.append(sparse.csr_array(parts, shape=cosine.shape))
-        best.append(top)
-        if (listed := listed + len(places)) > _MOST_LISTED:
-            raise MemoryError(
-                f"more than {_MOST_LISTED:,} neighbours and ties: lower k, or add a feature that tells items apart"
-            )
-    return Search(sparse.vstack(found, format="csr"), np.vstack(best))
+def search(warm: Content, cold: Content, depth: int, exact_up_to: int | None = None) -> Search:
+    """Each cold item's `depth` most similar warm items, and those tied with the last. The cold shelf keeps them."""
+    distinct = warm.shelf.once(("distinct", warm.key), lambda: _Distinct.of(warm), travels=False)
+    hashes, first = np.unique(cold.hashes, return_index=True)
+    contents = len(distinct.first)
+    # For a few cold items, an index costs more than it saves.
+    is_large = exact_up_to is not None and contents > exact_up_to and len(first) > 4 * SAMPLE
+    # What such a search finds depends on its depth, and a cell's numbers must not depend on which other cells run.
+    is_partial = is_large or contents > ALL_TIES_UP_TO
+    depth = min(max(depth, _CLIMBED_DEPTH * is_partial), contents)
+
+    def find() -> Found:
+        if is_large:
+            index = warm.shelf.once(("index", distinct.key), lambda: Index.of(warm, distinct.first), travels=False)
+            if approximate := search_approximately(index, cold.take(first), depth):
+                return Found(approximate[0], hashes, depth, approximate[1])
+        return Found(search_exactly(warm, distinct.first, cold.take(first), depth), hashes, depth)
+
+    def serves(found: Found) -> bool:
+        if is_partial:
+            return found.depth == depth and np.array_equal(found.cold, hashes)
+        return found.depth >= depth and bool(np.isin(hashes, found.cold).all())
+
+    found = cold.shelf.once(("search", distinct.key, is_large), find, serves=serves)
+    return Search(found, np.searchsorted(found.cold, cold.hashes), distinct.members)
+
+
+def least_recall(cold: Content) -> float | None:
+    """Of the approximate searches that were used for these items, if any was."""
+    searches = (one for one in cold.shelf.used.values() if isinstance(one, Found))
+    return min((one.recall for one in searches if one.recall is not None), default=None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,14 +168,47 @@ class Finder:
     k: int
     depth: int
     shared: SharedWork = shared_work()
+    exact_up_to: int | None = None
 
     def __call__(self, cold: Content) -> Neighbours:
-        return self.shared.once(search, self.warm, cold, self.depth).nearest(self.k)
+        return self.shared.once(search, self.warm, cold, self.depth, self.exact_up_to).nearest(self.k)
+
+
+def depth_for(k: int | None, shared: SharedWork) -> int:
+    """How deep to search for this k, so that the grid's others need no search of their own."""
+    deepest = max((value or 0 for value in shared.grid.get("k", ())), default=0)
+    return max(k or 0, min(deepest, _CLIMBED_DEPTH) if shared.quick else deepest)
 
 
 def finder(train: Training, k: int) -> Finder:
-    depth = max(value or 0 for value in (k, *train.shared.grid.get("k", ())))
-    return Finder(train.warm.content, k, depth, train.shared)
+    return Finder(train.warm.content, k, depth_for(k, train.shared), train.shared, train.exact_up_to)
+
+
+@dataclass(frozen=True)
+class Neighbourhood(Piece):
+    """The search for the test items, or for the validation items."""
+
+    depth: int
+    of_validation: bool = False
+
+    @property
+    def kind(self) -> Hashable:
+        return Neighbourhood, self.of_validation
+
+    @property
+    def extent(self) -> int:
+        return self.depth
+
+    def lay(self, train: Training, tested: Sequence[Content], rng: Generator) -> None:
+        warm = (train if self.of_validation else train.final or train).warm.content
+        for cold in [train.validation.content] if self.of_validation else tested:
+            search(warm, cold, self.depth, train.exact_up_to)
+
+
+def neighbourhoods(k: int | None, shared: SharedWork, *, stacked: bool = False) -> list[Piece]:
+    """The searches of a method with this k. One that is tuned or `stacked` also scores the validation items."""
+    depth, sides = depth_for(k, shared), (False, True) if stacked or shared.grid else (False,)
+    return [Neighbourhood(depth, of_validation) for of_validation in sides if depth]
 
 
 def by_similarity(similarity: np.ndarray) -> np.ndarray:

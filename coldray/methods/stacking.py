@@ -9,12 +9,13 @@ from scipy import sparse
 
 from coldray.core.compiling import njit
 from coldray.core.parameters import Count, Positive
+from coldray.core.piece import Piece
 from coldray.core.scores import Scores, row_blocks
-from coldray.core.training import Grid, Method, Size, Training, Transfer
-from coldray.methods.baselines import GroupedMostPopular, GroupedMostPopularPersonal
+from coldray.core.training import Grid, Method, SharedWork, Size, Training, Transfer
+from coldray.methods.baselines import GroupedMostPopular, GroupedMostPopularPersonal, GroupProfiles
 from coldray.methods.neighbours import Average, KnnScoreAvg
-from coldray.methods.regression import Linmap, ridge_memory
-from coldray.methods.search import Neighbours, by_similarity, equally, finder
+from coldray.methods.regression import ALPHA_GRID, Linmap, ridge_memory
+from coldray.methods.search import Neighbours, by_similarity, equally, finder, neighbourhoods
 from coldray.methods.stacker import Signals, stack
 from coldray.methods.steps import Each, chain
 
@@ -39,16 +40,22 @@ class Stacking:
     def fit(self, train: Training, rng: Generator) -> Transfer:
         return _with_grouped_scores(KnnScoreAvg(self.k), train, rng)
 
+    def groundwork(self, shared: SharedWork, size: Size) -> list[Piece]:
+        return [GroupProfiles(), *neighbourhoods(self.k, shared, stacked=True)]
+
 
 @dataclass(frozen=True)
 class StackingPlus:
     """Logistic regression on the two grouped scores and `linmap`."""
 
     alpha: Positive = 10.0
-    grid: ClassVar[Grid] = {"alpha": (0.3, 1.0, 3.0, 10.0, 30.0, 100.0)}
+    grid: ClassVar[Grid] = ALPHA_GRID
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         return _with_grouped_scores(Linmap(self.alpha), train, rng)
+
+    def groundwork(self, shared: SharedWork, size: Size) -> list[Piece]:
+        return [GroupProfiles(), *Linmap(self.alpha).groundwork(shared, size)]
 
     def memory(self, size: Size) -> int:
         return ridge_memory(size)
@@ -68,6 +75,9 @@ class LogregCalib:
             return chain(finder(train, self.k), Each((*means, maximum)))
 
         return stack(train, fit_members, rng)
+
+    def groundwork(self, shared: SharedWork, size: Size) -> list[Piece]:
+        return neighbourhoods(self.k, shared, stacked=True)
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,14 +3,16 @@
 import copy
 import itertools
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.random import Generator
 
-from coldray.core.arguments import with_params
+from coldray.core.arguments import draft_of, with_params
 from coldray.core.fitting import Fitted, fit_finally, fit_on
-from coldray.core.training import Grid, Method, Training, Transfer, Validation
+from coldray.core.training import Grid, Method, SharedWork, Training, Transfer, Validation
+from coldray.methods.climbing import Point, climb
 from coldray.metrics.objective import validation_value
 
 
@@ -21,51 +23,74 @@ class Tuned:
     Each point is offered half of those items to learn from. A method that takes them is judged on the other half,
     and its best point is then fitted on all. Any other method is judged on all of them. Where the training has a
     `final`, the best point is refitted on that.
+
+    A `quick` search climbs the grid, and compares points by the method's draft, if it has one.
     """
 
     method: Method
     grid: Grid
     metric: str
+    quick: bool = False
 
     refits: ClassVar[bool] = True
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         if (validation := train.validation_if_any) is None:
             return self._finish({}, train, rng)
-        earlier = replace(train, final=None).afresh(self.grid)
+        earlier = replace(train, final=None).afresh(self.grid, quick=self.quick)
         offered, unseen = _halves(validation) or (validation, None)
         best = self._best(earlier.with_validation(offered), validation, unseen or validation, rng)
         if earlier.asked_for_validation:
             # With too few labels to keep any unseen, no point can be judged fairly, and the defaults stand.
             best = self._finish(best.params if unseen else {}, replace(earlier, final=train.final), rng)
-        elif train.final:
-            best = replace(self._fit(best.params, train.final, rng), before=best)
+        else:
+            if self.quick and self._compared != self.method:
+                earlier.shared.done.clear()
+                best = self._fit(self.method, best.params, earlier, rng)
+            if train.final:
+                final = replace(train.final, shared=SharedWork(quick=self.quick))
+                best = replace(self._fit(self.method, best.params, final, rng), before=best)
         earlier.shared.done.clear()
         return best
 
     def _finish(self, params: dict[str, Any], train: Training, rng: Generator) -> Fitted:
         if train.final is None:
-            return self._fit(params, train, rng)
+            return self._fit(self.method, params, train, rng)
         fitted = fit_finally(with_params(self.method, params), lambda: replace(train, final=None), train.final, rng)
         return replace(fitted, params=params)
 
     def _best(self, train: Training, validation: Validation, unseen: Validation, rng: Generator) -> Fitted:
         judged_on: set[Validation] = set()
+        best: tuple[float, Fitted] | None = None
 
-        def attempt(params: dict[str, Any]) -> tuple[float, Fitted]:
-            fitted = self._fit(params, train, rng)
+        @cache
+        def value(point: Point) -> float:
+            nonlocal best
+            params = {name: values[place] for (name, values), place in zip(self.grid.items(), point, strict=True)}
+            fitted = self._fit(self._compared, params, train, rng)
             items = unseen if train.asked_for_validation else validation
             judged_on.add(items)
-            return np.nan_to_num(validation_value(fitted(items.content), items, self.metric)), fitted
+            found = np.nan_to_num(validation_value(fitted(items.content), items, self.metric))
+            best = (found, fitted) if best is None or found > best[0] else best
+            return found
 
-        points = (dict(zip(self.grid, point, strict=True)) for point in itertools.product(*self.grid.values()))
-        best = max(map(attempt, points), key=lambda result: result[0])[1]
+        axes = list(self.grid.values())
+        if self.quick:
+            value(climb(axes, value))
+        else:
+            for point in itertools.product(*(range(len(values)) for values in axes)):
+                value(point)
+        assert best
         asked_midway = train.asked_for_validation and judged_on != {unseen}
-        return self._best(train, validation, unseen, rng) if asked_midway else best
+        return self._best(train, validation, unseen, rng) if asked_midway else best[1]
 
-    def _fit(self, params: dict[str, Any], train: Training, rng: Generator) -> Fitted:
+    @property
+    def _compared(self) -> Method:
+        return draft_of(self.method) if self.quick else self.method
+
+    def _fit(self, method: Method, params: dict[str, Any], train: Training, rng: Generator) -> Fitted:
         # Every point gets the same random numbers, so that they differ by their parameters alone.
-        return replace(fit_on(with_params(self.method, params), train, copy.deepcopy(rng)), params=params)
+        return replace(fit_on(with_params(method, params), train, copy.deepcopy(rng)), params=params)
 
 
 def _halves(validation: Validation) -> tuple[Validation, Validation] | None:

@@ -10,8 +10,14 @@ from coldray.study.settings import Study
 KEEPS_DEFAULTS = (
     "Release 0.1.0 began this folder, so it keeps that release's draw, donors, methods, grids and features."
 )
-# The default grids of release 0.1.0 that have changed since.
+# The default grids of release 0.1.0, which searched them whole.
 _FIRST_GRIDS: dict[str, dict[str, list[Any]]] = {
+    **{
+        name: {"k": [5, 10, 20, 40, 80, 160]}
+        for name in ("knn_score_avg", "embedding_avg", "debiased_knn", "scale_shift")
+    },
+    **{name: {"alpha": [0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0]} for name in ("linmap", "linmap_emb")},
+    "kernel_ridge": {"power": [1, 2, 3], "alpha": [1.0, 3.0, 10.0]},
     "attention_knn": {"k": [10, 20, 40, 80, 160], "temperature": [0.05, 0.1, 0.3]},
     "attention_emb": {"k": [10, 20, 40, 80, 160], "temperature": [0.05, 0.1, 0.3]},
     "content_knn": {"k": [10, 40, 160, 640, None]},

@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from coldray.components.component import Component
 from coldray.components.entries import Entry, LeftOut, short_name
 from coldray.core.needs import Needs
 from coldray.errors import InputError
+from coldray.methods.groundwork import Wish, worth_sharing
 from coldray.scenarios.scenario import Label
 from coldray.scenarios.trial import WARM
 from coldray.study.ablating import evaluate_without, weigh_without
@@ -19,6 +20,7 @@ from coldray.study.plan import Plan
 from coldray.study.work import (
     Failure,
     Order,
+    Preparation,
     Shipment,
     evaluate_cell,
     join_donor,
@@ -78,12 +80,21 @@ def trial_calls(plan: Plan, done: Container[CellKey]) -> Iterator[list[Call]]:
             yield caller.calls_of(seed, fold, cells)
 
 
+def _wishes(plan: Plan, donor: Component | None) -> tuple[Wish, ...]:
+    """The work that entries share of this donor's scores or, without one, of the trial."""
+    entries = [entry for entry in plan.entries if not entry.without and donor in (None, entry.donor)]
+    return worth_sharing(
+        [wish for wish in entry.method.wishes(plan.size) if wish.piece.needs_donor == bool(donor)] for entry in entries
+    )
+
+
 class _Caller:
     def __init__(self, plan: Plan) -> None:
         self._plan, self._shipped, self._view = plan, cache(Component.shipped), lru_cache(1)(plan.view)
         self._of_trial = trial_needs(plan)
         self._of_cell = {entry: cell_needs(plan, entry) for entry in plan.entries}
         self._of_donor = {donor: (donor_needs(plan, donor), join_needs(plan, donor)) for donor in plan.donors}
+        self._wishes = {donor: _wishes(plan, donor) for donor in (None, *plan.donors)}
         # The calls of this split and of the last, by what they make.
         self._made: dict[tuple, Call] = {}
         self._made_before: dict[tuple, Call] = {}
@@ -91,7 +102,8 @@ class _Caller:
 
     def calls_of(self, seed: int, fold: int, cells: list[tuple[Entry, CellKey]]) -> list[Call]:
         weigh = any(entry.method.weighed and not entry.without for entry, _ in cells)
-        trial = Call(prepare_trial, (Output(SCENARIO), seed, fold, weigh), self._of_trial, returns=2)
+        how = Preparation(weigh, self._plan.study.exact_search_up_to, self._wishes[None])
+        trial = Call(prepare_trial, (Output(SCENARIO), seed, fold, how), self._of_trial, returns=2)
         self._made_before, self._made, self._new = self._made, {}, [trial]
         for entry, key in cells:
             donors = [Output(self._donor(trial, donor, key)) for donor in entry.donors]
@@ -145,7 +157,8 @@ class _Caller:
                 trial if is_trials_own else self._once(("snapshot", label), snapshot),
                 self._of_donor[donor][0],
             )
-            arguments = Output(known), self._ship(donor, needs, key.seed, label), key.seed, label, key.repeat
+            shipment = replace(self._ship(donor, needs, key.seed, label), wishes=self._wishes[donor] * is_trials_own)
+            arguments = Output(known), shipment, key.seed, label, key.repeat
             name = f"the donor {donor.label} (seed {key.seed}, fold {label})"
             if donor.judged and self._plan.scenario.tunes_donors_once and not is_trials_own:
                 return Call(

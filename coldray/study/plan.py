@@ -12,6 +12,7 @@ from scipy import sparse
 
 from coldray.components.component import Component
 from coldray.components.entries import Entry
+from coldray.core.extras import require_extra
 from coldray.core.seeding import arrays_of, digest
 from coldray.core.training import Size
 from coldray.data.duplicates import near_duplicate_share
@@ -126,7 +127,15 @@ class Plan:
     def fingerprint_of(self, entry: Entry) -> str:
         """Its code and settings, and the times if it reads them, which the data's own fingerprint may not cover."""
         timed = any(one.needs_time or (one.timed and one.grid) for one in entry.components)
-        return entry.fingerprint + (self._times if timed else "")
+        searched = digest(self.study.exact_search_up_to) if entry in self.approximate else ""
+        return entry.fingerprint + (self._times if timed else "") + searched
+
+    @cached_property
+    def approximate(self) -> list[Entry]:
+        """The entries whose search for neighbours may be approximate."""
+        if len(self.dataset.item_ids) <= self.study.exact_search_up_to:
+            return []
+        return [entry for entry in self.entries if entry.method.searches(self.size)]
 
     @cached_property
     def _times(self) -> str:
@@ -157,7 +166,10 @@ def make_plan(study: Study, tell: Tell = silent) -> Plan:
     if dataset.events.time is not None and scenario.defaults(timed=True) != scenario.defaults(timed=False):
         entries, baseline = list_entries(study := _with_defaults(asked, timed=True))
     ablated = ablated_entries(entries, dataset) if study.ablate else []
-    return _plan_on(dataset, study, entries + ablated, baseline)
+    plan = _plan_on(dataset, study, entries + ablated, baseline)
+    if plan.approximate and plan.size.warm > study.exact_search_up_to:
+        require_extra("index", f"Searching {plan.size.warm:,} warm items, which is above `exact_search_up_to`,")
+    return plan
 
 
 def _with_defaults(study: Study, *, timed: bool) -> Study:

@@ -45,6 +45,7 @@ class Study(Settings):
     ks: Annotated[list[AtLeastOne], BeforeValidator(as_list), Field(min_length=1)] = [1, 5, 10]
     target: Literal["population", "macro"] | dict[str, NonNegative] = "population"
     max_users: AtLeastOne | None = None
+    exact_search_up_to: Annotated[int, Field(ge=0)] = 200_000
     calibration: Annotated[list[Literal["platt", "isotonic"]], BeforeValidator(as_list)] = []
     auc_pooled: bool = False
     cell_timeout: Annotated[float, Field(gt=0, le=10**8, strict=True)] | None = None

@@ -16,12 +16,15 @@ from coldray.core.measures import Measures
 from coldray.core.scores import Scores, for_users
 from coldray.core.seeding import stream
 from coldray.core.sharing import frozen
+from coldray.core.shelf import Shelf
 from coldray.core.threads import one_thread, threads
 from coldray.core.training import Known, Warm
 from coldray.core.words import visible
 from coldray.errors import Unsupported
 from coldray.methods.donor_tuning import Choice, TunedDonor
 from coldray.methods.feature_weights import Weighed, shares_heading, with_feature_weights
+from coldray.methods.groundwork import Wish, lay_groundwork
+from coldray.methods.search import RECALL, least_recall
 from coldray.scenarios.scenario import Label, Scenario
 from coldray.scenarios.trial import FINAL, WARM, Attempt, Task, Trial
 from coldray.study.cell import Cell, CellKey, Status
@@ -44,7 +47,7 @@ class Trained:
     """A donor's scores of some warm items, with a row for each of the dataset's `users`.
 
     Joined to a trial, it also has the scores of the `final` items, and what each task has `prepared` from it.
-    `choice` is what tuning found, where the donor was judged.
+    `choice` is what tuning found, where the donor was judged. `shelf` has what methods share of `warm`.
     """
 
     warm: Scores
@@ -53,6 +56,7 @@ class Trained:
     final: Scores | None = None
     prepared: dict[str, Any] = field(default_factory=dict)
     choice: Choice | None = None
+    shelf: Shelf = field(default_factory=Shelf)
 
     def scores(self, known: Known, warm: Warm) -> Scores:
         return self.final if self.final and warm is known.final else self.warm
@@ -60,11 +64,15 @@ class Trained:
 
 @dataclass(frozen=True, eq=False)
 class Shipment:
-    """A pickled donor or method, and the threads that it may use. One that is `outside` holds a file's numbers."""
+    """A pickled donor or method, and the threads that it may use. One that is `outside` holds a file's numbers.
+
+    A donor has the `wishes` of the methods that draw on it.
+    """
 
     pickled: bytes
     cpus: int = 1
     outside: bool = False
+    wishes: tuple[Wish, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,16 +85,27 @@ class Order:
     calibration: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Preparation:
+    """Whether a trial learns feature weights, how it searches neighbours, and the work that its methods share."""
+
+    weigh: bool = False
+    exact_up_to: int | None = None
+    wishes: tuple[Wish, ...] = ()
+
+
 def prepare_trial(
-    scenario: Scenario, seed: int, fold: int, weigh: bool = False
+    scenario: Scenario, seed: int, fold: int, how: Preparation
 ) -> tuple[Known | Failure, tuple[Task, ...] | Failure]:
     """One trial, which all its donors and methods share. Its two sides are apart, so that donors get only one."""
 
     def make() -> Trial:
         trial = scenario.trial(seed, fold)
-        return (
-            replace(trial, known=with_feature_weights(trial.known, stream("features", seed, fold))) if weigh else trial
-        )
+        known = replace(trial.known, exact_up_to=how.exact_up_to)
+        known = with_feature_weights(known, stream("features", seed, fold)) if how.weigh else known
+        tested = list(dict.fromkeys(task.query.content for task in trial.tasks))
+        lay_groundwork(how.wishes, known, None, tested, stream("method", seed, fold, 0))
+        return replace(trial, known=known)
 
     trial = _prepared(make)
     return (trial, trial) if isinstance(trial, Failure) else (trial.known, trial.tasks)
@@ -122,7 +141,10 @@ def train_donor(
                 choice = choice or instance.choose(known.warm, rng)
                 instance = instance.at(choice)
             scores = fit_donor(instance, known.warm, rng)
-        return Trained(scores, known.users, perf_counter() - start, choice=choice)
+        seconds = perf_counter() - start
+        with one_thread():
+            lay_groundwork(donor.wishes, known, scores, (), rng)
+        return Trained(scores, known.users, seconds, choice=choice, shelf=known.warm.content.shelf.additions())
     except _FAULTS as error:
         return Failure(f"the donor failed: {describe(error)}")
 
@@ -142,7 +164,9 @@ def join_donor(
     except _FAULTS as error:
         return Failure(f"the donor failed: {describe(error)}")
     last = trained.get(FINAL, trained[WARM])
-    return Trained(scores[WARM], known.users, last.seconds, scores.get(FINAL), prepared, last.choice)
+    return Trained(
+        scores[WARM], known.users, last.seconds, scores.get(FINAL), prepared, last.choice, trained[WARM].shelf
+    )
 
 
 def _rows(wanted: np.ndarray, present: np.ndarray) -> np.ndarray:
@@ -177,9 +201,14 @@ def _evaluate(known: Known, tasks: tuple[Task, ...], order: Order, method: Any, 
     key, own = order.key, donors.get(order.key.donor)
     if not (measurable := [task for task in tasks if task.has_labels]):
         raise Unsupported("no user of this split has both warm history and a test interaction")
+    if own:
+        known.warm.content.shelf.take_in(own.shelf)
     start, rng = perf_counter(), stream("method", key.seed, key.fold, key.repeat)
     fitted = fit_method(method, known, partial(own.scores, known) if own else None, rng)
     fitted_at = perf_counter()
+    # A method is charged for the shared work that it uses, as it would have to do that alone.
+    learnt_from = {part.content.shelf for part in (known.warm, known.validation, known.final) if part}
+    start -= sum(shelf.borrowed_seconds for shelf in learnt_from)
 
     # Tasks that share their candidates share one transfer. Scores from a file cover no validation item.
     transfer, rehearse = cache(fitted), None
@@ -195,7 +224,9 @@ def _evaluate(known: Known, tasks: tuple[Task, ...], order: Order, method: Any, 
         measures |= task.measure(attempt(task))
     for label, donor in donors.items():
         measures |= donor.choice.measures(label) if donor.choice else {}
-    scored_at = perf_counter()
+    scored_at = perf_counter() + tasks[0].query.content.shelf.borrowed_seconds
+    if (recall := least_recall(tasks[0].query.content)) is not None:
+        measures[RECALL] = np.array([recall])
     if isinstance(method, Weighed) and known.feature_weights:
         measures[shares_heading([block.name for block in known.warm.content.blocks])] = known.feature_weights.shares
 

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-import coldray
 from coldray.core.content import Block, Content
 from coldray.core.fitting import fit_method
 from coldray.core.seeding import stream
@@ -20,7 +19,7 @@ from coldray.neural.backend import running
 from coldray.neural.inputs import Condenser
 from coldray.neural.loop import Objective, Problem, Trainable
 from coldray.neural.sampling import Sampler
-from tests.support import NEURAL, plan_of, quick, small, split_of
+from tests.support import NEURAL, plan_of, planted_genres, quick, small, split_of
 
 torch = pytest.importorskip("torch", reason='needs the extra neural: pip install ".[neural]"')
 NAMES = [name for name in NEURAL if name in METHODS]
@@ -40,13 +39,14 @@ def scores_of(method, train, cold, seed=0):
 
 
 def test_every_neural_method_and_the_donor_find_planted_structure():
-    tables = coldray.synthetic(500, 300, 14_000, signal=1, world=1, tail=0.5)
-    budget = {"steps": 100, "batch": 256, "learning_rate": 0.01}
+    budget = {"steps": 60, "batch": 128, "learning_rate": 0.02}
     methods = [{"name": name, "params": NEURAL[name] | budget} for name in NAMES]
-    donors = [{"name": "lightgcn", "params": {"factors": 8, "steps": 80, "batch": 2_048}}]
-    results = quick(tables, methods=[*methods, "linmap"], donors=donors, split={"kind": "holdout"})
-    auc = results.summary("auc").set_index("method")["mean"]
-    assert [name for name in [*NAMES, "linmap"] if not auc[name] > 0.6] == []
+    donors = [
+        {"name": "lightgcn", "params": {"factors": 8, "steps": 60, "epochs": 0, "batch": 512, "learning_rate": 0.05}}
+    ]
+    results = quick(planted_genres(), methods=[*methods, "linmap"], donors=donors, split={"kind": "holdout"})
+    auc = results.summary("auc").set_index("method")["mean"][[*NAMES, "linmap"]]
+    assert auc.min() > 0.8, auc.to_dict()
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -10,8 +10,14 @@ import coldray
 
 RECORDED = Path(__file__).with_name("0.1.0")
 TABLES = RECORDED / "interactions.csv", RECORDED / "items.csv"
-# The release's default grids that are wider today.
+# The release's default grids. Today only a grid that a study gives is searched whole.
 GRIDS = {
+    **{
+        name: {"k": [5, 10, 20, 40, 80, 160]}
+        for name in ("knn_score_avg", "embedding_avg", "debiased_knn", "scale_shift")
+    },
+    **{name: {"alpha": [0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0]} for name in ("linmap", "linmap_emb")},
+    "kernel_ridge": {"power": [1, 2, 3], "alpha": [1.0, 3.0, 10.0]},
     "attention_knn": {"k": [10, 20, 40, 80, 160], "temperature": [0.05, 0.1, 0.3]},
     "attention_emb": {"k": [10, 20, 40, 80, 160], "temperature": [0.05, 0.1, 0.3]},
     "content_knn": {"k": [10, 40, 160, 640, None]},

@@ -1,8 +1,7 @@
 import pytest
 
-import coldray
 from tests.report.hostile import CATEGORIES, LABELS, Broken, Tainted
-from tests.support import SMALL_ALS, quick
+from tests.support import SMALL_ALS, planted_genres, quick
 
 
 @pytest.fixture(scope="session")
@@ -26,4 +25,4 @@ def hostile(tables, tmp_path_factory):
 @pytest.fixture(scope="session")
 def decided():
     """Results in which one method is clearly above the baseline, and another clearly below."""
-    return quick(coldray.synthetic(500, 400, 14_000, signal=1, world=1, tail=0.5), methods=["random", "linmap"])
+    return quick(planted_genres(), category="aisle", methods=["random", "linmap"])

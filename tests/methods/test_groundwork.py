@@ -1,0 +1,112 @@
+"""Work that methods share, and grids that are climbed."""
+
+from collections import Counter
+from dataclasses import dataclass
+from importlib import import_module
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from coldray.core.fitting import fit_method
+from coldray.core.seeding import stream
+from coldray.core.sharing import frozen
+from coldray.donors import DONORS
+from coldray.methods import METHODS
+from coldray.methods.search import Found
+from coldray.methods.tuning import Tuned
+from coldray.study.calls import SCENARIO, trial_calls
+from tests.support import SMALL_ALS, plan_of, quick, split_of
+
+SHARED = {
+    "search": "search_exactly",
+    "ridge": "_by_iteration",
+    "baselines": "profiles",
+    "ensemble": "learn_kernel",
+}
+STUDY = {
+    "methods": ["knn_score_avg", "attention_knn", "linmap", "stacking_plus", "ensemble"],
+    "donors": [SMALL_ALS, SMALL_ALS | {"label": "other", "params": {"factors": 4, "iterations": 2}}],
+    "split": {"kind": "holdout"},
+    "tune": True,
+    "tune_donors": False,
+}
+
+
+@pytest.fixture(scope="module")
+def wordy(tables):
+    words = np.random.default_rng(0).integers(900, size=(len(tables[1]), 6))
+    return tables[0], tables[1][["item_id", "genres"]].assign(text=[" ".join(f"w{n}" for n in row) for row in words])
+
+
+def counting(monkeypatch):
+    calls = Counter()
+    for name, function in SHARED.items():
+        module = import_module(f"coldray.methods.{name}")
+        real = getattr(module, function)
+        monkeypatch.setattr(module, function, lambda *given, name=name, real=real: calls.update([name]) or real(*given))
+    return calls
+
+
+def test_shared_work_is_done_once_and_changes_no_number(wordy, monkeypatch):
+    study = STUDY | {"features": {"genres": "tags", "text": "text"}, "weigh_features": False}
+    calls = counting(monkeypatch)
+    shared = quick(wordy, **study).per_split()
+    # One search for each of the validation and the test items. Each donor's regressions may take two ranges of alpha.
+    assert calls["search"] == 2 and calls["baselines"] == 1 and calls["ensemble"] == 1 and 2 <= calls["ridge"] <= 6
+    together = calls.copy()
+    calls.clear()
+    monkeypatch.setattr("coldray.study.calls.worth_sharing", lambda wishes: ())
+    pd.testing.assert_frame_equal(quick(wordy, **study).per_split(), shared, check_exact=True)
+    assert all(calls[name] > together[name] for name in SHARED)
+
+
+def test_no_shelf_that_a_fit_can_reach_holds_a_search_for_test_items(wordy):
+    plan = plan_of(wordy, **STUDY | {"methods": ["knn_score_avg", "attention_knn"], "weigh_features": False})
+    prepare = next(trial_calls(plan, set()))[0]
+    known, tasks = (frozen(one)() for one in prepare.function(*prepare.bound({SCENARIO: [plan.scenario]})))
+
+    def searched(content):
+        return [set(kept.value.cold) for kept in content.shelf._arrived.values() if isinstance(kept.value, Found)]
+
+    assert searched(known.warm.content) == []
+    assert searched(known.validation.content) == [set(known.validation.content.hashes)]
+    assert searched(tasks[0].query.content) == [set(tasks[0].query.content.hashes)]
+
+
+def test_a_climb_finds_a_planted_point_by_drafts_and_fits_only_that_in_full(tables):
+    known, fits = split_of(plan_of(tables))[0], []
+    labels = known.validation.labels.toarray()
+    noise = np.random.default_rng(0).normal(size=labels.shape)
+
+    @dataclass(frozen=True)
+    class Planted:
+        place: int = 0
+        rough: bool = False
+
+        def draft(self):
+            return Planted(self.place, rough=True)
+
+        def fit(self, train, rng):
+            fits.append((self.place, self.rough))
+            return lambda cold: labels + noise * (0.5 + abs(self.place - 8))
+
+    fitted = fit_method(Tuned(Planted(), {"place": range(11)}, "auc", quick=True), known, None, stream(0))
+    assert fitted.params == {"place": 8}
+    assert [place for place, rough in fits if not rough] == [8] and min(place for place, _ in fits) >= 4
+
+
+def test_a_default_grid_is_climbed_and_one_that_is_written_out_is_searched_whole(tables):
+    written = {"name": "linmap", "label": "written", "grid": {"alpha": list(METHODS["linmap"].grid["alpha"])}}
+    methods = {entry.method.label: entry.method for entry in plan_of(tables, methods=["linmap", written]).entries}
+    assert methods["linmap"].quick and not methods["written"].quick
+    assert methods["linmap"].fingerprint != methods["written"].fingerprint
+
+
+def test_a_climbed_regression_is_close_to_the_exact_one(wordy):
+    known, task = split_of(plan_of(wordy, features={"genres": "tags", "text": "text"}))
+    donor, linmap = DONORS["als"](factors=8).fit(known.warm, stream(0)), METHODS["linmap"]
+    climbed = fit_method(Tuned(linmap(), linmap.grid, "auc", quick=True), known, lambda _: donor, stream(0))
+    exact = fit_method(linmap(**climbed.params), known, lambda _: donor, stream(0))
+    found, expected = (one(task.query.content).block(slice(None)) for one in (climbed, exact))
+    assert np.linalg.norm(found - expected) < 2e-3 * np.linalg.norm(expected)
