@@ -1,14 +1,19 @@
 """Functions of release 0.1.0 whose successors take other arguments. Only `_moved` refers to them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
+import pyarrow as pa
 from scipy import sparse
 
 from coldray.core.content import Content
 from coldray.core.scores import Scores
 from coldray.core.training import Training
 from coldray.data.dataset import Dataset
+from coldray.ingest.formats import delimited, layout
+from coldray.ingest.locations import LocatedFile, locate
+from coldray.ingest.settings import TableFile
 from coldray.methods.search import Neighbours, finder
 from coldray.metrics.names import find_objective, study_metrics
 from coldray.metrics.ranking import Ranked, Truth, rank_candidates
@@ -50,3 +55,24 @@ def whole_view(dataset: Dataset) -> tuple[SplitView, sparse.csr_array]:
 
 def neighbours(train: Training, cold: Content, k: int) -> Neighbours:
     return finder(train, k)(cold)
+
+
+@dataclass(frozen=True, eq=False)
+class _Stream(LocatedFile):
+    opener: Any = None
+
+    def open(self) -> Any:
+        return self.opener()
+
+
+def split_rows(lines: Iterable[str], separator: str) -> Iterator[layout.Row]:
+    return layout.split_rows(lines, layout.Marks(separator))
+
+
+def find_layout(lines: list[str], file: TableFile, what: str) -> layout.Layout:
+    return layout.find_layout(lines, LocatedFile(file, what, *locate(file.path)))
+
+
+def read_delimited(open_bytes: Callable[[], Any], file: TableFile, what: str) -> tuple[pa.Table, layout.Layout]:
+    source = _Stream(file, what, *locate(file.path), opener=open_bytes)
+    return pa.table(dict(delimited.read(source).data)), layout.find_layout(delimited.first_lines(source), source)

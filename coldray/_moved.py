@@ -55,6 +55,10 @@ MOVED: dict[str, Sequence[str]] = {
 }
 RENAMED = {
     "analysis.intervals:Design": "_adapters:design",
+    "data.delimited:read_delimited": "_adapters:read_delimited",
+    "data.layout:find_layout": "_adapters:find_layout",
+    "data.layout:split_rows": "_adapters:split_rows",
+    "data.values:from_series": "ingest.values:from_cells",
     "data.encoders:Column": "data.encoders:RawBlock",
     "metrics.ranking:Ranking": "metrics.ranking:Ranked",
     "report.tables:Table": "report.tables:Sheet",

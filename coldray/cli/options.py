@@ -83,7 +83,7 @@ def as_settings(options: dict[str, Any]) -> dict[str, Any]:
 
 def as_study(inputs: tuple[str, ...]) -> Any:
     if len(inputs) not in (1, 2) or (
-        len(inputs) == 1 and inputs[0].lower().endswith((".csv", ".gz", ".parquet", ".dat"))
+        len(inputs) == 1 and inputs[0].lower().endswith((".csv", ".tsv", ".gz", ".parquet", ".dat", ".jsonl", ".inter"))
     ):
         raise InputError("Give one study file, or two tables: the interactions, then the items.")
     return inputs[0] if len(inputs) == 1 else {"data": {"interactions": inputs[0], "items": inputs[1]}}

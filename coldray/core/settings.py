@@ -52,7 +52,11 @@ def explain(error: ValidationError, within: str = "") -> str:
     """Pydantic's most specific complaint, with the key that it is about."""
     fault = max(error.errors(), key=lambda e: (e["type"] == "value_error", len(e["loc"])))
     # The names of a union's members appear in the location too, but are no keys.
-    keys = [str(key) for key in fault["loc"] if "[" not in str(key) and key not in ("TableFile", "int", "str")]
+    keys = [
+        str(key)
+        for key in fault["loc"]
+        if "[" not in str(key) and key not in ("TableFile", "Properties", "int", "str", "bool")
+    ]
     where = ".".join(filter(None, [within, *keys])) or "study"
     if fault["type"] == "missing":
         return f"{where} is required."

@@ -122,7 +122,7 @@ _ENCODERS: dict[str, Callable[[list], list]] = {
     "text": _tf_idf,
     "number": _splines,
     "date": _splines,
-    "vector": list,
+    "vector": lambda sets: [x.astype(np.float64, copy=False) for x in sets],
 }
 
 

@@ -8,10 +8,13 @@ from scipy import special
 
 from coldray.data.dataset import Dataset, Feature, is_present
 
-# Of the honest columns in MovieLens, MovieTweetings and Online Retail, the number of genres is highest: 0.22.
+# benchmarks/suspects.py counts the hits and false alarms of these thresholds.
 THRESHOLD = 0.3
 # Honest categories differ in popularity too, and there are many ways for them to do so.
 RATIO_THRESHOLD = 0.5
+# A mean rating hardly tracks popularity, so numbers are compared with each item's mean weight as well.
+MEAN_WEIGHT_THRESHOLD = 0.5
+_MOST_GENRES, _MOST_GENRES_OF_AN_ITEM = 100, 8
 # Chance gives a correlation of about 1 / sqrt(items), so a small catalogue needs a stronger one.
 _STANDARD_ERRORS = 3.5
 
@@ -22,7 +25,9 @@ def leak_suspects(dataset: Dataset, popularity: np.ndarray) -> list[str]:
     Items with no interaction are in no split, and do not count.
     """
     active = popularity > 0
-    warnings = []
+    events, warnings = dataset.events, []
+    counts = np.bincount(events.item, minlength=len(popularity))
+    mean_weight = np.bincount(events.item, events.weight, len(popularity)) / np.maximum(counts, 1)
     for feature in dataset.features:
         found = [(_correlation(measure[active], popularity[active]), what) for what, measure in _measures(feature)]
         correlation, what = max(found, key=lambda pair: abs(pair[0]))
@@ -30,9 +35,14 @@ def leak_suspects(dataset: Dataset, popularity: np.ndarray) -> list[str]:
         if not tracks and feature.kind == "category":
             ratio = _correlation_ratio(feature.values[active], popularity[active])
             tracks, what = f"correlation ratio {ratio:.2f}" if ratio >= RATIO_THRESHOLD else None, "value"
+        tracks = tracks and f"item popularity ({tracks})"
+        if not tracks and feature.kind == "number":
+            correlation = _correlation(feature.values[active], mean_weight[active])
+            if correlation >= MEAN_WEIGHT_THRESHOLD:
+                tracks, what = f"the items' mean weight (Spearman {correlation:.2f})", "value"
         if tracks:
             warnings.append(
-                f"The {what} of feature {feature.name!r} tracks item popularity ({tracks}): if it comes from "
+                f"The {what} of feature {feature.name!r} tracks {tracks}: if it comes from "
                 "interactions, a new item will not have it and the results are too good, so remove it from `features`."
             )
     return warnings
@@ -42,10 +52,17 @@ def _measures(feature: Feature) -> Iterator[tuple[str, np.ndarray]]:
     yield "presence", is_present(feature).astype(float)
     if feature.kind in ("number", "date"):
         yield "value", feature.values
-    elif feature.kind in ("tags", "text"):
+    elif feature.kind == "text" or (feature.kind == "tags" and not _are_genres(feature.values)):
         yield "length", np.fromiter(map(len, feature.values), dtype=float)
     elif feature.kind == "vector":
         yield "norm", np.linalg.norm(feature.values, axis=1)
+
+
+def _are_genres(tags: np.ndarray) -> bool:
+    """A few labels for nearly every item, from a short list. Users' own tags are many, and most items have none."""
+    lengths = np.fromiter(map(len, tags), dtype=int)
+    few_each = np.mean(lengths > 0) >= 0.8 and np.quantile(lengths, 0.99) <= _MOST_GENRES_OF_AN_ITEM
+    return bool(few_each) and len(set().union(*tags)) <= _MOST_GENRES
 
 
 def _correlation(measure: np.ndarray, popularity: np.ndarray) -> float:

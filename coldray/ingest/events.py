@@ -12,11 +12,16 @@ import pyarrow as pa
 
 from coldray.data.dataset import DAY, NO_TIME, Events
 from coldray.errors import InputError
+from coldray.ingest import advice
 from coldray.ingest.settings import DataSettings
 from coldray.ingest.tables import Ids, Table
 
 _ROWS_WORTH_THREADS = 100_000
 _LIKE_NO_USER = frozenset(("NA", "N/A", "NULL", "NaN", "None", "\\N", "nan", "null"))
+
+
+class NoJoin(InputError):
+    """Most items of the interactions are not in the items table."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +72,15 @@ def read_events(table: Table, settings: DataSettings, item_ids: np.ndarray, item
     events = Events(user_codes, item[kept], weight[kept], None if time is None else time[kept])
     first_seen = None if time is None else _first_seen(item, time, len(item_ids))
     warnings = _odd_ids(user_ids, listed.distinct, item_ids, table.name)
+    unrated = dropped.get("rows with an empty weight", 0) + dropped.get("rows with a weight of zero or less", 0)
+    # Zeros are meant to go where the study has a least weight, or a weight of 0 or 1.
+    if 100 * unrated >= table.rows and settings.min_weight is None and (np.nanmin(weight) != 0 or np.ptp(weight[kept])):
+        levels = advice.some((f"{level:g}".replace("nan", "empty") for level in np.unique(weight[~(weight > 0)])), 3)
+        warnings.append(
+            f"{table.name}: {unrated:,} rows ({unrated / table.rows:.0%}) are dropped, because their "
+            f"{settings.weight!r} is {levels}. That may mean seen but not rated. To keep them, and weigh every row "
+            f"alike, {advice.paste(weight=None)}"
+        )
     if time is not None and (zeros := np.count_nonzero(time == 0)) and time.max() > 3_650 * DAY:
         warnings.append(
             f"{table.name}: {zeros:,} rows are dated 1970-01-01, which makes their items old. "
@@ -110,7 +124,7 @@ def _join(listed: Ids, item_ids: np.ndarray, interactions: str, items: str) -> n
     positions = pd.Index(item_ids, dtype=object).get_indexer(pd.Index(listed.distinct, dtype=object))
     unknown = listed.distinct[positions < 0]
     if 2 * len(unknown) > len(listed.distinct):
-        raise InputError(
+        raise NoJoin(
             f"{len(unknown):,} of the {len(listed.distinct):,} items in {interactions} are not in {items}. "
             f"The first has ids such as {_sample(unknown)}, and the second {_sample(item_ids)}. Check that "
             "`item` and `items_id` name the right columns, and that both spell ids alike, leading zeros too."

@@ -1,9 +1,21 @@
 """A dataset, with the record of how it was read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from coldray.data.dataset import Dataset
 from coldray.ingest.settings import DataSettings, FeatureSettings
+
+
+@dataclass(frozen=True)
+class RowCount:
+    """A table's rows: how many came in, how many went for each reason, and so how many are used."""
+
+    read: int
+    gone: dict[str, int]
+
+    @property
+    def used(self) -> int:
+        return self.read - sum(self.gone.values())
 
 
 @dataclass(frozen=True)
@@ -14,6 +26,7 @@ class Reading:
     dropped: dict[str, int]
     guessed: dict[str, str]
     warnings: list[str]
+    rows: dict[str, RowCount] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)

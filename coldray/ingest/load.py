@@ -1,32 +1,31 @@
 """From a study's `data` section to a dataset."""
 
-import os
-from collections.abc import Collection
-from dataclasses import replace
-from pathlib import PurePosixPath
-
 import numpy as np
-import pandas as pd
 
-from coldray.data.dataset import DAY, NO_TIME, Catalogue, Feature, is_present
+from coldray.data.dataset import DAY, NO_TIME, Feature, is_present
 from coldray.errors import InputError
+from coldray.ingest import advice
+from coldray.ingest.arrays import arrays_beside, vectors_for
+from coldray.ingest.choosing import chosen_rows, unread_columns
 from coldray.ingest.embedding.texts import Tell, silent
-from coldray.ingest.events import read_events
+from coldray.ingest.events import Joined, NoJoin, read_events
+from coldray.ingest.features import read_dates
 from coldray.ingest.guessing import guess_features
-from coldray.ingest.ingested import Ingested, Reading
-from coldray.ingest.items import category_settings, complete_feature, one_row_per_item, read_catalogue, read_groups
-from coldray.ingest.names import SPELLINGS, is_row_number, words
-from coldray.ingest.reading import read_table
-from coldray.ingest.settings import DataSettings, FeatureSettings, GroupSettings, TableFile
+from coldray.ingest.ingested import Ingested, Reading, RowCount
+from coldray.ingest.items import ItemRows, category_settings, columns_of, complete_feature, read_catalogue, read_groups
+from coldray.ingest.long import collapsed
+from coldray.ingest.mistakes import as_lists, read_both
+from coldray.ingest.names import by_words
+from coldray.ingest.new_items import read_new_items
+from coldray.ingest.roles import Roles, choose_item_roles
+from coldray.ingest.settings import DataSettings, FeatureSettings, GroupSettings
 from coldray.ingest.tables import Table
 from coldray.limits import check_limit
 
-_ITEMS_ID = (*SPELLINGS["item"], *SPELLINGS["id"])
-_OUTCOMES = frozenset(
-    """label target outcome click clicked clicks liked purchased converted stars score feedback
-    event action behavior behaviour""".split()  # noqa: SIM905
-)
+__all__ = ["load_dataset", "read_new_items"]
+
 _TOTALS = frozenset(("Total", "TOTAL", "Totals", "Grand Total", "Sum"))
+_MERGED = "item rows that `long` merges"
 
 
 def load_dataset(
@@ -42,157 +41,147 @@ def load_dataset(
     Times are read where they are needed, or wanted and present. As text, `need_time` says what needs them.
     """
     need_time = "`duplicates: last`" if settings.duplicates == "last" else need_time
-    items = read_table(settings.items, "items")
-    interactions = read_table(settings.interactions, "interactions")
-    columns = _choose_columns(settings, interactions, items)
-    _check_columns(columns, settings, interactions, need_time)
-    timed = bool(columns["time"] and (need_time or want_time))
-    guessed = {key: name for key, name in columns.items() if name and key not in settings.model_fields_set}
-    if "category" in guessed and not any(items.text(guessed["category"])):
-        columns["category"] = None
-        del guessed["category"]
-    if columns["items_id"] == columns["item"]:
-        guessed.pop("items_id", None)
-    counts = {"interaction rows": interactions.rows, "item rows": items.rows}
-    warnings = interactions.notes + items.notes
+    log, listed, roles = read_both(settings)
+    _check_roles(roles, settings, log, need_time)
+    timed = bool(roles["time"] and (need_time or want_time))
+    interactions = chosen_rows(log, settings.where) if settings.where else log
 
-    id_column = str(columns["items_id"])
-    items, item_ids, dropped_items = one_row_per_item(items, id_column)
-    event_columns = [name for key in ("user", "weight", "quantity", "time") if (name := columns[key])]
-    features, unused, left_out = _choose_features(settings, items, id_column, event_columns)
-    if "features" not in settings.model_fields_set:
-        guessed["features"] = ", ".join(f"{name} ({feature.kind})" for name, feature in features.items())
-    if unused:
-        guessed["no features"] = ", ".join(unused)
-    if "weight" not in settings.model_fields_set:
-        warnings += _unread_outcomes(interactions, columns.values())
-    category = category_settings(items, columns["category"], features) if columns["category"] else None
-    catalogue = read_catalogue(items, item_ids, features, category, settings.time_format, settings.whole_words, tell)
-    warnings += left_out + _check_content(catalogue.features, items)
+    rows, gone = _item_rows(settings, listed, str(roles["items_id"]))
+    items = rows.unique
+    roles |= choose_item_roles(settings, items)
+    features, unused, left_out = _choose_features(settings, rows, roles)
+    if not {"category", "features"} & settings.model_fields_set and not roles["category"]:
+        labels = [name for name, feature in features.items() if feature.kind in ("tags", "category")]
+        roles["category"] = next(iter(by_words("category", labels)), None)
+    category = category_settings(items, roles["category"], features) if roles["category"] else None
+    used = columns_of(items, features) + columns_of(items, {"category": category} if category else {})
+    used += filter(None, [roles["released"] if timed else None, group and items.find([group.column])])
+    gone = rows.merge(used) | gone
+    catalogue = read_catalogue(items, rows.ids, features, category, settings.time_format, settings.whole_words, tell)
 
-    settings = DataSettings(**{**dict(settings), **columns, "features": features})
-    joined = read_events(interactions, settings, item_ids, items.name, timed)
-    appeared = joined.first_seen
-    if appeared is not None and settings.released:
-        released = items.times(settings.released, settings.time_format)
-        if len(early := item_ids[(released != NO_TIME) & (appeared != NO_TIME) & (appeared + DAY < released)]):
-            warnings.append(
-                f"{len(early):,} items, such as {early[0]!r}, have interactions over a day before their "
-                f"{settings.released!r}, which still decides whether they are new. If wrong, set `released: null`."
-            )
-        appeared = np.where(released == NO_TIME, appeared, released)
-
+    guessed = _guesses(settings, roles, features, unused)
+    unread = list(unread_columns(interactions, settings, roles))
+    settings = DataSettings(**{**dict(settings), **roles, "features": features})
+    try:
+        joined = read_events(interactions, settings, rows.ids, items.name, timed)
+    except NoJoin as error:
+        raise as_lists(settings, listed) or error from None
+    appeared, doubts = _appearances(joined, items, rows.ids, settings)
+    warnings = [*log.notes, *items.notes, *unread, *left_out, *_check_content(catalogue.features, items), *doubts]
     warnings += joined.warnings + [
         f"{items.name}: {name!r} is read as an item. If it is a row of totals, remove it."
-        for name in sorted(_TOTALS.intersection(item_ids))
+        for name in sorted(_TOTALS.intersection(rows.ids))
     ]
-    counts |= {"users": len(joined.user_ids), "items": len(item_ids), "events": len(joined.events.user)}
-    dropped = joined.dropped | {reason: count for reason, count in dropped_items.items() if count}
+
+    unchosen = {"malformed rows": log.skipped, "rows that `where` leaves out": log.rows - interactions.rows}
+    tables = {
+        "interactions": _counted(log, unchosen | joined.dropped),
+        "items": _counted(listed, {"malformed item rows": listed.skipped} | gone),
+    }
+    counts = {"interaction rows": tables["interactions"].read, "item rows": tables["items"].read}
+    counts |= {"users": len(joined.user_ids), "items": len(rows.ids), "events": len(joined.events.user)}
+    dropped = {reason: count for table in tables.values() for reason, count in table.gone.items() if reason != _MERGED}
     return Ingested(
         user_ids=joined.user_ids,
-        item_ids=item_ids,
+        item_ids=rows.ids,
         events=joined.events,
         features=catalogue.features,
         categories=catalogue.categories,
         appeared=appeared,
         duplicates=settings.duplicates,
-        groups=read_groups(items, item_ids, group.column, group.extract) if group else None,
+        groups=read_groups(items, rows.ids, group.column, group.extract) if group else None,
         settings=settings,
-        reading=Reading(counts, dropped, guessed, warnings),
+        reading=Reading(counts, dropped, guessed, list(dict.fromkeys(warnings)), tables),
         category_settings=category,
     )
 
 
-def read_new_items(
-    dataset: Ingested, source: str | os.PathLike[str] | TableFile | pd.DataFrame, tell: Tell = silent
-) -> Catalogue:
-    """Other items, with their content read just as that of `dataset` was."""
-    settings = dataset.settings
-    if not isinstance(source, TableFile | pd.DataFrame):
-        source = _file_like(os.fspath(source), settings.items)
-    table = read_table(source, "new items")
-    known = [name for name in (settings.items_id, settings.item) if name]
-    id_column = table.require([*known, *_ITEMS_ID])
-    table, ids, dropped = one_row_per_item(table, id_column)
-    if count := dropped["item rows with no id"]:
-        raise InputError(f"{table.name}: column {id_column!r} is empty in {count:,} row(s). Give each an id.")
-    if dataset.category_settings:
-        table.named(str(dataset.category_settings.column), "category")
-    new = read_catalogue(
-        table, ids, settings.features or {}, dataset.category_settings, settings.time_format, tell=tell
-    )
-    pairs = zip(new.features, dataset.features, strict=True)
-    return replace(new, features=tuple(_as_wide_as(known, feature, table) for feature, known in pairs))
+def _counted(table: Table, gone: dict[str, int]) -> RowCount:
+    return RowCount(table.rows + table.skipped, {reason: count for reason, count in gone.items() if count})
 
 
-def _choose_columns(settings: DataSettings, interactions: Table, items: Table) -> dict[str, str | None]:
-    def choose(key: str, table: Table) -> str | None:
-        if key not in settings.model_fields_set:
-            return table.find(key)
-        return None if getattr(settings, key) is None else table.named(getattr(settings, key), key)
-
-    user = choose("user", interactions) or interactions.require("user", "user")
-    item = choose("item", interactions) or _shared_column(interactions, items, user)
-    item = item or interactions.require("item", "item")
-    if settings.items_id is not None:
-        items_id = items.named(settings.items_id, "items_id")
-    else:
-        items_id = items.find([item, *_ITEMS_ID]) or items.require("item", "items_id")
-    is_feature = settings.category in (settings.features or {})
-    return {
-        "user": user,
-        "item": item,
-        "items_id": items_id,
-        **{key: choose(key, interactions) for key in ("weight", "quantity", "time")},
-        "released": choose("released", items),
-        "category": settings.category if is_feature else choose("category", items),
-    }
-
-
-def _shared_column(interactions: Table, items: Table, user: str) -> str | None:
-    """The one column that both tables have. An `id` in each is more likely to number their own rows."""
-    others = (name for name in interactions.columns if name != user and not is_row_number(name))
-    shared = [name for name in others if items.find([name]) and name != interactions.find("id")]
-    return shared[0] if len(shared) == 1 else None
-
-
-def _check_columns(columns: dict[str, str | None], settings: DataSettings, table: Table, need_time: bool | str) -> None:
-    if columns["user"] == columns["item"]:
-        raise InputError(f"{table.name}: `user` and `item` are both column {columns['user']!r}. Change one.")
-    among = f"Its columns are {', '.join(table.columns[:30])}."
-    if settings.min_weight is not None and not columns["weight"]:
+def _check_roles(roles: Roles, settings: DataSettings, table: Table, need_time: bool | str) -> None:
+    among = f"Its columns are {advice.some(table.columns, 30)}."
+    if settings.min_weight is not None and not roles["weight"]:
         raise InputError(f"`min_weight` needs a weight column in {table.name}. Name one with `weight`. {among}")
-    if need_time and not columns["time"]:
+    if need_time and not roles["time"]:
         needs = need_time if isinstance(need_time, str) else "A temporal split"
         raise InputError(f"{needs} needs a time column in {table.name}. Name one with `time`. {among}")
 
 
-def _unread_outcomes(interactions: Table, read: Collection[str | None]) -> list[str]:
-    """In a log of impressions, most rows are no interactions, and only such a column tells."""
-    return [
-        f"{interactions.name}: column {column!r} is not read, so rows count as interactions whatever it says. If it is "
-        "an outcome, name it as `weight`, which drops its zeros, or keep only the rows that count."
-        for column in interactions.columns
-        if column not in read and set(words(column)) - {"is", "type"} in ({name} for name in _OUTCOMES)
-    ]
+def _item_rows(settings: DataSettings, items: Table, id_column: str) -> tuple[ItemRows, dict[str, int]]:
+    """The items table in its usual shape, with a column for each file of vectors, and the rows that `long` took."""
+    items, gone = collapsed(items, id_column, settings.items_shape) if settings.items_shape else (items, {})
+    files = {name: feature for name, feature in (settings.features or {}).items() if feature.path}
+    vectors = {name: vectors_for(items, id_column, str(feature.path), feature.ids) for name, feature in files.items()}
+    return ItemRows.of(items.having(vectors), id_column), {reason: count for reason, count in gone.items() if count}
 
 
 def _choose_features(
-    settings: DataSettings, items: Table, id_column: str, event_columns: list[str]
+    settings: DataSettings, rows: ItemRows, roles: Roles
 ) -> tuple[dict[str, FeatureSettings], list[str], list[str]]:
     """The features, the columns that were guessed to hold no content, and warnings."""
+    items = rows.unique
     if "features" in settings.model_fields_set:
         features, unused, warnings = settings.features or {}, list[str](), list[str]()
         problem = "`features` is empty. List at least one, or remove the key to have them guessed."
+        for name, feature in features.items():
+            if feature.kind == "vector" and not (feature.columns or items.find([feature.column or name])):
+                for _, found in arrays_beside(rows.table):
+                    line = advice.paste(features=advice.written_features(features | {name: found}))
+                    raise InputError(f"{items.name} has no column {name!r}. To read {found.path} instead, {line}")
     else:
-        features, unused, warnings = guess_features(items, id_column, settings.time_format, event_columns)
-        passed = f" Ids, links and constant columns are not content: {', '.join(unused)}." if unused else ""
-        advice = "Add a column such as a title, tags or a category, or name one under `features`."
-        problem = " ".join([f"{items.name} has no usable feature.{passed}", *warnings, advice])
+        event_columns = [name for key in ("user", "weight", "quantity", "time") if (name := roles[key])]
+        features, unused, warnings = guess_features(items, rows.id_column, settings.time_format, event_columns)
+        rows.merge(rows.hidden_by_order())
+        passed = f" Ids, links and constant columns are not content: {advice.some(unused)}." if unused else ""
+        mend = ["Add a column such as a title, tags or a category, or name one under `features`."]
+        if arrays := {name: found for name, found in arrays_beside(rows.table) if name not in items.data}:
+            line = advice.paste(features=advice.written_features(features | arrays))
+            files = advice.some(f"{name}.npy" for name in arrays)
+            warnings.append(f"Beside the items table is {files}, which is not read. If it has their vectors, {line}")
+        problem = advice.joined([f"{items.name} has no usable feature.{passed}", *warnings, *([] if arrays else mend)])
     if not features:
         raise InputError(problem)
     check_limit("features", len(features), items.name)
     return {name: complete_feature(items, name, feature) for name, feature in features.items()}, unused, warnings
+
+
+def _guesses(settings: DataSettings, roles: Roles, features: dict[str, FeatureSettings], unused: list[str]) -> dict:
+    guessed = {key: name for key, name in roles.items() if name and key not in settings.model_fields_set}
+    if roles["items_id"] == roles["item"]:
+        guessed.pop("items_id", None)
+    if "features" not in settings.model_fields_set:
+        guessed["features"] = ", ".join(f"{name} ({_described(feature)})" for name, feature in features.items())
+    return guessed | ({"no features": advice.some(unused, 30)} if unused else {})
+
+
+def _described(feature: FeatureSettings) -> str:
+    if isinstance(columns := feature.columns, list):
+        columns = f"{len(columns):,} columns"
+    return feature.kind + (f" from {columns}" if columns else "") + (f" in {feature.unit}" if feature.unit else "")
+
+
+def _appearances(
+    joined: Joined, items: Table, ids: np.ndarray, settings: DataSettings
+) -> tuple[np.ndarray | None, list[str]]:
+    """When each item appeared, and warnings."""
+    if (seen := joined.first_seen) is None or not settings.released:
+        return seen, []
+    released = read_dates(items, settings.released, settings.time_format)
+    dated, warnings = (released != NO_TIME) & (seen != NO_TIME), []
+    by_first_rows = f"To date each item by its first interaction instead, {advice.paste(released=None)}"
+    if len(early := ids[dated & (seen + DAY < released)]):
+        warnings.append(
+            f"{len(early):,} items, such as {early[0]!r}, have interactions over a day before their "
+            f"{settings.released!r}, which still decides whether they are new. {by_first_rows}"
+        )
+    if 2 * (old := np.count_nonzero(released[dated] < seen[seen != NO_TIME].min() - 365 * DAY)) > dated.sum():
+        warnings.append(
+            f"By their {settings.released!r}, {old:,} of {dated.sum():,} items were released over a year before the "
+            f"log begins, so they are not new at any cutoff. {by_first_rows}"
+        )
+    return np.where(released == NO_TIME, seen, released), warnings
 
 
 def _check_content(features: tuple[Feature, ...], items: Table) -> list[str]:
@@ -204,23 +193,3 @@ def _check_content(features: tuple[Feature, ...], items: Table) -> list[str]:
     if len(warnings) == len(features):
         raise InputError(f"There is no usable feature. {' '.join(warnings)}")
     return warnings
-
-
-def _file_like(path: str, items: TableFile | pd.DataFrame) -> TableFile:
-    """A file with the suffix of a headerless items file is taken to be laid out like it."""
-    if isinstance(items, TableFile) and items.columns:
-        suffixes = {PurePosixPath(one.lower().removesuffix(".gz")).suffix for one in (path, items.path)}
-        if len(suffixes) == 1:
-            return items.model_copy(update={"path": path})
-    return TableFile(path=path)
-
-
-def _as_wide_as(known: Feature, new: Feature, table: Table) -> Feature:
-    if new.kind != "vector" or new.values.shape[1] == known.values.shape[1]:
-        return new
-    if new.values.shape[1]:
-        raise InputError(
-            f"{table.name}: the vectors of feature {new.name!r} have {new.values.shape[1]} numbers, and "
-            f"the study's have {known.values.shape[1]}. Make both with the same model."
-        )
-    return replace(new, values=np.zeros((table.rows, known.values.shape[1])))

@@ -3,37 +3,74 @@
 import os
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PurePosixPath
+from typing import BinaryIO
 
 import pyarrow as pa
 from pyarrow import fs
 
 from coldray.errors import InputError, suggest
+from coldray.ingest.packing import PACKED, unpacked
 from coldray.ingest.settings import TableFile
 
-_COMPRESSION = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+_HEAD_BYTES = 4096
 
 
 @dataclass(frozen=True, eq=False)
 class LocatedFile:
-    """A table's file, at `path` within `system`. `what` is its part in the study, such as 'items' or 'scores'."""
+    """A table's file, at `path` within `system`. `what` is its part in the study, such as 'items' or 'scores'.
+
+    For a part of a folder, `file` is the folder.
+    """
 
     file: TableFile
     what: str
     system: fs.FileSystem
     path: str
+    part: str = ""
+
+    @property
+    def name(self) -> str:
+        """What messages call it."""
+        return f"{self.file.path.rstrip('/')}/{self.part}" if self.part else self.file.path
 
     @property
     def suffix(self) -> str:
-        """In lower case, and without that of its compression."""
-        name = PurePosixPath(self.path.lower())
-        return PurePosixPath(name.stem).suffix if name.suffix in _COMPRESSION else name.suffix
+        return suffix_of(self.path)
 
-    def open(self) -> pa.NativeFile:
+    @cached_property
+    def packing(self) -> str | None:
+        """The suffix of its compression. A file such as .parquet.gzip is compressed only within."""
+        if (suffix := PurePosixPath(self.path.lower()).suffix) not in PACKED:
+            return None
+        with self.system.open_input_stream(self.path, None) as stream:
+            return suffix if stream.read(8).startswith(PACKED[suffix]) else None
+
+    @cached_property
+    def head(self) -> bytes:
+        """Its first bytes, unpacked, from the first that is no space."""
+        with self.open() as stream:
+            return stream.read(_HEAD_BYTES).removeprefix(b"\xef\xbb\xbf").lstrip()
+
+    def open(self) -> BinaryIO:
         """A stream of its bytes, unpacked."""
-        if self.system.get_file_info(self.path).type == fs.FileType.Directory:
-            raise InputError(f"{self.file.path} is a folder. Give the {self.what} file, or a folder called *.parquet.")
-        return self.system.open_input_stream(self.path, _COMPRESSION.get(PurePosixPath(self.path.lower()).suffix))
+        if self.packing is None:
+            return self.system.open_input_stream(self.path, None)
+        return unpacked(self.system.open_input_file(self.path), self.packing, self.name)
+
+
+def suffix_of(path: str) -> str:
+    """In lower case, and without that of its compression."""
+    name = PurePosixPath(path.lower())
+    return PurePosixPath(name.stem).suffix if name.suffix in PACKED else name.suffix
+
+
+def existing(file: TableFile, what: str) -> LocatedFile:
+    source = LocatedFile(file, what, *locate(file.path))
+    if source.system.get_file_info(source.path).type == fs.FileType.NotFound:
+        raise InputError(f"The {what} file {file.path} does not exist. {nearest_file(source.system, source.path)}")
+    return source
 
 
 def is_uri(location: str) -> bool:

@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
 
 # Each role's spellings, as `plain` gives them, the likeliest first.
 _USER = """userid user customerid customer clientid client visitorid memberid accountid profileid reviewerid
@@ -31,6 +33,34 @@ ID_NAMES = frozenset(SPELLINGS["user"] + SPELLINGS["item"] + SPELLINGS["id"])
 KNOWN_NAMES = frozenset(name for spellings in SPELLINGS.values() for name in spellings)
 
 
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# What an id can be the id of, the likeliest first.
+_PEOPLE = """user usr customer cust client person visitor member account profile reviewer shopper buyer consumer reader
+    viewer listener player subscriber student learner guest rater purchaser patron household"""
+_THINGS = """item product prod sku asin isbn article content movie film book track song video game anime recipe business
+    news listing title show series episode album podcast course lesson job post document doc paper app offer goods
+    stock venue place poi restaurant hotel story asset beer wine artist"""
+_NOUNS = {"user": _PEOPLE.split(), "item": _THINGS.split()}
+ID_WORDS = word_set("id ids uid uuid guid idx index key code no nr num number ref hash pk fk sk identifier")
+_AROUND_IDS = word_set("hashed anon anonymous unique pseudo raw encoded enc mapped original external internal str int")
+WHEN = word_set("time timestamp date datetime ts dt at on when epoch unix utc ms millis gmt day")
+_CLOCKS = WHEN - word_set("utc ms gmt day")
+_NO_MOMENT = word_set(
+    """birth born signup registration registered joined updated modified ingested loaded exported expiry expires
+    release released spent duration total delivery delivered shipped ship due"""
+)
+_APPEARING = word_set(
+    """released release launch launched created creation create added add listed listing published publish
+    publication pub available availability inserted insert uploaded upload posted post introduced live onboarded
+    premiere premiered seen"""
+)
+_NO_RATING = word_set("count num n number total avg average mean id date time timestamp age content imdb text")
+
+
+@lru_cache(maxsize=1 << 15)
 def plain(name: str) -> str:
     """A name without its case, padding and punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
@@ -38,9 +68,56 @@ def plain(name: str) -> str:
 
 def words(name: str) -> list[str]:
     """The lower-case words of a name such as `numVotes` or `mean_rating`."""
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", name).casefold())
 
 
 def is_row_number(name: str) -> bool:
     """Whether this is what exports call the column in which they number their rows."""
     return bool(re.fullmatch(r"(unnamed|(index)?level)\d+|index|idx|row(id|no|num|number)?|", plain(name)))
+
+
+def names_an_id(name: str) -> bool:
+    """Whether a cell of a header names users, items or ids."""
+    return plain(name) in ID_NAMES or any(_noun_of_id(name, role, sure=True) for role in _NOUNS)
+
+
+def by_words(role: object, names: Iterable[str]) -> list[str]:
+    """The names whose words fit a role, the likeliest first. For any role but an id, the values must fit too."""
+    if isinstance(role, str) and role in _NOUNS:
+        nouns = {name: noun for name in names if (noun := _noun_of_id(name, role))}
+        return sorted(nouns, key=lambda name: (_NOUNS[role].index(nouns[name]), len(words(name))))
+    return sorted((name for name in names if _fits(role, set(words(name)))), key=lambda name: len(words(name)))
+
+
+def _noun_of_id(name: str, role: str, sure: bool = False) -> str | None:
+    """`person` for authorPersonId, id_person and personid. Unless it must be `sure`, a bare noun will do."""
+    if len(name) > 60:
+        return None
+    parts = [word for word in words(name) if word not in _AROUND_IDS]
+    if len(parts) == 1 and (joined := re.fullmatch(r"(\w{3,}?)(uuid|idx|ids?|key|code|no)", parts[0])):
+        parts = list(joined.groups())
+    nouns = [word for word in parts if word not in ID_WORDS]
+    # num_users counts them, and a title is no id unless it says so.
+    says_id = bool(parts) and (parts[-1] in ID_WORDS or parts[0] in ("id", "fk"))
+    if not nouns or not (says_id or (len(parts) == 1 and not sure and parts[0] not in ("title", "content", "stock"))):
+        return None
+    return next((noun for noun in (nouns[-1], nouns[-1].removesuffix("s")) if noun in _NOUNS[role]), None)
+
+
+def _fits(role: object, name: set[str]) -> bool:
+    match role:
+        case "weight":
+            own = name - {"user", "my", "review", "reviews", "given", "value"}
+            is_score = own in ({"rate"}, {"overall"}, {"overall", "score"}) or (own == {"score"} and own != name)
+            return is_score or (bool(name & {"rating", "ratings", "stars", "star"}) and not name & _NO_RATING)
+        case "quantity":
+            return bool(name & {"quantity", "qty"}) and not name & {"stock", "available", "total"}
+        case "time":
+            return bool(name & _CLOCKS) and not name & _NO_MOMENT
+        case "released":
+            others = name - _APPEARING - WHEN - {"first", "from", "since", "of", "go", "details", "meta", "metadata"}
+            usual = others <= {*_NOUNS["item"], "catalog", "catalogue", "record", "original"}
+            return bool(name & _APPEARING) and usual and ("seen" not in name or "first" in name)
+        case "category":
+            return bool(name & {"genre", "genres", "category", "categories"}) and not any(map(str.isdigit, name))
+    return False

@@ -1,20 +1,44 @@
 """From a file or a DataFrame to a table."""
 
+import csv
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
 import pandas as pd
-import pyarrow as pa
 from pyarrow import fs
 
 from coldray.errors import InputError
 from coldray.ingest.formats import FORMATS
-from coldray.ingest.locations import LocatedFile, locate, nearest_file
+from coldray.ingest.formats.recbole import TYPED_NAME
+from coldray.ingest.formats.text import undecodable
+from coldray.ingest.locations import LocatedFile, existing
+from coldray.ingest.nested import unnested
+from coldray.ingest.packing import DAMAGE
+from coldray.ingest.parts import read_folder
 from coldray.ingest.settings import TableFile
 from coldray.ingest.tables import Table, by_name
 from coldray.limits import check_limit
 
 _UNREADABLE = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "is a spreadsheet. Save the sheet as CSV (UTF-8)"),
-    **dict.fromkeys((".zip", ".tar", ".tgz", ".7z", ".xz"), "is an archive. Unpack it"),
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "is JSON. Convert it to CSV or Parquet"),
+    **dict.fromkeys((".tar", ".tgz", ".7z", ".rar"), "is an archive. Unpack it"),
+    **dict.fromkeys((".pkl", ".pickle"), "is a pickle, which can run code. Save the table as Parquet"),
+    ".npy": "holds vectors, which are a feature's `path`. Make a table of the items' ids",
+}
+# What a download gives in place of the file.
+_NOT_THE_FILE = {
+    rb"(?is)(<\?xml.*?>\s*)?(<!--.*?-->\s*)*<(!doctype\s+html|html|head|body|meta|script|title)\b": (
+        "is a saved web page, not a table. Download the file itself, as by its Raw or Download link"
+    ),
+    rb"version https://git-lfs": "is a Git LFS pointer, not a table. Fetch the file itself, with `git lfs pull`",
+}
+# The formats that show in a file's first bytes, whatever it is called.
+_HEADS = {
+    rb"PAR1[\0-\x1f]": ".parquet",
+    rb"""(\[\s*)?\{\s*u?['"][^\n]*?['"]\s*:""": ".jsonl",
+    rf"{TYPED_NAME}[\t,; \r\n]".encode(): ".recbole",
 }
 
 
@@ -23,25 +47,61 @@ def read_table(source: TableFile | pd.DataFrame, what: str) -> Table:
     table = _from_frame(source, what) if isinstance(source, pd.DataFrame) else _from_file(source, what)
     check_limit("rows in a table", table.rows, table.name)
     check_limit("columns in a table", len(table.data), table.name)
+    if table.rows:
+        table = unnested(replace(table, what=what), written=what.endswith("items"))
     if not table.rows or not table.data:
         raise InputError(f"{table.name} has no rows of data. Export the {what} table again.")
     return table
+
+
+@contextmanager
+def reading(name: str, what: str) -> Iterator[None]:
+    """Turn what a damaged or unreachable file raises into a message."""
+    try:
+        yield
+    except (*DAMAGE, csv.Error, UnicodeError) as error:
+        raise InputError(f"Cannot read the {what} file {name}: {error}") from error
+    except MemoryError:
+        raise InputError(f"The {what} file {name} does not fit in memory.") from None
+
+
+def refuse_stand_in(source: LocatedFile) -> None:
+    for start, problem in _NOT_THE_FILE.items():
+        if re.match(start, source.head):
+            raise InputError(f"{source.name} {problem}.")
 
 
 def _from_frame(frame: pd.DataFrame, what: str) -> Table:
     name = f"The {what} DataFrame"
     levels = [level for level in frame.index.names if level is not None and level not in frame.columns]
     frame = frame.reset_index(levels) if levels else frame
-    return Table(name, len(frame), by_name(name, frame.columns, [series for _, series in frame.items()]))
+    data = by_name(name, frame.columns, [series for _, series in frame.items()])
+    labels = (column for column, kind in zip(data, frame.dtypes, strict=True) if isinstance(kind, pd.CategoricalDtype))
+    return Table(name, len(frame), data, labels=frozenset(labels))
 
 
 def _from_file(file: TableFile, what: str) -> Table:
-    source = LocatedFile(file, what, *locate(file.path))
-    try:
-        if source.system.get_file_info(source.path).type == fs.FileType.NotFound:
-            raise InputError(f"The {what} file {file.path} does not exist. {nearest_file(source.system, source.path)}")
-        if source.suffix in _UNREADABLE and source.suffix not in FORMATS:
-            raise InputError(f"{file.path} {_UNREADABLE[source.suffix]}, and give that file instead.")
-        return FORMATS[source.suffix if source.suffix in FORMATS else ".csv"](source)
-    except (OSError, pa.ArrowException) as error:
-        raise InputError(f"Cannot read the {what} file {file.path}: {error}") from error
+    with reading(file.path, what):
+        source = existing(file, what)
+        is_folder = source.system.get_file_info(source.path).type == fs.FileType.Directory
+        return replace(read_folder(source, _read_one) if is_folder else _read_one(source), file=file)
+
+
+def _read_one(source: LocatedFile) -> Table:
+    if source.suffix in _UNREADABLE and source.suffix not in FORMATS and not source.file.format:
+        raise InputError(f"{source.name} {_UNREADABLE[source.suffix]}, and give that file instead.")
+    with reading(source.name, source.what):
+        refuse_stand_in(source)
+        try:
+            return unnested(FORMATS[_format(source)](source))
+        except UnicodeError:
+            if _format(source) == ".parquet":
+                raise
+            raise undecodable(source) from None
+
+
+def _format(source: LocatedFile) -> str:
+    if source.file.format:
+        return f".{source.file.format}"
+    shown = next((suffix for start, suffix in _HEADS.items() if re.match(start, source.head)), None)
+    return shown or (source.suffix if source.suffix in FORMATS else ".csv")

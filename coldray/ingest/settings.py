@@ -5,21 +5,84 @@ import re
 from typing import Annotated, Any, Literal, Self
 
 import pandas as pd
-from pydantic import AfterValidator, BeforeValidator, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    SerializerFunctionWrapHandler,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
-from coldray.core.settings import Settings
+from coldray.core.settings import Settings, as_list
 from coldray.data.dataset import Duplicates, FeatureKind
+from coldray.errors import suggest
+from coldray.ingest.formats import FORMATS
 
 TIME_UNITS = ("s", "ms", "us", "ns", "excel")
 
 
+class Properties(Settings):
+    """The columns of a long table that hold a property's name and its value."""
+
+    key: str
+    value: str
+
+
+Long = bool | Properties | None
+
+
 class TableFile(Settings):
-    """A table on disk or at a URI, with what cannot be told from the file itself."""
+    """A table on disk or at a URI, with what cannot be told from the file itself.
+
+    `quote` is None where it was left open, and '' where quotes are plain text, which a study writes as null.
+    """
 
     path: str
     separator: str | None = None
     columns: list[str] | None = None
     encoding: str | None = None
+    format: str | None = None
+    quote: str | None = None
+    escape: str | None = None
+    decimal: Literal[".", ","] | None = None
+    bad_rows: Literal["error", "skip"] | None = None
+    long: Long = None
+    starts_with: Literal["user", "count", "item"] | None = None
+    fields: list[str] | None = None
+
+    @model_serializer(mode="wrap")
+    def _without_open_keys(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        # Fingerprints that are stored hash the first four keys, and a null `quote` has a meaning.
+        always = ("path", "separator", "columns", "encoding")
+        given = {key: value for key, value in dump(self).items() if value is not None or key in always}
+        return given | ({"quote": None} if self.quote == "" else {})
+
+    @field_validator("format")
+    @classmethod
+    def _is_format(cls, name: str | None) -> str | None:
+        if name is not None and f".{name}" not in FORMATS:
+            raise ValueError(f"unknown format {name!r}. {suggest(name, [suffix[1:] for suffix in FORMATS])}")
+        return name
+
+    @field_validator("quote", mode="before")
+    @classmethod
+    def _null_is_no_quote(cls, quote: Any) -> Any:
+        return "" if quote is None else quote
+
+    @field_validator("quote", "escape")
+    @classmethod
+    def _is_one_mark(cls, mark: str | None) -> str | None:
+        if mark and not re.fullmatch(r"[!-/:-@\[-`{-~]", mark):
+            raise ValueError(f"{mark!r} is not one punctuation mark. Give one in single quotes, as in '\\', or null")
+        return mark
+
+    @model_validator(mode="after")
+    def _marks_differ(self) -> Self:
+        marks = [mark for mark in (self.separator, self.quote, self.escape) if mark]
+        if len(set(marks)) < len(marks):
+            raise ValueError("`separator`, `quote` and `escape` must differ. A doubled quote needs no `escape`")
+        return self
 
     @field_validator("separator")
     @classmethod
@@ -55,21 +118,40 @@ def _path_as_text(given: Any) -> Any:
     return os.fspath(given) if isinstance(given, os.PathLike) else given
 
 
+Path = Annotated[str | None, BeforeValidator(_path_as_text)]
+
+
 class FeatureSettings(Settings):
-    """How one feature is made from a column of the items table. `model` and `revision` are an embedding's."""
+    """How one feature is made: from a `column` of the items table, from several `columns`, or from a .npy `path`.
+
+    `model` and `revision` are an embedding's. `unit` is what stands beside a number, such as $ or kg.
+    """
 
     kind: Literal[FeatureKind, "embedding"]
     column: str | None = None
     extract: Extract = None
     separator: str | None = None
     normalize: bool = True
-    model: Annotated[str | None, BeforeValidator(_path_as_text)] = None
+    model: Path = None
     revision: str | None = None
+    columns: str | list[str] | None = None
+    path: Path = None
+    ids: Path = None
+    unit: str | None = None
 
     @model_validator(mode="after")
-    def _model_has_a_use(self) -> Self:
+    def _keys_have_a_use(self) -> Self:
         if self.kind != "embedding" and (self.model or self.revision):
             raise ValueError(f"`model` and `revision` go with kind: embedding, not with {self.kind}")
+        for key, kinds in {"columns": ("tags", "vector"), "path": ("vector",), "unit": ("number",)}.items():
+            if getattr(self, key) is not None and self.kind not in kinds:
+                raise ValueError(f"`{key}` goes with kind: {' or '.join(kinds)}, not with {self.kind}")
+        if self.columns is not None and not self.columns:
+            raise ValueError("`columns` is empty. List the columns, or give a pattern such as 'emb_*'")
+        if sum(map(bool, (self.column or self.extract, self.columns, self.path))) > 1:
+            raise ValueError("give only one of `column`, `columns` and `path`. `extract` goes with `column`")
+        if self.ids and not self.path:
+            raise ValueError("`ids` goes with the `path` of a .npy file")
         return self
 
 
@@ -88,13 +170,20 @@ def _kind_as_feature(given: Any) -> Any:
     return {"kind": given} if isinstance(given, str) else given
 
 
+def _as_choices(given: Any) -> Any:
+    if isinstance(given, dict):
+        raise ValueError("list the values to keep, as in `where: {event: [purchase]}`")
+    return ["" if one is None else str(one) for one in as_list(given)]
+
+
 Source = Annotated[TableFile | pd.DataFrame, BeforeValidator(_path_as_table)]
 
 
 class DataSettings(Settings):
     """The two tables and the meaning of their columns. A key left out is guessed; null means none.
 
-    `items_id` is the id column of the items table, which may be spelled otherwise than `item`.
+    `items_id` is the id column of the items table, which may be spelled otherwise than `item`. `long` is
+    the items table's, for a DataFrame, which has no keys of its own.
     """
 
     interactions: Source
@@ -112,6 +201,27 @@ class DataSettings(Settings):
     category: str | None = None
     whole_words: bool = True
     features: dict[str, Annotated[FeatureSettings, BeforeValidator(_kind_as_feature)]] | None = None
+    where: dict[str, Annotated[list[str], BeforeValidator(_as_choices)]] | None = None
+    long: Long = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _frame_in_place_of_path(cls, given: Any) -> Any:
+        items = given.get("items") if isinstance(given, dict) else None
+        if isinstance(items, dict) and isinstance(items.get("path"), pd.DataFrame) and items.keys() == {"path", "long"}:
+            return {**given, "items": items["path"], "long": items["long"]}
+        return given
+
+    @model_validator(mode="after")
+    def _only_items_are_long(self) -> Self:
+        if isinstance(self.interactions, TableFile) and self.interactions.long:
+            raise ValueError("`long` is for the items table. Interactions have one row for each event anyway")
+        return self
+
+    @property
+    def items_shape(self) -> Long:
+        """The `long` of the items table, wherever it was given."""
+        return self.long or (self.items.long if isinstance(self.items, TableFile) else None)
 
     @field_validator("time_format")
     @classmethod

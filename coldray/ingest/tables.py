@@ -1,20 +1,33 @@
 """A table of any format, behind one interface."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from coldray.errors import InputError, suggest
-from coldray.ingest import values
-from coldray.ingest.names import SPELLINGS, plain
+from coldray.ingest import advice, values
+from coldray.ingest.names import SPELLINGS, by_words, plain
+from coldray.ingest.settings import TableFile
 from coldray.ingest.times import as_times
 from coldray.limits import check_limit
+
+# A function stands for a column that is made only when it is read.
+Cells: TypeAlias = values.Column | pd.Series | Callable[[], values.Column]
+_SAMPLE = 2_000
+
+
+class CellError(InputError):
+    """A cell cannot be read. `unreadable` is as in BadCell."""
+
+    unreadable: np.ndarray | None = None
 
 
 class Ids(NamedTuple):
@@ -28,15 +41,24 @@ class Ids(NamedTuple):
 class Table:
     """Named columns, read on request as ids, text, numbers, times or vectors.
 
-    Methods take a column by its name in any case, padding or punctuation. `notes` tells what reading skipped.
+    Methods take a column by its name in any case, padding or punctuation. `notes` tells what reading skipped, and
+    `skipped` counts the malformed rows. `wholes` are columns that others were made from: they can be named, and
+    are not listed. The format declares that the `labels` are no quantities. A `sparse` table has only the columns
+    that some row fills.
     """
 
     name: str
     rows: int
-    data: dict[str, values.Column | pd.Series]
+    data: Mapping[str, Cells]
     separator: str | None = None
     notes: list[str] = field(default_factory=list)
     origins: np.ndarray | None = None
+    skipped: int = 0
+    wholes: Mapping[str, Cells] = field(default_factory=dict)
+    labels: frozenset[str] = frozenset()
+    sparse: bool = False
+    file: TableFile | None = None
+    what: str = ""
 
     @property
     def columns(self) -> list[str]:
@@ -44,25 +66,40 @@ class Table:
 
     def find(self, wanted: str | Sequence[str]) -> str | None:
         """The column for a role of names.SPELLINGS, or the first there is of some spellings."""
-        for spelling in _spellings(wanted):
-            if spelling in self.data:
-                return spelling
-            for column in self.data:
-                if plain(column) == plain(spelling) != "":
-                    return column
-        return None
+        spellings = _spellings(wanted)
+        if spellings and (spellings[0] in self.data or spellings[0] in self.wholes):
+            return spellings[0]
+        by_plain = {plain(column): column for column in reversed([*self.data, *self.wholes]) if plain(column)}
+        for spelling in spellings:
+            if column := spelling if spelling in self.data else by_plain.get(plain(spelling)):
+                return column
+        return next(iter(by_words(wanted, self.data)), None) if wanted in ("user", "item") else None
 
     def require(self, wanted: str | Sequence[str], setting: str | None = None) -> str:
         """As `find`, with an error where there is none. `setting` is a key by which users can name it."""
         if (column := self.find(wanted)) is not None:
             return column
+        raise self.lacking(wanted, setting)
+
+    def lacking(self, wanted: str | Sequence[str], setting: str | None, likely: str | None = None) -> InputError:
+        """The error for a role that has no column. It offers the `likely` one."""
         usual = f"{wanted}_id" if wanted in ("user", "item") else _spellings(wanted)[0]
         role = wanted if isinstance(wanted, str) else usual
-        shown = ", ".join(repr(column[:40]) for column in self.columns[:30])
-        advice = f"Name it with the `{setting}` setting." if setting else f"Call it {usual!r}."
+        among = advice.some((repr(column[:38]) for column in self.columns), 30)
+        lacks, rows = f"{self.name} has no {role} column among {among}.", f"Its first rows are:{self.head()}"
+        if setting and likely:
+            return InputError(
+                f"{lacks} {rows}By its values it is {likely!r}. If so, {advice.paste(**{setting: likely})}"
+            )
+        mend = f"Name it with the `{setting}` setting." if setting else f"Call it {usual!r}."
         if self.separator:
-            advice += " If these are not the columns' names, give the file's `separator` and `columns`."
-        raise InputError(f"{self.name} has no {role} column among {shown}. {advice}")
+            mend += " If these are not the columns' names, give the file's `separator` and `columns`."
+        return InputError(f"{lacks} {mend} {rows.rstrip()}")
+
+    def head(self) -> str:
+        """Its first rows, for a message."""
+        cells = [values.as_text(self.cells(column)[:3]).to_pylist() for column in self.columns[:30]]
+        return advice.shown(", ".join(row) for row in zip(*cells, strict=True))
 
     def named(self, name: str, setting: str | None = None) -> str:
         """The column that a user called `name`, under the key `setting`."""
@@ -73,8 +110,17 @@ class Table:
 
     def cells(self, column: str) -> values.Column:
         """A column in Arrow form, not yet read as any kind."""
-        cells = self.data[self.named(column)]
-        return values.simplified(values.from_series(cells) if isinstance(cells, pd.Series) else cells)
+        name = self.named(column)
+        cells = self.data[name] if name in self.data else self.wholes[name]
+        cells = cells() if callable(cells) else cells
+        return values.simplified(values.from_cells(cells) if isinstance(cells, pd.Series) else cells)
+
+    def sample(self, column: str) -> values.Column:
+        """The text of some filled cells, from all over a column."""
+        cells = self.cells(column)
+        starts = range(0, len(cells), max(len(cells) // 20, _SAMPLE // 20))
+        text = values.as_text(values.stacked([cells[at : at + _SAMPLE // 20] for at in starts] or [cells]))
+        return text.filter(~values.is_missing(text))
 
     def ids(self, column: str) -> Ids:
         """Ids as text, whatever their stored type."""
@@ -92,37 +138,53 @@ class Table:
     def numbers(self, column: str) -> np.ndarray:
         """Finite float64, NaN where empty. The array may be read-only."""
         with self._naming_cells(column):
-            return values.as_numbers(self.cells(column), prefer_comma=self.separator == ";")
+            decimal = self.file.decimal if self.file else None
+            return values.as_numbers(self.cells(column), self.separator == ";", decimal)
 
     def times(self, column: str, time_format: str | None = None) -> np.ndarray:
         """int64 microseconds since 1970 in UTC, NO_TIME where empty."""
         with self._naming_cells(column):
             return as_times(self.cells(column), time_format)
 
-    def vectors(self, column: str) -> np.ndarray:
-        """float64 of shape (rows, width). The row of an empty cell is NaN, and the others are finite."""
+    def vectors(self, column: str, precision: type = np.float64) -> np.ndarray:
+        """An array of shape (rows, width). The row of an empty cell is NaN, and the others are finite."""
         with self._naming_cells(column):
-            return values.as_vectors(self.cells(column), f"{self.name}, column {column!r}")
+            return values.as_vectors(self.cells(column), f"{self.name}, column {column!r}", precision)
 
     def take(self, rows: np.ndarray) -> "Table":
         """These rows. Messages still give their numbers in the whole table."""
-        data = {column: self.cells(column).take(rows) for column in self.data}
+        data, wholes = ({name: partial(self._some, name, rows) for name in own} for own in (self.data, self.wholes))
         origins = rows if self.origins is None else self.origins[rows]
-        return replace(self, rows=len(rows), data=data, origins=origins)
+        return replace(self, rows=len(rows), data=data, wholes=wholes, origins=origins)
 
-    def cell_error(self, column: str, row: int, problem: str) -> InputError:
-        """An error that shows a cell. `problem` completes a sentence that starts with it."""
+    def having(self, columns: Mapping[str, Cells]) -> "Table":
+        """With these columns added, or in place of those that have their names."""
+        return replace(self, data={**self.data, **columns})
+
+    def cell_error(self, column: str, row: int, problem: str, more: str = "") -> CellError:
+        """An error that shows a cell. `problem` completes a sentence that starts with it, and `more` follows that."""
         cell = str(self.cells(column)[row].as_py())
         shown = cell if len(cell) <= 60 else f"{cell[:57]}..."
         number = 1 + (row if self.origins is None else self.origins[row])
-        return InputError(f"{self.name}, column {column!r}, data row {number}: {shown!r} {problem}.")
+        return CellError(f"{self.name}, column {column!r}, data row {number}: {shown!r} {problem}.{more}")
+
+    def _some(self, column: str, rows: np.ndarray) -> values.Column:
+        return self.cells(column).take(pa.array(rows, pa.int64()))
 
     @contextmanager
     def _naming_cells(self, column: str) -> Iterator[None]:
         try:
             yield
         except values.BadCell as bad:
-            raise self.cell_error(column, bad.row, bad.problem) from None
+            error = self.cell_error(column, bad.row, bad.problem, self._settling(bad.decimal) if bad.decimal else "")
+            error.unreadable = bad.unreadable
+            raise error from None
+
+    def _settling(self, decimal: str) -> str:
+        if self.file is None:
+            return " Store the column as numbers."
+        line = advice.paste_table(self.file, self.what, decimal=decimal)
+        return f" The file's `decimal` mark, '.' or ',', settles that. If these are thousands, {line}"
 
     def _check_length(self, column: str, longest: int) -> None:
         check_limit("characters in a cell", longest, f"{self.name}, column {column!r}")
@@ -132,7 +194,7 @@ def _spellings(wanted: str | Sequence[str]) -> Sequence[str]:
     return SPELLINGS.get(wanted, (wanted,)) if isinstance(wanted, str) else wanted
 
 
-def by_name(name: str, headers: Sequence[object], columns: Sequence[values.Column]) -> dict:
+def by_name(name: str, headers: Sequence[object], columns: Sequence[Cells]) -> dict[str, Cells]:
     """The `data` of the table called `name`. A column without a header is named after its place."""
     names = [str(header).strip() or f"Unnamed: {at}" for at, header in enumerate(headers)]
     for column, count in Counter(names).items():

@@ -13,7 +13,7 @@ from coldray.data.dataset import NO_TIME
 from coldray.errors import InputError
 from coldray.ingest import values
 from coldray.ingest.settings import TIME_UNITS
-from coldray.ingest.values import BadCell, Column, as_array, matches, refuse_any
+from coldray.ingest.values import BadCell, Column, as_array, matches, refuse_any, refuse_unreadable
 
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _EXCEL_DAYS_TO_1970 = 25_569
@@ -118,7 +118,7 @@ def _from_digits(numbers: np.ndarray, layout: str) -> np.ndarray:
     codes, distinct = values.encode(pa.array(numbers))
     text = values.as_text(distinct)
     times = _parse(text, layout)
-    refuse_any(((times == NO_TIME) & ~values.is_missing(text))[codes], _NOT_A_TIME)
+    refuse_unreadable(((times == NO_TIME) & ~values.is_missing(text))[codes], _NOT_A_TIME)
     return times[codes]
 
 
@@ -132,10 +132,10 @@ def _from_text(text: Column, time_format: str | None) -> np.ndarray:
             return times
     numeric, spelled = values.looks_numeric(text), looks_like_date(text)
     if numeric.any() and not spelled.any():
-        refuse_any(~numeric & ~missing, _NOT_A_TIME)
+        refuse_unreadable(~numeric & ~missing, _NOT_A_TIME)
         numbers = pa.array(values.as_numbers(text))
         return _from_numbers(numbers, time_format if time_format in TIME_UNITS else None)
-    refuse_any(~spelled & ~matches(text, _YEAR_FIRST) & ~missing, _NOT_A_TIME)
+    refuse_unreadable(~spelled & ~matches(text, _YEAR_FIRST) & ~missing, _NOT_A_TIME)
 
     text = _with_year_first(text, time_format)
     times = np.full(len(text), NO_TIME)
@@ -149,7 +149,7 @@ def _from_text(text: Column, time_format: str | None) -> np.ndarray:
                 todo &= ~matches(text, r"^\d{4}\D?(1[3-9]|[2-9]\d)")
             if todo.any():
                 times[todo] = _parse(text.filter(todo), layout)
-    refuse_any((times == NO_TIME) & ~missing, _NOT_A_TIME)
+    refuse_unreadable((times == NO_TIME) & ~missing, _NOT_A_TIME)
     return times
 
 

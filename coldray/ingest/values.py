@@ -3,7 +3,8 @@
 import json
 import unicodedata
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from decimal import Decimal
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,18 +23,28 @@ _DECIMAL_COMMA = _DIGITS.format(point=",", group=".")
 
 
 class BadCell(ValueError):
-    """The cell at position `row` cannot be read. `problem` completes a sentence that starts with the cell."""
+    """The cell at position `row` cannot be read. `problem` completes a sentence that starts with the cell.
 
-    def __init__(self, row: int, problem: str) -> None:
+    `unreadable` marks all such cells, where they hold no value at all. `decimal` is the mark that may settle it.
+    """
+
+    def __init__(
+        self, row: int, problem: str, unreadable: np.ndarray | None = None, decimal: str | None = None
+    ) -> None:
         super().__init__(problem)
-        self.row = int(row)
-        self.problem = problem
+        self.row, self.problem, self.unreadable, self.decimal = int(row), problem, unreadable, decimal
 
 
 def refuse_any(bad: np.ndarray, problem: str) -> None:
     """Raise BadCell for the first cell that is `bad`."""
     if bad.any():
         raise BadCell(int(bad.argmax()), problem)
+
+
+def refuse_unreadable(bad: np.ndarray, problem: str) -> None:
+    """The same, for cells that a feature may count as empty if they are few."""
+    if bad.any():
+        raise BadCell(int(bad.argmax()), problem, unreadable=bad)
 
 
 def is_text(column: Column) -> bool:
@@ -48,12 +59,53 @@ def is_numeric(kind: pa.DataType) -> bool:
     return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
 
 
-def from_series(series: pd.Series) -> Column:
-    """A DataFrame's column in Arrow form. One of mixed types becomes text."""
+def from_cells(cells: pd.Series | list) -> Column:
+    """A DataFrame's column, or Python's values, in Arrow form. Those of mixed types become text."""
     try:
-        return pa.array(series, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError):
-        return pa.array([_spell(cell) for cell in series], pa.string())
+        return pa.array(cells, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
+        return pa.array([_spell(cell).encode(errors="backslashreplace") for cell in cells], pa.string())
+
+
+def stacked(parts: list[Column]) -> pa.ChunkedArray:
+    """One column below another, in a type that holds them all as they were written, or else as text."""
+    kinds = {part.type for part in parts if part.null_count < len(part)} or {parts[0].type}
+    try:
+        schemas = [pa.schema([("cells", kind)]) for kind in kinds]
+        kind = pa.unify_schemas(schemas, promote_options="permissive").types[0]
+        empty = pa.nulls(max((len(part) for part in parts if part.null_count == len(part)), default=0), kind)
+        parts = [part.cast(kind) if part.null_count < len(part) else empty[: len(part)] for part in parts]
+    except pa.ArrowException:
+        kind, parts = pa.string(), [as_text(part).cast(pa.string()) for part in parts]
+    return pa.chunked_array([chunk for part in parts for chunk in getattr(part, "chunks", [part])], kind)
+
+
+def spread(cells: Column, rows: np.ndarray, length: int) -> Column:
+    """A column that has these cells in these rows, and is empty elsewhere."""
+    places = np.full(length, -1)
+    places[rows] = np.arange(len(rows))
+    return cells.take(pa.array(places, mask=places < 0))
+
+
+def whole(column: Column) -> pa.Array:
+    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+
+
+def list_lengths(column: Column) -> np.ndarray:
+    return as_array(pc.list_value_length(column).fill_null(0))
+
+
+def as_lists(cells: Column, lengths: np.ndarray) -> pa.Array:
+    """Consecutive cells as lists of these lengths."""
+    return pa.LargeListArray.from_arrays(np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]), whole(cells))
+
+
+def innermost(column: Column) -> tuple[Column, np.ndarray]:
+    """The values in a column of lists, or of lists of lists, and the row of each."""
+    rows = np.arange(len(column))
+    while is_list(column):
+        column, rows = pc.list_flatten(column), np.repeat(rows, list_lengths(column))
+    return column, rows
 
 
 def simplified(column: Column) -> Column:
@@ -63,8 +115,7 @@ def simplified(column: Column) -> Column:
         return column.cast(kind.storage_type)
     if isinstance(kind, pa.BaseExtensionType):
         if pa.types.is_dictionary(column.type):
-            whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
-            column = whole.dictionary_decode()
+            column = whole(column).dictionary_decode()
         present = column.drop_null()
         cells = present.to_pandas() if kind.extension_name.startswith("pandas.") else present.to_pylist()
         text = np.full(len(column), "", dtype=object)
@@ -76,12 +127,18 @@ def simplified(column: Column) -> Column:
 
 def _spell(cell: Any) -> str:
     if isinstance(cell, list | tuple | np.ndarray):
-        return json.dumps(np.asarray(cell, dtype=object).tolist(), default=str, ensure_ascii=False)
+        return json.dumps(cell, default=_as_json, skipkeys=True, ensure_ascii=False)
+    if isinstance(cell, Decimal) and cell.is_finite() and cell == int(cell):
+        return str(int(cell))
     if cell is None or cell is pd.NA or cell is pd.NaT:
         return ""
     if isinstance(cell, float | np.floating):
         return "" if np.isnan(cell) else str(int(cell)) if float(cell).is_integer() else str(cell)
     return cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell)
+
+
+def _as_json(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
 
 
 def as_text(column: Column) -> Column:
@@ -159,19 +216,22 @@ def cast_text(text: Column, kind: pa.DataType) -> Column:
     return result
 
 
-def as_numbers(column: Column, prefer_comma: bool = False) -> np.ndarray:
-    """float64, NaN where empty. `prefer_comma` settles a column in which every comma may be either mark."""
+def as_numbers(column: Column, semicolons: bool = False, decimal: str | None = None) -> np.ndarray:
+    """float64, NaN where empty. In a file with `semicolons`, a comma is decimal and a point may not be."""
     if is_numeric(column.type) or pa.types.is_boolean(column.type):
         numbers = as_array(column.cast(pa.float64(), safe=False))
     else:
         text = column if is_text(column) else as_text(column)
-        try:
-            numbers = as_array(cast_text(text, pa.float64()))
-        except pa.ArrowInvalid:
+        plain = None
+        if decimal == "." or not (decimal or semicolons) or not pc.any(pc.match_substring(text, ".")).as_py():
+            with suppress(pa.ArrowInvalid):
+                plain = as_array(cast_text(text, pa.float64()))
+        if plain is None:
             codes, distinct = encode(text)
             with cells_of(codes):
-                numbers = _written_numbers(as_text(distinct), prefer_comma)[codes]
-    refuse_any(np.isinf(numbers), "is not a finite number. Correct it, or leave the cell empty")
+                plain = _written_numbers(as_text(distinct), decimal, semicolons)[codes]
+        numbers = plain
+    refuse_unreadable(np.isinf(numbers), "is not a finite number. Correct it, or leave the cell empty")
     return numbers
 
 
@@ -181,7 +241,8 @@ def cells_of(codes: np.ndarray) -> Iterator[None]:
     try:
         yield
     except BadCell as bad:
-        raise BadCell(int((codes == bad.row).argmax()), bad.problem) from None
+        unreadable = None if bad.unreadable is None else bad.unreadable[codes]
+        raise BadCell(int((codes == bad.row).argmax()), bad.problem, unreadable, bad.decimal) from None
 
 
 def looks_numeric(text: Column) -> np.ndarray:
@@ -194,34 +255,39 @@ def _ordinary_digits(text: Column) -> Column:
     return pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "−", "-")
 
 
-def _written_numbers(text: Column, prefer_comma: bool) -> np.ndarray:
+def _written_numbers(text: Column, decimal: str | None, semicolons: bool) -> np.ndarray:
     text, missing = _ordinary_digits(text), is_missing(text)
     point, comma = matches(text, _DECIMAL_POINT) | missing, matches(text, _DECIMAL_COMMA) | missing
-    refuse_any(~point & ~comma, "is not a number. Correct it, or leave the cell empty")
+    refuse_unreadable(~point & ~comma, "is not a number. Correct it, or leave the cell empty")
     if not point.all() and not comma.all():
-        odd = ~point if point.sum() >= comma.sum() else ~comma
-        refuse_any(odd, "has another decimal mark than the rest of the column. Use one mark throughout")
-    with_comma = matches(text, ",")
-    if point.all() and comma.all() and not prefer_comma:
-        refuse_any(with_comma, "may have a decimal comma or a thousands comma. Write it as 1234 or 1.234")
-    decimal_comma = comma.all() and (with_comma.any() or not point.all())
+        odd = ~point if (decimal == "." if decimal else point.sum() >= comma.sum()) else ~comma
+        refuse_unreadable(odd, "has another decimal mark than the rest of the column. Use one mark throughout")
+    decimal_comma = not point.all()
+    if point.all() and comma.all():
+        # Only here does the file's own mark count: a column that shows its mark is read by that.
+        decimal_comma = decimal == "," or (not decimal and semicolons)
+        if not decimal and (unsure := matches(text, r"\." if semicolons else ",")).any():
+            mark = "point" if semicolons else "comma"
+            problem = f"may have a decimal {mark} or a thousands {mark}"
+            raise BadCell(int(unsure.argmax()), problem, decimal="," if semicolons else ".")
     digits = pc.replace_substring_regex(text, "[. '’]" if decimal_comma else "[, '’]", "")
     return as_array(pc.if_else(missing, "nan", pc.replace_substring(digits, ",", ".")).cast(pa.float64()))
 
 
-def as_vectors(column: Column, where: str) -> np.ndarray:
-    """float64 of shape (rows, width), from lists or from text like '[0.1, 0.2]'. An empty row is all NaN."""
+def as_vectors(column: Column, where: str, precision: type = np.float64) -> np.ndarray:
+    """An array of shape (rows, width), from lists or from text like '[0.1, 0.2]'. An empty row is all NaN."""
     if not (is_list(column) and is_numeric(column.type.value_type)):
         column = _written_vectors(as_text(column))
-    lengths = as_array(pc.list_value_length(column).fill_null(0))
+    lengths = list_lengths(column)
     present = lengths > 0
     if not present.any():
-        return np.empty((len(lengths), 0))
+        return np.empty((len(lengths), 0), precision)
     width = int(np.median(lengths[present]))
     check_limit("numbers in a vector", width, where)
     refuse_any(present & (lengths != width), f"does not have {width} numbers. Give all vectors one length")
-    vectors = np.full((len(lengths), width), np.nan)
-    vectors[present] = as_array(pc.list_flatten(column).cast(pa.float64(), safe=False)).reshape(-1, width)
+    vectors: np.ndarray = np.full((len(lengths), width), np.nan, precision)
+    numbers = pc.list_flatten(column).cast(pa.from_numpy_dtype(precision), safe=False)
+    vectors[present] = as_array(numbers).reshape(-1, width)
     refuse_any(present & ~np.isfinite(vectors).all(axis=1), "holds NaN or infinity. Give finite numbers")
     return vectors
 

@@ -6,10 +6,13 @@ import inspect
 import numpy as np
 import yaml
 from rich.console import Console
+from rich.table import Table
 
 from coldray.core.extras import has_extra
 from coldray.data.encoders import encode
 from coldray.data.words import words_of
+from coldray.ingest.advice import some
+from coldray.ingest.settings import FeatureSettings
 from coldray.report.audit import near_duplicates
 from coldray.report.terminal import data_facts, facts, table, text
 from coldray.results.manifest import Manifest
@@ -71,8 +74,8 @@ def print_checkup(out: Console, plan: Plan, manifest: Manifest) -> None:
     features = table("feature", "kind", "from", "columns", left=3)
     for block in encode(plan.scenario.content, first.warm)[0].blocks:
         feature = (plan.study.data.features or {})[block.name]
-        features.add_row(*map(text, (block.name, feature.kind, feature.column, f"{block.values.shape[1]:,}")))
-    for printed in (features, *_strata_tables(plan)):
+        features.add_row(*map(text, (block.name, feature.kind, _source(feature), f"{block.values.shape[1]:,}")))
+    for printed in (_row_counts(plan), features, *_strata_tables(plan)):
         out.print()
         out.print(printed)
     if lines := _embedding_lines(plan):
@@ -84,6 +87,21 @@ def print_checkup(out: Console, plan: Plan, manifest: Manifest) -> None:
         out.print(text("\n".join(lines)), soft_wrap=True)
     out.print(text("\n# A study file to start from", "dim"))
     out.print(text(study_text(plan)), soft_wrap=True, end="")
+
+
+def _source(feature: FeatureSettings) -> str:
+    columns = some(feature.columns, 3) if isinstance(feature.columns, list) else feature.columns
+    return columns or feature.column or str(feature.path).rpartition("/")[2]
+
+
+def _row_counts(plan: Plan) -> Table:
+    """The rows of each table that came in and that are used, with each reason between them."""
+    counts = table("table", "rows", "count", left=2)
+    for name, rows in plan.dataset.reading.rows.items():
+        steps = [("read", rows.read), *((reason, -count) for reason, count in rows.gone.items()), ("used", rows.used)]
+        for at, (step, count) in enumerate(steps):
+            counts.add_row("" if at else name, text(f"  {step}" if count < 0 else step), f"{count:,}")
+    return counts
 
 
 def _embedding_lines(plan: Plan) -> list[str]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from coldray.components.settings import ComponentSettings
+from coldray.ingest.settings import DataSettings
 from coldray.methods import METHODS
 from coldray.results.manifest import Manifest
 from coldray.study.settings import Study
@@ -10,6 +11,7 @@ from coldray.study.settings import Study
 KEEPS_DEFAULTS = (
     "Release 0.1.0 began this folder, so it keeps that release's draw, donors, methods, grids and features."
 )
+_GUESSED = {"user", "item", "items_id", "weight", "quantity", "time", "released", "category", "features"}
 # The default grids of release 0.1.0, which searched them whole.
 _FIRST_GRIDS: dict[str, dict[str, list[Any]]] = {
     **{
@@ -47,6 +49,13 @@ def with_defaults_of(manifest: Manifest | None, study: Study) -> Study:
     }
     switches = {key: bool(getattr(study, key)) for key in ("tune_donors", "weigh_features")}
     return study.model_copy(update=kept | switches)
+
+
+def with_guesses_of(stored: Any, study: Study) -> Study:
+    """The study, with the columns and features that it leaves open as a stored `data` section has them."""
+    left_open = (_GUESSED & stored.keys()) - study.data.model_fields_set if isinstance(stored, dict) else ()
+    given = {key: getattr(study.data, key) for key in study.data.model_fields_set}
+    return study.model_copy(update={"data": DataSettings(**given, **{key: stored[key] for key in left_open})})
 
 
 def _with_first_grid(method: ComponentSettings, manifest: Manifest) -> ComponentSettings:

@@ -14,7 +14,8 @@ from coldray.study.yaml_reader import Dumper
 def study_text(plan: Plan) -> str:
     """A study file that runs this plan again. A table that was a DataFrame has no path, and is null."""
     study = plan.study
-    data = study.data.model_dump(exclude={"interactions", "items", "features"})
+    unused = {key for key in ("where", "long") if not getattr(study.data, key)}
+    data = study.data.model_dump(exclude={"interactions", "items", "features", *unused})
     features = {
         name: feature.model_dump(exclude_defaults=True) for name, feature in (study.data.features or {}).items()
     }

@@ -9,6 +9,7 @@ from coldray.data.dataset import NO_TIME, Dataset
 from coldray.data.log import Log
 from coldray.data.merging import merge_events
 from coldray.errors import InputError
+from coldray.ingest.advice import paste
 from coldray.ingest.ingested import Ingested
 from coldray.ingest.times import parse_moment
 
@@ -54,6 +55,15 @@ def find_cutoff(dataset: Ingested, given: int | float | str) -> int:
         cutoff = int(appeared[-max(1, round(given * len(appeared)))])
     else:
         cutoff = read_moment(given, dataset.settings.time_format, "split.cutoff")
+    if dataset.settings.released and dataset.events.time is not None:
+        begins = int(dataset.events.time.min())
+        if (old := np.count_nonzero(appeared < begins)) and (cutoff <= begins or appeared[-1] <= begins):
+            later = "Give a later cutoff, within the log. Or to" if appeared[-1] > begins else "To"
+            raise InputError(
+                f"split.cutoff: by their {dataset.settings.released!r}, {old:,} of the {len(appeared):,} items were "
+                f"released before the log begins, at {show_moment(begins)}, so they are not new at any cutoff. "
+                f"{later} date each item by its first interaction instead, {paste(released=None)}"
+            )
     if not appeared[0] < cutoff <= appeared[-1]:
         raise InputError(
             f"split.cutoff: {show_moment(cutoff)} leaves no {'old' if cutoff <= appeared[0] else 'new'} item. "

@@ -142,7 +142,7 @@ def anchored(study: dict[str, Any], folder: str) -> dict[str, Any]:
     def feature(given: Any) -> Any:
         model = given.get("model") if isinstance(given, dict) else None
         is_path = isinstance(model, os.PathLike) or (isinstance(model, str) and is_folder(model, folder))
-        return paths(given, ("model",)) if is_path else given
+        return paths(given, ("path", "ids", "model") if is_path else ("path", "ids"))
 
     def data(section: Any) -> Any:
         if isinstance(section, dict) and isinstance(section.get("features"), dict):

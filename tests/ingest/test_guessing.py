@@ -63,7 +63,7 @@ def test_a_kind_is_guessed_from_the_cells(cells, kind, first):
         ("poster", numbered("https://example.org/{}")),
         ("shop", ["main"]),
         ("notes", [None]),
-        ("details", [{"a": 1}, {"a": 2}]),
+        ("updated_at", ["2024-01-02", "2024-03-04"]),
     ],
 )
 def test_row_numbers_codes_links_and_constants_are_no_features(name, cells):

@@ -107,9 +107,10 @@ def test_a_bad_byte_far_into_a_file_names_the_encoding_setting(read):
         read(b"user,item\n" + b"1,2\n" * 1_200_000 + b"1,Caf\xe9\n")
 
 
-def test_a_headerless_file_is_told_what_to_write(read):
-    with pytest.raises(InputError, match=r'separator: "::", columns: \[user, item, rating, timestamp\]'):
+def test_a_headerless_file_is_shown_and_no_column_is_named_without_evidence(read):
+    with pytest.raises(InputError, match=r"no header.*\n  \| 1::10::5::978300760\n.*`columns`") as refused:
         read("1::10::5::978300760\n", "ratings.dat")
+    assert "rating," not in str(refused.value)
 
 
 def test_a_long_separator_knows_no_quoting(read):

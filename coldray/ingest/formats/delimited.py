@@ -1,10 +1,11 @@
 """Reading a text table into columns of text. No row is ever lost in silence."""
 
-import codecs
 import csv
 import io
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -13,13 +14,13 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from coldray.errors import InputError
+from coldray.ingest import advice, values
+from coldray.ingest.formats import text
 from coldray.ingest.formats.layout import Layout, find_layout, split_rows
+from coldray.ingest.formats.text import BadRows
 from coldray.ingest.locations import LocatedFile
-from coldray.ingest.settings import TableFile
 from coldray.ingest.tables import Table, by_name
 from coldray.limits import LIMITS
-
-Opener = Callable[[], pa.NativeFile]
 
 _SAMPLE_LINES = 200
 _SAMPLE_CHARACTERS = 1 << 22
@@ -27,53 +28,70 @@ _SAMPLE_CHARACTERS = 1 << 22
 _BLOCK_BYTES = 1 << 23
 
 
+@dataclass(frozen=True)
+class _Parsed:
+    """The fields under one layout. `open_quote` is the line of a row whose quoting is wrong, and the fault."""
+
+    columns: list[values.Column]
+    bad: BadRows
+    open_quote: tuple[int, str] | None = None
+    line_breaks: bool = False
+
+    @property
+    def rows(self) -> int:
+        return len(self.columns[0]) if self.columns else 0
+
+    @property
+    def sound(self) -> bool:
+        return not self.bad.count and not self.open_quote
+
+
 def read(source: LocatedFile) -> Table:
-    name = source.file.path
-    table, layout = read_delimited(source.open, source.file, source.what)
-    return Table(name, table.num_rows, by_name(name, table.column_names, table.columns), layout.separator, layout.notes)
-
-
-def read_delimited(open_bytes: Opener, file: TableFile, what: str) -> tuple[pa.Table, Layout]:
-    """Every row that is not blank, as text, under the names in the header. A nameless column is ''."""
-    try:
-        with _lines(open_bytes, file) as text:
-            lines = list(islice(_whole_lines(text.read(_SAMPLE_CHARACTERS)), _SAMPLE_LINES))
-            if lines and "\0" in lines[0]:
-                raise UnicodeError
-            layout = find_layout(lines, file, what)
+    """Every row that is not blank, as text, under the names in the header."""
+    with _wide_fields():
+        layout = find_layout(lines := first_lines(source), source)
         if not any(map(str.strip, lines[layout.skip :])) and len(lines) < _SAMPLE_LINES:
-            columns = [pa.array([], pa.string()) for _ in layout.names]
-        elif len(layout.separator) > 1 or not layout.separator.isascii():
-            columns = _read_unquoted(open_bytes, file, layout)
-        elif layout.padded:
-            columns = _read_padded(open_bytes, file, layout)
+            parsed, notes = _Parsed([pa.array([], pa.string()) for _ in layout.names], BadRows(source)), list[str]()
         else:
-            columns = _read_quoted(open_bytes, file, layout, layout.separator, len(layout.names)).columns
-        table = pa.table(columns, names=[name or "" for name in layout.names])
-        if any(map(_has_line_break, table.columns)):
-            _refuse_open_quote(open_bytes, file, layout)
-    except (UnicodeError, pa.ArrowInvalid) as error:
-        if isinstance(error, pa.ArrowInvalid) and "UTF8" not in str(error):
-            raise
-        raise InputError(
-            f"{file.path} is not {file.encoding or 'UTF-8'} text. Save it as UTF-8, or set its `encoding` "
-            f"(such as cp1252, latin-1 or utf-16) in a study file: {{path: {file.path}, encoding: cp1252}}"
-        ) from error
-    return _without_blank_rows(_without_blank_margins(table, file, layout)), layout
+            parsed, notes = _parse_with_right_quotes(source, layout)
+    separator = layout.separator
+    notes += parsed.bad.notes(parsed.rows, f"Mend or remove that row; a value that holds {separator!r} needs quotes.")
+    table = pa.table(parsed.columns, names=[name or "" for name in layout.names])
+    table = _without_blank_rows(_without_blank_margins(table, source, layout))
+    table, headers = _without_headers(table) if source.file.columns is None else (table, 0)
+    notes += [f"{source.name}: skipped {headers:,} row(s) that repeat the header."] if headers else []
+    data = by_name(source.name, table.column_names, table.columns)
+    return Table(source.name, table.num_rows, data, separator, layout.notes + notes, skipped=parsed.bad.count + headers)
+
+
+def first_lines(source: LocatedFile) -> list[str]:
+    with text.opened(source, newline="") as stream:
+        lines = list(islice(_whole_lines(stream.read(_SAMPLE_CHARACTERS)), _SAMPLE_LINES))
+    if lines and "\0" in lines[0]:
+        raise UnicodeError
+    if len(lines) == 1 and len(lines[0]) == _SAMPLE_CHARACTERS:
+        _check_lines(source)
+    return lines
 
 
 @contextmanager
-def _lines(open_bytes: Opener, file: TableFile) -> Iterator[io.TextIOWrapper]:
-    limit = csv.field_size_limit(max(LIMITS["characters in a cell"], _SAMPLE_CHARACTERS))
+def _wide_fields() -> Iterator[None]:
+    limit = csv.field_size_limit(LIMITS["characters in a line"])
     try:
-        with open_bytes() as stream:
-            yield io.TextIOWrapper(stream, "utf-8-sig" if _is_utf8(file) else file.encoding, newline="")
+        yield
     finally:
         csv.field_size_limit(limit)
 
 
-def _is_utf8(file: TableFile) -> bool:
-    return codecs.lookup(file.encoding or "utf-8").name in ("utf-8", "utf-8-sig")
+@contextmanager
+def _lines(source: LocatedFile, skip: int = 0) -> Iterator[Iterator[str]]:
+    with text.opened(source, newline="") as stream:
+        yield islice(text.lines_of(stream, source), skip, None)
+
+
+def _check_lines(source: LocatedFile) -> None:
+    for _ in text.blocks(source):
+        pass
 
 
 def _whole_lines(sample: str) -> list[str]:
@@ -81,119 +99,200 @@ def _whole_lines(sample: str) -> list[str]:
     return lines[:-1] if len(sample) == _SAMPLE_CHARACTERS and len(lines) > 1 else lines
 
 
-def _read_quoted(
-    open_bytes: Opener, file: TableFile, layout: Layout, separator: str, width: int, quote: str | bool = '"'
-) -> pa.Table:
-    names = [str(at) for at in range(width)]
-    ragged = []
+def _parse_with_right_quotes(source: LocatedFile, layout: Layout) -> tuple[_Parsed, list[str]]:
+    """The fields, and warnings. Where another `quote` or `escape` would mend the file, that is told."""
+    file, name, marks = source.file, source.name, layout.marks
+    parsed = _parse(source, layout)
+    if len(marks.separator) > 1 or not marks.quote or (parsed.sound and not parsed.line_breaks):
+        return parsed, []
 
-    def on_ragged(row: arrow_csv.InvalidRow) -> str:
-        if not row.text.replace(separator, "").strip():
-            return "skip"
-        ragged.append(row)
-        return "error"
+    def mended_by(**keys: str) -> _Parsed | None:
+        other = _parse(source, replace(layout, marks=replace(marks, **keys)))
+        return other if not other.open_quote and other.bad.count < max(parsed.bad.count, 1) else None
 
-    def parse(handler: Callable[[arrow_csv.InvalidRow], str] | None) -> pa.Table:
-        with open_bytes() as stream:
-            return arrow_csv.read_csv(
-                stream,
-                arrow_csv.ReadOptions(
-                    column_names=names,
-                    skip_rows=layout.skip,
-                    block_size=_BLOCK_BYTES,
-                    encoding="utf8" if _is_utf8(file) else file.encoding,
-                    use_threads=handler is None,
-                ),
-                arrow_csv.ParseOptions(
-                    delimiter=separator,
-                    quote_char=quote,
-                    newlines_in_values=bool(quote),
-                    invalid_row_handler=handler,
-                ),
-                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-            )
+    fault = None
+    if parsed.open_quote:
+        line, problem = parsed.open_quote
+        fault = f"{name}: the row on line {line} has a quote that is not closed properly ({problem})."
+    if not parsed.sound and not marks.escape and _holds(source, "\\" + marks.quote) and mended_by(escape="\\"):
+        mend = f"It escapes quotes with a backslash, so {advice.paste_table(file, source.what, escape=chr(92))}"
+        if parsed.bad.count or parsed.line_breaks or not parsed.columns:
+            raise InputError(f"{fault} {mend}") if fault else parsed.bad.error(mend)
+        return parsed, [f"{fault} {mend}"]
+    if file.quote is None and (plain := mended_by(quote="")) and plain.rows > parsed.rows:
+        if marks.separator == "\t":
+            return plain, [f"{name}: quotes are read as plain text, since they would join or break its rows."]
+        fault = fault or f"{name}: quotes join or break {plain.rows - parsed.rows:,} line(s) that look like whole rows."
+        line_to_add = advice.paste_table(file, source.what, quote=None)
+        raise InputError(f"{fault} If that is meant, give `quote: '\"'`. If quotes are plain text, {line_to_add}")
+    if parsed.bad.count and file.quote is None and not file.bad_rows and mended_by(quote="'"):
+        raise parsed.bad.error(f"It has single quotes, so {advice.paste_table(file, source.what, quote=chr(39))}")
+    if fault and (parsed.line_breaks or not parsed.columns):
+        raise InputError(f"{fault} Put that value in quotes, and write each quote inside it twice.")
+    return parsed, _swallowed_rows(source, layout, parsed) if parsed.line_breaks and file.quote is None else []
 
-    # Only a reader on one thread knows the number of a row, so it is kept for files that need it.
-    with suppress(pa.ArrowInvalid):
-        return parse(None)
+
+def _holds(source: LocatedFile, wanted: str) -> bool:
+    return any(wanted in block for _, block, _ in text.blocks(source))
+
+
+def _swallowed_rows(source: LocatedFile, layout: Layout, parsed: _Parsed) -> list[str]:
+    """A warning, if a cell holds a line that starts with an id and has all the fields of a row."""
+    mark = f"\\x{{{ord(layout.separator):x}}}"
+    row = rf"\n[\w-]*\d[\w-]*({mark}[^\n{mark}]*){{{min(len(layout.names), 500) - 1}}}\r?\n"
+    for column in parsed.columns:
+        if (found := values.matches(column, row)).any():
+            cell = advice.clipped(column[int(found.argmax())].as_py(), 70)
+            return [
+                f"{source.name}: {found.sum():,} quoted cell(s) hold lines that look like rows, as in {cell!r}. "
+                "If a stray quote began them, remove it. Otherwise, `quote: '\"'` ends this warning."
+            ]
+    return []
+
+
+def _parse(source: LocatedFile, layout: Layout) -> _Parsed:
+    separator, bad = layout.separator, BadRows(source)
+    if len(separator) > 1 or not separator.isascii():
+        return _Parsed(_read_unquoted(source, layout, bad), bad)
+    columns = []
     try:
-        return parse(on_ragged)
-    except pa.ArrowInvalid:
-        if ragged:
-            raise _ragged(file, layout, ragged[0].number, ragged[0].actual_columns, ragged[0].text) from None
-        _refuse_open_quote(open_bytes, file, layout)
-        raise
+        if separator == " ":
+            columns = _read_spaced(source, layout, bad)
+        else:
+            columns = (_read_padded if layout.padded else _read_quoted)(source, layout, bad)
+    except (pa.ArrowInvalid, csv.Error) as error:
+        if "UTF8" in str(error):
+            raise UnicodeError from error
+        _check_lines(source)
+        if not (open_quote := _open_quote(source, layout)):
+            raise
+        return _Parsed([], bad, open_quote)
+    line_breaks = any(_has_any(column, b"\n\r") for column in columns) or any("\n" in row for _, row, _ in bad.first)
+    doubtful = line_breaks or bad.count or any(_has_any(column, b"\\") for column in columns)
+    return _Parsed(columns, bad, _open_quote(source, layout) if doubtful else None, line_breaks)
 
 
-def _read_unquoted(open_bytes: Opener, file: TableFile, layout: Layout) -> list[pa.ChunkedArray]:
-    # pyarrow's separators have one byte, so it reads whole lines, which are split afterwards.
-    lines = _read_quoted(open_bytes, file, layout, "\x1f", 1, quote=False).column(0)
-    fields = pc.split_pattern(lines, layout.separator)
-    widths = pc.list_value_length(fields).to_numpy()
-    fits = widths == len(layout.names)
-    for at in np.flatnonzero(~fits):
-        if (line := lines[at].as_py()).replace(layout.separator, "").strip():
-            raise _ragged(file, layout, layout.skip + int(at) + 1, widths[at], line)
-    fields = fields if fits.all() else fields.filter(fits)
-    return [pc.list_element(fields, at) for at in range(len(layout.names))]
+def _arrow(
+    source: LocatedFile, layout: Layout, on_ragged: Callable[[arrow_csv.InvalidRow], str] | None = None
+) -> list[values.Column]:
+    names, marks = [str(at) for at in range(len(layout.names))], layout.marks
+    with source.open() as stream:
+        return arrow_csv.read_csv(
+            stream,
+            arrow_csv.ReadOptions(
+                column_names=names,
+                skip_rows=layout.skip,
+                block_size=_BLOCK_BYTES,
+                encoding="utf8" if text.is_utf8(source.file) else source.file.encoding,
+                use_threads=on_ragged is None,
+            ),
+            arrow_csv.ParseOptions(
+                delimiter=marks.separator,
+                quote_char=marks.quote or False,
+                escape_char=marks.escape or False,
+                newlines_in_values=bool(marks.quote or marks.escape),
+                invalid_row_handler=on_ragged,
+            ),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        ).columns
 
 
-def _read_padded(open_bytes: Opener, file: TableFile, layout: Layout) -> list[pa.Array]:
+def _read_quoted(source: LocatedFile, layout: Layout, bad: BadRows) -> list[values.Column]:
+    def on_ragged(row: arrow_csv.InvalidRow) -> str:
+        if row.text.replace(layout.separator, "").strip():
+            bad.add(row.number, row.text, _ragged(row.actual_columns, layout))
+        return "skip"
+
+    # Only a reader on one thread meets the rows in their order, so it is kept for files that need it.
+    with suppress(pa.ArrowInvalid):
+        return _arrow(source, layout)
+    _check_lines(source)
+    columns = _arrow(source, layout, on_ragged)
+    # pyarrow counts rows, which leaves out blank lines and the line breaks within cells.
+    with _lines(source) as lines:
+        numbered = enumerate(lines, 1)
+        for at, (row, cells, fault) in enumerate(bad.first):
+            start = re.split(r"[\r\n]", cells)[0]
+            found = (number for number, line in numbered if number >= row and line.rstrip("\r\n")[:1000] == start)
+            bad.first[at] = next(found, row), cells, fault
+    return columns
+
+
+def _read_spaced(source: LocatedFile, layout: Layout, bad: BadRows) -> list[values.Column]:
+    # Two spaces hold an empty cell if every row is then whole. Otherwise any run of them parts two fields.
+    with suppress(pa.ArrowInvalid):
+        return _arrow(source, layout)
+    quoted = layout.marks.quote and _holds(source, layout.marks.quote)
+    return (_read_padded if quoted else _read_unquoted)(source, layout, bad)
+
+
+def _read_unquoted(source: LocatedFile, layout: Layout, bad: BadRows) -> list[values.Column]:
+    # pyarrow's separators have one byte, so whole lines are split here.
+    separator, parts = layout.separator, []
+    for first, _, lines in text.blocks(source):
+        above = max(0, layout.skip + 1 - first)
+        lines = lines[above:]
+        fields = pc.ascii_split_whitespace(lines) if separator == " " else pc.split_pattern(lines, separator)
+        widths = values.list_lengths(fields)
+        fits = widths == len(layout.names)
+        for at in np.flatnonzero(~fits):
+            if (line := lines[at].as_py()).replace(separator, "").strip():
+                bad.add(first + above + int(at), line, _ragged(widths[at], layout))
+        parts.append(fields.filter(fits))
+    return [pc.list_element(pa.chunked_array(parts), at) for at in range(len(layout.names))]
+
+
+def _read_padded(source: LocatedFile, layout: Layout, bad: BadRows) -> list[values.Column]:
     # pyarrow does not see a quote that follows a space.
     columns: list[list[str]] = [[] for _ in layout.names]
-    with _lines(open_bytes, file) as text:
-        for row in split_rows(islice(text, layout.skip, None), layout.separator):
+    with _lines(source, layout.skip) as lines:
+        for row in split_rows(lines, layout.marks):
             if len(row.cells) != len(columns):
-                shown = layout.separator.join(row.cells)
-                raise _ragged(file, layout, layout.skip + row.line, len(row.cells), shown)
+                bad.add(layout.skip + row.line, layout.separator.join(row.cells), _ragged(len(row.cells), layout))
+                continue
             for column, cell in zip(columns, row.cells, strict=True):
                 column.append(cell)
-    return [pa.array(column, pa.string()) for column in columns]
+    return [pa.chunked_array([column], pa.string()) for column in columns]
 
 
-def _ragged(file: TableFile, layout: Layout, row: int, fields: int, text: str) -> InputError:
-    return InputError(
-        f"{file.path}: row {row} has {fields} field(s) where {len(layout.names)} are expected: "
-        f"{text[:120]!r}. Mend or remove that row; a value that holds {layout.separator!r} needs quotes."
-    )
+def _ragged(fields: int, layout: Layout) -> str:
+    return f"has {fields} field(s) where {len(layout.names)} are expected"
 
 
-def _has_line_break(column: pa.ChunkedArray) -> bool:
+def _has_any(column: pa.ChunkedArray, wanted: bytes) -> bool:
     buffers = (chunk.buffers()[2] for chunk in column.chunks)
-    return any(b"\n" in data or b"\r" in data for data in (one.to_pybytes() for one in buffers if one))
+    return any(byte in data for data in (one.to_pybytes() for one in buffers if one) for byte in wanted)
 
 
-def _refuse_open_quote(open_bytes: Opener, file: TableFile, layout: Layout) -> None:
+def _open_quote(source: LocatedFile, layout: Layout) -> tuple[int, str] | None:
     """A quote that is never closed makes one cell of the rows below it, and pyarrow accepts that."""
-    if len(layout.separator) > 1:
-        return
-    with _lines(open_bytes, file) as text:
-        lines = islice(text, layout.skip, None)
-        reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=layout.padded, strict=True)
-        done = 0
+    if not layout.marks.quote or not _holds(source, layout.marks.quote):
+        return None
+    with _lines(source, layout.skip) as lines:
+        padded = layout.padded or layout.separator == " "
+        reader, done = layout.marks.reader(lines, skipinitialspace=padded, strict=True), 0
         try:
             for _ in reader:
                 done = reader.line_num
         except csv.Error as error:
-            raise InputError(
-                f"{file.path}: the row on line {layout.skip + done + 1} has a quote that is not closed "
-                f'properly ({error}). Put that value in quotes, and write each " inside it as "".'
-            ) from error
+            return layout.skip + done + 1, str(error)
+    return None
 
 
 def _is_blank(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.or_(pc.equal(pc.binary_length(column), 0), pc.ascii_is_space(column))
 
 
-def _without_blank_margins(table: pa.Table, file: TableFile, layout: Layout) -> pa.Table:
+def _without_blank_margins(table: pa.Table, source: LocatedFile, layout: Layout) -> pa.Table:
     kept = []
     for at, name in enumerate(layout.names):
         filled = -1 if name else pc.index(_is_blank(table.column(at)), False).as_py()
         if name is None and filled >= 0:
-            shown = layout.separator.join(column[filled].as_py() for column in table.columns)
+            separator = layout.separator
+            shown = separator.join(column[filled].as_py() for column in table.columns)
             raise InputError(
-                f"{file.path}: rows such as {shown[:120]!r} have {len(layout.names)} fields, but only {at} "
-                f"columns have a name. Name them all; a value that holds {layout.separator!r} needs quotes."
+                f"{source.name}: rows such as {shown[:70]!r} have {len(layout.names)} fields, but only {at} "
+                f"columns have a name. Name them all; a value that holds {separator!r} needs quotes."
             )
         if name or filled >= 0:
             kept.append(at)
@@ -207,3 +306,13 @@ def _without_blank_rows(table: pa.Table) -> pa.Table:
         if not pc.any(blank).as_py():
             return table
     return table.filter(pc.invert(blank)) if table.num_columns else table
+
+
+def _without_headers(table: pa.Table) -> tuple[pa.Table, int]:
+    """Files that were joined end to end repeat their header."""
+    same = pa.scalar(True)
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        same = pc.and_(same, pc.equal(column, name))
+        if not pc.any(same).as_py():
+            return table, 0
+    return (table.filter(pc.invert(same)), pc.sum(same).as_py()) if table.num_columns else (table, 0)

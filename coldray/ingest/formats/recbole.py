@@ -1,0 +1,39 @@
+"""Reading RecBole's atomic files, whose header gives each column's type, as in `class:token_seq`."""
+
+import re
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from coldray.ingest import values
+from coldray.ingest.formats import delimited
+from coldray.ingest.locations import LocatedFile
+from coldray.ingest.tables import Table, by_name
+
+TYPED_NAME = r"([^\t\r\n]+?):(token_seq|float_seq|token|float)"
+
+
+def read(source: LocatedFile) -> Table:
+    table = delimited.read(source)
+    typed = {header: found.groups() for header in table.columns if (found := re.fullmatch(TYPED_NAME, header))}
+    names, kinds = zip(*(typed.get(header, (header, "")) for header in table.columns), strict=True)
+    columns = [_typed(table.cells(header), kind) for header, kind in zip(table.columns, kinds, strict=True)]
+    return replace(
+        table,
+        data=by_name(table.name, names, columns),
+        wholes={header: table.data[header] for header in typed},
+        labels=frozenset(name.strip() for name, kind in typed.values() if kind == "token"),
+    )
+
+
+def _typed(cells: values.Column, kind: str) -> values.Column:
+    if not kind.endswith("_seq"):
+        return cells
+    text = values.as_text(cells)
+    tokens = pc.utf8_split_whitespace(pc.if_else(pc.equal(text, ""), None, text))
+    try:
+        return tokens.cast(pa.list_(pa.float64())) if kind == "float_seq" else tokens
+    except pa.ArrowInvalid:
+        # As text, reading it as a vector names the cell.
+        return cells

@@ -1,0 +1,143 @@
+"""Other items than a study's, with their content read just as the study's was."""
+
+import os
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import fs
+from pydantic import ValidationError
+
+from coldray.core.settings import Settings, explain
+from coldray.data.dataset import Catalogue, Feature
+from coldray.errors import InputError
+from coldray.ingest import advice, values
+from coldray.ingest.arrays import vectors_for
+from coldray.ingest.embedding.texts import Tell, silent
+from coldray.ingest.ingested import Ingested
+from coldray.ingest.items import columns_of, one_row_per_item, read_catalogue
+from coldray.ingest.locations import locate, suffix_of
+from coldray.ingest.long import collapsed
+from coldray.ingest.reading import read_table
+from coldray.ingest.roles import ITEMS_ID
+from coldray.ingest.settings import FeatureSettings, Long, Properties, TableFile
+from coldray.ingest.tables import Table
+
+NewItems: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | TableFile | pd.DataFrame
+# These cannot misread a file that has no need of them, which an `encoding` or a `separator` can.
+_HANDED_ON = ("quote", "escape", "decimal", "bad_rows", "fields")
+
+
+class ItemSettings(Settings):
+    """All that reading new items takes from a study. It is plain data: `model_dump(mode="json")` saves it.
+
+    `ids` are names that the id column may have, `file` is the study's items file, and `widths` are the vectors'.
+    """
+
+    ids: list[str]
+    features: dict[str, FeatureSettings]
+    category: FeatureSettings | None = None
+    time_format: str | None = None
+    whole_words: bool = True
+    long: Long = None
+    file: TableFile | None = None
+    widths: dict[str, int] = {}
+
+    @classmethod
+    def of(cls, dataset: Ingested) -> "ItemSettings":
+        settings = dataset.settings
+        return cls(
+            ids=[name for name in (settings.items_id, settings.item) if name],
+            features=settings.features or {},
+            category=dataset.category_settings,
+            time_format=settings.time_format,
+            whole_words=settings.whole_words,
+            long=settings.items_shape,
+            file=settings.items if isinstance(settings.items, TableFile) else None,
+            widths={one.name: one.values.shape[1] for one in dataset.features if one.kind == "vector"},
+        )
+
+
+def read_new_items(study: Ingested | ItemSettings, source: NewItems, tell: Tell = silent) -> Catalogue:
+    """The items of `source`. What reading skips or empties is told by `warnings.warn`."""
+    settings = study if isinstance(study, ItemSettings) else ItemSettings.of(study)
+    table = read_table(_as_source(source, settings.file), "new items")
+    id_column = table.find([*settings.ids, *ITEMS_ID]) or table.find("item") or table.require(settings.ids)
+    if count := np.count_nonzero(table.ids(id_column).codes < 0):
+        raise InputError(f"{table.name}: column {id_column!r} is empty in {count:,} row(s). Give each an id.")
+    # A table in the usual shape does as well.
+    shape = (table.file and table.file.long) or settings.long
+    if shape and (not isinstance(shape, Properties) or table.find([shape.key])):
+        table = collapsed(table, id_column, shape)[0]
+    files = {name: one for name, one in settings.features.items() if one.path and not table.find([name])}
+    table = table.having({name: _vectors(table, id_column, name, one, settings.file) for name, one in files.items()})
+
+    features = settings.features | ({"the category": settings.category} if settings.category else {})
+    lacking = sorted({one.column for one in features.values() if one.column and not table.find([one.column])})
+    if table.sparse and 0 < len(lacking) < len(features):
+        table = table.having(dict.fromkeys(lacking, pa.nulls(table.rows, pa.string())))
+        table.notes.append(f"{table.name}: no item has {advice.some(lacking)}, so that counts as empty.")
+    if settings.category and settings.category.column:
+        table.named(settings.category.column, "category")
+    table, ids, _ = one_row_per_item(table, id_column, columns_of(table, features))
+    new = read_catalogue(
+        table, ids, settings.features, settings.category, settings.time_format, settings.whole_words, tell
+    )
+    for note in dict.fromkeys(table.notes):
+        warnings.warn(note, stacklevel=2)
+    return replace(new, features=tuple(_as_wide_as(one, settings.widths.get(one.name), table) for one in new.features))
+
+
+def _as_source(source: NewItems, items: TableFile | None) -> TableFile | pd.DataFrame:
+    """A file with the suffix of the items file is taken to be written like it, and if that has no header, wholly so."""
+    if isinstance(source, TableFile | pd.DataFrame):
+        return source
+    if isinstance(source, Mapping):
+        try:
+            return TableFile.model_validate({**source, "path": os.fspath(source.get("path", ""))})
+        except ValidationError as error:
+            raise InputError(explain(error, "new items")) from None
+    path = os.fspath(source)
+    if items is None or suffix_of(path) != suffix_of(items.path):
+        return TableFile(path=path)
+    if items.columns or path == items.path:
+        return items.model_copy(update={"path": path})
+    return TableFile(path=path).model_copy(update={key: getattr(items, key) for key in _HANDED_ON})
+
+
+def _vectors(
+    table: Table, id_column: str, name: str, feature: FeatureSettings, items: TableFile | None
+) -> values.Column:
+    """From new.NAME.npy or new.npy beside new.csv, else from the study's own file if its ids or rows are these."""
+    assert feature.path
+    beside = ""
+    if table.file:
+        stem = table.file.path.rstrip("/")
+        stem = stem[: stem.lower().rfind(suffix_of(stem))]
+        for path in (f"{stem}.{name}.npy", f"{stem}.npy"):
+            system, within = locate(path)
+            if system.get_file_info(within).type == fs.FileType.File and path != feature.path:
+                return vectors_for(table, id_column, path, None)
+        beside = f", or save them in the order of its rows as {stem}.{name}.npy"
+    mend = f"{table.name} has no vectors for feature {name!r}. Give it a column of that name{beside}."
+    if not feature.ids and not (table.file and items and locate(table.file.path)[1] == locate(items.path)[1]):
+        raise InputError(mend)
+    try:
+        return vectors_for(table, id_column, feature.path, feature.ids)
+    except InputError as error:
+        raise InputError(f"{mend} The study's own file does not serve: {error}") from None
+
+
+def _as_wide_as(new: Feature, width: int | None, table: Table) -> Feature:
+    if width is None or new.values.shape[1] == width:
+        return new
+    if new.values.shape[1]:
+        raise InputError(
+            f"{table.name}: the vectors of feature {new.name!r} have {new.values.shape[1]} numbers, and "
+            f"the study's have {width}. Make both with the same model."
+        )
+    return replace(new, values=np.zeros((table.rows, width), new.values.dtype))
