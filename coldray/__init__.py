@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from coldray.analysis.overall import Comparison
     from coldray.analysis.verdict import Verdict
     from coldray.api.comparing import Studies, compare
+    from coldray.api.datasets import fetch
     from coldray.api.results import Results
     from coldray.api.studies import evaluate, load, run
     from coldray.core.content import Content
@@ -39,6 +40,7 @@ __all__ = [
     "Warm",
     "compare",
     "evaluate",
+    "fetch",
     "load",
     "nearest",
     "run",
@@ -50,6 +52,7 @@ _HOMES = {
     "analysis.overall": ("Comparison",),
     "analysis.verdict": ("Verdict",),
     "api.comparing": ("Studies", "compare"),
+    "api.datasets": ("fetch",),
     "api.results": ("Results",),
     "api.studies": ("evaluate", "load", "run"),
     "core.content": ("Content",),

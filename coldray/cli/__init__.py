@@ -1,7 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that --help is instant."""
 
 from coldray.cli.group import main
-from coldray.cli.inspecting import check, list_built_ins, splits
+from coldray.cli.inspecting import check, fetch, list_built_ins, splits
 from coldray.cli.running import compare, demo, launch, report, run, warmup
 from coldray.cli.serving import predict
 
@@ -9,6 +9,7 @@ __all__ = [
     "check",
     "compare",
     "demo",
+    "fetch",
     "launch",
     "list_built_ins",
     "main",

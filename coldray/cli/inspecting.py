@@ -1,5 +1,6 @@
 """The commands that show or write a study's inputs, and run nothing."""
 
+import shlex
 from typing import Any
 
 import click
@@ -51,6 +52,33 @@ def splits(inputs: tuple[str, ...], out: str, final: bool, **options: Any) -> No
     plan = announced_plan(read_study(as_study(inputs), **as_settings(options)), terminal.console(stderr=True))
     index = export_splits(plan, folder := Folder.at(out), final=final)
     click.echo(visible(f"Wrote {len(index):,} splits. {folder.address('splits.csv')} lists them."))
+
+
+@main.command()
+@click.argument("name", required=False)
+@click.option("--from", "source", metavar="DIR | URL", help="Files that you downloaded, or a mirror that has them.")
+@click.option("--save", metavar="FILE", help="Where the study file goes.  [default: NAME.yaml]")
+def fetch(name: str | None, source: str | None, save: str | None) -> None:
+    """Download a public dataset, and write a study of it. Without a name, list them."""
+    import yaml
+
+    from coldray.api import datasets
+    from coldray.ingest.public.recipes import catalogue, find_recipe
+    from coldray.report import terminal
+    from coldray.results.folder import Folder
+
+    if name is None:
+        terminal.facts(terminal.console(), list(catalogue().items()))
+        return
+    recipe, save = find_recipe(name), save or f"{name}.yaml"
+    study = yaml.safe_dump(datasets.fetch(name, source=source), sort_keys=False, default_flow_style=None, width=110)
+    written = f"# {recipe.about}\n# Licence: {recipe.licence}\n# Cite: {recipe.citation}\n{study}"
+    folder, file = Folder.holding(save)
+    if folder.has(file) and folder.read(file) != written.encode():
+        raise InputError(f"{save} exists already. Remove it, or choose another name with --save.")
+    folder.create()
+    folder.write(file, written)
+    click.echo(visible(f"Wrote {save}. Next: {shlex.join(['coldray', 'check', save])}"))
 
 
 @main.command(name="list")

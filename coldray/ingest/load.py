@@ -55,7 +55,7 @@ def load_dataset(
         roles["category"] = next(iter(by_words("category", labels)), None)
     category = category_settings(items, roles["category"], features) if roles["category"] else None
     used = columns_of(items, features) + columns_of(items, {"category": category} if category else {})
-    used += filter(None, [roles["released"] if timed else None, group and items.find([group.column])])
+    used += filter(None, [roles["released"] if timed else None, items.find([group.column]) if group else None])
     gone = rows.merge(used) | gone
     catalogue = read_catalogue(items, rows.ids, features, category, settings.time_format, settings.whole_words, tell)
 
@@ -131,7 +131,7 @@ def _choose_features(
                     line = advice.paste(features=advice.written_features(features | {name: found}))
                     raise InputError(f"{items.name} has no column {name!r}. To read {found.path} instead, {line}")
     else:
-        event_columns = [name for key in ("user", "weight", "quantity", "time") if (name := roles[key])]
+        event_columns = [column for key in ("user", "weight", "quantity", "time") if (column := roles[key])]
         features, unused, warnings = guess_features(items, rows.id_column, settings.time_format, event_columns)
         rows.merge(rows.hidden_by_order())
         passed = f" Ids, links and constant columns are not content: {advice.some(unused)}." if unused else ""

@@ -14,7 +14,7 @@ from coldray.limits import check_limit
 def read(source: LocatedFile) -> Table:
     file, name = source.file, source.name
     with source.open() if source.packing else source.system.open_input_file(source.path) as stream:
-        whole = pa.BufferReader(stream.read()) if source.packing else stream
+        whole: pa.NativeFile = pa.BufferReader(stream.read()) if source.packing else stream
         about = parquet.read_metadata(whole)
         check_limit("rows in a table", about.num_rows, name)
         check_unpacked(

@@ -1,0 +1,51 @@
+"""Count the leak warning's hits and false alarms on the real datasets in COLDRAY_DATA.
+
+The honest features are the datasets' own. The leaks are made from their interactions.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from harness import DATASETS, real_tables
+
+from coldray.data.dataset import Feature
+from coldray.data.merging import merge_events, popularity
+from coldray.data.suspects import leak_suspects
+from coldray.ingest.load import load_dataset
+from coldray.ingest.settings import DataSettings
+
+
+def leaks(dataset, users, rng):
+    """Counts, mean ratings, and tags that a share of the users make up, from a long or a short list."""
+    events = dataset.events
+    yield Feature("count", "number", True, users.astype(float))
+    yield Feature("count of a tenth", "number", True, rng.binomial(users, 0.1).astype(float))
+    if np.ptp(events.weight):
+        mean = np.bincount(events.item, events.weight, len(users)) / np.maximum(users, 1)
+        yield Feature("mean rating", "number", True, mean.round(1))
+        yield Feature("mean rating in whole stars", "number", True, mean.round())
+    for share, words in ((0.04, 2_000), (0.5, 2_000), (0.2, 40)):
+        tags = (tuple(set(map(str, rng.integers(words, size=count)))) for count in rng.binomial(users, share))
+        yield Feature(f"tags by {share:.0%} from {words}", "tags", True, np.fromiter(tags, object))
+
+
+def main():
+    found = {"honest": [], "leaks": []}
+    for name in DATASETS:
+        interactions, items = real_tables(name)
+        dataset = load_dataset(DataSettings(interactions=interactions, items=items), need_time=False)
+        users = popularity(merge_events(dataset))
+        for kind, features in (
+            ("honest", dataset.features),
+            ("leaks", leaks(dataset, users, np.random.default_rng(0))),
+        ):
+            for feature in features:
+                found[kind].append(flagged := bool(leak_suspects(replace(dataset, features=(feature,)), users)))
+                if flagged != (kind == "leaks"):
+                    print(f"{'false alarm' if flagged else 'missed'}: {name}, {feature.name}")
+    for kind, flags in found.items():
+        print(f"{kind}: {sum(flags)} of {len(flags)} flagged")
+
+
+if __name__ == "__main__":
+    main()

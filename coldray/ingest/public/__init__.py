@@ -1,0 +1,1 @@
+"""Public datasets by name: where each is published, and how the general reader takes it."""
