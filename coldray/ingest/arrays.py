@@ -17,7 +17,7 @@ from coldray.errors import InputError
 from coldray.ingest import values
 from coldray.ingest.formats.layout import NoHeader
 from coldray.ingest.formats.text import opened
-from coldray.ingest.locations import LocatedFile, existing, suffix_of
+from coldray.ingest.locations import LocatedFile, existing, is_uri, suffix_of
 from coldray.ingest.names import SPELLINGS, names_an_id
 from coldray.ingest.nested import check_depth, parsed
 from coldray.ingest.reading import read_table, reading, refuse_stand_in
@@ -67,7 +67,7 @@ def vectors_for(table: Table, id_column: str, path: str, ids: str | None) -> val
 
 def arrays_beside(table: Table) -> Iterator[tuple[str, FeatureSettings]]:
     """A feature for each .npy file beside a local items table that has a vector for each of its rows."""
-    if table.file is None or "://" in table.file.path:
+    if table.file is None or is_uri(table.file.path):
         return
     files = sorted(Path(table.file.path).parent.glob("*"))
     named_ids = [one for one in files if re.search(r"(^|[\W_])ids?\.", one.name) and "user" not in one.name.lower()]
@@ -80,7 +80,7 @@ def arrays_beside(table: Table) -> Iterator[tuple[str, FeatureSettings]]:
 
 
 def _header(source: LocatedFile) -> tuple[tuple[int, ...], Any, np.dtype]:
-    refuse_stand_in(source)
+    refuse_stand_in(source.head, source.name)
     with source.open() as stream:
         try:
             first = npy.read_magic(stream) == (1, 0)

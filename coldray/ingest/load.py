@@ -55,7 +55,7 @@ def load_dataset(
         roles["category"] = next(iter(by_words("category", labels)), None)
     category = category_settings(items, roles["category"], features) if roles["category"] else None
     used = columns_of(items, features) + columns_of(items, {"category": category} if category else {})
-    used += filter(None, [roles["released"] if timed else None, items.find([group.column]) if group else None])
+    used += filter(None, [roles["released"] if timed else None, items.called(group.column) if group else None])
     gone = rows.merge(used) | gone
     catalogue = read_catalogue(items, rows.ids, features, category, settings.time_format, settings.whole_words, tell)
 
@@ -126,7 +126,7 @@ def _choose_features(
         features, unused, warnings = settings.features or {}, list[str](), list[str]()
         problem = "`features` is empty. List at least one, or remove the key to have them guessed."
         for name, feature in features.items():
-            if feature.kind == "vector" and not (feature.columns or items.find([feature.column or name])):
+            if feature.kind == "vector" and not (feature.columns or items.called(feature.column or name)):
                 for _, found in arrays_beside(rows.table):
                     line = advice.paste(features=advice.written_features(features | {name: found}))
                     raise InputError(f"{items.name} has no column {name!r}. To read {found.path} instead, {line}")

@@ -62,7 +62,7 @@ class LocatedFile:
 
 def suffix_of(path: str) -> str:
     """In lower case, and without that of its compression."""
-    name = PurePosixPath(path.lower())
+    name = PurePosixPath(split_query(path)[0].lower())
     return PurePosixPath(name.stem).suffix if name.suffix in PACKED else name.suffix
 
 

@@ -20,7 +20,7 @@ from coldray.ingest.arrays import vectors_for
 from coldray.ingest.embedding.texts import Tell, silent
 from coldray.ingest.ingested import Ingested
 from coldray.ingest.items import columns_of, one_row_per_item, read_catalogue
-from coldray.ingest.locations import locate, suffix_of
+from coldray.ingest.locations import locate, split_query, suffix_of
 from coldray.ingest.long import collapsed
 from coldray.ingest.reading import read_table
 from coldray.ingest.roles import ITEMS_ID
@@ -77,7 +77,7 @@ def read_new_items(study: Ingested | ItemSettings, source: NewItems, tell: Tell 
     table = table.having({name: _vectors(table, id_column, name, one, settings.file) for name, one in files.items()})
 
     features = settings.features | ({"the category": settings.category} if settings.category else {})
-    lacking = sorted({one.column for one in features.values() if one.column and not table.find([one.column])})
+    lacking = sorted({one.column for one in features.values() if one.column and not table.called(one.column)})
     if table.sparse and 0 < len(lacking) < len(features):
         table = table.having(dict.fromkeys(lacking, pa.nulls(table.rows, pa.string())))
         table.notes.append(f"{table.name}: no item has {advice.some(lacking)}, so that counts as empty.")
@@ -116,9 +116,9 @@ def _vectors(
     assert feature.path
     beside = ""
     if table.file:
-        stem = table.file.path.rstrip("/")
-        stem = stem[: stem.lower().rfind(suffix_of(stem))]
-        for path in (f"{stem}.{name}.npy", f"{stem}.npy"):
+        place, query = split_query(table.file.path)
+        stem = place[: place.lower().rfind(suffix_of(place))].rstrip("/")
+        for path in (f"{stem}.{name}.npy{query}", f"{stem}.npy{query}"):
             system, within = locate(path)
             if system.get_file_info(within).type == fs.FileType.File and path != feature.path:
                 return vectors_for(table, id_column, path, None)

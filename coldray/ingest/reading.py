@@ -65,10 +65,10 @@ def reading(name: str, what: str) -> Iterator[None]:
         raise InputError(f"The {what} file {name} does not fit in memory.") from None
 
 
-def refuse_stand_in(source: LocatedFile) -> None:
+def refuse_stand_in(head: bytes, name: str) -> None:
     for start, problem in _NOT_THE_FILE.items():
-        if re.match(start, source.head):
-            raise InputError(f"{source.name} {problem}.")
+        if re.match(start, head):
+            raise InputError(f"{name} {problem}.")
 
 
 def _from_frame(frame: pd.DataFrame, what: str) -> Table:
@@ -91,7 +91,7 @@ def _read_one(source: LocatedFile) -> Table:
     if source.suffix in _UNREADABLE and source.suffix not in FORMATS and not source.file.format:
         raise InputError(f"{source.name} {_UNREADABLE[source.suffix]}, and give that file instead.")
     with reading(source.name, source.what):
-        refuse_stand_in(source)
+        refuse_stand_in(source.head, source.name)
         try:
             return unnested(FORMATS[_format(source)](source))
         except UnicodeError:

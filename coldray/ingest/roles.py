@@ -79,7 +79,7 @@ def wrong_order(interactions: Table, items: Table) -> InputError:
 
 
 def _may_be_feature(settings: DataSettings, items: Table) -> bool:
-    guessed = "features" not in settings.model_fields_set and not items.find([str(settings.category)])
+    guessed = "features" not in settings.model_fields_set and not items.called(str(settings.category))
     return guessed or settings.category in (settings.features or {})
 
 

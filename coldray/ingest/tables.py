@@ -67,9 +67,9 @@ class Table:
     def find(self, wanted: str | Sequence[str]) -> str | None:
         """The column for a role of names.SPELLINGS, or the first there is of some spellings."""
         spellings = _spellings(wanted)
-        if spellings and (spellings[0] in self.data or spellings[0] in self.wholes):
+        if spellings and spellings[0] in self.data:
             return spellings[0]
-        by_plain = {plain(column): column for column in reversed([*self.data, *self.wholes]) if plain(column)}
+        by_plain = {plain(column): column for column in reversed(self.columns) if plain(column)}
         for spelling in spellings:
             if column := spelling if spelling in self.data else by_plain.get(plain(spelling)):
                 return column
@@ -101,9 +101,13 @@ class Table:
         cells = [values.as_text(self.cells(column)[:3]).to_pylist() for column in self.columns[:30]]
         return advice.shown(", ".join(row) for row in zip(*cells, strict=True))
 
+    def called(self, name: str) -> str | None:
+        """The column of this name, if there is one. No role is ever guessed for the `wholes`, but they can be named."""
+        return name if name in self.wholes and name not in self.data else self.find([name])
+
     def named(self, name: str, setting: str | None = None) -> str:
         """The column that a user called `name`, under the key `setting`."""
-        if (column := self.find([name])) is not None:
+        if (column := self.called(name)) is not None:
             return column
         source = f", which `{setting}` names" if setting else ""
         raise InputError(f"{self.name} has no column {name!r}{source}. {suggest(name, self.data)}")

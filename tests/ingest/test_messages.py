@@ -145,7 +145,17 @@ def test_items_released_years_before_the_log_are_new_at_no_cutoff(cutoff):
 
 @pytest.mark.parametrize(
     "name",
-    ["created_at", "createdAt", "creation_date", "date_added", "listed_on", "published", "created_at_ts", "first_seen", "upload_time"],
+    [
+        "created_at",
+        "createdAt",
+        "creation_date",
+        "date_added",
+        "listed_on",
+        "published",
+        "created_at_ts",
+        "first_seen",
+        "upload_time",
+    ],
 )
 @pytest.mark.parametrize("cells", [DATES, 1_672_531_200_000 + 86_400_000 * np.arange(60)])
 def test_a_catalogues_creation_time_is_its_release(name, cells):

@@ -223,7 +223,11 @@ def test_npy_vectors_come_back(case, ids):
 @pytest.mark.parametrize(
     ("what", "most", "write"),
     [
-        ("levels of nesting in a cell", 32, lambda c: c.write("a.jsonl", '{"item":' + "[" * 10**5 + "]" * 10**5 + "}")),
+        (
+            "levels of nesting in a cell",
+            32,
+            lambda c: c.write("a.jsonl", '{"item":' + "[" * 40_000 + "]" * 40_000 + "}"),
+        ),
         ("levels of nesting in a cell", 2, lambda c: c.nested),
         ("characters in a line", 50, lambda c: c.json(c.items)),
         ("bytes in an unpacked file", 200, lambda c: c.csv(c.flat)),

@@ -166,7 +166,7 @@ def _header_position(rows: list[Row]) -> int:
     """The first row that fills most columns, unless it only groups the names in a fuller row below."""
     top = rows[:_MOST_ROWS_ABOVE_HEADER]
     usual = sorted(row.filled for row in rows)[len(rows) // 2]
-    first = next((at for at, row in enumerate(top) if 2 * row.filled > usual), 0)
+    first = next((at for at, row in enumerate(top) if 2 * row.filled + row.names_an_id > usual), 0)
     if top[first].names_an_id:
         return first
     fuller = (at for at, row in enumerate(top) if row.filled > top[first].filled and row.names_an_id)

@@ -18,11 +18,9 @@ from coldray.core.seeding import digest
 from coldray.errors import InputError
 from coldray.ingest.embedding.cache import cache_file
 from coldray.ingest.embedding.texts import Tell
-from coldray.ingest.locations import LocatedFile
 from coldray.ingest.packing import PACKED, check_unpacked, unpacked
 from coldray.ingest.public.recipes import Download, Recipe
 from coldray.ingest.reading import reading, refuse_stand_in
-from coldray.ingest.settings import TableFile
 
 _CHUNK_BYTES = 1 << 20
 _WAIT_SECONDS = 60
@@ -74,7 +72,8 @@ def _downloaded(download: Download, url: str, folder: Path, tell: Tell) -> Path:
 def _check(file: Path, download: Download, name: str, tell: Tell) -> None:
     """Refuse what is not the published file: by its checksum, or else by the one that its compression keeps."""
     with reading(name, "dataset"):
-        refuse_stand_in(LocatedFile(TableFile(path=name), "dataset", fs.LocalFileSystem(), str(file)))
+        with file.open("rb") as start:
+            refuse_stand_in(start.read(4096).lstrip(), name)
         if download.checksum:
             kind, _, expected = download.checksum.partition(":")
             if (found := pooch.file_hash(str(file), kind)) != expected:

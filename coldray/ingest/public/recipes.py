@@ -42,8 +42,8 @@ class Recipe:
 
 _EVENTS = ["user_id", "item_id", "rating", "timestamp"]
 _FILMS = {"genres": "tags", "title": "text", "year": {"kind": "number", "column": "title", "extract": YEAR_IN_TITLE}}
-_GENRES = """unknown Action Adventure Animation Children's Comedy Crime Documentary Drama Fantasy Film-Noir Horror Musical
-    Mystery Romance Sci-Fi Thriller War Western"""
+_GENRES = """unknown Action Adventure Animation Children's Comedy Crime Documentary Drama Fantasy Film-Noir Horror
+    Musical Mystery Romance Sci-Fi Thriller War Western"""
 _NO_LICENCE = "None is stated. It is published for research."
 
 
