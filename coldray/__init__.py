@@ -10,8 +10,9 @@ if TYPE_CHECKING:
     from coldray.analysis.verdict import Verdict
     from coldray.api.comparing import Studies, compare
     from coldray.api.datasets import fetch
+    from coldray.api.model import Model, load_model
     from coldray.api.results import Results
-    from coldray.api.studies import evaluate, load, run
+    from coldray.api.studies import evaluate, fit, load, run
     from coldray.core.content import Content
     from coldray.core.needs import Needs
     from coldray.core.scores import Scores
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from coldray.data.synthetic import synthetic
     from coldray.errors import InputError, Unsupported
     from coldray.methods.search import nearest
+    from coldray.serving.vectors import Vectors
 
 _moved.install()
 
@@ -27,6 +29,7 @@ __all__ = [
     "Comparison",
     "Content",
     "InputError",
+    "Model",
     "Needs",
     "Results",
     "Scores",
@@ -36,12 +39,15 @@ __all__ = [
     "Transfer",
     "Unsupported",
     "Validation",
+    "Vectors",
     "Verdict",
     "Warm",
     "compare",
     "evaluate",
     "fetch",
+    "fit",
     "load",
+    "load_model",
     "nearest",
     "run",
     "synthetic",
@@ -53,8 +59,9 @@ _HOMES = {
     "analysis.verdict": ("Verdict",),
     "api.comparing": ("Studies", "compare"),
     "api.datasets": ("fetch",),
+    "api.model": ("Model", "load_model"),
     "api.results": ("Results",),
-    "api.studies": ("evaluate", "load", "run"),
+    "api.studies": ("evaluate", "fit", "load", "run"),
     "core.content": ("Content",),
     "core.needs": ("Needs",),
     "core.scores": ("Scores",),
@@ -62,6 +69,7 @@ _HOMES = {
     "data.synthetic": ("synthetic",),
     "errors": ("InputError", "Unsupported"),
     "methods.search": ("nearest",),
+    "serving.vectors": ("Vectors",),
 }
 
 

@@ -7,10 +7,11 @@ from typing import Any
 import pyarrow as pa
 from scipy import sparse
 
+from coldray.components.entries import Entry
 from coldray.core.content import Content
-from coldray.core.scores import Scores
+from coldray.core.scores import Scores, as_scores
 from coldray.core.training import Training
-from coldray.data.dataset import Dataset
+from coldray.data.dataset import Catalogue, Dataset
 from coldray.ingest.formats import delimited, layout
 from coldray.ingest.locations import LocatedFile, locate
 from coldray.ingest.settings import TableFile
@@ -19,7 +20,8 @@ from coldray.metrics.names import find_objective, study_metrics
 from coldray.metrics.ranking import Ranked, Truth, rank_candidates
 from coldray.outside.models import SplitView
 from coldray.scenarios.design import Design, Relation
-from coldray.study.refit import view_of_all
+from coldray.study.refit import Choice, refit, view_of_all
+from coldray.study.settings import Study
 
 
 def user_metrics(ks: Sequence[int]) -> list[str]:
@@ -76,3 +78,8 @@ def find_layout(lines: list[str], file: TableFile, what: str) -> layout.Layout:
 def read_delimited(open_bytes: Callable[[], Any], file: TableFile, what: str) -> tuple[pa.Table, layout.Layout]:
     source = _Stream(file, what, *locate(file.path), opener=open_bytes)
     return pa.table(dict(delimited.read(source).data)), layout.find_layout(delimited.first_lines(source), source)
+
+
+def score_new_items(study: Study, dataset: Dataset, entry: Entry, params: dict[str, Any], new: Catalogue) -> Scores:
+    fitted = refit(study, dataset, Choice(entry, params, {}))
+    return as_scores(fitted.transfer(fitted.encoders(new)), (fitted.warm.users, len(new.item_ids)), "the method")

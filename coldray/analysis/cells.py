@@ -54,6 +54,10 @@ class Cells:
         sizes = sizes[rows >= 0].reindex(sizes.index)
         return pd.concat([pd.DataFrame(self._keys, columns=list(KEY)), stored, sizes], axis=1)[_FRAME]
 
+    def scalars(self, name: str, entry: int) -> np.ndarray:
+        """One stored number of each of an entry's cells that has a result."""
+        return self.stored.table[name].to_numpy()[self._rows[entry][self.ok[entry]]]
+
     @property
     def measured(self) -> list[int]:
         """The entries that have a result."""

@@ -30,8 +30,8 @@ class LaunchVerdict(Verdict):
 def decide_launch(overall: Overall, whole: WholeList) -> LaunchVerdict:
     cells = overall.cells
     first = decide(overall, "{} ranks new items best.", "Among new items themselves, keep {}")
-    entry, floors = most_promising(overall, first), whole.floors()
-    donor = next((donor for donor in floors if (entry, donor) in whole.pairings), "")
+    entry = most_promising(overall, first)
+    donor = _donor_of(whole, entry)
     paying = _paying(served := whole.served(entry, donor), overall)
     sentences = [first.sentence, *_trend_among(overall, entry)]
     if served:
@@ -50,6 +50,17 @@ def decide_launch(overall: Overall, whole: WholeList) -> LaunchVerdict:
         sentences.append("Without times, random items stood in for later ones, which flatters all of this.")
     facts: dict[str, Any] = vars(first) | {"sentence": " ".join(sentences)}
     return LaunchVerdict(**facts, entry=cells.name(entry), donor=donor, policy=paying.policy if paying else NONE)
+
+
+def policy_of(overall: Overall, whole: WholeList, entry: int) -> tuple[str, str]:
+    """The donor and the policy that the verdict would name for any entry."""
+    donor = _donor_of(whole, entry) or whole.cells.donors_of(entry)[0]
+    paying = _paying(whole.served(entry, donor), overall)
+    return donor, paying.policy if paying else NONE
+
+
+def _donor_of(whole: WholeList, entry: int) -> str:
+    return next((donor for donor in whole.floors() if (entry, donor) in whole.pairings), "")
 
 
 def random_entry(whole: WholeList) -> int:

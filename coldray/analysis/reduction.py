@@ -8,6 +8,7 @@ import pandas as pd
 from coldray.analysis import breakdown, runs, sources
 from coldray.analysis.ablation import Ablation
 from coldray.analysis.cells import Cells, mean_of_known
+from coldray.analysis.costs import cost_table
 from coldray.analysis.donors import donors_table, weak_donor_warnings
 from coldray.analysis.launch_verdict import decide_launch
 from coldray.analysis.overall import Overall
@@ -107,6 +108,10 @@ class Reduction:
     @cached_property
     def status(self) -> pd.DataFrame:
         return runs.status_table(self.cells)
+
+    @cached_property
+    def costs(self) -> pd.DataFrame:
+        return cost_table(self.cells, self.summary)
 
     @cached_property
     def tuning(self) -> pd.DataFrame:

@@ -1,9 +1,10 @@
 """The answer: is any entry better than the baseline, and which?"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from coldray.analysis.cells import Cells
+from coldray.analysis.costs import cheapest_of
 from coldray.analysis.intervals import estimate
 from coldray.analysis.overall import Overall, gain_interval
 from coldray.analysis.ruling import Outcome, against_baseline, seeds_to_settle, tied_with
@@ -15,7 +16,10 @@ _MOST_NAMED = 4
 
 @dataclass(frozen=True)
 class Verdict:
-    """Entries are named `donor/method`. `best` is the baseline unless the outcome is `better`."""
+    """Entries are named `donor/method`. `best` is the baseline unless the outcome is `better`.
+
+    Where entries are `tied` with it, `cheapest` is the one of them all that costs least to serve.
+    """
 
     outcome: Outcome
     best: str
@@ -23,6 +27,7 @@ class Verdict:
     metric: str
     baseline: str
     sentence: str
+    cheapest: str | None = field(default=None, kw_only=True)
 
     def __str__(self) -> str:
         return self.sentence
@@ -48,7 +53,9 @@ def decide(overall: Overall, praise: str = "Ship {}.", keep: str = "Keep {}") ->
         sentences = [f"{praise.format(name)} Its {measure} is {level:.4f}, which beats {base}, by {gain}."]
         if tied := [entry for entry in tied_with(leader, series, overall.design) if entry != baseline]:
             sentences.append(f"The data cannot tell it from {_few([cells.short_name(one) for one in tied], 'or')}.")
-        return _verdict(cells, "better", sentences, leader, tied)
+        if (cheapest := cheapest_of(cells, [leader, *tied])) is not None:
+            sentences.append(f"Of these, {cells.short_name(cheapest)} is the cheapest to serve.")
+        return _verdict(cells, "better", sentences, leader, tied, cheapest)
 
     if ruling.outcome == "worse":
         sentences = [
@@ -73,7 +80,9 @@ def most_promising(overall: Overall, verdict: Verdict) -> int:
     return max((entry for entry in gains if gains[entry] > 0), key=gains.__getitem__, default=best)
 
 
-def _verdict(cells: Cells, outcome: Outcome, sentences: list[str], best: int, tied: list[int]) -> Verdict:
+def _verdict(
+    cells: Cells, outcome: Outcome, sentences: list[str], best: int, tied: list[int], cheapest: int | None = None
+) -> Verdict:
     return Verdict(
         outcome=outcome,
         best=cells.name(best),
@@ -81,6 +90,7 @@ def _verdict(cells: Cells, outcome: Outcome, sentences: list[str], best: int, ti
         metric=cells.manifest.metric,
         baseline=cells.name(cells.manifest.baseline),
         sentence=" ".join([*sentences, *_caveats(cells, best)]),
+        cheapest=None if cheapest is None else cells.name(cheapest),
     )
 
 

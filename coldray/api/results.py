@@ -9,7 +9,9 @@ import pandas as pd
 from coldray.analysis.overall import Comparison
 from coldray.analysis.reduction import Reduction
 from coldray.analysis.verdict import Verdict
-from coldray.api.predictions import By, predict
+from coldray.api.model import Model
+from coldray.api.predictions import fit, predict
+from coldray.api.rows import By
 from coldray.errors import InputError, suggest
 from coldray.report import html, paper, terminal
 from coldray.report.ablating import NOT_ABLATED
@@ -126,6 +128,10 @@ class Results:
         """Predicted against observed rates, by bin of predicted probability."""
         return self._reduction.calibration[1].copy()
 
+    def serving(self) -> pd.DataFrame:
+        """Each entry's quality beside its costs: seconds to fit and per new item, size, and its vectors' width."""
+        return self._reduction.costs.copy()
+
     def cells(self) -> pd.DataFrame:
         """Each cell's status, reason, tuned parameters, counts, timings and node."""
         return self._reduction.cells.frame.drop(columns="calibration")
@@ -162,15 +168,32 @@ class Results:
         out: str | os.PathLike[str] | None = None,
         interactions: Any = None,
         items: Any = None,
+        users: Any = None,
     ) -> pd.DataFrame | None:
         """Refit the verdict's choice, or `method`, on all data, and rank for a table of new items.
 
         Gives the `top` users for each new item, or with `by="user"` the `top` new items for each user.
         With `out`, a .csv or .parquet file, rows are written as they are made and nothing is returned.
         `interactions` and `items` replace the study's tables, as a loaded study of DataFrames requires.
+        `users` keeps only those ids.
         """
-        data = {key: table for key, table in (("interactions", interactions), ("items", items)) if table is not None}
-        return predict(self._reduction, self._study, new_items, method, top, by, out, data)
+        data = _tables(interactions=interactions, items=items)
+        return predict(self._reduction, self._study, new_items, method, top, by, out, data, users)
+
+    def fit(
+        self,
+        method: str | None = None,
+        *,
+        out: str | os.PathLike[str] | None = None,
+        policy: str | None = None,
+        interactions: Any = None,
+        items: Any = None,
+    ) -> Model:
+        """Refit the verdict's choice, or `method`, on all data, as a model that stands alone. `out` is its folder.
+
+        After a launch, `policy` replaces the one that the study found. `interactions` and `items` are as in `predict`.
+        """
+        return fit(self._reduction, self._study, method, policy, out, _tables(interactions=interactions, items=items))
 
     def __str__(self) -> str:
         out = terminal.console(plain=True)
@@ -209,3 +232,7 @@ class Results:
 def _listed(names: Sequence[str] | None) -> list[str] | None:
     """A single name is a list of one, not of its letters."""
     return None if names is None else [names] if isinstance(names, str) else list(names)
+
+
+def _tables(**given: Any) -> dict[str, Any]:
+    return {key: table for key, table in given.items() if table is not None}

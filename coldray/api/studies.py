@@ -10,6 +10,7 @@ import pandas as pd
 from rich.console import Console
 
 from coldray.analysis.reduction import Reduction
+from coldray.api.model import Model
 from coldray.api.results import Results
 from coldray.errors import InputError
 from coldray.execution.runner import Runner
@@ -97,6 +98,11 @@ def run(
 def load(out: Path) -> Results:
     """The results in a folder, finished or not."""
     return Results(Reduction(Folder.at(out)))
+
+
+def fit(results: Results | Path, method: str | None = None, **options: Any) -> Model:
+    """A model of the verdict's choice, or of `method`, from results or their folder. See `Results.fit`."""
+    return (results if isinstance(results, Results) else load(results)).fit(method, **options)
 
 
 def read_study(study: Path | Mapping[str, Any], data_folder: Path | None = None, **settings: Any) -> Study:

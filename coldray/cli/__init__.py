@@ -3,13 +3,14 @@
 from coldray.cli.group import main
 from coldray.cli.inspecting import check, fetch, list_built_ins, splits
 from coldray.cli.running import compare, demo, launch, report, run, warmup
-from coldray.cli.serving import predict
+from coldray.cli.serving import fit, predict, vectors
 
 __all__ = [
     "check",
     "compare",
     "demo",
     "fetch",
+    "fit",
     "launch",
     "list_built_ins",
     "main",
@@ -17,5 +18,6 @@ __all__ = [
     "report",
     "run",
     "splits",
+    "vectors",
     "warmup",
 ]

@@ -18,6 +18,8 @@ from coldray.core.words import visible
 
 # From warm items to the donor's scores of them, so that a fit which nothing asks for need not be made.
 DonorScores = Callable[[Warm], Scores]
+# The new items that a model which is served hands to its transfer in one call.
+ITEMS_AT_ONCE = 2_048
 
 
 @dataclass(frozen=True, eq=False)

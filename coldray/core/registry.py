@@ -40,7 +40,7 @@ class Registry(MutableMapping[str, T]):
     def copy(self) -> "Registry[T]":
         return self | {}
 
-    def name_of(self, value: type) -> str | None:
-        """The name of a class, if it is listed. Nothing is imported to find that out."""
+    def name_of(self, value: Any) -> str | None:
+        """The name of a class or function, if it is listed. Nothing is imported to find that out."""
         home = f"{value.__module__}:{value.__qualname__}"
         return next((name for name, listed in self._values.items() if listed is value or listed == home), None)

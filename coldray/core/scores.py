@@ -47,8 +47,7 @@ class Scores(ABC):
 
     def mix(self, weights: Any) -> "Scores":
         """Scores of new items, each a weighted sum of these. `weights` is (new items, items)."""
-        weights = _single(weights)
-        return Blockwise((self.shape[0], weights.shape[0]), lambda users: (weights @ self.block(users).T).T)
+        return Mixed(self, _single(weights))
 
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
         """Each item's mean and standard deviation over users."""
@@ -110,8 +109,36 @@ class Blockwise(Scores):
         return self.size
 
     def block(self, users: Users) -> np.ndarray:
-        indices = np.arange(*users.indices(self.size[0])) if isinstance(users, slice) else users
-        return _dense(self.compute(indices))
+        return _dense(self.compute(_indices(users, self.size[0])))
+
+
+@dataclass(frozen=True, eq=False)
+class Listed(Scores):
+    """Scores that were given as one array."""
+
+    values: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.values.shape[0], self.values.shape[1]
+
+    def block(self, users: Users) -> np.ndarray:
+        return np.array(self.values[users], np.float32, order="C")
+
+
+@dataclass(frozen=True, eq=False)
+class Mixed(Scores):
+    """Weighted sums of the columns of `source`. `weights` is float32 (items, its columns)."""
+
+    source: Scores
+    weights: Matrix
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.source.shape[0], self.weights.shape[0]
+
+    def block(self, users: Users) -> np.ndarray:
+        return _dense((self.weights @ self.source.block(_indices(users, self.shape[0])).T).T)
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,7 +164,7 @@ class Gathered(Scores):
 def as_scores(given: Any, shape: tuple[int, int], whose: str) -> Scores:
     """What a donor or method returned, as Scores of the right shape."""
     if isinstance(given, np.ndarray) and given.ndim == 2:
-        given = Blockwise((given.shape[0], given.shape[1]), given.__getitem__)
+        given = Listed(given)
     if not isinstance(given, Scores):
         raise TypeError(f"{whose} returned {type(given).__name__}, not Scores or a (users, items) array")
     if tuple(given.shape) != shape:
@@ -160,6 +187,14 @@ def factors(scores: Scores) -> tuple[np.ndarray, np.ndarray] | None:
     if isinstance(scores, Product) and not (sparse.issparse(scores.users) or sparse.issparse(scores.items)):
         return scores.users, scores.items
     return None
+
+
+def vectors(scores: Scores) -> tuple[np.ndarray, np.ndarray] | None:
+    """As `factors`, also where equal items share one vector."""
+    if isinstance(scores, Gathered):
+        both = vectors(scores.distinct)
+        return None if both is None else (both[0], both[1][scores.columns])
+    return factors(scores)
 
 
 def of_users(scores: Scores, users: np.ndarray) -> Scores:
@@ -209,6 +244,10 @@ def total(parts: Sequence[Scores], weights: Sequence[float] | np.ndarray | None 
         parts[0].shape,
         lambda users: sum(w * part.block(users) for w, part in zip(scales, parts, strict=True)),
     )
+
+
+def _indices(users: Users, count: int) -> np.ndarray:
+    return np.arange(*users.indices(count)) if isinstance(users, slice) else users
 
 
 def _single(matrix: Any) -> Matrix:

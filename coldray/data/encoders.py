@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy import sparse
@@ -55,7 +56,11 @@ def raw_content(features: Sequence[Feature], categories: np.ndarray | None) -> R
 
 
 def _labels(rows: np.ndarray) -> sparse.csr_array:
-    return _count_tokens([list(set(map(folded, row))) for row in rows])
+    return _count_tokens(labels_of(rows))
+
+
+def labels_of(rows: np.ndarray) -> list[list[str]]:
+    return [list(set(map(folded, row))) for row in rows]
 
 
 def _count_tokens(rows: list[list[str]]) -> sparse.csr_array:
@@ -75,12 +80,12 @@ def encode(raw: RawContent, warm: np.ndarray, *cold: np.ndarray) -> list[Content
 
     def encoded(block: RawBlock) -> list[Block]:
         matrices = _ENCODERS[block.kind]([block.values[items] for items in sets])
-        return [Block(block.name, block.kind, _finish(matrix, block.normalize)) for matrix in matrices]
+        return [Block(block.name, block.kind, finished(matrix, block.normalize)) for matrix in matrices]
 
     by_set = zip(*map(encoded, raw.blocks), strict=True)
     categories: Sequence[Matrix | None] = [None] * len(sets)
     if raw.categories is not None:
-        categories = [_finish(m, False) for m in _known_tokens([raw.categories[items] for items in sets])]
+        categories = [finished(m, False) for m in _known_tokens([raw.categories[items] for items in sets])]
     return [Content(*parts) for parts in zip(by_set, categories, strict=True)]
 
 
@@ -91,29 +96,46 @@ def _known_tokens(sets: list[sparse.csr_array]) -> list[sparse.csr_array]:
 
 def _tf_idf(sets: list[sparse.csr_array]) -> list[sparse.csr_array]:
     sets = _known_tokens(sets)
-    items, tokens = sets[0].shape
-    idf = 1 + np.log((1 + items) / (1 + np.bincount(sets[0].indices, minlength=tokens)))
-    for counts in sets:
-        counts.data = (1 + np.log(counts.data)) * idf[counts.indices]
-    return sets
+    idf = inverse_frequencies(sets[0])
+    return [with_tf_idf(counts, idf) for counts in sets]
+
+
+def inverse_frequencies(warm: sparse.csr_array) -> np.ndarray:
+    items, tokens = warm.shape
+    return 1 + np.log((1 + items) / (1 + np.bincount(warm.indices, minlength=tokens)))
+
+
+def with_tf_idf(counts: sparse.csr_array, idf: np.ndarray) -> sparse.csr_array:
+    """The same matrix, changed in place."""
+    counts.data = (1 + np.log(counts.data)) * idf[counts.indices]
+    return counts
+
+
+@dataclass(frozen=True, eq=False)
+class Splines:
+    """B-splines with knots at the warm quantiles, constant beyond them, and a column for missing."""
+
+    knots: np.ndarray
+
+    @classmethod
+    def of(cls, warm: np.ndarray) -> Self:
+        known = warm[np.isfinite(warm)]
+        return cls(np.unique(np.quantile(known, np.linspace(0, 1, _KNOTS), method="nearest")) if len(known) else known)
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        present = np.isfinite(x)
+        if len(self.knots) < 2:
+            return np.column_stack([present, ~present]).astype(np.float64)
+        # On the scale of the quantiles, skewed numbers such as prices get evenly wide splines.
+        places = np.arange(len(self.knots), dtype=np.float64)
+        padded = np.pad(places, _DEGREE, mode="edge")
+        basis = BSpline(padded, np.eye(len(padded) - _DEGREE - 1), _DEGREE)
+        within = np.interp(np.where(present, x, 0), self.knots, places)
+        return np.column_stack([basis(within) * present[:, None], ~present])
 
 
 def _splines(sets: list[np.ndarray]) -> list[np.ndarray]:
-    """B-splines with knots at the warm quantiles, constant beyond them, and a column for missing."""
-    known = sets[0][np.isfinite(sets[0])]
-    knots = np.unique(np.quantile(known, np.linspace(0, 1, _KNOTS), method="nearest")) if len(known) else known
-    if len(knots) < 2:
-        return [np.column_stack([np.isfinite(x), ~np.isfinite(x)]).astype(np.float64) for x in sets]
-    # On the scale of the quantiles, skewed numbers such as prices get evenly wide splines.
-    places = np.arange(len(knots), dtype=np.float64)
-    padded = np.pad(places, _DEGREE, mode="edge")
-    basis = BSpline(padded, np.eye(len(padded) - _DEGREE - 1), _DEGREE)
-
-    def expand(x: np.ndarray) -> np.ndarray:
-        present = np.isfinite(x)
-        return np.column_stack([basis(np.interp(np.where(present, x, 0), knots, places)) * present[:, None], ~present])
-
-    return [expand(x) for x in sets]
+    return list(map(Splines.of(sets[0]), sets))
 
 
 _ENCODERS: dict[str, Callable[[list], list]] = {
@@ -126,7 +148,8 @@ _ENCODERS: dict[str, Callable[[list], list]] = {
 }
 
 
-def _finish(matrix: Matrix, normalize: bool) -> Matrix:
+def finished(matrix: Matrix, normalize: bool) -> Matrix:
+    """Dense if it is narrow, and with rows of length 1 if asked."""
     if not isinstance(matrix, np.ndarray) and matrix.shape[1] <= NARROW_WIDTH:
         matrix = matrix.toarray()
     if isinstance(matrix, np.ndarray):

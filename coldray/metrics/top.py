@@ -1,6 +1,6 @@
 """The highest scores of each user or item, in bounded memory. Ties fall in a seeded random order."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -18,6 +18,18 @@ def top_items(scores: Scores, top: int) -> Iterator[Top]:
     for rows in row_blocks(scores.shape[0], 8 * scores.shape[1]):
         best = _highest(_packed(checked_block(scores, rows), lots), top)
         yield np.arange(rows.start, rows.stop), *_unpacked(best, lots)
+
+
+def top_items_of_parts(parts: Iterable[tuple[np.ndarray, Scores]], shape: tuple[int, int], top: int) -> Iterator[Top]:
+    """The same, where the scores come for some items at a time: each part's items, and its scores."""
+    lots = stream("ties").permutation(shape[1])
+    best = np.zeros((shape[0], min(top, shape[1])), np.uint64)
+    for items, scores in parts:
+        for rows in row_blocks(shape[0], 8 * (len(items) + best.shape[1])):
+            found = _packed(checked_block(scores, rows), lots[items])
+            best[rows] = _highest(np.hstack([best[rows], found]), best.shape[1])
+    for rows in row_blocks(len(best), 8 * best.shape[1]):
+        yield np.arange(rows.start, rows.stop), *_unpacked(best[rows], lots)
 
 
 def top_users(scores: Scores, top: int) -> Iterator[Top]:

@@ -53,8 +53,12 @@ def ideal_gains(relevant: np.ndarray, k: int) -> np.ndarray:
 
 def with_slots(old: Leaders, new: Leaders, slots: int) -> Lists:
     """The best k - slots warm items, then the best new ones. More warm items fill what new ones cannot."""
-    places = np.arange(old.scores.shape[1])
-    return by_priority(old, new, np.where(places < len(places) - slots, 2, 0), np.where(places < slots, 1, -np.inf))
+    return by_priority(old, new, *slot_priorities(old.scores.shape[1], slots))
+
+
+def slot_priorities(k: int, slots: int) -> tuple[np.ndarray, np.ndarray]:
+    places = np.arange(k)
+    return np.where(places < k - slots, 2, 0), np.where(places < slots, 1, -np.inf)
 
 
 def by_priority(old: Leaders, new: Leaders, of_old: np.ndarray, of_new: np.ndarray) -> Lists:

@@ -31,6 +31,7 @@ _TABLES: dict[str, Callable[[Reduction], pd.DataFrame]] = {
     "tuning.csv": lambda reduction: reduction.tuning,
     "calibration.csv": lambda reduction: reduction.calibration[0],
     "status.csv": lambda reduction: reduction.status,
+    "serving.csv": lambda reduction: reduction.costs,
 }
 OUTPUTS = (*_TABLES, "verdict.json", "report.html")
 # The tables that only a study with one of these tasks has.

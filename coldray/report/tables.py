@@ -203,6 +203,19 @@ def time_table(standings: Standings) -> Sheet:
     return _table(standings, [(standings.metric, _means(standings, standings.metric)), *columns])
 
 
+def cost_table(standings: Standings) -> Sheet:
+    rows = standings.rows(standings.reduction.costs)
+    widths = rows["vector_width"].astype(float)
+    columns = [
+        (standings.metric, _means(standings, standings.metric)),
+        ("seconds to fit", _numbers(rows["fit_seconds"], ",.3f")),
+        ("ms per new item", _numbers(1e3 * rows["item_seconds"], ",.3f")),
+        ("MB", _numbers(rows["size_bytes"].astype(float) / 1e6, ",.2f")),
+        ("vector width", _numbers(widths.where(widths > 0), ",.0f")),
+    ]
+    return _table(standings, columns)
+
+
 def definitions(standings: Standings, unit: Unit) -> dict[str, str]:
     """What each metric of a unit means, under its name with k for the cutoff."""
     metrics = standings.reduction.cells.rubric.of_unit(unit)

@@ -168,7 +168,7 @@ def describe_plan(plan: Plan) -> Manifest:
     used = {"items with interactions": int(dataset.used.sum())}
     return Manifest(
         format_version=FORMAT_VERSION,
-        versions={"python": platform.python_version(), **_versions()},
+        versions=installed_versions(),
         data_fingerprint=plan.fingerprint,
         split_fingerprint=digest(*vars(scenario.axes(0, 0)).values()),
         fixed=_fixed(plan),
@@ -250,5 +250,5 @@ def _describe_ablations(plan: Plan) -> list[AblationRecord]:
 
 
 @cache
-def _versions() -> dict[str, str]:
-    return {name: version(name) for name in _PACKAGES}
+def installed_versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}

@@ -24,9 +24,11 @@ from coldray.study.cell import Cell, CellKey
 CELLS = "cells"
 _WHOLE, _TEXT, _NUMBER = pa.int64(), pa.string(), pa.float64()
 KEY = dict(zip(CellKey._fields, (_WHOLE, _WHOLE, _WHOLE, _TEXT, _TEXT, _TEXT), strict=True))
+# Cells that were stored before these were measured have none.
+COSTS = ("item_seconds", "size_bytes", "vector_width")
 SCALARS = {
     **dict.fromkeys(("status", "reason", "node"), _TEXT),
-    **dict.fromkeys(("donor_seconds", "fit_seconds", "score_seconds"), _NUMBER),
+    **dict.fromkeys(("donor_seconds", "fit_seconds", "score_seconds", *COSTS), _NUMBER),
 }
 JSON = ("params", "calibration")
 SCHEMA = pa.schema({**KEY, **SCALARS, **dict.fromkeys(JSON, _TEXT)})
@@ -85,6 +87,8 @@ def parse_shard(content: bytes, manifest: Manifest, where: str) -> Shard:
                 raise Damaged
             table = file.read(use_threads=False)
             arrays = format_1.labelled_arrays(table, manifest) if version == 1 else _labelled_arrays(table)
+            for name in set(COSTS) - set(table.column_names):
+                table = table.append_column(name, pa.nulls(len(table), _NUMBER))
             return Shard(table.select(SCHEMA.names).cast(SCHEMA), arrays)
     except MemoryError:
         # pyarrow's is an ArrowException too, and says nothing of the shard.

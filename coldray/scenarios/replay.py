@@ -21,10 +21,9 @@ from coldray.scenarios.partition import MOST_VALIDATION_USERS, Axes, Snapshot, l
 from coldray.scenarios.scenario import Brief, Label, Scenario
 from coldray.scenarios.timeline import Interactions
 from coldray.scenarios.trial import NEW_ITEMS, Query, Trial
-from coldray.scenarios.whole_list import WHOLE_LIST, Visit, WholeListTask
+from coldray.scenarios.whole_list import REFERENCE_USERS, WHOLE_LIST, Visit, WholeListTask
 
 _USUAL_SLOTS = (1, 2)
-_REFERENCE_USERS = 500
 AtLeastOne = Annotated[int, Field(ge=1, strict=True)]
 
 
@@ -157,7 +156,7 @@ class Replay(Scenario):
         visit = now.visit(tested, known.users)
         rehearsed = sample(earlier.labelled_users(), MOST_VALIDATION_USERS, "rehearsed")
         rehearsal = earlier.visit(rehearsed, known.users) if len(rehearsed) and len(earlier.axes.test) else None
-        reference = now.visit(sample(rehearsed, _REFERENCE_USERS, "reference"), known.users, blind=True)
+        reference = now.visit(sample(rehearsed, REFERENCE_USERS, "reference"), known.users, blind=True)
 
         query = Query(query.content, visit.new.users, visit.new.masked)
         labels = labels_of(now.interactions.test, now.axes.test)

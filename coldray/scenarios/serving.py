@@ -1,26 +1,25 @@
-"""The trial of `predict`: all the data is known, and the new items have no truth."""
+"""What `fit` and `predict` know: all the data."""
 
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
+from coldray.core.content import Content
 from coldray.core.training import Known, Warm
-from coldray.data.dataset import Catalogue, Dataset
-from coldray.data.encoders import encode, raw_content
+from coldray.data.dataset import Dataset
 from coldray.data.merging import popularity
 from coldray.scenarios.partition import Axes, Snapshot, validation_of, warm_of
 from coldray.scenarios.settings import SplitSettings
 from coldray.scenarios.timeline import cut, with_times
-from coldray.scenarios.trial import NEW_ITEMS, Query, Task, Trial
 
 _USUAL_VALIDATION = 0.1
 
 
-@dataclass(frozen=True, eq=False)
-class Serving(Trial):
+class Everything(NamedTuple):
     """`kept` are the places, among the items of `known.final`, of those of `known.warm`."""
 
+    known: Known
     kept: np.ndarray
 
 
@@ -31,16 +30,9 @@ def whole_split(dataset: Dataset) -> Snapshot:
     return Snapshot(interactions if dataset.events.time is None else with_times(interactions, dataset, None), axes)
 
 
-def serving_trial(dataset: Dataset, whole: Snapshot, new: Catalogue, split: SplitSettings, rng: Generator) -> Serving:
+def everything(whole: Snapshot, content: Content, split: SplitSettings, rng: Generator) -> Everything:
     """From `whole_split`. Some items are held out, for a stack to learn its weights on before it refits on all."""
     interactions, axes = whole
-    features = [
-        replace(old, values=np.concatenate([old.values, added.values]))
-        for old, added in zip(dataset.features, new.features, strict=True)
-    ]
-    categories = None if new.categories is None else np.concatenate([dataset.categories, new.categories])
-    new_items = len(dataset.item_ids) + np.arange(len(new.item_ids))
-    content, new_content = encode(raw_content(features, categories), axes.warm, new_items)
     final = warm_of(interactions, axes.users, axes.warm, content)
 
     eligible = np.flatnonzero(final.popularity >= split.min_interactions)
@@ -50,4 +42,4 @@ def serving_trial(dataset: Dataset, whole: Snapshot, new: Catalogue, split: Spli
     # The donor goes on with `rng`, so the users are shuffled by a stream that leaves it where it is.
     users = rng.spawn(1)[0].permutation(np.flatnonzero(np.diff(warm.weights.indptr)))
     validation = validation_of(content.take(held), final.interactions[:, held], users)
-    return Serving(Known(axes.users, warm, validation, final), (Task(NEW_ITEMS, Query(new_content, axes.users)),), kept)
+    return Everything(Known(axes.users, warm, validation, final), kept)

@@ -7,14 +7,18 @@ import numpy as np
 
 from coldray.core.measures import Heading, Labels, Measures
 from coldray.core.scores import Scores, of_items
+from coldray.core.seeding import stream
 from coldray.metrics.rubric import USER_GROUPS
 from coldray.policies import blend, lists
 from coldray.policies.blend import ChanceModel, Chances
 from coldray.policies.leaders import Leaders, Side, find_leaders
 from coldray.policies.lists import BLEND, CEILING, NONE, RAW, SCOPES, Lists, slots_policy
+from coldray.policies.serving import Blend
+from coldray.scenarios.partition import MOST_VALIDATION_USERS
 from coldray.scenarios.trial import FINAL, WARM, Attempt, Task
 
 WHOLE_LIST = "whole list"
+REFERENCE_USERS = 500
 _GROUPS = [str(group) for group in range(USER_GROUPS)]
 
 
@@ -113,6 +117,18 @@ class WholeListTask(Task):
         found = {"total": totals, "count": self._by_group(relevant > 0), "reached": reached, "new_share": new_share}
         headings = list_headings(labels, list(attempt.donors))
         return {headings[statistic]: np.array(values) for statistic, values in found.items()} if totals else {}
+
+    def blend_for_next(self, donor: Scores, method: Scores, users: np.ndarray) -> Blend:
+        """What `blend` learns from this window, for the one after it. The scores' rows are the dataset's `users`."""
+        visit, worth = self.visit, self.visit.worth(self.k)
+        some = np.sort(stream("rehearsed").permutation(len(worth))[:MOST_VALIDATION_USERS])
+        old, new = (Side(side.users[some], side.labels[some], side.masked[some]) for side in (visit.old, visit.new))
+        return Blend(
+            old=ChanceModel.learn(find_leaders(donor, old, self.k), worth[some]),
+            new=ChanceModel.learn(find_leaders(method, new, self.k), worth[some]),
+            of_items=blend.item_variance(new, worth[some]),
+            reference=np.sort(stream("reference").permutation(users[old.users])[:REFERENCE_USERS]),
+        )
 
     def _lists(self, floor: Floor, new: Leaders, chances: Chances | None) -> dict[str, Lists]:
         old = floor.leaders

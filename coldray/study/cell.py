@@ -1,5 +1,6 @@
 """A cell: the outcome of one (seed, fold, repeat, donor, method)."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -23,7 +24,8 @@ class CellKey(NamedTuple):
 class Cell:
     """`measures` is what the trial's tasks gave, and is empty unless the status is ok.
 
-    One that is ok has a `reason` only if a part of it is missing, and it then runs again.
+    One that is ok has a `reason` only if a part of it is missing, and it then runs again. The last three
+    fields are what serving it would cost, as `study/costs.py` measures that.
     """
 
     key: CellKey
@@ -36,3 +38,6 @@ class Cell:
     fit_seconds: float = 0.0
     score_seconds: float = 0.0
     node: str = ""
+    item_seconds: float = math.nan
+    size_bytes: float = math.nan
+    vector_width: float = math.nan

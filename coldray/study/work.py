@@ -28,6 +28,7 @@ from coldray.methods.search import RECALL, least_recall
 from coldray.scenarios.scenario import Label, Scenario
 from coldray.scenarios.trial import FINAL, WARM, Attempt, Task, Trial
 from coldray.study.cell import Cell, CellKey, Status
+from coldray.study.costs import Timed
 
 # A plug-in that calls sys.exit has failed like any other.
 _FAULTS = (Exception, SystemExit)
@@ -211,7 +212,7 @@ def _evaluate(known: Known, tasks: tuple[Task, ...], order: Order, method: Any, 
     start -= sum(shelf.borrowed_seconds for shelf in learnt_from)
 
     # Tasks that share their candidates share one transfer. Scores from a file cover no validation item.
-    transfer, rehearse = cache(fitted), None
+    transfer, rehearse = Timed(fitted), None
     if not order.method.outside:
         rehearse = cache(lambda: fitted.rehearse(known.validation.content) if known.validation else None)
 
@@ -227,6 +228,7 @@ def _evaluate(known: Known, tasks: tuple[Task, ...], order: Order, method: Any, 
     scored_at = perf_counter() + tasks[0].query.content.shelf.borrowed_seconds
     if (recall := least_recall(tasks[0].query.content)) is not None:
         measures[RECALL] = np.array([recall])
+    costs: dict[str, Any] = {} if order.method.outside else transfer.costs()
     if isinstance(method, Weighed) and known.feature_weights:
         measures[shares_heading([block.name for block in known.warm.content.blocks])] = known.feature_weights.shares
 
@@ -242,6 +244,7 @@ def _evaluate(known: Known, tasks: tuple[Task, ...], order: Order, method: Any, 
         donor_seconds=own.seconds if own else 0.0,
         fit_seconds=fitted_at - start,
         score_seconds=scored_at - fitted_at,
+        **costs,
     )
 
 

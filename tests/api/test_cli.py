@@ -36,7 +36,7 @@ def test_a_run_prints_a_table_within_100_columns_and_writes_every_file(files, tm
         assert (tmp_path / f"{name}.csv").read_text().startswith(header)
     assert {"ndcg@10", "ndcg@20", "rela_impr"} <= set(pd.read_csv(tmp_path / "summary.csv")["metric"])
     verdict = json.loads((tmp_path / "verdict.json").read_text())
-    assert verdict.keys() == {"outcome", "best", "tied", "metric", "baseline", "sentence"}
+    assert verdict.keys() == {"outcome", "best", "tied", "metric", "baseline", "sentence", "cheapest"}
     assert verdict["metric"] == "ndcg@20"
 
     summary = (tmp_path / "summary.csv").read_text()

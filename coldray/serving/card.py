@@ -1,0 +1,100 @@
+"""model.json: what a model is, what it was fitted on, and how well it did in its study."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from coldray.core.words import plural
+
+FORMAT_VERSION = 1
+
+
+class Data(BaseModel):
+    """What was fitted on. `features` has each one's settings. `study_fingerprint` is of the data that was studied."""
+
+    title: str
+    synthetic: bool
+    users: int
+    warm_items: int
+    interactions: int
+    id_column: str
+    features: dict[str, dict[str, Any]]
+    study_fingerprint: str
+
+
+class Quality(BaseModel):
+    """The entry's row of the study's summary. A number is None where the study has none."""
+
+    scenario: str
+    scope: str
+    metric: str
+    baseline: str
+    mean: float | None
+    ci_low: float | None
+    ci_high: float | None
+    gain: float | None
+    gain_low: float | None
+    gain_high: float | None
+    verdict: str
+
+
+class WholeLists(BaseModel):
+    donor: str
+    policy: str
+    length: int
+
+
+class Card(BaseModel):
+    """`vector_width` is 0 where scores are no inner products, and `for_vectors` then says what to use for those.
+
+    `arrays`, `size_bytes` and `plugins` are filled in by saving.
+    """
+
+    format: Literal["coldray model"] = "coldray model"
+    format_version: int = FORMAT_VERSION
+    entry: str
+    params: dict[str, Any]
+    donor_params: dict[str, Any]
+    contaminated_donor: str | None
+    fitted_at: str
+    data: Data
+    quality: Quality
+    fit_seconds: float
+    vector_width: int
+    for_vectors: str
+    whole_lists: WholeLists | None
+    versions: dict[str, str]
+    arrays: str = ""
+    size_bytes: int = 0
+    plugins: dict[str, str] = {}
+
+    def facts(self) -> list[tuple[str, str]]:
+        data, lists = self.data, self.whole_lists
+        params = ", ".join(f"{key}={value}" for key, value in self.params.items())
+        counts = map(plural, (data.users, data.warm_items, data.interactions), ("user", "warm item", "interaction"))
+        size = f", and takes {megabytes(self.size_bytes)}" if self.size_bytes else ""
+        facts = {
+            "Model": f"{self.entry}{f' ({params})' * bool(params)}",
+            "Data": f"{data.title}: {', '.join(counts)}",
+            "Features": ", ".join(f"{name} ({own['kind']})" for name, own in data.features.items()),
+            "Quality": self._quality(),
+            "Cost": f"Was fitted in {self.fit_seconds:,.1f} s{size}",
+            "Vectors": f"{self.vector_width:,} numbers each" if self.vector_width else f"None. {self.for_vectors}",
+            "Lists": f"{lists.length} places beside {lists.donor}, under {lists.policy}" if lists else "",
+            "Plug-ins": ", ".join(self.plugins.values()),
+        }
+        return [(name, text) for name, text in facts.items() if text]
+
+    def _quality(self) -> str:
+        own = self.quality
+        if own.mean is None:
+            return "The study has no result for it"
+        text = f"{own.metric} {own.mean:.4f} in the study"
+        if own.gain is not None and own.baseline != self.entry:
+            text += f", {own.gain:+.4f} over {own.baseline}"
+            text += "" if own.gain_low is None else f" (95% interval {own.gain_low:+.4f} to {own.gain_high:+.4f})"
+        return text + ", overstated: its donor saw the test items" * bool(self.contaminated_donor)
+
+
+def megabytes(size: float) -> str:
+    return f"{size / 1e6:,.{1 if size >= 1e6 else 3}f} MB"

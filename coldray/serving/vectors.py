@@ -1,0 +1,55 @@
+"""User and item vectors for a vector index, and their folder."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from coldray.errors import InputError
+from coldray.results.folder import Folder
+
+_NOTE, _FORMAT = "vectors.json", "coldray vectors"
+_FILES = [name for side in ("user", "item") for name in (f"{side}s.parquet", f"{side}s.npy", f"{side}_ids.npy")]
+
+
+@dataclass(frozen=True, eq=False)
+class Vectors:
+    """`users @ items.T` are the model's scores. Both are float32, with a row for each of their ids."""
+
+    user_ids: np.ndarray
+    users: np.ndarray
+    item_ids: np.ndarray
+    items: np.ndarray
+
+
+def refuse_others(folder: Folder) -> None:
+    """Refuse a folder in which a file would be replaced that no earlier export wrote."""
+    if folder.has(_NOTE):
+        with suppress(ValueError, LookupError, TypeError):
+            if json.loads(folder.read(_NOTE))["format"] == _FORMAT:
+                return
+    for name in filter(folder.has, [_NOTE, *_FILES]):
+        raise InputError(
+            f"{folder.name} holds a {name} that would be overwritten, and coldray did not write it. "
+            "Move it, or use another folder."
+        )
+
+
+def write_vectors(folder: Folder, vectors: Vectors, entry: str, fitted_at: str) -> None:
+    """An earlier export goes first, so that one model's users never lie beside another's items."""
+    note = {"format": _FORMAT, "entry": entry, "fitted_at": fitted_at, "width": vectors.users.shape[1]}
+    folder.create()
+    folder.write(_NOTE, json.dumps(note | {"complete": False}, indent=1))
+    for name in _FILES:
+        folder.remove(name)
+    for side, ids, values in (("user", vectors.user_ids, vectors.users), ("item", vectors.item_ids, vectors.items)):
+        lists = pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
+        with folder.writing(f"{side}s.parquet") as stream:
+            pq.write_table(pa.table({f"{side}_id": pa.array(ids, pa.string()), "vector": lists}), stream)
+        for name, array in ((f"{side}s.npy", values), (f"{side}_ids.npy", ids.astype(str))):
+            with folder.writing(name) as stream:
+                np.save(stream, array, allow_pickle=False)
+    folder.write(_NOTE, json.dumps(note | {"complete": True}, indent=1) + "\n")
