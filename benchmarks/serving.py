@@ -3,6 +3,7 @@
 COLDRAY_DATA=... python benchmarks/serving.py [METHOD ...]
 """
 
+import itertools
 import statistics
 import subprocess
 import sys
@@ -67,13 +68,12 @@ def main():
         folder = Path(name)
         for method in methods:
             compare(results, method, folder, new_items(movies, 1))
-        for count in COUNTS:
+        for method, count in itertools.product(methods, COUNTS):
             new_items(movies, count).to_csv(new := folder / "new.csv", index=False)
-            for method in methods:
-                for by in ("item", "user"):
-                    command = sys.executable, "-c", PEAK, folder / method, new, by, folder / "top.parquet"
-                    peak = subprocess.check_output(command, text=True).strip()
-                    print(f"{method}: {count:,} new items by {by} take {peak}", flush=True)
+            for by in ("item", "user"):
+                command = sys.executable, "-c", PEAK, folder / method, new, by, folder / "top.parquet"
+                peak = subprocess.check_output(command, text=True).strip()
+                print(f"{method}: {count:,} new items by {by} take {peak}", flush=True)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,8 @@ from coldray.core.shelf import Shelf
 
 # A dense array or a CSR array. SciPy has no type information, so a union would check nothing more.
 Matrix: TypeAlias = Any
+# A model that is served is often asked about so few items, call after call.
+FEW_ITEMS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +103,9 @@ class Content:
         """Inner products, (these items, the other items)."""
         products = self.narrow @ other.narrow.T
         if self.wide.shape[1]:
-            products += (self.wide @ other.wide.T).toarray()
+            # SciPy copies the right side, which for a few items would be nearly all the work.
+            few = len(self) <= FEW_ITEMS
+            products += (other.wide @ self.wide.T).toarray().T if few else (self.wide @ other.wide.T).toarray()
         return products
 
     def cosine(self, other: "Content") -> np.ndarray:

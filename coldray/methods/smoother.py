@@ -6,12 +6,13 @@ changes nothing but the cost. Many distinct items get Nyström's low-rank K (Wil
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import linalg, sparse
 from scipy.linalg import blas, lapack
 
-from coldray.core.content import Content, Matrix
+from coldray.core.content import FEW_ITEMS, Content, Matrix
 from coldray.core.scores import Scores, row_blocks
 from coldray.core.training import Size, Warm
 
@@ -74,11 +75,17 @@ class Smoother:
     targets: sparse.csr_array
     features: np.ndarray | None
 
+    @cached_property
+    def _by_user(self) -> np.ndarray:
+        return self.targets @ self.features
+
     def __call__(self, coefficients: np.ndarray) -> Scores:
         targets, features = self.targets, self.features
         if features is None:
             return Scores.product(targets, coefficients)
         (users, warm), (rank, cold) = targets.shape, coefficients.shape
+        if cold <= FEW_ITEMS and users <= warm:
+            return Scores.product(self._by_user, coefficients)
         entries = _SPARSE_COST * targets.nnz
         if cold <= rank and cold * (warm * rank + entries) < rank * (users * cold + entries):
             return Scores.product(targets, features @ coefficients)

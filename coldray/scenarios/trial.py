@@ -54,7 +54,7 @@ class Attempt:
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """A query without a truth, as `predict` has."""
+    """A query. A subclass adds the truth, and measures against it."""
 
     name: str
     query: Query
