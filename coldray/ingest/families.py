@@ -15,7 +15,8 @@ from coldray.ingest.names import word_set, words
 from coldray.ingest.settings import FeatureSettings
 from coldray.ingest.tables import Table
 
-_SET, _UNSET = word_set("1 1.0 1,0 true t yes y x"), word_set("0 0.0 0,0 false f no n")
+_SET = r"(?i)^(1([.,]0*)?(e[+-]?0+)?|true|t|yes|y|x)$"
+_UNSET = r"(?i)^(-?0([.,]0*)?(e[+-]?0+)?|false|f|no|n)$"
 _FEWEST_FLAGS, _FEWEST_FRACTIONS, _FEWEST_WHOLE = 3, 4, 16
 _VECTORS = word_set("emb embed embedding embeddings vec vector dim pca pc svd latent component umap")
 
@@ -97,9 +98,9 @@ def find_families(table: Table, columns: list[str]) -> dict[str, tuple[FeatureSe
 def _flags(cells: values.Column) -> np.ndarray:
     """1 where a flag is set, 0 where it is unset or empty, and -1 for anything else."""
     codes, distinct = values.encode(values.as_text(cells) if pa.types.is_nested(cells.type) else cells)
-    text = pc.utf8_lower(values.as_text(distinct))
-    meanings = [1 if cell in _SET else 0 if cell in _UNSET else -1 for cell in text.to_pylist()]
-    return np.where(values.is_missing(text), 0, np.array(meanings, np.int8))[codes]
+    text = pc.utf8_normalize(values.as_text(distinct), "NFKC")
+    unset = values.is_missing(text) | values.matches(text, _UNSET)
+    return np.select([unset, values.matches(text, _SET)], [0, 1], -1)[codes]
 
 
 def _is_flag(cells: values.Column) -> bool:

@@ -5,9 +5,11 @@ from functools import partial
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from coldray.data.words import folded
 from coldray.errors import InputError
 from coldray.ingest import values
 from coldray.ingest.names import is_row_number, words
@@ -37,7 +39,7 @@ def collapsed(table: Table, id_column: str, shape: Long) -> tuple[Table, dict[st
             data[column] = _gathered(listed.cells(column), item, len(ids))
     notes = list(table.notes)
     if pair:
-        keys, names = listed.ids(pair[0])
+        keys, names = _properties(listed, pair[0])
         check_limit("columns in a table", len(names), f"{table.name}, with a column for each {pair[0]!r}")
         order = np.argsort(keys, kind="stable")
         bounds, cells = np.searchsorted(keys[order], np.arange(len(names) + 1)), listed.cells(pair[1]).take(order)
@@ -46,6 +48,15 @@ def collapsed(table: Table, id_column: str, shape: Long) -> tuple[Table, dict[st
         notes += [f"{table.name}: {bounds[0]:,} row(s) have no {pair[0]!r}, and give no value."] if bounds[0] else []
     sparse = table.sparse or bool(pair)
     return replace(table, rows=len(ids), data=data, wholes={}, origins=None, notes=notes, sparse=sparse), gone
+
+
+def _properties(table: Table, column: str) -> tuple[np.ndarray, list[str]]:
+    """Each row's property, or -1, and their names. Case and width part none, and each has its commonest spelling."""
+    codes, spellings = table.ids(column)
+    merged = pd.factorize(np.array([folded(one).rstrip(".:") for one in spellings], object))[0]
+    by_use = np.argsort(-np.bincount(codes + 1, minlength=len(spellings) + 1)[1:], kind="stable")
+    commonest = by_use[np.unique(merged[by_use], return_index=True)[1]]
+    return np.append(merged, -1)[codes], spellings[commonest].tolist()
 
 
 def _gathered(cells: values.Column, item: np.ndarray, items: int) -> Cells:

@@ -11,7 +11,7 @@ from pyarrow import fs
 
 from coldray.errors import InputError
 from coldray.ingest.formats import FORMATS
-from coldray.ingest.formats.recbole import TYPED_NAME
+from coldray.ingest.formats.recbole import with_types
 from coldray.ingest.formats.text import undecodable
 from coldray.ingest.locations import LocatedFile, existing
 from coldray.ingest.nested import unnested
@@ -38,7 +38,6 @@ _NOT_THE_FILE = {
 _HEADS = {
     rb"PAR1[\0-\x1f]": ".parquet",
     rb"""(\[\s*)?\{\s*u?['"][^\n]*?['"]\s*:""": ".jsonl",
-    rf"{TYPED_NAME}[\t,; \r\n]".encode(): ".recbole",
 }
 
 
@@ -93,11 +92,12 @@ def _read_one(source: LocatedFile) -> Table:
     with reading(source.name, source.what):
         refuse_stand_in(source.head, source.name)
         try:
-            return unnested(FORMATS[_format(source)](source))
+            table = FORMATS[_format(source)](source)
         except UnicodeError:
             if _format(source) == ".parquet":
                 raise
             raise undecodable(source) from None
+        return unnested(with_types(table) if _format(source) == ".csv" and not source.file.format else table)
 
 
 def _format(source: LocatedFile) -> str:

@@ -15,6 +15,7 @@ from coldray.core.seeding import stream
 from coldray.core.threads import one_thread
 from coldray.core.training import FeatureWeights, Known
 from coldray.ingest.ingested import Ingested
+from coldray.ingest.settings import FeatureSettings
 from coldray.methods.feature_weights import learn_feature_weights
 from coldray.scenarios.trial import RankingTask, Task
 from coldray.study.cell import Cell
@@ -36,7 +37,7 @@ def _is_category(name: str, dataset: Ingested) -> bool:
     features, category = dataset.settings.features or {}, dataset.category_settings
     if category is None:
         return False
-    readers = [key for key, one in features.items() if (one.column, one.extract) == (category.column, category.extract)]
+    readers = [key for key, one in features.items() if _source(one) == _source(category)]
     return features[name] == category or readers == [name]
 
 
@@ -102,3 +103,7 @@ def _known_without(known: Known, drop: Callable[[Content], Content]) -> Known:
     parts: dict[str, Any] = {"warm": known.warm, "validation": known.validation, "final": known.final}
     changed = {name: replace(part, content=drop(part.content)) for name, part in parts.items() if part}
     return replace(known, **changed, feature_weights=None)
+
+
+def _source(feature: FeatureSettings) -> tuple:
+    return feature.column, feature.extract, feature.columns, feature.path

@@ -334,6 +334,19 @@ def test_a_column_that_holds_fields_can_still_be_named_whole():
     assert load(recbole | named).features[0].values[0] == ("lighting toys",)
 
 
+@pytest.mark.parametrize("header", ['"item_id:token"\t"class:token_seq"', "Shop\n\nITEM_ID:TOKEN\tCLASS:TOKEN_SEQ"])
+def test_a_recbole_header_counts_however_it_was_saved(save, header):
+    rows = (SHAPES / "recbole" / "shop.item").read_text().partition("\n")[2]
+    assert_same(load(CLEAN | {"items": save(f"{header}\n{rows}")}), load(CLEAN))
+
+
+def test_a_property_spelled_in_another_case_is_the_same_property():
+    rows = GENRES.rename(columns={"genres": "value"}).assign(key=["Genres"] + ["genres"] * 59)
+    dataset = load(CLEAN | {"items": rows, "long": {"key": "key", "value": "value"}})
+    assert_same(dataset, load(CLEAN))
+    assert list(dataset.settings.features) == ["genres"]
+
+
 def test_a_repeat_that_differs_in_a_feature_is_not_offered_long():
     message = told(CLEAN | {"items": pd.concat([ITEMS, ITEMS[:9].assign(price=9.5)])})
     assert "different 'price'" in message and not offered(message)

@@ -197,7 +197,7 @@ def test_items_come_back(case, write):
 
 
 def test_flags_and_embedding_columns_come_back(case):
-    spellings = [(0, 1), (False, True), ("no", "yes")][len(case.items) % 3]
+    spellings = [(0, 1), (False, True), ("no", "yes"), ("0.00", "1.0e+00")][len(case.items) % 4]
     flags = {f"genre_{tag}": [spellings[tag in tags] for tags in case.items["tags"]] for tag in TAGS}
     items = case.items[["item_id"]].assign(**flags).join(pd.DataFrame(case.vectors).add_prefix("f"))
     dataset = load({"interactions": case.log, "items": case.csv(items.sample(frac=1, axis=1, random_state=case.rng))})

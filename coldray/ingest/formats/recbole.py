@@ -11,12 +11,18 @@ from coldray.ingest.formats import delimited
 from coldray.ingest.locations import LocatedFile
 from coldray.ingest.tables import Table, by_name
 
-TYPED_NAME = r"([^\t\r\n]+?):(token_seq|float_seq|token|float)"
+_TYPED_NAME = r"(?is)(.+?)\s*:\s*(token|float)([ _-]?seq)?"
 
 
 def read(source: LocatedFile) -> Table:
-    table = delimited.read(source)
-    typed = {header: found.groups() for header in table.columns if (found := re.fullmatch(TYPED_NAME, header))}
+    return with_types(delimited.read(source))
+
+
+def with_types(table: Table) -> Table:
+    """A table of text, read by the types in its header. Without any, it is as it was."""
+    matches = {header: found for header in table.columns if (found := re.fullmatch(_TYPED_NAME, header))}
+    if not (typed := {header: (m[1], m[2].lower() + "_seq" * bool(m[3])) for header, m in matches.items()}):
+        return table
     names, kinds = zip(*(typed.get(header, (header, "")) for header in table.columns), strict=True)
     columns = [_typed(table.cells(header), kind) for header, kind in zip(table.columns, kinds, strict=True)]
     return replace(
