@@ -64,7 +64,9 @@ def write_shape(folder, shape, rows):
     else:
         log[:1000].to_csv(folder / "log", index=False)
     if shape == "long: {key, value}":
+        # Fewer values, or in the tiny table they would be unique codes, which are no features.
         tags["key"] = "key" + tags.groupby("item").cumcount().astype(str)
+        tags["tag"] = tags["tag"].str[:4]
     tags.to_csv(folder / "items.csv", index=False)
 
 
