@@ -8,11 +8,15 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import psutil
 import yaml
 
 import coldray
+from coldray.results.store import read_manifest
+from coldray.results.stored import read_cells
+from coldray.study.cell import Cell
 
 GENRES = {"genres": {"kind": "tags", "normalize": False}}
 # All that warm-transfer 0.1.0 runs without torch.
@@ -91,4 +95,14 @@ def real_frames(dataset):
         if "columns" in one
         else pd.read_csv(one["path"])
         for one in real_tables(dataset)
+    ]
+
+
+def stored_cells(folder):
+    """The finished cells of a results folder, as a worker returns them."""
+    stored = read_cells(folder, read_manifest(folder))
+    arrays = {heading: stored.gather(np.arange(len(stored.table)), heading) for heading, _ in stored.shelves}
+    return [
+        Cell(key, "ok", measures={h: values[row] for h, values in arrays.items() if not np.isnan(values[row]).all()})
+        for key, row in stored.rows.items()
     ]

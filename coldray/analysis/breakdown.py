@@ -1,5 +1,8 @@
 """Metrics by popularity bucket, by category and by stratum."""
 
+from collections.abc import Callable, Iterator
+from itertools import product
+
 import numpy as np
 import pandas as pd
 
@@ -25,8 +28,13 @@ STRATIFIED = [
 def by_part(cells: Cells) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The tables of buckets and of categories. `items` and `positives` count what one seed tests."""
     strata = cells.manifest.strata
-    baseline = _part_series(cells, cells.manifest.baseline)
-    tables = [_part_table(cells, entry, baseline) for entry in cells.measured]
+    by_entry: dict[int, list[pd.DataFrame]] = {entry: [] for entry in cells.measured}
+    for metrics, read in _kinds(cells):
+        baseline = read(cells, cells.manifest.baseline, metrics)
+        for entry, own in by_entry.items():
+            series = baseline if entry == cells.manifest.baseline else read(cells, entry, metrics)
+            own.append(_part_table(cells, entry, metrics, series, baseline))
+    tables = [table for own in by_entry.values() for table in own]
     table = pd.concat(tables, ignore_index=True)[BY_PART] if tables else pd.DataFrame(columns=BY_PART)
     names = table["part"].map(dict(enumerate(strata.bucket_names + strata.category_names)))
     is_bucket = table["part"] < len(strata.bucket_names)
@@ -37,21 +45,30 @@ def by_part(cells: Cells) -> tuple[pd.DataFrame, pd.DataFrame]:
     return buckets, categories
 
 
-def _part_series(cells: Cells, entry: int) -> list[Series]:
-    """User metrics, item metrics and shares of the slots, each (splits, parts, metrics)."""
+def _kinds(cells: Cells) -> Iterator[tuple[list[Metric], Callable[[Cells, int, list[Metric]], Series]]]:
+    """Some metrics at a time, with what reads an entry's (splits, parts, metrics) series of them."""
     rubric = cells.rubric
-    member, by_user = rubric.membership, rubric.of_unit("user")
-    items = cells.sums("stratum", entry, rubric.of_unit("item")).apply(over_repeats)
-    users = cells.sums("part_group", entry, by_user).apply(lambda values: over_repeats(values).swapaxes(1, 2))
-    tested = (cells.array("stratum_size", entry, of=["tested"])[..., 0] @ member.T)[..., None] > 0
-    return [
-        over_users(cells.array("part_value", entry, metric=names_of(by_user)), users),
-        Series(np.where(member @ items.counts > 0, weighted_values(items, member * rubric.sizes)[0], np.nan)),
-        Series(np.where(tested, cells.array("part_value", entry, metric=rubric.slot_shares), np.nan)),
-    ]
+    yield from ((some, _of_users) for some in cells.blocks(rubric.of_unit("user"), "part_group_total"))
+    yield from ((some, _of_items) for some in cells.blocks(rubric.of_unit("item"), "stratum_total"))
+    yield [Metric(name) for name in rubric.slot_shares], _of_slots
 
 
-def _part_table(cells: Cells, entry: int, baseline: list[Series]) -> pd.DataFrame:
+def _of_users(cells: Cells, entry: int, metrics: list[Metric]) -> Series:
+    users = cells.sums("part_group", entry, metrics).apply(lambda values: over_repeats(values).swapaxes(1, 2))
+    return over_users(cells.array("part_value", entry, metric=names_of(metrics)), users)
+
+
+def _of_items(cells: Cells, entry: int, metrics: list[Metric]) -> Series:
+    member, items = cells.rubric.membership, cells.sums("stratum", entry, metrics).apply(over_repeats)
+    return Series(np.where(member @ items.counts > 0, weighted_values(items, member * cells.rubric.sizes)[0], np.nan))
+
+
+def _of_slots(cells: Cells, entry: int, metrics: list[Metric]) -> Series:
+    tested = (cells.array("stratum_size", entry, of=["tested"])[..., 0] @ cells.rubric.membership.T)[..., None] > 0
+    return Series(np.where(tested, cells.array("part_value", entry, metric=names_of(metrics)), np.nan))
+
+
+def _part_table(cells: Cells, entry: int, metrics: list[Metric], series: Series, base: Series) -> pd.DataFrame:
     rubric, design = cells.rubric, cells.manifest.design
     member, partitions = rubric.membership, len(rubric.partitions)
     tested, positives = np.moveaxis(member @ cells.array("stratum_size", entry), -1, 0)
@@ -60,29 +77,23 @@ def _part_table(cells: Cells, entry: int, baseline: list[Series]) -> pd.DataFram
     # A split that holds a rare part at all holds more than its usual share of it.
     where_held = np.where(tested > 0, tested, np.nan)
     share = (mean_of_known(where_held) / (member @ rubric.sizes))[:, None]
-    item_share = mean_of_known(where_held * partitions / np.nansum(where_held, axis=1, keepdims=True).clip(1))
-
-    def with_random_values(metrics: list[Metric]) -> tuple[list[Metric], np.ndarray]:
-        return metrics, mean_of_known(cells.array("part_random_value", entry, metric=names_of(metrics)))
-
-    slot_shares = [Metric(name) for name in rubric.slot_shares], np.tile(item_share[:, None], len(rubric.ks))
-    kinds = (with_random_values(rubric.of_unit("user")), with_random_values(rubric.of_unit("item")), slot_shares)
-    own = baseline if entry == cells.manifest.baseline else _part_series(cells, entry)
-    tables = []
-    for (metrics, random), series, base in zip(kinds, own, baseline, strict=True):
-        level, gain = estimate(series, design, share), estimate(series - base, design, share)
-        columns = interval_columns(level, gain, bounds_of(metrics), tested=False)
-        columns |= {name: np.repeat(values, len(metrics)) for name, values in per_seed.items()}
-        places = {"part": np.repeat(range(len(member)), len(metrics)), "metric": names_of(metrics) * len(member)}
-        by_metric_first = np.arange(random.size).reshape(random.shape).T.ravel()
-        tables.append(pd.DataFrame({**columns, **places, "random": random.ravel()}).iloc[by_metric_first])
-    return pd.concat(tables).assign(**cells.labels(entry)).round({"items": 6, "positives": 6})
+    if names_of(metrics) == rubric.slot_shares:
+        item_share = mean_of_known(where_held * partitions / np.nansum(where_held, axis=1, keepdims=True).clip(1))
+        random = np.tile(item_share[:, None], len(metrics))
+    else:
+        random = mean_of_known(cells.array("part_random_value", entry, metric=names_of(metrics)))
+    level, gain = estimate(series, design, share), estimate(series - base, design, share)
+    columns = interval_columns(level, gain, bounds_of(metrics), tested=False)
+    columns |= {name: np.repeat(values, len(metrics)) for name, values in per_seed.items()}
+    places = {"part": np.repeat(range(len(member)), len(metrics)), "metric": names_of(metrics) * len(member)}
+    by_metric_first = np.arange(random.size).reshape(random.shape).T.ravel()
+    table = pd.DataFrame({**columns, **places, "random": random.ravel()}).iloc[by_metric_first]
+    return table.assign(**cells.labels(entry)).round({"items": 6, "positives": 6})
 
 
 def by_stratum(cells: Cells) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Each stratum's allocation and item metrics, and the weighted estimates with one split's noise."""
     rubric = cells.rubric
-    metrics = names_of(rubric.of_unit("item"))
     described = {
         "bucket": np.array(rubric.bucket_names)[rubric.bucket],
         "category": np.array(rubric.category_names or [""])[rubric.category],
@@ -90,9 +101,9 @@ def by_stratum(cells: Cells) -> tuple[pd.DataFrame, pd.DataFrame]:
         "weight": rubric.weights,
     }
     strata, estimates = [], []
-    for entry in cells.measured:
-        sums = cells.sums("stratum", entry, rubric.of_unit("item"))[cells.ok[entry]]
-        variances = stratum_variances(sums, cells.repeats("stratum_square", entry)[cells.ok[entry]]).T
+    for entry, some in product(cells.measured, cells.blocks(rubric.of_unit("item"), "stratum_total")):
+        metrics, sums = names_of(some), cells.sums("stratum", entry, some)[cells.ok[entry]]
+        variances = stratum_variances(sums, cells.repeats("stratum_square", entry, metric=metrics)[cells.ok[entry]]).T
         typical = sums.apply(mean_of_known)
         tested = mean_of_known(cells.array("stratum_size", entry, of=["tested"]))[:, 0]
         columns = {name: np.tile(values, len(metrics)) for name, values in {**described, "tested": tested}.items()}

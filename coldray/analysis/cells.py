@@ -1,8 +1,10 @@
 """A study's stored cells, laid out by entry, split and repeat."""
 
 import json
+import math
 from collections.abc import Sequence
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -18,7 +20,10 @@ from coldray.results.manifest import Manifest
 from coldray.results.shards import JSON, KEY, SCALARS
 from coldray.results.stored import Stored
 
+T = TypeVar("T")
 _FRAME = [*list(KEY)[:-1], "status", "reason", "node", *SIZES, "donor_seconds", "fit_seconds", "score_seconds", *JSON]
+# The most numbers of one statistic of one entry that are worked on at once.
+_BLOCK_NUMBERS = 4_000_000
 
 
 class Cells:
@@ -92,6 +97,12 @@ class Cells:
     def labels(self, entry: int) -> dict[str, str]:
         """The columns that name an entry in a table."""
         return dict(zip(("donor", "method"), self.entries[entry], strict=True))
+
+    def blocks(self, metrics: Sequence[T], statistic: str) -> list[list[T]]:
+        """Metrics in groups that are small enough to read this statistic of. Most studies get one group."""
+        others = [len(along) for axis, along in self.rubric.statistics[statistic].items() if axis != "metric"]
+        size = max(1, _BLOCK_NUMBERS // math.prod([self._rows[0].size, *others]))
+        return [list(metrics[start : start + size]) for start in range(0, len(metrics), size)]
 
     def repeats(self, statistic: str, entry: int, **labels: Sequence[str]) -> np.ndarray:
         """One statistic of every cell of an entry, (splits, repeats, ...), NaN where the cell has no result.

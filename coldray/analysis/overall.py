@@ -1,6 +1,7 @@
 """Each entry's metrics over all test items: by split, summarised, and compared."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -60,7 +61,8 @@ class Overall:
         self.metrics = names_of(rubric.metrics)
         self._by_user, self._by_item = rubric.of_unit("user"), rubric.of_unit("item")
         self._item_columns = [self.metrics.index(metric.name) for metric in self._by_item]
-        self._series: dict[int, tuple[Series, Series]] = {}
+        self._latest: dict[int, tuple[Series, Series]] = {}
+        self._series: dict[tuple[int, str], Series] = {}
 
     def metric(self, name: str | None) -> str:
         """A metric of this study as it is spelled here: by default, the one that it is judged by."""
@@ -78,10 +80,13 @@ class Overall:
     def _read_values(self, entry: int) -> tuple[np.ndarray, np.ndarray]:
         """(splits, repeats, metrics), and the weight that each item metric misses."""
         values = self.cells.repeats("value", entry)
-        by_cell = self.cells.sums("stratum", entry, self._by_item).apply(lambda one: one.reshape(-1, *one.shape[2:]))
-        weighted, missing = weighted_values(by_cell, self.cells.rubric.weights[None])
-        values[..., self._item_columns] = weighted.reshape(*values.shape[:2], -1)
-        return values, missing[0]
+        missing = []
+        for metrics in self.cells.blocks(self._by_item, "stratum_total"):
+            by_cell = self.cells.sums("stratum", entry, metrics).apply(lambda one: one.reshape(-1, *one.shape[2:]))
+            weighted, unseen = weighted_values(by_cell, self.cells.rubric.weights[None])
+            values[..., [self.metrics.index(one.name) for one in metrics]] = weighted.reshape(*values.shape[:2], -1)
+            missing.append(unseen[0])
+        return values, np.concatenate(missing)
 
     @cached_property
     def _values(self) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -92,17 +97,22 @@ class Overall:
         return self._values[entry][0][..., self.metrics.index(metric)]
 
     def both(self, entry: int) -> tuple[Series, Series]:
-        """The metrics that are means over users, and the others."""
-        if entry not in self._series:
+        """The metrics that are means over users, and the others. Those of the last two entries are kept."""
+        if (found := self._latest.pop(entry, None)) is None:
             values = mean_of_known(self._values[entry][0], axis=1)
             of_users, others = np.hsplit(values, [len(self._by_user)])
             sums = self.cells.sums("group", entry, self._by_user).apply(over_repeats)
-            self._series[entry] = over_users(of_users, sums), Series(others)
-        return self._series[entry]
+            found = over_users(of_users, sums), Series(others)
+        self._latest = dict(list(self._latest.items())[-1:]) | {entry: found}
+        return found
 
     def series(self, entry: int, metric: str) -> Series:
-        index, (users, others) = self.metrics.index(metric), self.both(entry)
-        return users.column(index) if index < len(self._by_user) else others.column(index - len(self._by_user))
+        if (entry, metric) not in self._series:
+            index, (users, others) = self.metrics.index(metric), self.both(entry)
+            column = users.column(index) if index < len(self._by_user) else others.column(index - len(self._by_user))
+            # A view would keep every other metric too.
+            self._series[entry, metric] = deepcopy(column)
+        return self._series[entry, metric]
 
     def gain(self, first: int, second: int, metric: str) -> Estimate:
         return estimate(self.series(first, metric) - self.series(second, metric), self.design)
@@ -128,15 +138,18 @@ class Overall:
         )
 
     def per_split(self) -> pd.DataFrame:
-        cells = self.cells
-        values = np.array([values for values, _ in self._values])
-        auc = values[..., self.metrics.index("auc")]
-        values = np.concatenate([values, _rela_impr(auc, auc[cells.manifest.baseline])[..., None]], axis=-1)
-        ok, names = cells.ok.ravel(), [*self.metrics, "rela_impr"]
-        keys = cells.frame.loc[cells.frame.index[ok].repeat(len(names)), PER_SPLIT[:5]].reset_index(drop=True)
-        return keys.assign(
-            metric=np.tile(np.array(names, object), ok.sum()), value=values.reshape(ok.size, -1)[ok].ravel()
-        )
+        return pd.concat(self.per_split_by_entry(), ignore_index=True)
+
+    def per_split_by_entry(self) -> Iterator[pd.DataFrame]:
+        cells, auc, names = self.cells, self.metrics.index("auc"), [*self.metrics, "rela_impr"]
+        base = self._values[cells.manifest.baseline][0][..., auc]
+        for entry in cells.measured or [0]:
+            own, ok = self._values[entry][0], cells.ok[entry].ravel()
+            values = np.concatenate([own, _rela_impr(own[..., auc], base)[..., None]], axis=-1)
+            rows = (entry * ok.size + np.flatnonzero(ok)).repeat(len(names))
+            keys = cells.frame[PER_SPLIT[:5]].iloc[rows].reset_index(drop=True)
+            metric = np.tile(np.array(names, object), ok.sum())
+            yield keys.assign(metric=metric, value=values.reshape(ok.size, -1)[ok].ravel())
 
     def summary(self) -> pd.DataFrame:
         tables = [self._summarise(entry) for entry in self.cells.measured]

@@ -32,7 +32,7 @@ _SEEDS_TO_JUDGE = 10
 
 
 class Reduction:
-    """A results folder, read into memory, and the tables of its first task. `study` is the text of its study file."""
+    """A results folder's cells, and the tables of its first task. `study` is the text of its study file."""
 
     def __init__(self, folder: Folder) -> None:
         manifest = read_manifest(folder)

@@ -1,7 +1,7 @@
 """The files that a results folder derives from its cells."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from itertools import product
 from typing import Any
@@ -20,8 +20,9 @@ from coldray.results.store import read_manifest
 from coldray.scenarios.warming import WARMING
 from coldray.scenarios.whole_list import WHOLE_LIST
 
-_TABLES: dict[str, Callable[[Reduction], pd.DataFrame]] = {
-    "per_split.csv": lambda reduction: reduction.per_split,
+# A table that grows with the cells comes in pieces.
+_TABLES: dict[str, Callable[[Reduction], pd.DataFrame | Iterator[pd.DataFrame]]] = {
+    "per_split.csv": lambda reduction: reduction.overall.per_split_by_entry(),
     "summary.csv": lambda reduction: reduction.summary,
     "buckets.csv": lambda reduction: reduction.parts[0],
     "categories.csv": lambda reduction: reduction.parts[1],
@@ -72,7 +73,10 @@ def write_outputs(folder: Folder, reduction: Reduction, figures: str | None = No
     ledger = Ledger.of(folder, outputs := outputs_of(reduction.manifest))
     ledger.claim(outputs)
     for name, table in (_TABLES | _own_tables(reduction.manifest)).items():
-        folder.write(name, to_csv(table(reduction)))
+        pieces = [made] if isinstance(made := table(reduction), pd.DataFrame) else made
+        with folder.writing(name) as stream:
+            for place, piece in enumerate(pieces):
+                stream.write(to_csv(piece, header=not place).encode())
     folder.write("verdict.json", json.dumps(asdict(reduction.verdict), indent=1, ensure_ascii=False) + "\n")
     kinds = [kind for kind in _FIGURE_KINDS if kind == figures or any(n.endswith(f".{kind}") for n in ledger.names)]
     _write_report(ledger, Standings(reduction), kinds)

@@ -105,7 +105,7 @@ def resumption(folder: Folder, manifest: Manifest, outputs: Sequence[str]) -> Re
             notes.append(_leaving_note(gone, folder, restorable=bool(previous)))
         notes += judged_otherwise(old, manifest)
     stored, wanted = read_cells(folder, manifest, keys_only=True), set(manifest.with_ablations.keys())
-    if old is None and stored.damaged and not stored.shards:
+    if old is None and stored.damaged and not len(stored.table):
         raise InputError(f"{folder.name} holds another study: none of its cells is of this one. Use another folder.")
     done = stored.done(manifest.tasks[0], manifest.metric) & wanted
     notes += [

@@ -1,32 +1,34 @@
-"""All the cells of a results folder, read into memory."""
+"""All the cells of a results folder, read a shard at a time. Only their keys and scalars stay in memory."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from coldray.core.measures import Heading
-from coldray.results.arrays import StoredArray, relabel
+from coldray.results.arrays import relabel
 from coldray.results.folder import Folder
 from coldray.results.manifest import Manifest
-from coldray.results.shards import CELLS, KEY, SCHEMA, Damaged, Shard, parse_shard
+from coldray.results.shards import CELLS, KEY, SCHEMA, Damaged, parse_shard
+from coldray.results.shelf import Shelf
 from coldray.study.cell import CellKey
+
+# A table's own upkeep outweighs the few cells that most shards have.
+_SHARDS_PER_TABLE = 256
 
 
 @dataclass(frozen=True, eq=False)
 class Stored:
-    """The shards that could be read, and the names of the others. A row is a cell's place in `table`."""
+    """`table` has every cell's key and scalars, and a row is a cell's place in it. `shelves` have their arrays.
 
-    shards: list[Shard]
+    `damaged` names the shards that could not be read.
+    """
+
+    table: pa.Table
+    shelves: dict[tuple[Heading, np.dtype], Shelf]
     damaged: list[str]
-
-    @cached_property
-    def table(self) -> pa.Table:
-        """Every cell's key and scalars."""
-        return pa.concat_tables([SCHEMA.empty_table(), *(shard.table for shard in self.shards)])
 
     @cached_property
     def rows(self) -> dict[CellKey, int]:
@@ -42,39 +44,31 @@ class Stored:
         """The cells that need not run again. A failed one does, as do those that lack a part, or `metric`."""
         status, reason = (self.table[name].to_pylist() for name in ("status", "reason"))
         lacking = np.zeros(len(status), bool)
-        for found, _, array in self._holding(np.arange(len(status)), task, "value"):
-            lacking[found] = metric not in dict(array.heading.axes)["metric"]
+        for found, _, heading in self._holding(np.arange(len(status)), task, "value"):
+            lacking[found] = metric not in dict(heading.axes)["metric"]
         whole = [one == "skipped" or (one == "ok" and not why) for one, why in zip(status, reason, strict=True)]
         return {key for key, row in self.rows.items() if whole[row] and not lacking[row]}
 
     def gather(self, rows: np.ndarray, wanted: Heading) -> np.ndarray:
         """One array of each of these rows, (rows, *wanted.shape). NaN stands for what a cell lacks, and for row -1."""
         result = None
-        for found, places, array in self._holding(rows, wanted.task, wanted.statistic):
+        for found, values, heading in self._holding(rows, wanted.task, wanted.statistic):
             if result is None:
-                result = np.full((len(rows), *wanted.shape), np.nan, array.values.dtype)
-            result[found] = relabel(array.values[places], array.heading, wanted)
+                result = np.full((len(rows), *wanted.shape), np.nan, values.dtype)
+            result[found] = relabel(values, heading, wanted)
         return np.full((len(rows), *wanted.shape), np.nan) if result is None else result
 
-    @cached_property
-    def _starts(self) -> np.ndarray:
-        return np.cumsum([0, *(len(shard.table) for shard in self.shards)])
-
-    def _holding(
-        self, rows: np.ndarray, task: str, statistic: str
-    ) -> Iterator[tuple[np.ndarray, np.ndarray, StoredArray]]:
-        """Each array of this statistic, after the places in `rows` and in the array of the cells that it has."""
-        shard_of = np.searchsorted(self._starts, rows, "right") - 1
-        for index, own in pd.Series(rows).groupby(shard_of).indices.items():
-            for array in self.shards[index].arrays if index >= 0 else ():
-                if (array.heading.task, array.heading.statistic) == (task, statistic):
-                    places = array.place[rows[own] - self._starts[index]]
-                    yield own[places >= 0], places[places >= 0], array
+    def _holding(self, rows: np.ndarray, task: str, statistic: str) -> Iterator[tuple[np.ndarray, np.ndarray, Heading]]:
+        """A few at a time: the places in `rows` of cells that have this statistic, their arrays, and its heading."""
+        for (heading, _), shelf in self.shelves.items():
+            if (heading.task, heading.statistic) == (task, statistic):
+                yield from ((found, values, heading) for found, values in shelf.take(rows))
 
 
 def read_cells(folder: Folder, manifest: Manifest, *, keys_only: bool = False) -> Stored:
     """Every readable cell of a study. With `keys_only`, only what tells which of them are done is kept."""
-    shards, damaged = [], []
+    joined, tables, damaged, rows = [SCHEMA.empty_table()], [], [], 0
+    shelves: dict[tuple[Heading, np.dtype], Shelf] = {}
     for name in folder.listing(CELLS):
         if not name.endswith(".parquet"):
             continue
@@ -84,6 +78,16 @@ def read_cells(folder: Folder, manifest: Manifest, *, keys_only: bool = False) -
         except Damaged:
             damaged.append(name)
             continue
-        values = [array for array in shard.arrays if array.heading.statistic == "value"]
-        shards.append(replace(shard, arrays=values) if keys_only else shard)
-    return Stored(shards, damaged)
+        for array in shard.arrays:
+            if len(array.values) and (array.heading.statistic == "value" or not keys_only):
+                kind = array.heading, array.values.dtype
+                shelf = shelves.setdefault(kind, Shelf(array.heading.shape, array.values.dtype))
+                shelf.add(rows + np.flatnonzero(array.place >= 0), array.values)
+        rows += len(shard.table)
+        tables.append(shard.table)
+        if len(tables) == _SHARDS_PER_TABLE:
+            joined.append(pa.concat_tables(tables).combine_chunks())
+            tables.clear()
+    for shelf in shelves.values():
+        shelf.finish()
+    return Stored(pa.concat_tables(joined + tables), shelves, damaged)

@@ -1,0 +1,75 @@
+"""The driver's CPU time per cell, with as much work in flight as a cluster of 1,000 cores would have.
+
+python benchmarks/driver.py RESULTS [SEEDS]
+
+Ray, the dispatcher and the writer are the real ones. The workers compute nothing: they return a cell of RESULTS, a
+finished study, and artifacts large enough to go through the object store.
+"""
+
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from functools import wraps
+
+import numpy as np
+from harness import stored_cells
+
+import coldray
+from coldray.api import studies
+from coldray.execution.cluster import Cluster
+from coldray.results.folder import Folder
+from coldray.results.store import CellWriter
+
+CORES, seeds = 1_000, int(sys.argv[2]) if sys.argv[2:] else 300
+real = stored_cells(Folder.at(sys.argv[1]))[-1]
+calls, measure, add, samples = studies.trial_calls, Cluster._measure, CellWriter.add, []
+
+
+def instant(function):
+    measures = real.measures
+
+    @wraps(function)
+    def stand_in(*arguments):
+        if function.__name__ == "evaluate_cell":
+            # Noise, since equal cells would compress in no time. Counts and zeros stay as they are.
+            rng = np.random.default_rng()
+            noisy = {h: v * np.where(v % 1 > 0, rng.uniform(0.9, 1), 1).astype(v.dtype) for h, v in measures.items()}
+            return replace(real, key=arguments[2].key, measures=noisy)
+        artifact = np.zeros(2**14)
+        return (artifact, artifact) if function.__name__ == "prepare_trial" else artifact
+
+    return stand_in
+
+
+def instant_calls(*arguments):
+    stand_ins = {}
+    for trial in calls(*arguments):
+        for call in trial:
+            if call.function not in stand_ins:
+                stand_ins[call.function] = instant(call.function)
+            object.__setattr__(call, "function", stand_ins[call.function])
+        yield trial
+
+
+def measure_large(cluster):
+    measure(cluster)
+    cluster.cpus, cluster.store = CORES, CORES * 2**30
+
+
+def add_and_sample(writer, cells):
+    add(writer, cells)
+    samples.append((len(cells), time.process_time(), time.thread_time(), time.perf_counter()))
+
+
+studies.trial_calls, Cluster._measure, CellWriter.add = instant_calls, measure_large, add_and_sample
+studies.Reduction = studies.write_outputs = lambda *arguments: None
+with tempfile.TemporaryDirectory() as out:
+    coldray.evaluate(*coldray.synthetic(300, 400, 6_000), seeds=seeds, tune=False, out=out)
+
+cells, *clocks = np.array(samples).T
+process, thread, wall = (1e3 * (clock[-1] - clock[0]) / cells.sum() for clock in clocks)
+size = sum(values.nbytes for values in real.measures.values()) / 2**10
+print(f"{cells.sum():,.0f} cells of {size:.0f} KiB, one every {wall:.2f} ms")
+print(f"driver CPU per cell: {process:.2f} ms in all, and {thread:.2f} ms in its main thread")
+print(f"one core of the driver feeds {1e3 / process:,.0f} cores of one-second cells")
