@@ -6,13 +6,15 @@ Ray, the dispatcher and the writer are the real ones. The workers compute nothin
 finished study, and artifacts large enough to go through the object store.
 """
 
+import os
+import pickle
 import sys
 import tempfile
 import time
-from dataclasses import replace
-from functools import wraps
+from pathlib import Path
 
 import numpy as np
+import stand_ins
 from harness import stored_cells
 
 import coldray
@@ -21,34 +23,16 @@ from coldray.execution.cluster import Cluster
 from coldray.results.folder import Folder
 from coldray.results.store import CellWriter
 
-CORES, seeds = 1_000, int(sys.argv[2]) if sys.argv[2:] else 300
+CORES, seeds = 1_000, int(sys.argv[2]) if sys.argv[2:] else 1_000
 real = stored_cells(Folder.at(sys.argv[1]))[-1]
 calls, measure, add, samples = studies.trial_calls, Cluster._measure, CellWriter.add, []
 
 
-def instant(function):
-    measures = real.measures
-
-    @wraps(function)
-    def stand_in(*arguments):
-        if function.__name__ == "evaluate_cell":
-            # Noise, since equal cells would compress in no time. Counts and zeros stay as they are.
-            rng = np.random.default_rng()
-            noisy = {h: v * np.where(v % 1 > 0, rng.uniform(0.9, 1), 1).astype(v.dtype) for h, v in measures.items()}
-            return replace(real, key=arguments[2].key, measures=noisy)
-        artifact = np.zeros(2**14)
-        return (artifact, artifact) if function.__name__ == "prepare_trial" else artifact
-
-    return stand_in
-
-
 def instant_calls(*arguments):
-    stand_ins = {}
+    note([])
     for trial in calls(*arguments):
         for call in trial:
-            if call.function not in stand_ins:
-                stand_ins[call.function] = instant(call.function)
-            object.__setattr__(call, "function", stand_ins[call.function])
+            object.__setattr__(call, "function", getattr(stand_ins, call.function.__name__))
         yield trial
 
 
@@ -57,14 +41,20 @@ def measure_large(cluster):
     cluster.cpus, cluster.store = CORES, CORES * 2**30
 
 
+def note(cells):
+    samples.append((len(cells), time.process_time(), time.thread_time(), time.perf_counter()))
+
+
 def add_and_sample(writer, cells):
     add(writer, cells)
-    samples.append((len(cells), time.process_time(), time.thread_time(), time.perf_counter()))
+    note(cells)
 
 
 studies.trial_calls, Cluster._measure, CellWriter.add = instant_calls, measure_large, add_and_sample
 studies.Reduction = studies.write_outputs = lambda *arguments: None
 with tempfile.TemporaryDirectory() as out:
+    os.environ["STAND_IN_CELL"] = f"{out}/cell.pickle"
+    Path(out, "cell.pickle").write_bytes(pickle.dumps(real.measures))
     coldray.evaluate(*coldray.synthetic(300, 400, 6_000), seeds=seeds, tune=False, out=out)
 
 cells, *clocks = np.array(samples).T

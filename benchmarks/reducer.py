@@ -47,7 +47,7 @@ def report(out, checkout):
     assert status == 0
     seconds = f"{usage.ru_utime + usage.ru_stime:.0f} s of CPU, {time.perf_counter() - start:.0f} s in all"
     print(f"{checkout}: a peak of {usage.ru_maxrss / 2**20:.2f} GiB, {seconds}", flush=True)
-    return {file.name: pd.read_csv(file, float_precision="round_trip") for file in Path(out).glob("*.csv")}
+    return {file.name: pd.read_csv(file) for file in Path(out).glob("*.csv")}
 
 
 with tempfile.TemporaryDirectory() as out:

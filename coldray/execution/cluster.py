@@ -44,12 +44,13 @@ class Cluster:
 
     def grant(self, needs: Needs) -> Needs:
         """What to set aside for some work: its optional GPUs too, if a node has them beside all else that it needs."""
-        if not needs.optional_gpus or not self._has(needs.at_best()):
+        if not needs.optional_gpus or not self.has(needs.at_best()):
             return needs
         self._granted.add(needs.at_best())
         return needs.at_best()
 
-    def _has(self, needs: Needs) -> bool:
+    def has(self, needs: Needs) -> bool:
+        """Whether any one node meets them."""
         return any(machine.meets(needs) for machine in self._machines or ())
 
     def _measure(self) -> None:
@@ -64,7 +65,7 @@ class Cluster:
         at_start, self._machines = self._machines is None, machines
         no_node = "The Ray cluster has no node with a CPU for tasks."
         self._unmet = unmet_need(self._plan, machines, "the largest Ray node") if machines else no_node
-        if not self._unmet and not all(map(self._has, self._granted)):
+        if not self._unmet and not all(map(self.has, self._granted)):
             self._unmet = "The Ray cluster has lost the GPUs that some work was sent to. Run again to do without them."
         if self._unmet and not (at_start and machines):
             warnings.warn(f"{self._unmet} Waiting up to {PATIENCE_SECONDS:,.0f} s for a node to join.", stacklevel=1)

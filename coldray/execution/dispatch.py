@@ -1,18 +1,19 @@
 """Fans a study out over Ray, with bounds on the work in flight and on the trials alive."""
 
-import socket
 from collections import defaultdict, deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, wraps
+from time import monotonic
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import ray
 
 from coldray.core.needs import Needs
+from coldray.execution.bundles import bundle, run_bundle, with_independence
 from coldray.execution.cluster import Cluster
-from coldray.execution.installs import Installs, installed, require
+from coldray.execution.installs import Installs, installed, node_name, require
 from coldray.execution.starts import Starts, worker_lives
 from coldray.study.calls import SCENARIO, Call
 from coldray.study.cell import Cell
@@ -22,13 +23,19 @@ from coldray.study.underway import Underway, timed_out
 
 # Each CPU or GPU has work waiting while it runs some, and an autoscaler sees demand beyond what it has.
 _CALLS_PER_PROCESSOR = 3
+# From this many CPUs on, a study with a split for each of them sends whole trials.
+_CPUS_FOR_BUNDLES = 128
+# A look at the calls in flight costs more the more there are, so past this many the driver looks at intervals.
+_MANY_CALLS, _LOOK_SECONDS = 200, 0.25
+# Filling a large cluster takes seconds, and finished cells are not to wait for that.
+_SUBMIT_SECONDS = 0.5
 
 
 @dataclass(eq=False)
 class _Job:
     """A call on its way. `waits` counts the calls that it still needs. `trial` holds its trial's unfinished cells.
 
-    `needs` are the call's, with the optional GPUs that it was granted.
+    `needs` are the call's, with the optional GPUs that it was granted. A bundle has its calls as `parts`.
     """
 
     call: Call
@@ -37,13 +44,15 @@ class _Job:
     waits: int = 0
     references: tuple[Any, ...] = ()
     witness: Any = None
+    parts: Sequence[Call] = ()
 
 
 class Dispatcher:
     """Artifacts are returned by calls, never put, so that Ray can make them again when a node is lost."""
 
     def __init__(self, plan: Plan, trials: Iterable[list[Call]], cpus: int | None, underway: Underway) -> None:
-        self._trials, self._cpus, self._cluster = iter(trials), cpus, Cluster(plan, cpus)
+        self._trials, self._cpus, self._cluster = with_independence(trials), cpus, Cluster(plan, cpus)
+        self._splits = len(plan.splits)
         self._installs = Installs()
         self._installs.refuse_others()
         self._trial_bytes, self._underway, self._limit = trial_bytes(plan), underway, plan.study.cell_timeout
@@ -61,9 +70,11 @@ class Dispatcher:
         try:
             while True:
                 self._cluster.refresh()
+                until = monotonic() + _SUBMIT_SECONDS
                 # Donors go first: they take longest, and all else waits for them.
                 while self._submit_next(cells=False) or self._open_next() or self._submit_next(cells=True):
-                    pass
+                    if self._running and monotonic() > until:
+                        break
                 if not self._running:
                     return
                 cells = [cell for reference in self._wait() for cell in self._collect(reference)]
@@ -88,9 +99,24 @@ class Dispatcher:
     def _open_next(self) -> bool:
         most = max(1, min(self._cluster.store // self._trial_bytes, int(1.5 * self._cluster.cpus + 1)))
         can_open = self._alive < most and self._has_room(Needs()) and not self._ready[False, False]
-        if not can_open or not (calls := next(self._trials, None)):
+        calls, independent = next(self._trials, ([], False)) if can_open else ([], False)
+        if not calls:
             return False
+        whole = bundle(calls.copy(), self._trial_bytes) if independent and self._wants_bundles() else None
+        if whole and self._cluster.has(whole.needs):
+            self._queue_if_ready(_Job(whole, set(), whole.needs, parts=calls.copy()))
+        else:
+            self._queue_each(calls)
         self._alive += 1
+        calls.clear()
+        return True
+
+    def _wants_bundles(self) -> bool:
+        """A time limit needs a process for each call."""
+        cpus = min(self._cluster.cpus, self._cpus or self._cluster.cpus)
+        return self._limit is None and _CPUS_FOR_BUNDLES <= cpus <= self._splits
+
+    def _queue_each(self, calls: Sequence[Call]) -> None:
         cells = {call for call in calls if call.key}
         for call in calls:
             unfinished = [one for one in call.inputs if one not in self._results]
@@ -98,8 +124,6 @@ class Dispatcher:
             for one in unfinished:
                 self._waiting_for[one].append(job)
             self._queue_if_ready(job)
-        calls.clear()
-        return True
 
     def _queue_if_ready(self, job: _Job) -> None:
         if not job.waits:
@@ -118,6 +142,9 @@ class Dispatcher:
         return True
 
     def _make_remote(self, function: Callable[..., Any], needs: Needs, returns: int, timed: bool) -> Any:
+        if function is run_bundle:
+            # If its worker dies, its calls are sent one by one, so that a cell that kills workers fails alone.
+            return ray.remote(memory=needs.memory, max_retries=0)(self._starts.telling(_signed(function)))
         placed = ray.remote(
             num_cpus=needs.cpus, num_gpus=needs.gpus, memory=needs.memory, num_returns=returns, max_retries=3
         )
@@ -130,6 +157,8 @@ class Dispatcher:
 
     def _wait(self) -> list[Any]:
         running = list(self._running)
+        if len(running) > _MANY_CALLS:
+            return ray.wait(running, num_returns=len(running), timeout=_LOOK_SECONDS, fetch_local=False)[0]
         ready = ray.wait(running, timeout=0.5, fetch_local=False)[0]
         if ready and len(running) > 4:
             return ray.wait(running, num_returns=len(running), timeout=0, fetch_local=False)[0]
@@ -140,7 +169,11 @@ class Dispatcher:
             jobs = {reference.task_id().hex(): job for reference, job in self._running.items()}
             for start in news:
                 if job := jobs.get(start.task):
-                    self._underway.start(job.call, start.seconds_ago)
+                    for part in job.parts:
+                        self._underway.end(part)
+                    if start.place is not None or not job.parts:
+                        started = job.call if start.place is None else job.parts[start.place]
+                        self._underway.start(started, start.seconds_ago)
                     job.witness = start.witness
 
     def _end_overdue(self) -> list[Cell]:
@@ -175,7 +208,8 @@ class Dispatcher:
             self._queue_if_ready(waiting)
 
     def _collect(self, reference: Any) -> list[Cell]:
-        job = self._running[reference]
+        if (job := self._running[reference]).parts:
+            return self._collect_bundle(reference)
         self._finish(reference, job.references)
         if not job.call.key:
             return []
@@ -188,6 +222,19 @@ class Dispatcher:
             first_line = str(cause).strip().partition("\n")[0]
             return [Cell(job.call.key, "failed", f"{type(cause).__name__}: {first_line[:300]}")]
 
+    def _collect_bundle(self, reference: Any) -> list[Cell]:
+        job = self._running.pop(reference)
+        self._count(job.needs, -1)
+        for call in job.parts:
+            self._underway.end(call)
+        try:
+            cells: list[Cell] = ray.get(reference).cells()
+        except ray.exceptions.RayError:
+            self._queue_each(job.parts)
+            return []
+        self._alive -= 1
+        return cells
+
 
 def _signed(function: Callable[..., Any]) -> Callable[..., Any]:
     """The same function, which runs only under the driver's coldray, and whose cells say where they ran."""
@@ -197,7 +244,6 @@ def _signed(function: Callable[..., Any]) -> Callable[..., Any]:
     def signed(*arguments: Any) -> Any:
         require(drivers)
         result = function(*arguments)
-        node = f"{socket.gethostname()}/{ray.get_runtime_context().get_node_id()[:8]}"
-        return replace(result, node=node) if isinstance(result, Cell) else result
+        return replace(result, node=node_name()) if isinstance(result, Cell) else result
 
     return signed

@@ -1,5 +1,6 @@
 """Whether the nodes of a cluster have the driver's coldray. Another would compute other cells under its name."""
 
+import socket
 from collections.abc import Callable
 from functools import cache
 
@@ -68,3 +69,8 @@ class Installs:
                     f"The Ray node {hosts[answer]} has {theirs}, and this driver has {installed()}. "
                     "Install the same coldray on every node, and run again. No cell of that node's was kept."
                 )
+
+
+def node_name() -> str:
+    """Of the node that this worker is on."""
+    return f"{socket.gethostname()}/{ray.get_runtime_context().get_node_id()[:8]}"

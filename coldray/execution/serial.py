@@ -2,7 +2,7 @@
 
 import operator
 import socket
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import Any
@@ -19,8 +19,15 @@ from coldray.study.underway import Underway
 
 def run_serially(plan: Plan, trials: Iterable[list[Call]], underway: Underway) -> Generator[list[Cell], None, None]:
     """Each cell as it is done. Under a time limit, donors and cells run in one other process."""
-    node, limit = socket.gethostname(), plan.study.cell_timeout
-    results: WeakKeyDictionary[Call, list[Callable[[], Any]]] = WeakKeyDictionary({SCENARIO: [frozen(plan.scenario)]})
+    return run_in_turn({SCENARIO: plan.scenario}, trials, underway, plan.study.cell_timeout)
+
+
+def run_in_turn(
+    given: Mapping[Call, Any], trials: Iterable[list[Call]], underway: Underway, limit: float | None = None
+) -> Generator[list[Cell], None, None]:
+    """The same, from the results that are `given`."""
+    node = socket.gethostname()
+    results = WeakKeyDictionary({call: [frozen(result)] for call, result in given.items()})
     with ExitStack() as stack:
         timed: Callable[..., Any] = stack.enter_context(closing(TimedProcess(limit))).call if limit else operator.call
 

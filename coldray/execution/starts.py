@@ -13,23 +13,27 @@ _POLL_SECONDS = 0.25
 
 
 class Start(NamedTuple):
-    """`witness` is an object that lives as long as the call's worker does, if one was asked for."""
+    """`witness` is an object that lives as long as the call's worker does, if one was asked for.
+
+    `place` says which of a bundle's calls it is, if any.
+    """
 
     task: str
     seconds_ago: float
     witness: Any
+    place: int | None
 
 
 class _Board:
     def __init__(self) -> None:
-        self._posted: list[tuple[str, float, Any]] = []
+        self._posted: list[tuple[str, float, Any, int | None]] = []
 
-    def post(self, task: str, witness: list[Any]) -> None:
-        self._posted.append((task, monotonic(), witness[0]))
+    def post(self, task: str, witness: list[Any], place: int | None = None, seconds_ago: float = 0.0) -> None:
+        self._posted.append((task, monotonic() - seconds_ago, witness[0], place))
 
     def take(self) -> list[Start]:
         posted, self._posted = self._posted, []
-        return [Start(task, monotonic() - at, witness) for task, at, witness in posted]
+        return [Start(task, monotonic() - at, witness, place) for task, at, witness, place in posted]
 
 
 class Starts:
@@ -60,6 +64,16 @@ class Starts:
             return function(*arguments)
 
         return announced
+
+    def telling(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """The same for a bundle, whose function takes a last argument by which it tells of its slow calls."""
+        board = self._board
+
+        def bundle(*arguments: Any) -> Any:
+            task = ray.get_runtime_context().get_task_id()
+            return function(*arguments, lambda place, seconds: board.post.remote(task, [None], place, seconds))
+
+        return bundle
 
     def news(self) -> list[Start]:
         """The starts that have not been told yet. A call that Ray tries again starts again."""

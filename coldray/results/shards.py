@@ -113,7 +113,9 @@ def _flattened(by_row: dict[int, np.ndarray], rows: int, heading: Heading) -> pa
     values = np.stack(list(by_row.values())).reshape(len(by_row), *heading.shape)
     lengths = np.zeros(rows + 1, np.int64)
     lengths[1:][list(by_row)] = values[0].size
-    return pa.LargeListArray.from_arrays(np.cumsum(lengths), values.ravel().astype(np.result_type(values, np.float32)))
+    return pa.LargeListArray.from_arrays(
+        np.cumsum(lengths), values.ravel().astype(np.result_type(values, np.float32), copy=False)
+    )
 
 
 def _labelled_arrays(table: pa.Table) -> list[StoredArray]:

@@ -65,7 +65,7 @@ class Call:
 
 
 # The runner gives the study's scenario as this one's result.
-SCENARIO = Call(print, (), Needs())
+SCENARIO = Call(object, (), Needs())
 
 
 def trial_calls(plan: Plan, done: Container[CellKey]) -> Iterator[list[Call]]:

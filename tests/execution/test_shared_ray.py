@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import count
 
+import numpy as np
 import pytest
 import ray
 
@@ -154,3 +155,52 @@ def test_a_node_with_another_coldray_stops_the_run_and_none_of_its_cells_is_kept
     with pytest.raises(coldray.InputError, match=re.escape(f"has {theirs}, and this driver has coldray 9.9")):
         reasons(tables, out=tmp_path)
     assert (tmp_path / "manifest.json").exists() == joins_late and not list(tmp_path.glob("cells/*"))
+
+
+@pytest.fixture
+def sent(monkeypatch):
+    """Takes this Ray for a large one, and lists the functions of the calls that have ended."""
+    names, collect = [], Dispatcher._collect
+    monkeypatch.setattr(dispatch, "_CPUS_FOR_BUNDLES", 2)
+    monkeypatch.setattr(dispatch, "_MANY_CALLS", 2)
+
+    def noting(self, reference):
+        names.append(self._running[reference].call.function.__name__)
+        return collect(self, reference)
+
+    monkeypatch.setattr(Dispatcher, "_collect", noting)
+    return names
+
+
+def test_a_large_cluster_gets_whole_trials_which_equal_serial(study, undisturbed, tmp_path, sent):
+    coldray.run(study, out=tmp_path / "out", quiet=True)
+    assert sent == ["run_bundle"] * 10
+    assert_undisturbed(tmp_path / "out", undisturbed)
+
+
+class CrashesOnce:
+    def __init__(self, file):
+        self.file = file
+
+    def fit(self, train, rng):
+        try:
+            os.remove(self.file)
+        except FileNotFoundError:
+            return lambda cold: np.zeros((train.warm.users, len(cold)))
+        os._exit(1)
+
+
+def test_a_whole_trial_whose_worker_dies_is_sent_again_call_by_call(tables, tmp_path, sent):
+    (tmp_path / "once").touch()
+    cells = quick(tables, methods=[CrashesOnce(str(tmp_path / "once"))], folds=2, serial=False).cells()
+    assert cells["status"].tolist() == ["ok"] * 4
+    assert (sent.count("run_bundle"), sent.count("evaluate_cell")) == (2, 2)
+
+
+def test_progress_names_the_slow_cell_of_a_whole_trial(tables, sent):
+    plan, underway = plan_of(tables), Underway()
+    key = next(iter(plan.keys(0, 0, 0)))[1]
+    calls = [Call(lambda: Cell(key, "ok"), (), Needs(), "quick", key), Call(time.sleep, (600,), Needs(), "slow", key)]
+    with closing(Dispatcher(plan, [calls], None, underway).run()) as run:
+        wait_for(lambda: not next(run) and [call.name for call in underway.longer_than(0)] == ["slow"])
+    assert not sent
