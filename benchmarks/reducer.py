@@ -56,6 +56,6 @@ with tempfile.TemporaryDirectory() as out:
     for checkout in sys.argv[3:]:
         others = report(out, checkout)
         for name, table in others.items():
-            pd.testing.assert_frame_equal(tables[name], table, rtol=1e-6, atol=1e-12, obj=name)
+            pd.testing.assert_frame_equal(tables[name], table, rtol=1e-9, atol=1e-12, obj=name)
         gaps = [(tables[n].select_dtypes(float) - t.select_dtypes(float)).abs().max().max() for n, t in others.items()]
         print(f"The {len(others)} tables differ by at most {np.nanmax(gaps):.1g}")

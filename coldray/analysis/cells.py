@@ -101,8 +101,10 @@ class Cells:
     def blocks(self, metrics: Sequence[T], statistic: str) -> list[list[T]]:
         """Metrics in groups that are small enough to read this statistic of. Most studies get one group."""
         others = [len(along) for axis, along in self.rubric.statistics[statistic].items() if axis != "metric"]
-        size = max(1, _BLOCK_NUMBERS // math.prod([self._rows[0].size, *others]))
-        return [list(metrics[start : start + size]) for start in range(0, len(metrics), size)]
+        numbers = math.prod([len(metrics), self._rows[0].size, *others])
+        # NumPy sums an array of one metric in another order, which would change the last digits.
+        count = max(1, min(math.ceil(numbers / _BLOCK_NUMBERS), len(metrics) // 2))
+        return [[metrics[place] for place in some] for some in np.array_split(range(len(metrics)), count)]
 
     def repeats(self, statistic: str, entry: int, **labels: Sequence[str]) -> np.ndarray:
         """One statistic of every cell of an entry, (splits, repeats, ...), NaN where the cell has no result.

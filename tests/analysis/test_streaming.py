@@ -19,7 +19,7 @@ def study(tables, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patched:
         patched.setattr("coldray.api.studies.write_outputs", lambda *arguments: None)
         patched.setattr("coldray.results.store._SAVE_CELLS", 3)
-        return out, quick(tables, seeds=2, folds=2, repeats=2, ks=[10], out=out)
+        return out, quick(tables, seeds=2, folds=2, repeats=2, out=out)
 
 
 def test_every_table_is_the_same_from_disk_and_in_blocks(study, monkeypatch):
@@ -33,7 +33,7 @@ def test_every_table_is_the_same_from_disk_and_in_blocks(study, monkeypatch):
     assert len(cells.blocks(cells.rubric.of_unit("item"), "stratum_total")) > 1
     assert len(pickle.dumps([one._held for one in cells.stored.shelves.values()])) < 2_000
     for name, table in expected.items():
-        pd.testing.assert_frame_equal(getattr(streamed, name)(), table, rtol=1e-6, atol=1e-12)
+        pd.testing.assert_frame_equal(getattr(streamed, name)(), table, rtol=1e-12, atol=1e-14)
     assert pickle.loads(pickle.dumps(coldray.load(out))).verdict == streamed.verdict == in_memory.verdict
 
 
