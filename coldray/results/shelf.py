@@ -54,7 +54,7 @@ class Shelf:
         try:
             if not self._file:
                 self._file = tempfile.TemporaryFile()  # noqa: SIM115
-                weakref.finalize(self, self._file.raw.close)  # type: ignore[attr-defined]
+                weakref.finalize(self, self._file.raw.close)
             self._file.write(self._held)
             self._file.flush()
         except OSError as error:
