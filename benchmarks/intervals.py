@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import stats
 from simulation import METRICS, read_options, released_estimate, simulate, studies
 
-from coldray.analysis.intervals import Series, estimate
+from coldray.analysis.intervals import Series, estimate, estimate_level
 
 REGIMES = {
     "few users": {"users": 50, "items": 300, "interactions": 2_000},
@@ -23,10 +23,10 @@ REGIMES = {
 STUDY = {"methods": ["linmap", "content_knn"]}
 
 
-def assess(design, all_series, seeds):
+def assess(design, all_series, seeds, estimated):
     """Coverage and width of one quantity's intervals, from its series in every dataset."""
     cut = [study for series in all_series for study in studies(series, design, seeds)]
-    means, margins = np.array([(one.mean, one.margin) for one in (estimate(series, design) for series in cut)]).T
+    means, margins = np.array([(one.mean, one.margin) for one in (estimated(series, design) for series in cut)]).T
     released = np.array([released_estimate(series, design).margin for series in cut])
     naive = [stats.t.ppf(0.975, len(one.values) - 1) * stats.sem(one.values, nan_policy="omit") for one in cut]
     error, ideal = np.abs(means - means.mean()), 1.96 * means.std(ddof=1)
@@ -46,9 +46,10 @@ def rows_of(regime, datasets, all_seeds):
     for metric, seeds in itertools.product(METRICS, all_seeds):
         by_entry = list(zip(*(series[metric] for _, series in datasets), strict=True))
         differences = [list(map(Series.__sub__, *pair)) for pair in itertools.combinations(by_entry, 2)]
-        for what, quantities in (("paired difference", differences), ("single method", by_entry)):
+        kinds = ("paired difference", differences, estimate), ("single method", by_entry, estimate_level)
+        for what, quantities, estimated in kinds:
             for all_series in quantities:
-                yield {"what": what, "regime": regime, "seeds": seeds, **assess(design, all_series, seeds)}
+                yield {"what": what, "regime": regime, "seeds": seeds, **assess(design, all_series, seeds, estimated)}
 
 
 def main():

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from coldray.analysis.cells import Cells
-from coldray.analysis.intervals import estimate, holm
+from coldray.analysis.intervals import estimate, estimate_level, holm
 from coldray.analysis.overall import Overall, bounds_of, interval_columns
 from coldray.analysis.runs import status_table
 
@@ -42,7 +42,9 @@ class Ablation:
         kinds, columns = (rubric.of_unit("user"), rubric.of_unit("item", "split")), []
         for own, full, metrics in zip(overall.both(ablated), overall.both(whole), kinds, strict=True):
             gain = estimate(own - full, design)
-            found = interval_columns(estimate(own, design), gain, bounds_of(metrics), tested=not design.one_test_set)
+            found = interval_columns(
+                estimate_level(own, design), gain, bounds_of(metrics), tested=not design.one_test_set
+            )
             columns.append(pd.DataFrame(found | {"splits": np.ravel(gain.splits)}))
         return pd.concat(columns, ignore_index=True).assign(metric=overall.metrics)
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from coldray.analysis.intervals import estimate, holm
+from coldray.analysis.intervals import estimate_level, holm
 from coldray.analysis.overall import gain_interval
 from coldray.analysis.pairing import Pair
 from coldray.analysis.reduction import Reduction
@@ -57,7 +57,7 @@ class Across:
         study, rows, known = self.studies[name], [], []
         for place in study.cells.measured:
             series = study.overall.series(place, self.metric)
-            if (level := estimate(series, study.overall.design)).splits:
+            if (level := estimate_level(series, study.overall.design)).splits:
                 numbers = map(float, (level.mean, *level.interval(*study.overall.bounds(self.metric))))
                 rows.append((*study.cells.entries[place], self.metric, int(level.splits), *numbers, place))
                 known.append(~np.isnan(series.values))

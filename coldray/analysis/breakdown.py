@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from coldray.analysis.cells import Cells, mean_of_known, over_repeats
-from coldray.analysis.intervals import Series, estimate, over_users
+from coldray.analysis.intervals import Series, estimate, estimate_level, over_users
 from coldray.analysis.overall import bounds_of, interval_columns
 from coldray.analysis.stratified import stratified_variance, stratum_variances, weighted_values
 from coldray.metrics.metric import Metric
@@ -82,7 +82,7 @@ def _part_table(cells: Cells, entry: int, metrics: list[Metric], series: Series,
         random = np.tile(item_share[:, None], len(metrics))
     else:
         random = mean_of_known(cells.array("part_random_value", entry, metric=names_of(metrics)))
-    level, gain = estimate(series, design, share), estimate(series - base, design, share)
+    level, gain = estimate_level(series, design, share), estimate(series - base, design, share)
     columns = interval_columns(level, gain, bounds_of(metrics), tested=False)
     columns |= {name: np.repeat(values, len(metrics)) for name, values in per_seed.items()}
     places = {"part": np.repeat(range(len(member)), len(metrics)), "metric": names_of(metrics) * len(member)}

@@ -156,6 +156,15 @@ def estimate(series: Series, design: "Design", share: np.ndarray | None = None) 
     )
 
 
+def estimate_level(series: Series, design: "Design", share: np.ndarray | None = None) -> Estimate:
+    """The same for one entry's own values, where `estimate` is for a paired difference.
+
+    One seed's folds can hide that a few items decide an entry's level. So that seed's chance counts at its largest.
+    """
+    found = estimate(series, design, share)
+    return replace(found, over_seeds=found.monte_carlo) if design.relation == "folds" else found
+
+
 def _of_folds(values: np.ndarray, folds: int, share: np.ndarray) -> _SplitTerms:
     """A seed tests every item once, so only its folds differ by their items, and only seeds by chance."""
     by_seed = values.reshape(-1, folds, *values.shape[1:])

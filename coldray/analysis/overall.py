@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from coldray.analysis.cells import Cells, mean_of_known, over_repeats, variance_of_known
-from coldray.analysis.intervals import Estimate, Series, estimate, holm, over_users
+from coldray.analysis.intervals import Estimate, Series, estimate, estimate_level, holm, over_users
 from coldray.analysis.stratified import weighted_values
 from coldray.core.words import plural
 from coldray.errors import InputError, suggest
@@ -165,7 +165,7 @@ class Overall:
         kinds = self._by_user, self.cells.rubric.of_unit("item", "split")
         columns = [
             interval_columns(
-                estimate(own, self.design), estimate(own - base, self.design), bounds_of(metrics), tested=tested
+                estimate_level(own, self.design), estimate(own - base, self.design), bounds_of(metrics), tested=tested
             )
             for own, base, metrics in zip(self.both(entry), self.both(manifest.baseline), kinds, strict=True)
         ]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from coldray.analysis.cells import Cells, mean_of_known, over_repeats
-from coldray.analysis.intervals import Series, estimate, over_users
+from coldray.analysis.intervals import Series, estimate, estimate_level, over_users
 from coldray.analysis.overall import Overall, bounds_of
 from coldray.analysis.verdict import Verdict, decide, most_promising
 from coldray.core.words import plural
@@ -72,7 +72,7 @@ class Warming:
     def table(self) -> pd.DataFrame:
         index, tables = pd.MultiIndex.from_product([RANKERS, self.steps, self.metrics], names=WARMUP[2:5]), []
         for (entry, donor), series in self.pairings.items():
-            level = estimate(series, self.cells.manifest.design)
+            level = estimate_level(series, self.cells.manifest.design)
             numbers = map(np.ravel, (level.mean, *level.interval(*bounds_of(self._metrics))))
             table = pd.DataFrame(dict(zip(WARMUP[5:], numbers, strict=True)), index).reset_index()
             tables.append(table.assign(donor=donor, method=self.cells.entries[entry][1]).dropna(subset="mean"))

@@ -5,7 +5,7 @@ from matplotlib.artist import Artist
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
-from coldray.analysis.intervals import estimate
+from coldray.analysis.intervals import estimate_level
 from coldray.policies.lists import NONE, RAW
 from coldray.report.chart import GREY, INK, Chart, Frame, entry_label, fitted
 from coldray.report.drawing import LOOKS, looks_of, require
@@ -80,7 +80,7 @@ def warmup(standings: Standings) -> Chart:
     legend: list[Artist] = []
     names = {METHOD: "content", DONOR: "refitted donor", HYBRID: "their mix"}
     for (ranker, name), (colour, marker) in zip(names.items(), LOOKS, strict=False):
-        level = estimate(warming.curve(standings.told, donor, ranker), standings.manifest.design)
+        level = estimate_level(warming.curve(standings.told, donor, ranker), standings.manifest.design)
         if not np.isnan(level.mean).all():
             frame.axes.fill_between(places, *level.interval(0, 1), color=colour, alpha=0.13, lw=0)
             legend += frame.axes.plot(places, level.mean, color=colour, marker=marker, label=name)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from coldray.analysis.intervals import Series, estimate
+from coldray.analysis.intervals import Series, estimate, estimate_level
 from coldray.analysis.ruling import against_baseline, seeds_to_settle, tied_with
 from coldray.scenarios.design import Design
 
@@ -19,6 +19,12 @@ def with_t(t, noise=NOISE):
 
 def test_one_seed_counts_the_spread_among_folds_once():
     assert estimate(Series(NOISE), FOLDS).variance == pytest.approx(1.5 * NOISE.var(ddof=1) / 5)
+
+
+def test_an_entrys_own_level_is_less_sure_with_one_seed_and_no_less_with_two():
+    assert estimate_level(Series(NOISE), FOLDS).variance == pytest.approx(2.5 * NOISE.var(ddof=1) / 5)
+    two = Series(np.r_[NOISE, NOISE + 1])
+    assert estimate_level(two, FOLDS).variance == estimate(two, FOLDS).variance
 
 
 def test_one_seed_with_skipped_folds_is_no_surer_than_the_folds_that_it_has():

@@ -108,7 +108,7 @@ def test_the_summary_agrees_with_the_splits(tables):
         assert summary.loc[metric, "linmap"][["mean", "sd", "gain"]].tolist() == pytest.approx(expected)
         comparison = results.compare("als/linmap", base, metric)
         assert (comparison.wins, comparison.losses) == ((gain > 0).sum(), (gain < 0).sum())
-        assert comparison.gain_low == summary.loc[(metric, "linmap"), "gain_low"]
+        assert comparison.gain_low == pytest.approx(summary.loc[(metric, "linmap"), "gain_low"], abs=1e-12)
     auc = values["auc"].mean()
     assert summary.loc[("rela_impr", "linmap"), "mean"] == pytest.approx((auc["linmap"] - 0.5) / (auc[base] - 0.5) - 1)
     assert results.spread("auc").set_index("method").loc["linmap", "median"] == values["auc", "linmap"].median()
