@@ -38,7 +38,10 @@ def resolve(settings: ComponentSettings, kind: Kind, built_ins: Registry[type], 
         unbuilt = cls if isinstance(settings.name, str) else settings.name
         if not callable(getattr(unbuilt, "fit", None)) and not issubclass(cls, Outside):
             raise InputError(f"{kind}s: {name} has no fit method, so it is no {kind}.")
-        return _resolve(settings, kind, cls, name, name in built_ins, objective)
+        component = _resolve(settings, kind, cls, name, name in built_ins, objective)
+        # A property of a plug-in's may raise, and only here is that blamed on it.
+        _ = component.needs_donor, component.needs_time
+        return component
 
 
 def plugin_name(settings: ComponentSettings, built_ins: Registry[type]) -> str | None:

@@ -226,7 +226,7 @@ class Forgetful(Plain):
 def test_a_grid_reaches_what_a_plain_class_derives_from_its_arguments(tables, tmp_path):
     grid = {"k": [20], "layers": [(5,), (20, 3)]}
     methods = [{"name": Plain, "grid": grid}, {"name": "knn_score_avg", "params": {"k": 40}}]
-    results = quick(tables, methods=methods, tune=True, out=tmp_path)
+    results = quick(tables, methods=methods, tune=True, weigh_features=False, out=tmp_path)
     assert results.compare("Plain", "knn_score_avg", "auc").gain == pytest.approx(0, abs=1e-4)
     assert "[5]" in (tmp_path / "tuning.csv").read_text()
 

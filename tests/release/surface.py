@@ -41,8 +41,8 @@ def public_objects():
 
 
 def members(one):
-    """The signature of a function or class, under "", and those of a class's own public members."""
-    names = [name for name in vars(one) if not name.startswith("_")] if inspect.isclass(one) else []
+    """The signature of a function or class, under "", and those of a class's public members."""
+    names = [name for name in dir(one) if not name.startswith("_")] if inspect.isclass(one) else []
     return {"": parameters(one)} | {name: parameters(getattr(one, name)) for name in names}
 
 

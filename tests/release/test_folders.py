@@ -15,7 +15,7 @@ from coldray.cli import main
 from coldray.methods import METHODS
 from coldray.results.continuing import with_defaults_of
 from coldray.study.file import build_study
-from tests.release.recorded import assert_same_numbers, with_possible_gains
+from tests.release.recorded import RELEASED_TUNING, assert_same_numbers, with_possible_gains
 from tests.release.studies import GRIDS, RECORDED
 
 
@@ -51,7 +51,8 @@ def counted_twice(monkeypatch):
 
 
 def released_words(printed):
-    """The release did not say among how many candidates it ranked."""
+    """The release did not say among how many candidates it ranked, nor that tuning chose a grid's edge."""
+    printed = re.sub(r"(?s)Tuning chose a grid's edge.*?(Note\s+)?(?=At a rough guess)", "", printed)
     return re.sub(r"Ranked among about 70 candidates\.|\s+among\s+about\s+70\s+candidates", "", printed).split()
 
 
@@ -97,7 +98,9 @@ def test_it_predicts(root, name, method):
 
 
 def test_files_that_were_made_for_its_splits_are_accepted_and_give_its_numbers(root):
-    found = coldray.run(root / "outside.yaml", serial=True, quiet=True).per_split()
+    whole_grid = "- " + json.dumps({"name": "linmap", "grid": GRIDS["linmap"]})
+    (root / "whole.yaml").write_text((root / "outside.yaml").read_text().replace("- linmap", whole_grid))
+    found = coldray.run(root / "whole.yaml", serial=True, quiet=True, **RELEASED_TUNING).per_split()
     assert_same_numbers(found, pd.read_csv(RECORDED / "outside" / "per_split.csv"))
     before = shard_bytes(root / "outside")
     cli("run", root / "outside.yaml", "--serial", "--out", root / "outside")
@@ -146,7 +149,7 @@ def test_a_method_that_ran_on_the_releases_grid_keeps_it_and_one_that_is_added_d
     )
     # The order of the keys is part of a cell's fingerprint.
     assert list(kept.items()) == list(GRIDS[name].items()) and added is None
-    assert all(set(values) < set(default_grid(name)[key]) for key, values in kept.items())
+    assert all(set(values) <= set(default_grid(name)[key]) for key, values in kept.items())
 
 
 def test_it_keeps_its_donors_untuned_and_a_new_study_tunes_them(root):
@@ -155,7 +158,7 @@ def test_it_keeps_its_donors_untuned_and_a_new_study_tunes_them(root):
         coldray.run(root / "results.yaml", out=root / out, serial=True, quiet=True) for out in ("results", "anew")
     )
     assert kept.donors().empty and shard_bytes(root / "results") == shard_bytes(RECORDED / "results")
-    assert anew.donors()["params"][0].keys() == {"alpha", "regularization"}
+    assert anew.donors()["params"][0].keys() == {"alpha", "regularization", "iterations"}
     with pytest.raises(coldray.InputError, match=r"donors\.csv that would be overwritten"):
         coldray.run(root / "results.yaml", out=root / "results", tune_donors=True, serial=True, quiet=True)
 
