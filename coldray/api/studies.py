@@ -143,7 +143,7 @@ def _compute(plan: Plan, manifest: Manifest, folder: Folder, runner: Runner, log
     left, underway = plan.with_cells_left(found.done), Underway()
     runner.check(left)
     with (
-        progress(log, len(found.done), plan.cells, underway) as advance,
+        progress(log, plan, found.done, underway) as advance,
         runner.run(left, trial_calls(left, found.done), underway) as run,
     ):
         # Only now, since a study that the cluster refuses must leave the folder as it was.

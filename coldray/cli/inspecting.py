@@ -1,5 +1,6 @@
 """The commands that show or write a study's inputs, and run nothing."""
 
+import math
 import shlex
 from typing import Any
 
@@ -13,26 +14,35 @@ from coldray.errors import InputError
 
 @main.command()
 @click.option("--save", metavar="FILE", help="Write the study file to start from.")
+@click.option("--cpus", type=click.IntRange(1, 100_000), metavar="N", help="Estimate for so many cores.")
+@click.option("--memory", type=click.FloatRange(0.1), metavar="GIB", help="That of the machine that will run it.")
 @any_scenario
 @study_options
 @data_options
-def check(inputs: tuple[str, ...], save: str | None, **options: Any) -> None:
-    """Show what is read, guessed and dropped, and the plan, without running it."""
+def check(inputs: tuple[str, ...], save: str | None, cpus: int | None, memory: float | None, **options: Any) -> None:
+    """Show what is read, guessed and dropped, and what a run would take."""
+    import psutil
+
     from coldray.api.studies import announced_plan, read_study
+    from coldray.core.threads import usable_cpus
     from coldray.report import checkup, terminal
     from coldray.results.folder import Folder
     from coldray.results.manifest import describe_plan
     from coldray.results.study_copy import study_text
+    from coldray.study.demands import Capacity, unmet_need
     from coldray.study.plan import read_outside_files
 
     folder, name = Folder.holding(save or "")
     if save and folder.has(name):
         raise InputError(f"{save} exists already. Remove it, or choose another name.")
     plan = read_outside_files(announced_plan(read_study(as_study(inputs), **as_settings(options)), terminal.console()))
-    checkup.print_checkup(terminal.console(), plan, describe_plan(plan))
+    checkup.print_checkup(terminal.console(), plan, describe_plan(plan), cpus or usable_cpus())
     if save:
         folder.create()
         folder.write(name, study_text(plan))
+    machine = Capacity(math.inf, math.inf, memory * 2**30 if memory else psutil.virtual_memory().total)
+    if unmet := unmet_need(plan, [machine], "that machine" if memory else "this machine"):
+        raise InputError(f"{unmet} To check it for another machine, give that one's --memory.")
 
 
 @main.command()

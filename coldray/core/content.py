@@ -21,7 +21,10 @@ FEW_ITEMS = 4
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """The columns of one feature: float64 (items, width), dense where narrow and CSR where wide."""
+    """The columns of one feature: (items, width), dense where narrow and CSR where wide.
+
+    They are float64, except for the vectors of a large catalogue, which are float32.
+    """
 
     name: str
     kind: str
@@ -50,7 +53,10 @@ class Content:
     def narrow(self) -> np.ndarray:
         """The dense blocks side by side."""
         dense = [block.values for block in self.blocks if isinstance(block.values, np.ndarray)]
-        return read_only(dense[0].view() if len(dense) == 1 else np.hstack([np.empty((len(self), 0)), *dense]))
+        dtype = np.float32 if any(one.dtype == np.float32 for one in dense) else np.float64
+        return read_only(
+            dense[0].view() if len(dense) == 1 else np.hstack([np.empty((len(self), 0)), *dense], dtype=dtype)
+        )
 
     @cached_property
     def wide(self) -> sparse.csr_array:

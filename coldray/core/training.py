@@ -209,7 +209,7 @@ class Size:
     """Upper bounds on one split, from which a donor or method estimates its memory.
 
     `wide` says whether the content has a sparse block, `factors` whether the donor has factors, and `refitted`
-    whether the trial has a `final`.
+    whether the trial has a `final`. `dense` counts the columns of vectors, and `words` those of sparse blocks.
     """
 
     users: int
@@ -219,6 +219,8 @@ class Size:
     wide: bool
     factors: bool = True
     refitted: bool = False
+    dense: int = 0
+    words: int | None = None
 
 
 class Donor(Protocol):

@@ -18,7 +18,7 @@ from coldray.methods.feature_kernel import learn_kernel
 from coldray.methods.ranker import Ranker, learn_ranker
 from coldray.methods.search import Finder, Neighbourhood
 from coldray.methods.signals import RareMatches, Signals
-from coldray.methods.smoother import Basis, Pool, basis, basis_memory, cholesky, pool, solve
+from coldray.methods.smoother import MOST_WARM_BY_DEFAULT, Basis, Pool, basis, basis_memory, cholesky, pool, solve
 
 # The signals, in order, and their weights before any validation label is seen.
 _PRIOR = {"sharp": 1.0, "broad": 0.0, "donor": 0.35, "neighbours": 0.15, "popularity": 0.0, "activity": 0.0}
@@ -48,6 +48,7 @@ class Ensemble:
     caution: NonNegative = 25.0
     blend: Literal["learnt", "fixed"] = "learnt"
 
+    by_default_up_to: ClassVar[int] = MOST_WARM_BY_DEFAULT
     # Stored cells from before a parameter existed are those of this value.
     added: ClassVar[dict[str, str]] = {"blend": "fixed"}
 

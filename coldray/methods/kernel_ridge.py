@@ -16,7 +16,7 @@ from coldray.core.training import Grid, SharedWork, Size, Training, Transfer, Wa
 from coldray.methods.distinct import once_per_content
 from coldray.methods.search import Finder, Neighbourhood
 from coldray.methods.similarity import Units
-from coldray.methods.smoother import Basis, Smoother, basis, basis_memory, cholesky, pool, solve
+from coldray.methods.smoother import MOST_WARM_BY_DEFAULT, Basis, Smoother, basis, basis_memory, cholesky, pool, solve
 
 # Below float32's precision beside the diagonal's 1, and far above its subnormal numbers, which are slow.
 _NEGLIGIBLE = 1e-9
@@ -37,6 +37,7 @@ class KernelRidge:
     landmarks: Width = 1_500
     grid: ClassVar[Grid] = {"power": (1, 2, 3), "alpha": (1.0, 3.0, 10.0)}
     needs_donor: ClassVar[bool] = False
+    by_default_up_to: ClassVar[int] = MOST_WARM_BY_DEFAULT
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         items = train.shared.once(pool, train.warm, int(rng.integers(2**63)))

@@ -62,10 +62,15 @@ class RidgePath(Piece):
 
 def _by_eigenvectors(content: Content, scores: Scores) -> Callable[[float], Transfer]:
     """Narrow content: one eigendecomposition of FᵀF serves every alpha."""
-    mean = content.narrow.mean(axis=0)
-    centred = content.narrow - mean
-    values, vectors = linalg.eigh(centred.T @ centred)
-    basis = scores.mix(np.vstack([(centred @ vectors).T, np.full(len(content), 1 / len(content))]))
+    mean = content.narrow.mean(axis=0, dtype=np.float64)
+    centred = np.subtract(content.narrow, mean, dtype=content.narrow.dtype)
+    if centred.shape[1] <= len(content):
+        values, vectors = linalg.eigh(centred.T @ centred)
+    else:
+        # With fewer items than columns, only as many eigenvectors count.
+        vectors, roots, _ = linalg.svd(centred.T, full_matrices=False)
+        values = roots**2
+    basis = scores.mix(np.vstack([(centred @ vectors).T, np.full(len(content), 1 / len(content), centred.dtype)]))
     return lambda alpha: chain(Loadings(mean, vectors, np.maximum(values, 0) + alpha), Mixing(basis))
 
 

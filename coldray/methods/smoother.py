@@ -19,6 +19,8 @@ from coldray.core.training import Size, Warm
 Kernel = Callable[[Content, Content], np.ndarray]
 # Keeps the landmarks' kernel positive definite in float32, where it has low rank.
 _JITTER = 0.01
+# With more warm items, a basis takes over a gigabyte.
+MOST_WARM_BY_DEFAULT = 150_000
 _BLOCK_BYTES = 32 * 2**20
 # A multiplication in a sparse product takes about as long as this many in a dense one.
 _SPARSE_COST = 8

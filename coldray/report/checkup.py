@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.table import Table
 
 from coldray.core.extras import has_extra
+from coldray.core.words import plural
 from coldray.data.encoders import encode
 from coldray.data.words import words_of
 from coldray.ingest.advice import some
@@ -19,12 +20,14 @@ from coldray.results.manifest import Manifest
 from coldray.results.study_copy import study_text
 from coldray.scenarios.strata import miss_chance
 from coldray.study.demands import all_needs
+from coldray.study.estimates import estimate
 from coldray.study.lineup import BUILT_IN, list_plugins
 from coldray.study.plan import Plan
 from coldray.study.settings import DEFAULT_METHODS, Study
 from coldray.study.yaml_reader import Dumper
 
 _RARE = 0.01
+_UNITS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
 _WORDS_OF_PROSE, _SAMPLE = 3, 1_000
 
 
@@ -47,7 +50,18 @@ def plan_fact(plan: Plan) -> tuple[str, str]:
     )
 
 
-def print_checkup(out: Console, plan: Plan, manifest: Manifest) -> None:
+def estimate_fact(plan: Plan, cpus: int) -> tuple[str, str]:
+    """The time and memory that a run would take."""
+    found = estimate(plan, cpus)
+    unit, seconds = next((unit, size) for unit, size in _UNITS.items() if found.seconds >= 2 * size or size == 1)
+    beside = f", and the time of {', '.join(found.unknown)}" if found.unknown else ""
+    return "Estimate", (
+        f"about {float(f'{found.seconds / seconds:.2g}'):,g} {unit} and {found.memory / 2**30:.1f} GiB on "
+        f"{plural(cpus, 'core')} like this machine's{beside}"
+    )
+
+
+def print_checkup(out: Console, plan: Plan, manifest: Manifest, cpus: int) -> None:
     """All that is known of a study before it runs."""
     first, counts = plan.first, manifest.counts
     unused = counts["items"] - counts["items with interactions"]
@@ -61,6 +75,7 @@ def print_checkup(out: Console, plan: Plan, manifest: Manifest) -> None:
         ("Splits", split),
         ("Variants", near_duplicates(manifest)),
         plan_fact(plan),
+        estimate_fact(plan, cpus),
     ]
     clear = [] if manifest.suspects else [("Leaks", "no feature tracks popularity closely")]
     facts(

@@ -1,6 +1,6 @@
 """Progress: a bar in a terminal, and plain lines in a log."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from time import monotonic
@@ -8,7 +8,6 @@ from time import monotonic
 from rich.console import Console
 from rich.progress import (
     BarColumn,
-    MofNCompleteColumn,
     Progress,
     TextColumn,
     TimeElapsedColumn,
@@ -18,7 +17,9 @@ from rich.table import Column
 
 from coldray.core.ticking import every
 from coldray.report.terminal import console, text
-from coldray.study.cell import Cell
+from coldray.study.cell import Cell, CellKey
+from coldray.study.estimates import cell_costs
+from coldray.study.plan import Plan
 from coldray.study.underway import Underway
 
 _LINE_SECONDS, _BAR_SECONDS = 10.0, 0.5
@@ -27,11 +28,14 @@ _SLOW_SECONDS, _SLOW_NAMED = 30.0, 3
 
 @dataclass
 class _Tally:
-    """`before` counts the cells that earlier runs saved."""
+    """`before` counts the cells that earlier runs saved. `costs` weighs the cells of each entry."""
 
     before: int
     total: int
     underway: Underway
+    costs: Mapping[tuple[str, str], float]
+    cost_left: float
+    cost_done: float = 0.0
     arrived: int = 0
     failed: int = 0
     start: float = field(default_factory=monotonic)
@@ -46,7 +50,12 @@ class _Tally:
             # Ray's start says nothing of the pace.
             self.first_at = monotonic()
         self.arrived += len(cells)
+        cost = sum(self.costs[cell.key.donor, cell.key.method] for cell in cells)
+        self.cost_done, self.cost_left = self.cost_done + cost, max(self.cost_left - cost, 0)
         self.failed += sum(cell.status == "failed" for cell in cells)
+
+    def count(self) -> str:
+        return f"{self.before + self.arrived:,}/{self.total:,} cells"
 
     def trouble(self) -> str:
         return f", {self.failed:,} failed" if self.failed else ""
@@ -61,9 +70,8 @@ class _Tally:
     def line(self) -> str:
         now, ahead = monotonic(), ""
         if self.arrived and self.left:
-            ahead = f", about {self.left * (now - self.first_at) / self.arrived:,.0f} s left"
-        count = f"{self.before + self.arrived:,}/{self.total:,} cells"
-        return f"{count}{self.trouble()} after {now - self.start:,.0f} s{ahead}{self.slow()}"
+            ahead = f", about {self.cost_left * (now - self.first_at) / self.cost_done:,.0f} s left"
+        return f"{self.count()}{self.trouble()} after {now - self.start:,.0f} s{ahead}{self.slow()}"
 
 
 def teller(*, quiet: bool) -> Callable[[str], None]:
@@ -74,9 +82,13 @@ def teller(*, quiet: bool) -> Callable[[str], None]:
 
 
 @contextmanager
-def progress(out: Console, done: int, total: int, underway: Underway) -> Iterator[Callable[[list[Cell]], None]]:
+def progress(
+    out: Console, plan: Plan, done: Collection[CellKey], underway: Underway
+) -> Iterator[Callable[[list[Cell]], None]]:
     """Gives a function to call with the cells that arrive. Progress is shown even while none does."""
-    tally = _Tally(done, total, underway)
+    costs = cell_costs(plan)
+    whole = sum(costs.values()) * plan.cells / len(costs)
+    tally = _Tally(len(done), plan.cells, underway, costs, whole - sum(costs[key.donor, key.method] for key in done))
     # A notebook can pass for a terminal, but keeps every redraw.
     with _bar(out, tally) if out.is_terminal and out.file.isatty() else _lines(out, tally):
         yield tally.add
@@ -84,13 +96,12 @@ def progress(out: Console, done: int, total: int, underway: Underway) -> Iterato
 
 @contextmanager
 def _bar(out: Console, tally: _Tally) -> Iterator[None]:
-    remarks = TextColumn("cells{task.description}", markup=False, table_column=Column(no_wrap=False))
-    columns = (BarColumn(), MofNCompleteColumn(), remarks, TimeElapsedColumn(), TimeRemainingColumn())
-    with Progress(*columns, console=out, transient=True) as bar:
-        task = bar.add_task("", total=tally.total, completed=tally.before)
+    remarks = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=False))
+    with Progress(BarColumn(), remarks, TimeElapsedColumn(), TimeRemainingColumn(), console=out, transient=True) as bar:
+        task = bar.add_task(tally.count(), total=tally.cost_left)
 
         def update() -> None:
-            bar.update(task, completed=tally.before + tally.arrived, description=tally.trouble() + tally.slow())
+            bar.update(task, completed=tally.cost_done, description=tally.count() + tally.trouble() + tally.slow())
 
         with every(_BAR_SECONDS, update):
             yield

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from coldray.components.component import Component
 from coldray.components.entries import Entry
 from coldray.core.needs import Needs
@@ -27,12 +29,14 @@ class Capacity:
 def trial_needs(plan: Plan) -> Needs:
     """Of preparing a trial. A pilot adds what the baseline needs, but for its threads."""
     pilot = [one.needs(plan.size) for one in plan.baseline.components] if plan.scenario.runs_pilot else [Needs()]
-    return Needs(gpus=max(one.gpus for one in pilot), memory=_data_memory(plan) + sum(one.memory for one in pilot))
+    return Needs(gpus=max(one.gpus for one in pilot), memory=data_memory(plan) + sum(one.memory for one in pilot))
 
 
-def _data_memory(plan: Plan) -> int:
-    content = sum(block.values.size for block in plan.scenario.content.blocks)
-    return _ANY_CALL + (1 + 2 * plan.size.refitted) * (16 * plan.size.interactions + 24 * content)
+def data_memory(plan: Plan) -> int:
+    """What a trial's arrays take, with the copies that making or using them needs."""
+    blocks = [block.values for block in plan.scenario.content.blocks]
+    content = sum(one.nbytes if isinstance(one, np.ndarray) else 8 * one.size for one in blocks)
+    return _ANY_CALL + (1 + 2 * plan.size.refitted) * (16 * plan.size.interactions + 3 * content)
 
 
 def donor_needs(plan: Plan, donor: Component) -> Needs:
@@ -41,18 +45,18 @@ def donor_needs(plan: Plan, donor: Component) -> Needs:
 
 
 def join_needs(plan: Plan, donor: Component) -> Needs:
-    return Needs(memory=_data_memory(plan) + donor.needs(plan.size).memory)
+    return Needs(memory=data_memory(plan) + donor.needs(plan.size).memory)
 
 
 def cell_needs(plan: Plan, entry: Entry) -> Needs:
     size = replace(plan.size, factors=getattr(entry.donor and entry.donor.instance, "has_factors", True))
-    return entry.method.needs(size).with_more_memory(_data_memory(plan) + 1_000 * (size.users + size.warm))
+    return entry.method.needs(size).with_more_memory(data_memory(plan) + 1_000 * (size.users + size.warm))
 
 
 def trial_bytes(plan: Plan) -> int:
     """What one trial keeps in the object store: about half of the memory that making its artifacts takes."""
     donors = sum(_ANY_CALL + donor.needs(plan.size).memory for donor in plan.donors)
-    return (_data_memory(plan) + len(plan.scenario.snapshots(0)) * donors) // 2
+    return (data_memory(plan) + len(plan.scenario.snapshots(0)) * donors) // 2
 
 
 def all_needs(plan: Plan) -> list[tuple[str, Needs]]:

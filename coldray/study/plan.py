@@ -97,7 +97,10 @@ class Plan:
     @cached_property
     def size(self) -> Size:
         """What needs are estimated from."""
-        return self.scenario.size(self.first)
+        blocks = self.scenario.content.blocks
+        dense = sum(block.values.shape[1] for block in blocks if block.kind == "vector")
+        words = sum(block.values.shape[1] for block in blocks if sparse.issparse(block.values))
+        return replace(self.scenario.size(self.first), dense=dense, words=words)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -167,9 +170,29 @@ def make_plan(study: Study, tell: Tell = silent) -> Plan:
         entries, baseline = list_entries(study := _with_defaults(asked, timed=True))
     ablated = ablated_entries(entries, dataset) if study.ablate else []
     plan = _plan_on(dataset, study, entries + ablated, baseline)
+    plan = plan if "methods" in asked.model_fields_set else _without_unscalable(plan)
     if plan.approximate and plan.size.warm > study.exact_search_up_to:
         require_extra("index", f"Searching {plan.size.warm:,} warm items, which is above `exact_search_up_to`,")
     return plan
+
+
+def _without_unscalable(plan: Plan) -> Plan:
+    """Default methods that would take far more time and memory than the others run only when they are named."""
+    too_large = [
+        entry
+        for entry in plan.entries
+        if plan.size.warm > getattr(entry.method.instance, "by_default_up_to", math.inf) and entry is not plan.baseline
+    ]
+    if not (methods := {entry.method.label: entry.method.instance for entry in too_large}):
+        return plan
+    reasons = [
+        f"{name} is left out: it holds {method.landmarks:,} numbers for each of {plan.size.warm:,} warm items, and "
+        "multiplies as many for each score. To run it, name it in `methods`, perhaps with fewer `landmarks`."
+        for name, method in methods.items()
+    ]
+    study = plan.study.model_copy(update={"methods": [one for one in plan.study.methods if one.name not in methods]})
+    entries = [entry for entry in plan.entries if entry not in too_large]
+    return replace(plan, study=study, entries=entries, warnings=[*plan.warnings, *reasons])
 
 
 def _with_defaults(study: Study, *, timed: bool) -> Study:
