@@ -50,18 +50,22 @@ def run(package, study, out):
     return seconds, pd.read_csv(out / "per_split.csv").set_index(["seed", "fold", "donor", "method", "metric"])["value"]
 
 
+def unpack_release(folder):
+    """Ray's workers look for packages in the driver's working folder first, so this also moves to an empty one."""
+    (folder / "empty").mkdir()
+    os.chdir(folder / "empty")
+    archive = subprocess.run(["git", "archive", RELEASE, "coldray"], cwd=ROOT, capture_output=True, check=True)
+    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
+    return folder
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rounds", type=int, default=2)
     rounds = parser.parse_args().rounds
     data = Path(os.environ["COLDRAY_DATA"]).resolve() / "ml-latest-small"
     with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        # Ray's workers look for packages in the driver's working folder first, so that must hold neither.
-        (folder / "empty").mkdir()
-        os.chdir(folder / "empty")
-        archive = subprocess.run(["git", "archive", RELEASE, "coldray"], cwd=ROOT, capture_output=True, check=True)
-        subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
+        folder = unpack_release(Path(temporary))
         packages, tables = {"release": folder, "today": ROOT}, (data / "ratings.csv", data / "movies.csv")
         for side, package in packages.items():
             # Fills numba's cache.

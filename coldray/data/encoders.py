@@ -14,6 +14,8 @@ from coldray.data.dataset import Feature
 from coldray.data.words import folded, words_of
 
 NARROW_WIDTH = 256
+# Warm vectors with more numbers than this are held in single precision.
+_MOST_DOUBLES = 2**23
 _KNOTS = 10
 _DEGREE = 2
 
@@ -134,6 +136,11 @@ class Splines:
         return np.column_stack([basis(within) * present[:, None], ~present])
 
 
+def _vectors(sets: list[np.ndarray]) -> list[np.ndarray]:
+    dtype = np.float32 if sets[0].size > _MOST_DOUBLES else np.float64
+    return [x.astype(dtype, copy=False) for x in sets]
+
+
 def _splines(sets: list[np.ndarray]) -> list[np.ndarray]:
     return list(map(Splines.of(sets[0]), sets))
 
@@ -144,7 +151,7 @@ _ENCODERS: dict[str, Callable[[list], list]] = {
     "text": _tf_idf,
     "number": _splines,
     "date": _splines,
-    "vector": lambda sets: [x.astype(np.float64, copy=False) for x in sets],
+    "vector": _vectors,
 }
 
 
@@ -153,7 +160,7 @@ def finished(matrix: Matrix, normalize: bool) -> Matrix:
     if not isinstance(matrix, np.ndarray) and matrix.shape[1] <= NARROW_WIDTH:
         matrix = matrix.toarray()
     if isinstance(matrix, np.ndarray):
-        norms = np.linalg.norm(matrix, axis=1, keepdims=True) if normalize else np.ones(1)
+        norms = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))[:, None] if normalize else np.ones(1, matrix.dtype)
         return matrix / np.where(norms > 0, norms, 1)
     # SciPy sorts indices in place when it needs them sorted, which fails once they are read-only.
     matrix.sum_duplicates()

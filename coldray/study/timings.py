@@ -14,7 +14,7 @@ from coldray.core.threads import one_thread
 from coldray.core.training import Size
 
 # Operations per second in large matrix products and factorisations, and what `slowness` takes on that machine.
-_FLOPS, _PROBE_SECONDS = 35e9, 0.0120
+_FLOPS, _PROBE_SECONDS = 35e9, 0.0153
 _PER_CELL, _PER_SCORE, _PER_LABEL = 0.08, 13e-9, 1e-7
 _PER_SEARCHED_PAIR, _APPROXIMATE_PAIRS = 15e-9, 30_000
 FEATURE_WEIGHTS = 2.0

@@ -27,7 +27,7 @@ def test_markdown_holds_the_summarys_numbers_and_holm_adjusted_marks(decided):
     for place, metric in enumerate(header[1:4], 1):
         for row in results.summary(metric).itertuples():
             marks.add(mark := (" ↑" if row.gain > 0 else " ↓") * (row.p_adjusted < 0.05))
-            assert by_name[row.method][place] == f"{row.mean:.4f}{mark}"
+            assert by_name[row.method][place] == f"{row.mean:z.4f}{mark}"
     assert marks == {"", " ↑", " ↓"}
 
 

@@ -1,0 +1,55 @@
+"""The default run beside that of release 0.1.0, as whole processes, and beside what `check` estimates.
+
+COLDRAY_DATA=... python benchmarks/default_run.py [--seeds 3] [DATASET ...]
+"""
+
+import argparse
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+import yaml
+from harness import DATASETS, real_tables, watch
+from release import ROOT, unpack_release
+
+from coldray.core.threads import usable_cpus
+from coldray.study.estimates import estimate
+from coldray.study.file import build_study
+from coldray.study.plan import make_plan
+
+
+def run(package, study, out):
+    """What it took, and its best NDCG@10."""
+    os.environ["PYTHONPATH"] = str(package)
+    (path := out.with_suffix(".yaml")).write_text(yaml.safe_dump(study))
+    usage = watch(sys.executable, "-P", "-m", "coldray", "run", path, "--out", out, memory=True)
+    return usage, pd.read_csv(out / "summary.csv").query("metric == 'ndcg@10'")["mean"].max()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("datasets", nargs="*", default=DATASETS)
+    parser.add_argument("--seeds", type=int, default=3)
+    options = parser.parse_args()
+    tables = {dataset: real_tables(dataset) for dataset in options.datasets}
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = unpack_release(Path(temporary))
+        for dataset, (interactions, items) in tables.items():
+            # Both sides take the release's draw, so that they rank the same items.
+            study = {"data": {"interactions": interactions, "items": items}, "seeds": options.seeds}
+            joint = study | {"split": {"stratify": "joint"}}
+            told = estimate(make_plan(build_study(joint, {})), usable_cpus())
+            then, best_then = run(folder, study, folder / f"{dataset}-release")
+            now, best = run(ROOT, joint, folder / f"{dataset}-today")
+            print(
+                f"{dataset}: {now.seconds:.0f} s, {now.seconds / then.seconds:.2f} of the release's, with "
+                f"{best / best_then:.3f} of its best NDCG@10. The estimates are {told.seconds / now.seconds:.2f} times "
+                f"that time, and {told.memory / 2**30 / now.peak_gib:.2f} times the {now.peak_gib:.1f} GiB",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

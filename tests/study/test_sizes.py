@@ -1,0 +1,85 @@
+"""What is said and done about a study's size, before it runs."""
+
+import io
+import re
+
+import numpy as np
+import pytest
+from rich.console import Console
+from sklearn.linear_model import Ridge
+
+from coldray.core.content import Block, Content
+from coldray.core.seeding import stream
+from coldray.core.training import Training, Warm
+from coldray.donors import DONORS
+from coldray.methods import METHODS
+from coldray.report.progress import progress
+from coldray.study.cell import Cell
+from coldray.study.estimates import cell_costs, estimate
+from coldray.study.file import build_study
+from coldray.study.plan import make_plan
+from coldray.study.underway import Underway
+from tests.support import cli, plan_of, quick, split_of
+
+
+def test_check_estimates_a_run_and_fails_where_it_cannot_fit(files, tmp_path):
+    assert re.search(r"Estimate\s+about [\d.]+ \w+ and [\d.]+ GiB on 3 cores", cli("check", *files, "--cpus", 3).stdout)
+    done = cli("check", *files, "--memory", 0.2, "--save", tmp_path / "study.yaml")
+    assert done.exit_code == 2 and (tmp_path / "study.yaml").exists()
+    assert re.search(r"ensemble needs about .* that machine has 0.2 GiB .* Leave it out", " ".join(done.stderr.split()))
+
+
+def test_an_estimate_follows_the_work_and_the_cores_and_names_what_it_cannot_tell(tables, monkeypatch):
+    class Mine:
+        def fit(self, train, rng):
+            raise AssertionError
+
+    monkeypatch.setattr("coldray.study.timings.slowness", lambda: 1.0)
+    few, many = (plan_of(tables, methods=["ensemble", Mine()], seeds=seeds) for seeds in (100, 1_000))
+    assert estimate(many, 2).seconds == pytest.approx(10 * estimate(few, 2).seconds, rel=0.05)
+    assert estimate(many, 8).seconds == pytest.approx(estimate(many, 2).seconds / 4, rel=0.05)
+    assert estimate(many, 8).memory > estimate(many, 2).memory == estimate(few, 2).memory
+    assert estimate(few, 2).unknown == ["Mine"]
+
+
+def test_the_time_left_weighs_cells_by_their_cost(tables, monkeypatch):
+    plan, out = plan_of(tables, methods=["ensemble"], seeds=1), Console(file=io.StringIO())
+    costs, now = cell_costs(plan), [0.0]
+    monkeypatch.setattr("coldray.report.progress.monotonic", lambda: now[0])
+    cheap = [Cell(key, "ok") for split in plan.splits for entry, key in plan.keys(*split, 0) if entry is plan.baseline]
+    with progress(out, plan, (), Underway()) as advance:
+        advance(cheap)
+        now[0] = 10.0
+    ratio = costs["als", "ensemble"] / costs[plan.baseline.key]
+    assert ratio > 3 and f"about {10 * ratio:,.0f} s left" in out.file.getvalue()
+
+
+def test_a_default_method_that_does_not_scale_is_left_out_with_the_reason_unless_it_is_named(tables, monkeypatch):
+    monkeypatch.setattr(METHODS["ensemble"], "by_default_up_to", 100)
+    plan = make_plan(build_study({"data": {"interactions": tables[0], "items": tables[1]}}, {}))
+    labels = {entry.method.label for entry in plan.entries}
+    assert "ensemble" not in labels and "kernel_ridge" in labels and labels == {one.name for one in plan.study.methods}
+    assert any(re.match("ensemble is left out: .* name it in `methods`", one) for one in plan.warnings)
+    assert plan_of(tables, methods=["ensemble"]).entries[-1].method.label == "ensemble"
+
+
+def test_the_vectors_of_a_large_catalogue_stay_dense_in_single_precision_with_the_same_results(tables, monkeypatch):
+    vectors = np.random.default_rng(0).normal(size=(len(tables[1]), 24))
+    given, features = (tables[0], tables[1].assign(vector=list(vectors))), {"vector": "vector", "genres": "tags"}
+    study = {"features": features, "methods": ["linmap", "knn_score_avg", "kernel_ridge"], "split": {"kind": "holdout"}}
+    double = quick(given, **study).summary("auc")["mean"]
+    monkeypatch.setattr("coldray.data.encoders._MOST_DOUBLES", 1_000)
+    monkeypatch.setattr(Content, "features", property(lambda _: pytest.fail("made sparse rows")))
+    assert split_of(plan_of(given, features=features))[0].warm.content.narrow.dtype == np.float32
+    np.testing.assert_allclose(quick(given, **study).summary("auc")["mean"], double, atol=1e-4)
+
+
+def test_linmap_with_more_columns_than_items_needs_no_square_of_the_columns(tables):
+    warm = split_of(plan_of(tables))[0].warm
+    vectors = np.random.default_rng(0).normal(size=(len(warm.content) + 5, 3_000)) / 50
+    old, new = (Content((Block("vector", "vector", rows),)) for rows in (vectors[5:], vectors[:5]))
+    train = Training(Warm(warm.weights, old), DONORS["als"](factors=4, iterations=2).fit(warm, stream(0)))
+    transfer = METHODS["linmap"](alpha=1.0).fit(train, stream(0))
+    expected = train.factors[0] @ Ridge(1.0).fit(vectors[5:], train.factors[1]).predict(vectors[:5]).T
+    np.testing.assert_allclose(transfer(new).block(slice(None)), expected, atol=1e-5)
+    assert transfer.transfer.steps[0].steps[0].vectors.shape == (3_000, len(old))
