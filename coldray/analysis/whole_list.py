@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from coldray.analysis.cells import Cells, mean_of_known, over_repeats
-from coldray.analysis.intervals import Estimate, Series, estimate, over_users
+from coldray.analysis.intervals import Estimate, Series, estimate, estimate_level, over_users
 from coldray.metrics.sums import Sums, ratio
 from coldray.policies.lists import BLEND, NONE, SCOPES, SLOTS
 from coldray.scenarios.whole_list import WHOLE_LIST, list_headings
@@ -126,7 +126,7 @@ class WholeList:
     def table(self) -> pd.DataFrame:
         tables = []
         for key, pairing in self.pairings.items():
-            level, gain = estimate(pairing.series, self.cells.manifest.design), self._mean_gains(pairing)
+            level, gain = estimate_level(pairing.series, self.cells.manifest.design), self._mean_gains(pairing)
             numbers = [level.mean, *level.interval(0, 1), gain.mean, *gain.interval(-1, 1)]
             tables.append(self._rows(key, LAUNCH[5:], [*numbers, mean_of_known(pairing.new_share)[:, None, None]]))
         return _joined(tables, LAUNCH)

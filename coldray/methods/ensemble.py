@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 from numpy.random import Generator, default_rng
@@ -14,9 +14,10 @@ from coldray.core.piece import Piece
 from coldray.core.scores import Scores, row_blocks
 from coldray.core.training import SharedWork, Size, Training, Transfer, Warm
 from coldray.methods.distinct import once_per_content
-from coldray.methods.feature_kernel import learn_kernel
+from coldray.methods.feature_kernel import FeatureKernel, learn_kernel
 from coldray.methods.ranker import Ranker, learn_ranker
 from coldray.methods.search import Finder, Neighbourhood
+from coldray.methods.shortfall import Shortfall
 from coldray.methods.signals import RareMatches, Signals
 from coldray.methods.smoother import MOST_WARM_BY_DEFAULT, Basis, Pool, basis, basis_memory, cholesky, pool, solve
 
@@ -76,7 +77,9 @@ class Ensemble:
 
     def _signals(self, train: Training, seed: int) -> Signals:
         warm = train.warm
-        items, space, sharp, broad, reference = LearntKernel(self.alpha, self.landmarks).made(warm, seed)
+        items, kernel, space, sharp, broad, reference = LearntKernel(self.alpha, self.landmarks).made(warm, seed)
+        find, learnt = Finder(items.content, self.k, self.k, exact_up_to=train.exact_up_to), self.blend == "learnt"
+        diagonal = self.alpha + float(kernel.scales.sum())
         donor = train.scores.mix(space.features.T)
         donor_mean, donor_spread = _user_moments(donor.mix(reference.T))
         activity = np.maximum(np.diff(warm.interactions.indptr), 1).astype(np.float32)[:, None]
@@ -88,13 +91,14 @@ class Ensemble:
             donor=donor,
             donor_mean=donor_mean,
             donor_spread=donor_spread,
-            find=Finder(items.content, self.k, self.k, exact_up_to=train.exact_up_to),
+            find=find,
             by_content=warm.interactions @ items.spread(1 / items.counts),
             popularity=(warm.popularity / warm.popularity.mean()).astype(np.float32) @ space.features,
             activity=activity,
             # On this scale, a signal means the same for light and heavy users, and after a refit on more items.
             per_interaction=len(warm.content) / activity,
-            rare=RareMatches.of(warm) if self.blend == "learnt" else None,
+            rare=RareMatches.of(warm) if learnt else None,
+            shortfall=Shortfall.of(items, find, kernel, diagonal) if learnt and not space.exact else None,
         )
 
     def groundwork(self, shared: SharedWork, size: Size) -> list[Piece]:
@@ -112,6 +116,17 @@ class Ensemble:
         )
 
 
+class KernelParts(NamedTuple):
+    """`sharp` and `broad` are the basis's factors at two ridges. `reference` has some warm contents' coefficients."""
+
+    items: Pool
+    kernel: FeatureKernel
+    space: Basis
+    sharp: np.ndarray
+    broad: np.ndarray
+    reference: np.ndarray
+
+
 @dataclass(frozen=True)
 class LearntKernel(Piece):
     """All of the ensemble's kernel that no donor has a part in."""
@@ -119,15 +134,13 @@ class LearntKernel(Piece):
     alpha: float
     landmarks: int
 
-    def made(self, warm: Warm, seed: int) -> tuple[Pool, Basis, np.ndarray, np.ndarray, np.ndarray]:
-        """The warm contents, their basis, its factors at two ridges, and the coefficients of a sample of them."""
-
-        def make() -> tuple[Pool, Basis, np.ndarray, np.ndarray, np.ndarray]:
+    def made(self, warm: Warm, seed: int) -> KernelParts:
+        def make() -> KernelParts:
             items, rng = pool(warm, seed), default_rng(seed)
-            space = basis(items, learn_kernel(warm, rng), self.landmarks)
+            space = basis(items, kernel := learn_kernel(warm, rng), self.landmarks)
             sharp, broad = cholesky(space.gram, self.alpha), cholesky(space.gram, _BROADER * self.alpha)
             reference = items.content.take(rng.permutation(len(items.content))[:_REFERENCE_ITEMS])
-            return items, space, sharp, broad, solve(sharp, space.embed(reference))
+            return KernelParts(items, kernel, space, sharp, broad, solve(sharp, space.embed(reference)))
 
         return warm.content.shelf.once((self, warm.pairs_key, warm.content.key, warm.content.groups.key, seed), make)
 

@@ -21,6 +21,7 @@ from coldray.methods.smoother import cholesky
 POWERS = (1, 4)
 _SAMPLE = 800
 _MOST_COSINES = 32_000_000
+_PAIRS_AT_ONCE = 8_192
 _SKETCH = 192
 _STEPS = 14
 
@@ -48,6 +49,16 @@ class FeatureKernel:
             for mean, scale, power in zip(means, self.scales, self.powers, strict=True):
                 kernel[rows] += _times_power(scale, mean, power)
         return kernel
+
+    def of_pairs(self, cold: Content, warm: Content, cosines: sparse.csr_array) -> np.ndarray:
+        """The kernel at each stored entry of `cosines`, which is (cold, warm)."""
+        pairs, by_feature = cosines.tocoo(), np.ones((len(cold.blocks) + 1, cosines.nnz), np.float32)
+        of_cold = _units(cold, self.centres)
+        for some in row_blocks(cosines.nnz, 1, _PAIRS_AT_ONCE):
+            columns, place = np.unique(pairs.col[some], return_inverse=True)
+            sides = zip(of_cold, _units(warm.take(columns), self.centres), strict=True)
+            by_feature[:-1, some] = [(own[pairs.row[some]] * other[place]).sum(axis=1) for own, other in sides]
+        return self.scales @ (self.shares @ by_feature) ** np.array(self.powers, np.float32)[:, None]
 
 
 def learn_kernel(

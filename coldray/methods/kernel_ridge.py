@@ -15,6 +15,7 @@ from coldray.core.scores import Scores, row_blocks, total
 from coldray.core.training import Grid, SharedWork, Size, Training, Transfer, Warm, shared_work
 from coldray.methods.distinct import once_per_content
 from coldray.methods.search import Finder, Neighbourhood
+from coldray.methods.shortfall import Shortfall
 from coldray.methods.similarity import Units
 from coldray.methods.smoother import MOST_WARM_BY_DEFAULT, Basis, Smoother, basis, basis_memory, cholesky, pool, solve
 
@@ -45,8 +46,7 @@ class KernelRidge:
         smoother, shortfall = train.shared.once(_smoother, space, train.warm), None
         if not space.exact:
             find = Finder(items.content, _NEIGHBOURS, _NEIGHBOURS, train.shared, train.exact_up_to)
-            members = sparse.csr_array(items.spread(np.ones_like(items.counts)).T)
-            shortfall = Shortfall(find, members, items.counts, self.power, self.alpha)
+            shortfall = Shortfall.of(items, find, CosinePower(self.power), self.alpha + 1)
         factor = cholesky(space.gram, self.alpha)
         return once_per_content(train, KernelScores(space.embed, factor, smoother, shortfall, train.shared))
 
@@ -67,30 +67,6 @@ def _smoother(space: Basis, warm: Warm) -> Smoother:
 
 
 @dataclass(frozen=True, eq=False)
-class Shortfall:
-    """Weights on the warm items, (cold, warm), for what the low-rank kernel misses of a cold item's neighbours.
-
-    `members` is 0/1 of shape (distinct contents, warm items), and `counts` are its rows' sums.
-    """
-
-    find: Finder
-    members: sparse.csr_array
-    counts: np.ndarray
-    power: int
-    alpha: float
-
-    def __call__(self, cold: Content, features: np.ndarray, embedded: np.ndarray) -> sparse.csr_array:
-        near, first = self.find(cold), self.members.indices[self.members.indptr[:-1]]
-        missed = near.similarity.power(self.power)
-        for item, span in enumerate(map(slice, missed.indptr[:-1], missed.indptr[1:])):
-            missed.data[span] -= features[first[missed.indices[span]]] @ embedded[:, item]
-        missed.data = np.maximum(missed.data, 0) * near.share
-        # Exact for a cluster of equally similar items that no landmark sees.
-        damping = self.alpha + 1 + missed @ self.counts
-        return sparse.diags_array(1 / damping) @ missed @ self.members
-
-
-@dataclass(frozen=True, eq=False)
 class KernelScores:
     """`factor` is the lower one of the basis's gram + alpha I. Only a low-rank basis has a `shortfall`."""
 
@@ -105,7 +81,7 @@ class KernelScores:
         scores = self.smoother(solve(self.factor, embedded))
         if self.shortfall is None or self.smoother.features is None:
             return scores
-        weights = self.shortfall(cold, self.smoother.features, embedded)
+        weights = self.shortfall(cold, self.shortfall.find(cold), self.smoother.features, embedded)
         return total([scores, Scores.product(self.smoother.targets, weights.T)])
 
 
@@ -128,3 +104,6 @@ class CosinePower:
             for _ in range(self.power - 1):
                 kernel[rows] *= cosine
         return kernel
+
+    def of_pairs(self, cold: Content, warm: Content, cosines: sparse.csr_array) -> np.ndarray:
+        return cosines.data**self.power

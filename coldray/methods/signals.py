@@ -12,6 +12,7 @@ from coldray.core.scores import Scores
 from coldray.core.training import Warm
 from coldray.methods.ranker import SignalBlocks
 from coldray.methods.search import Finder
+from coldray.methods.shortfall import Shortfall
 from coldray.methods.smoother import Smoother, solve
 
 
@@ -66,6 +67,7 @@ class Signals:
     activity: np.ndarray
     per_interaction: np.ndarray
     rare: RareMatches | None
+    shortfall: Shortfall | None
 
     def __call__(self, cold: Content) -> SignalBlocks:
         embedded = self.embed(cold)
@@ -73,7 +75,10 @@ class Signals:
         own = self.smoother(np.hstack([coefficients, solve(self.broad, embedded)]))
         donated, expected = self.donor.mix(coefficients.T), self.popularity @ coefficients
         # Neighbours see the rare words that a low-rank kernel loses.
-        nearby = Scores.product(self.by_content, self.find(cold).weights(np.square)[0].T)
+        near, features, missed = self.find(cold), self.smoother.features, None
+        nearby = Scores.product(self.by_content, near.weights(np.square)[0].T)
+        if self.shortfall and features is not None:
+            missed = Scores.product(self.smoother.targets, self.shortfall(cold, near, features, embedded).T)
         rare = self.rare(cold) if self.rare else None
 
         def of_users(users: np.ndarray) -> np.ndarray:
@@ -82,6 +87,8 @@ class Signals:
                 self.per_interaction[users],
             )
             stacked[:2] = np.hsplit(own.block(users) * scale, 2)
+            if missed:
+                stacked[0] += missed.block(users) * scale
             stacked[2] = (donated.block(users) - self.donor_mean[users]) / self.donor_spread[users]
             stacked[3] = nearby.block(users) * scale
             stacked[4] = expected

@@ -8,12 +8,13 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.shop import sparse_shop
 from coldray.core.content import Block, Content
 from coldray.core.scores import Scores
+from coldray.core.seeding import stream
 from coldray.core.training import NoValidation, Training, Validation, Warm
 from coldray.donors import DONORS
 from coldray.methods import feature_kernel, ranker
 from coldray.methods.adam import adam
 from coldray.methods.ensemble import Ensemble
-from tests.support import quick
+from tests.support import plan_of, quick, split_of
 
 
 def planted(items=300, users=200, kinds=("category",), seed=0):
@@ -190,3 +191,10 @@ def test_on_a_sparse_shop_log_with_only_tags_it_keeps_up_with_the_best_single_me
     results = quick(tables, methods=methods, split={"kind": "holdout"}, tune=True, tune_donors=False)
     means = results.summary("ndcg@10").set_index("method")["mean"]
     assert means["ensemble"] > 0.98 * means.drop("ensemble").max()
+
+
+def test_the_learnt_kernel_of_some_pairs_is_that_of_the_whole_matrix(tables):
+    known, task = split_of(plan_of(tables))
+    warm, cold, kernel = known.warm.content, task.query.content, feature_kernel.learn_kernel(known.warm, stream(0))
+    pairs = sparse.random_array((len(cold), len(warm)), density=0.05, rng=0, format="csr")
+    np.testing.assert_allclose(kernel.of_pairs(cold, warm, pairs), kernel(cold, warm)[pairs.nonzero()], rtol=1e-4)
