@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """The user's data or settings cannot be used. The message says what to change."""
+    """The data or the settings cannot be used. The message says what to change."""
 
 
 class StorageError(InputError):
@@ -13,7 +13,7 @@ class StorageError(InputError):
 
 
 class Unsupported(Exception):
-    """Raised by a method that this donor or split cannot serve. Its cell is skipped, with this reason."""
+    """Raise this in a method that cannot work with this donor or split. Its cell is skipped, with your reason."""
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -25,10 +25,15 @@ __all__ = ["check_donor", "check_method"]
 
 
 def check_method(method: Any) -> None:
-    """Check a method on small synthetic splits, with narrow dense content and with wide sparse content.
+    """Test a method object, and raise AssertionError with what to mend if it breaks a rule.
 
-    It must reach a worker, leave its inputs alone, give finite scores of the right shape at every value of
-    its grid, draw all its randomness from `rng`, and score each cold item from that item's content alone.
+    It is fitted on small synthetic splits, with narrow dense content and with wide sparse content. It must:
+
+    - be possible to send to a worker;
+    - leave its inputs unchanged;
+    - give finite scores of the right shape, at every value of its grid;
+    - draw all its randomness from `rng`;
+    - score each cold item from that item's content alone.
     """
     with _contract(method):
         shipped = ship(method, method)
@@ -47,10 +52,14 @@ def check_method(method: Any) -> None:
 
 
 def check_donor(donor: Any) -> None:
-    """Check a donor on a small synthetic split.
+    """Test a donor object, and raise AssertionError with what to mend if it breaks a rule.
 
-    It must reach a worker, leave its inputs alone, give finite scores of the warm items that can be put in
-    the object store, and draw all its randomness from `rng`.
+    It is fitted on a small synthetic split. It must:
+
+    - be possible to send to a worker;
+    - leave its inputs unchanged;
+    - give finite scores of the warm items, which can be put in Ray's object store;
+    - draw all its randomness from `rng`.
     """
     with _contract(donor):
         shipped, split = ship(donor, donor), _split(False)

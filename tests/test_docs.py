@@ -1,4 +1,7 @@
-"""Runs each page's sh, python and yaml blocks as they are written, in order, on synthetic tables."""
+"""Runs each page's sh, python and yaml blocks in order, on synthetic tables.
+
+To keep that cheap, studies run serially, and figures are drawn only where a page asks for one. Other tests cover both.
+"""
 
 import os
 import re
@@ -13,13 +16,18 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 import coldray
+import coldray.testing
+from coldray.execution.runner import Runner
 from coldray.limits import LIMITS
 from coldray.methods import METHODS
+from coldray.metrics import METRICS
 from coldray.study.settings import Study
+from docs import build_api
 from tests.support import cli
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+OWN_MODEL = ROOT / "docs" / "howto-own-model.md"
 # These install the project, run this very suite, or take many minutes.
 NOT_HERE = re.compile(r"^(make|pip|git|cd) |benchmarks/")
 PLAIN = re.compile(r"(coldray|python \S+\.py)( [^|&;<>*(`]*)?(#.*)?")
@@ -30,7 +38,7 @@ def blocks(page):
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch, shared_ray):
+def folder(tmp_path, monkeypatch):
     interactions, items = coldray.synthetic(250, 160, 5_000, signal=0.9)
     items = items.assign(title=items["title"] + " (" + items["released"].dt.year.astype(str) + ")")
     items = items[["item_id", "title", "genres"]]
@@ -42,6 +50,7 @@ def folder(tmp_path, monkeypatch, shared_ray):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("DATA", str(tmp_path))
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.setattr("coldray.api.studies.Runner", lambda address, cpus, serial: Runner(address, cpus, serial=True))
     return tmp_path
 
 
@@ -57,7 +66,7 @@ def run_script(path, *arguments):
 
 
 def run_shell(code):
-    """Plain calls of coldray or of a script run in this process, on its Ray: each would take many seconds to start."""
+    """Plain calls of coldray or of a script run in this process: another would take many seconds to start."""
     lines = [line for line in code.replace("\\\n", " ").splitlines() if line and not NOT_HERE.search(line)]
     if not all(map(PLAIN.fullmatch, lines)):
         subprocess.run(["bash", "-ec", "\n".join(lines)], check=True)
@@ -78,7 +87,7 @@ def follow(page, folder):
             (folder / named[1]).write_text(code)
         elif language == "yaml":
             (folder / "shown.yaml").write_text(code)
-            run_shell("coldray run shown.yaml --serial --seeds 1 --no-tune")
+            run_shell("coldray run shown.yaml --seeds 1 --no-tune")
         elif language == "python":
             python.append(code)
         else:
@@ -91,16 +100,19 @@ def test_the_command_is_installed():
     assert "Usage: coldray" in subprocess.check_output([Path(sys.executable).with_name("coldray"), "--help"], text=True)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p) and p.name != "own-models.md"], ids=lambda p: p.name)
-def test_a_pages_snippets_run(page, folder):
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p) and p != OWN_MODEL], ids=lambda p: p.name)
+def test_a_pages_snippets_run(page, folder, request):
+    if not any(re.search(r"\.plot\(|--figures|\.html", code) for _, code in blocks(page)):
+        request.getfixturevalue("no_figures")
     follow(page, folder)
 
 
-def test_a_model_trained_outside_gives_the_built_in_donors_result_within_the_noise_of_its_seed(folder):
-    follow(ROOT / "docs" / "own-models.md", folder)
+def test_a_model_trained_outside_gives_the_built_in_donors_result_within_the_noise_of_its_seed(folder, no_figures):
+    follow(OWN_MODEL, folder)
     assert len(pd.read_csv(folder / "audiences.csv")) == 3 * 20
     ours = coldray.load(folder / "ours").summary("auc").set_index("donor").loc["ours", "mean"]
-    again = coldray.run(folder / "ours.yaml", donors=["als"], repeats=8, serial=True, quiet=True)
+    # The page trains with the built-in donor's defaults, which tuning would leave.
+    again = coldray.run(folder / "ours.yaml", donors=["als"], tune_donors=False, repeats=8, quiet=True)
     by_training_seed = again.per_split("auc").query("donor == 'als'").groupby("repeat")["value"].mean()
     assert abs(ours - by_training_seed.mean()) < 4 * by_training_seed.std() < 0.02
 
@@ -111,7 +123,8 @@ def test_every_link_leads_to_a_file_and_a_heading():
             file = page.parent / target if target else page
             assert file.exists(), f"{page.name}: {target}"
             headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE) if anchor else [""]
-            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings], anchor
+            anchors = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+            assert anchor in anchors, f"{page.name}: {target}#{anchor}"
 
 
 def test_the_docs_name_every_key_method_and_limit():
@@ -119,3 +132,18 @@ def test_the_docs_name_every_key_method_and_limit():
     assert [key for key in Study.model_fields if f"`{key}`" not in study] == []
     assert [name for name in METHODS if f"`{name}`" not in methods] == []
     assert [what for what, most in LIMITS.items() if f"| {what.capitalize()} | {most:,} |" not in study] == []
+
+
+def test_the_glossary_explains_every_metric():
+    glossary = (ROOT / "docs" / "glossary.md").read_text()
+    assert [name for name in METRICS if f"`{name}`" not in glossary] == []
+
+
+def test_the_api_reference_has_every_public_name():
+    listed = {build_api.name_of(entry) for entries in build_api.SECTIONS.values() for entry in entries}
+    assert {*coldray.__all__, *coldray.testing.__all__} <= listed, "Add it to SECTIONS in docs/build_api.py"
+
+
+def test_the_api_reference_is_that_of_todays_docstrings():
+    is_current = build_api.PAGE.read_text(encoding="utf-8") == build_api.page()
+    assert is_current, "docs/api.md is stale. Rebuild it: python docs/build_api.py"

@@ -30,7 +30,10 @@ _SUFFIXES = {
 
 
 class Studies:
-    """What `compare` returns. Every table is a fresh DataFrame, and docs/comparing.md lists their columns."""
+    """Several studies side by side, as `compare` returns them.
+
+    Every table is a fresh DataFrame, and docs/comparing.md lists their columns.
+    """
 
     def __init__(self, across: Across) -> None:
         self._across, self._comparing = across, Comparing(across)
@@ -50,18 +53,19 @@ class Studies:
         return self._across.gains.copy()
 
     def to_csv(self) -> str:
+        """The rows of `table`, as the text of a CSV file."""
         return to_csv(self._across.table)
 
     def to_markdown(self) -> str:
-        """Pipe tables, each with its caption."""
+        """The comparison as Markdown tables, each with its caption."""
         return self._comparing.markdown()
 
     def to_latex(self) -> str:
-        """Floating tables that need the booktabs package."""
+        """The comparison as floating LaTeX tables. They need the booktabs package."""
         return self._comparing.latex()
 
     def to_html(self) -> str:
-        """One offline page, with figures."""
+        """The comparison as one offline page, with figures."""
         from coldray.report.comparison_page import comparison_page
 
         return comparison_page(self._comparing)
@@ -94,10 +98,13 @@ def compare(
     paired: bool = False,
     against: str | None = None,
 ) -> Studies:
-    """Results folders or `Results` side by side: one by one, as a list, or as a mapping from their names.
+    """Put two or more studies in one table, with ranks. Studies on the same splits also get paired gains.
 
-    `metric` is the first study's by default. Studies on the same splits get paired gains, and `paired` refuses any
-    that is not on the first one's. `against` does too, and names the first study's entry that all gains are over.
+    - `studies`: results folders or `Results`. Give them one by one, as a list, or as a mapping from their names.
+    - `names`: what to call them. The default is their folders' names.
+    - `metric`: what to compare. The default is the first study's metric.
+    - `paired`: raise `InputError` if a study is not on the first one's splits.
+    - `against`: an entry of the first study, over which all gains are taken. It implies `paired`.
     """
     given: Any = studies[0] if len(studies) == 1 and isinstance(studies[0], Mapping | list | tuple) else studies
     if isinstance(given, Mapping):

@@ -11,9 +11,11 @@ from coldray.report.progress import teller
 
 
 def fetch(name: str, *, source: str | os.PathLike[str] | None = None, quiet: bool = False) -> dict[str, Any]:
-    """The study of a public dataset, for `run`. Its files are downloaded once, and its licence and citation printed.
+    """Download a public dataset once, and return a study of it for `run`. It prints the licence and citation.
 
-    `source` is a folder or an archive that was downloaded by hand, or the address of a mirror.
+    - `name`: one of those in docs/datasets.md, such as "ml-1m".
+    - `source`: a folder or an archive that you downloaded yourself, or the address of a mirror.
+    - `quiet`: print nothing.
     """
     recipe, log = find_recipe(name), terminal.console(stderr=True)
     log.quiet = quiet

@@ -30,14 +30,21 @@ from coldray.serving.vectors import Vectors
 
 
 def load_model(folder: str | os.PathLike[str], *, plugins: Any = ()) -> "Model":
-    """The model that `fit` saved. `plugins` are the classes of your own that it may use, or their `file.py:Class`."""
+    """Open the model that `fit` saved in `folder`.
+
+    A model of a plug-in loads only if `plugins` names the classes that it uses. Give the classes themselves, or
+    each as `file.py:Class`.
+    """
     return Model(*read_model(Folder.at(folder), as_list(plugins)))
 
 
 class Model:
-    """What `fit` and `load_model` return. New items are a DataFrame or a path, with the columns of the study's items.
+    """An entry that was fitted on all the data. `fit` and `load_model` return one, and docs/serving.md describes it.
 
-    `users`, where it is taken, keeps only those ids.
+    Its methods share two arguments:
+
+    - `new_items`: a DataFrame or a path, with the same columns as the study's items.
+    - `users`: the ids of the users to score. The default is all of them.
     """
 
     def __init__(self, card: Card, parts: Parts) -> None:
@@ -45,25 +52,26 @@ class Model:
 
     @property
     def card(self) -> dict[str, Any]:
-        """Its data, settings, measured quality and versions, as model.json has them."""
+        """What model.json holds: the data and settings, the quality that the study measured, and package versions."""
         return self._card.model_dump()
 
     @property
     def user_ids(self) -> np.ndarray:
-        """The users that it knows."""
+        """The ids of the users that the model can score, as text."""
         return self._parts.user_ids.copy()
 
     def save(self, out: str | os.PathLike[str]) -> None:
-        """Write its folder. An earlier model there is replaced."""
+        """Write the model to the folder `out`. An earlier model there is replaced."""
         check_output(out)
         self._card = write_model(Folder.at(out), self._card, self._parts)
 
     def predict(
         self, new_items: Any, *, top: int = 100, by: By = "item", out: Out = None, users: Any = None
     ) -> pd.DataFrame | None:
-        """The `top` users for each new item, or with `by="user"` the `top` new items for each user.
+        """The `top` users for each new item or, with `by="user"`, the `top` new items for each user.
 
-        With `out`, a .csv or .parquet file, rows are written as they are made and nothing is returned.
+        The columns are `item_id`, `user_id`, `rank` and `score`. If `out` names a .csv or .parquet file, the rows are
+        written there as they are made, and nothing is returned.
         """
         check_top(top, by)
         check_out(out, [new_items])
@@ -95,9 +103,10 @@ class Model:
     def lists(
         self, new_items: Any, *, policy: str | None = None, out: Out = None, users: Any = None
     ) -> pd.DataFrame | None:
-        """Each user's whole list of warm and new items, under the model's policy or another. `out` is as in `predict`.
+        """Each user's whole list, of warm and new items together. Only a model from a launch has these.
 
-        Only a model from a launch has them.
+        `policy` replaces the model's own, and is "none", "slots=M", "raw" or "blend". The columns are `user_id`,
+        `item_id`, `rank`, `score` and `new`. `out` is as in `predict`.
         """
         parts, lister, about = self._parts, self._parts.lister, self._card.whole_lists
         if lister is None or about is None:
@@ -128,7 +137,10 @@ class Model:
             return deliver(map(frame, row_blocks(len(rows), 32 * lister.k)), out, [parts.user_ids[rows], item_ids])
 
     def vectors(self, new_items: Any, *, out: Out = None) -> Vectors:
-        """Vectors of all users and of the new items, whose inner products are the scores. `out` is their folder."""
+        """Vectors of all users and of the new items, whose inner products are the scores.
+
+        With `out`, they are also written to that folder. A model that has no such vectors raises `InputError`.
+        """
         card, parts = self._card, self._parts
         refusal = InputError(f"The scores of {card.entry} are no inner products of dense vectors. {card.for_vectors}")
         if not card.vector_width:

@@ -36,7 +36,11 @@ TableSource: TypeAlias = Path | pd.DataFrame | Mapping[str, Any]
 
 
 def evaluate(interactions: TableSource, items: TableSource, **settings: Any) -> Results:
-    """Run a study on two tables, given as DataFrames or paths. It takes all the keywords of `run`."""
+    """Run a study on a table of interactions and a table of items.
+
+    Each table is a DataFrame, a path, or a mapping with a `path` and how to read it, as in docs/data.md.
+    `settings` are the keywords of `run`, such as `methods=["linmap"]`, `seeds=2` or `out="results"`.
+    """
     return run({"data": {"interactions": interactions, "items": items}}, **settings)
 
 
@@ -52,16 +56,21 @@ def run(
     quiet: bool = False,
     **settings: Any,
 ) -> Results:
-    """Run a study file, or a mapping like one. `settings` override it: a study's keys, and those of its sections.
+    """Run a study, and return its results. Bad input raises `InputError`.
 
-    A study file's tables are looked for beside it, or in `data_folder`.
-
-    With `add_methods`, the study that is stored in `out` runs, with these methods too. `study` then says only
-    where the tables are, and what the added labels stand for.
-
-    Results are saved in `out`, and cells that are already there do not run again; without it, nothing is
-    kept on disk. The study runs on the cluster at `address`, else on a Ray that is already started or at
-    RAY_ADDRESS, else on an embedded Ray with `cpus`. `serial` runs it in this process, with equal results.
+    - `study`: the path of a study file, or a mapping with the same keys. docs/study.md lists them.
+    - `settings`: keys that override the study's. Those of `data`, `split`, `launch` and `warmup` can stand alone,
+      as in `folds=3`, except for the split's `kind` and `path`.
+    - `out`: the results folder, or its URI. Cells that are already there do not run again. Without it, nothing is
+      kept on disk.
+    - `data_folder`: where a study file's two tables are. By default they are beside the file.
+    - `add_methods`: methods to add to the study that is stored in `out`. That study then runs. `study` says only
+      where the tables are, and what the added labels stand for.
+    - `address`: a Ray cluster to run on, unless this process has already started Ray. The default is RAY_ADDRESS,
+      or else an embedded Ray on this machine.
+    - `cpus`: the most CPUs to use.
+    - `serial`: run in this process, without Ray. The results are the same.
+    - `quiet`: print no progress and no notes.
     """
     runner = Runner(address, cpus, serial)
     if out is not None:
@@ -96,12 +105,16 @@ def run(
 
 
 def load(out: Path) -> Results:
-    """The results in a folder, finished or not."""
+    """Open the results folder at the path or URI `out`, whether or not its run has finished."""
     return Results(Reduction(Folder.at(out)))
 
 
 def fit(results: Results | Path, method: str | None = None, **options: Any) -> Model:
-    """A model of the verdict's choice, or of `method`, from results or their folder. See `Results.fit`."""
+    """Refit an entry on all the data, and return it as a model.
+
+    `results` is a `Results` or its folder. `method` names the entry, and is the verdict's choice by default.
+    `options` are the keywords of `Results.fit`, such as `out`.
+    """
     return (results if isinstance(results, Results) else load(results)).fit(method, **options)
 
 

@@ -33,9 +33,10 @@ class Block:
 
 @dataclass(frozen=True, eq=False)
 class Content:
-    """The content of some items, without their ids.
+    """The encoded content of some items, without their ids. `len()` gives the number of items.
 
-    `categories` is 0/1 of shape (items, categories), or None where the study has no category.
+    - `blocks` has one block for each feature, with its `name`, its `kind` and its `values` of shape (items, width).
+    - `categories` is a 0/1 matrix of shape (items, categories), or None if the study has no category.
     """
 
     blocks: tuple[Block, ...]
@@ -46,7 +47,7 @@ class Content:
 
     @cached_property
     def features(self) -> sparse.csr_array:
-        """All blocks side by side, (items, features)."""
+        """All blocks side by side, as one sparse matrix of shape (items, columns)."""
         return self._side_by_side([block.values for block in self.blocks])
 
     @cached_property
@@ -99,7 +100,7 @@ class Content:
         return self if self.categories is None else Content((Block("groups", "tags", self.categories),))
 
     def take(self, items: np.ndarray | slice) -> "Content":
-        """The content of some of these items."""
+        """The content of some of these items, chosen by their indices or by a slice."""
         if isinstance(items, slice) and items.indices(len(self)) == (0, len(self), 1):
             return self
         blocks = tuple(replace(block, values=block.values[items]) for block in self.blocks)
@@ -115,7 +116,7 @@ class Content:
         return products
 
     def cosine(self, other: "Content") -> np.ndarray:
-        """Cosine similarities, (these items, the other items); 0 for an item without content."""
+        """Cosine similarities, of shape (these items, the other items). An item without content has 0."""
         products = self.dot(other)
         products /= np.where(self.norms > 0, self.norms, 1)[:, None]
         products /= np.where(other.norms > 0, other.norms, 1)

@@ -7,10 +7,12 @@ from numbers import Integral, Real
 
 @dataclass(frozen=True)
 class Needs:
-    """CPUs, GPUs and bytes of memory. Ray sets them aside, and BLAS and OpenMP get one thread per CPU.
+    """What one fit of a donor or method needs of its machine. Ray sets that aside.
 
-    `gpus` is a whole number, or a share of one GPU. So is `optional_gpus`, which work gets where a machine has
-    them, and does without elsewhere.
+    - `cpus`: 1 by default. BLAS and OpenMP get one thread for each.
+    - `gpus`: a whole number, or a share of one GPU.
+    - `memory`: in bytes.
+    - `optional_gpus`: like `gpus`, but the fit does without them where no machine has any.
     """
 
     cpus: int = 1

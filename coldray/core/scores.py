@@ -22,31 +22,37 @@ def row_blocks(rows: int, row_bytes: int, budget: int = BLOCK_BYTES) -> Iterator
 
 
 class Scores(ABC):
-    """Scores of shape (users, items), computed on demand. Make one with `product` or `blockwise`."""
+    """A matrix of scores of shape (users, items), which is computed a block of users at a time.
+
+    Make one with `Scores.product` or `Scores.blockwise`, or from another with `mix`.
+    """
 
     @staticmethod
     def product(left: Any, right: Any) -> "Scores":
-        """The scores `left @ right`, from dense or sparse (users, d) and (d, items)."""
+        """The scores `left @ right`. The two are dense or sparse, of shapes (users, d) and (d, items)."""
         if len(left.shape) != 2 or len(right.shape) != 2 or left.shape[1] != right.shape[0]:
             raise ValueError(f"cannot multiply shapes {left.shape} and {right.shape}")
         return Product(_single(left), _single(right.T))
 
     @staticmethod
     def blockwise(shape: tuple[int, int], block: Callable[[np.ndarray], Any]) -> "Scores":
-        """Scores that `block(user indices)` computes, for what is no matrix product."""
+        """Scores of this `shape` that are not a matrix product.
+
+        `block` is a function that takes an array of user indices, and returns those users' rows of scores.
+        """
         return Blockwise(shape, block)
 
     @property
     @abstractmethod
     def shape(self) -> tuple[int, int]:
-        """(users, items)."""
+        """The number of users, and the number of items."""
 
     @abstractmethod
     def block(self, users: Users) -> np.ndarray:
-        """The float32 scores of these users, (users, items)."""
+        """The float32 scores of some users, of shape (those users, items). `users` is a slice, or their indices."""
 
     def mix(self, weights: Any) -> "Scores":
-        """Scores of new items, each a weighted sum of these. `weights` is (new items, items)."""
+        """Scores of new items, each a weighted sum of these items' scores. `weights` has shape (new items, items)."""
         return Mixed(self, _single(weights))
 
     def moments(self) -> tuple[np.ndarray, np.ndarray]:

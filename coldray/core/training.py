@@ -17,6 +17,7 @@ from coldray.errors import Unsupported
 
 T = TypeVar("T")
 Transfer = Callable[[Content], Scores]
+"""What a method's `fit` returns: a function from cold items' content to scores of shape (users, those items)."""
 Grid = Mapping[str, Sequence[Any]]
 
 
@@ -26,9 +27,12 @@ class NoValidation(Unsupported):
 
 @dataclass(frozen=True, eq=False)
 class Warm:
-    """The warm items of a split: `weights` is float32 (users, warm items).
+    """The warm items of a split, which are what a donor learns from.
 
-    `ages` has the same entries: the days since each pair's latest event. It is None where times were not read.
+    - `weights` holds the interactions' weights as float32, with shape (users, warm items).
+    - `content` is the warm items' content.
+    - `ages` has the same entries as `weights`: the days since each pair's latest event. It is None if times were
+      not read.
     """
 
     weights: sparse.csr_array
@@ -37,11 +41,12 @@ class Warm:
 
     @property
     def users(self) -> int:
+        """The number of users."""
         return int(self.weights.shape[0])
 
     @cached_property
     def interactions(self) -> sparse.csr_array:
-        """R: 1 wherever `weights` has an entry."""
+        """The binary matrix R, of shape (users, warm items). It is 1 wherever `weights` has an entry."""
         parts = np.ones(self.weights.nnz, np.float32), self.weights.indices.view(), self.weights.indptr.view()
         return read_only(sparse.csr_array(parts, shape=self.weights.shape))
 
@@ -58,9 +63,11 @@ class Warm:
 
 @dataclass(frozen=True, eq=False)
 class Validation:
-    """The val-cold items: their content, and 0/1 `labels` of shape (users, validation items).
+    """The validation items: cold items whose labels a method may learn from.
 
-    `users` lists, in order, the users to learn and tune on: a sample of those with a label.
+    - `content` is their content.
+    - `labels` is a 0/1 matrix of shape (users, validation items).
+    - `users` holds, in order, the indices of the users to learn and tune on. They are a sample of those with a label.
     """
 
     content: Content
@@ -68,7 +75,7 @@ class Validation:
     users: np.ndarray
 
     def take(self, items: np.ndarray) -> "Validation":
-        """Only some of the validation items."""
+        """The same for only some of the validation items, chosen by their indices."""
         labels = self.labels[:, items]
         labels.sum_duplicates()
         users = self.users[np.diff(labels.indptr)[self.users] > 0]
@@ -138,9 +145,11 @@ class _Requests:
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """All that a method may learn from. Asking for what is absent skips the cell, with the reason.
+    """What a method's `fit` is given. Asking for something that is absent skips the cell, with the reason.
 
-    `final` is set in a launch and when predicting: it is all the data, on which a stack refits its members.
+    - `warm` has the warm items' interactions and content.
+    - `final` is None, except in a launch and when predicting. There it is a `Training` of all the data, on which a
+      stack refits its members.
     """
 
     warm: Warm
@@ -154,28 +163,28 @@ class Training:
 
     @property
     def scores(self) -> Scores:
-        """S: the donor's scores, (users, warm items)."""
+        """The donor's scores S, of shape (users, warm items)."""
         if self._scores is None:
             raise Unsupported("asks for a donor's scores, but declares needs_donor = False")
         return self._scores
 
     @property
     def factors(self) -> tuple[np.ndarray, np.ndarray]:
-        """U and V: the donor's factors, (users, d) and (warm items, d)."""
+        """The donor's factors U and V, of shapes (users, d) and (warm items, d)."""
         if (both := factors(self.scores)) is None:
             raise Unsupported("needs user and item factors, and this donor has only scores")
         return both
 
     @property
     def validation(self) -> Validation:
-        """The val-cold items and their labels."""
+        """The validation items and their labels."""
         if (validation := self.validation_if_any) is None:
             raise NoValidation("needs validation items with interactions, and this split has none")
         return validation
 
     @property
     def validation_if_any(self) -> Validation | None:
-        """The same, or None where there are none."""
+        """The validation items and their labels, or None if the split has none."""
         self._requests.validation = True
         return self._validation
 
@@ -206,10 +215,13 @@ class Training:
 
 @dataclass(frozen=True)
 class Size:
-    """Upper bounds on one split, from which a donor or method estimates its memory.
+    """Upper bounds on one split, from which a donor or method estimates its needs.
 
-    `wide` says whether the content has a sparse block, `factors` whether the donor has factors, and `refitted`
-    whether the trial has a `final`. `dense` counts the columns of vectors, and `words` those of sparse blocks.
+    - `users`, `warm`, `cold` and `interactions` count the users, the warm items, the cold items and the interactions.
+    - `wide` says whether the content has a sparse block.
+    - `factors` says whether the donor has factors.
+    - `refitted` says whether the training has a `final`.
+    - `dense` counts the columns of vectors, and `words` counts those of sparse blocks.
     """
 
     users: int

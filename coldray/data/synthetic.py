@@ -39,11 +39,17 @@ def synthetic(
     signal: float = 0.7,
     tail: float = 1.0,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """An interactions table and an items table, with about this many distinct pairs.
+    """Make up an interactions table and an items table, for trying coldray without data.
 
-    Users mix a few tastes, and items appeal to some tastes. `signal` is the share of that appeal's variance
-    that an item's genres, title and price explain. `tail` is the spread of log popularity. Another `seed`
-    draws new users and items from the same `world`. The rows may differ between versions of coldray.
+    Users mix a few tastes, and items appeal to some tastes. The rows may differ between versions of coldray.
+
+    - `users`, `items`: how many there are of each.
+    - `interactions`: about how many distinct pairs there are.
+    - `signal`: how much content tells. It is the share of the appeal's variance that an item's genres, title and
+      price explain.
+    - `tail`: how unequal popularity is. It is the spread of log popularity.
+    - `world`: fixes how content relates to taste.
+    - `seed`: draws the users and items. Another seed gives new ones from the same world.
     """
     rng = stream("synthetic", world, seed)
     catalogue, appeal = _items(_world(world, words=2_000), items, signal, tail, rng)

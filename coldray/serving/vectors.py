@@ -17,7 +17,10 @@ _FILES = [name for side in ("user", "item") for name in (f"{side}s.parquet", f"{
 
 @dataclass(frozen=True, eq=False)
 class Vectors:
-    """`users @ items.T` are the model's scores. Both are float32, with a row for each of their ids."""
+    """What `Model.vectors` returns. `users @ items.T` gives the model's scores.
+
+    `users` has a float32 row for each of `user_ids`, and `items` has one for each of `item_ids`.
+    """
 
     user_ids: np.ndarray
     users: np.ndarray

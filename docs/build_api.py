@@ -1,0 +1,144 @@
+"""Write docs/api.md from the docstrings and signatures of the public names: python docs/build_api.py
+
+It reads the source and imports none of it, so a signature appears as it is written, on any version of Python.
+"""
+
+import ast
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+DOCS = Path(__file__).parent
+PAGE = DOCS / "api.md"
+
+# Each section's names, as `module:name`. A class shows all its public members, or only those listed after it.
+SECTIONS = {
+    "Running a study": [
+        "api.studies:evaluate",
+        "api.studies:run",
+        "api.studies:load",
+        "api.datasets:fetch",
+        "data.synthetic:synthetic",
+    ],
+    "Reading results": [
+        "api.results:Results",
+        "analysis.verdict:Verdict",
+        "analysis.launch_verdict:LaunchVerdict",
+        "analysis.warming:WarmupVerdict",
+        "analysis.overall:Comparison",
+        "api.comparing:compare",
+        "api.comparing:Studies",
+    ],
+    "Serving": ["api.studies:fit", "api.model:load_model", "api.model:Model", "serving.vectors:Vectors"],
+    "Writing a plug-in": [
+        "core.training:Training warm final scores factors validation validation_if_any",
+        "core.training:Warm weights content ages users interactions popularity",
+        "core.training:Validation",
+        "core.training:Transfer",
+        "core.content:Content blocks categories features cosine take",
+        "core.scores:Scores product blockwise shape block mix",
+        "methods.search:nearest",
+        "core.needs:Needs cpus gpus memory optional_gpus",
+        "core.training:Size",
+        "testing:check_method",
+        "testing:check_donor",
+    ],
+    "Errors": ["errors:InputError", "errors:Unsupported"],
+}
+
+OPENING = """\
+<!-- Built from the docstrings by docs/build_api.py. Edit those, and run it again. -->
+
+# Python API
+
+This page describes each public function and class. A typical script runs a study, reads its verdict, and fits a model:
+
+```python
+import coldray
+
+results = coldray.evaluate("ratings.csv", "movies.csv", methods=["linmap"], seeds=1, folds=2, tune=False)
+print(results.verdict)
+model = results.fit("linmap")
+print(model.predict("new_movies.csv", top=3))
+```
+
+Import each name from `coldray`, except for `check_method` and `check_donor`, which are in `coldray.testing`. The
+verdicts of a launch and a warm-up need no import. The [glossary](glossary.md) explains the terms."""
+
+
+def page() -> str:
+    contents = [
+        f"- {title}: " + ", ".join(f"[`{name}`](#{name.lower()})" for name in map(name_of, entries))
+        for title, entries in SECTIONS.items()
+    ]
+    parts = [OPENING, "\n".join(contents)]
+    for title, entries in SECTIONS.items():
+        parts += [f"## {title}", *(part for entry in entries for part in _described(entry))]
+    return "\n\n".join(parts) + "\n"
+
+
+def name_of(entry: str) -> str:
+    return entry.split()[0].partition(":")[2]
+
+
+def _described(entry: str) -> Iterator[str]:
+    module, name, members = entry.partition(":")[0], name_of(entry), entry.split()[1:]
+    source = DOCS.parent / "coldray" / f"{module.replace('.', '/')}.py"
+    body = ast.parse(source.read_text(encoding="utf-8")).body
+    place = [_defined_by(node) for node in body].index(name)
+    yield f"### `{name}`"
+    match node := body[place]:
+        case ast.FunctionDef():
+            yield from (_code(_signature(node)), _docstring(node))
+        case ast.ClassDef():
+            yield from _class(node, members)
+        case _:
+            # An alias, whose docstring is the string that follows it.
+            yield from (_code(ast.unparse(node)), ast.literal_eval(body[place + 1].value))
+
+
+def _class(node: ast.ClassDef, members: list[str]) -> Iterator[str]:
+    defined = {name: one for one in node.body if (name := _defined_by(one)) and not name.startswith("_")}
+    shown = [defined[name] for name in members or defined]
+    bases = ", ".join(name for name in map(ast.unparse, node.bases) if name != "ABC")
+    fields = [f"    {one.target.id}: {ast.unparse(one.annotation)}" for one in shown if isinstance(one, ast.AnnAssign)]
+    if bases or fields:
+        yield _code("\n".join([f"class {node.name}" + f"({bases})" * bool(bases) + ":" * bool(fields), *fields]))
+    yield _docstring(node)
+    for method in (one for one in shown if isinstance(one, ast.FunctionDef)):
+        yield from (f"#### `{node.name}.{method.name}`", _code(_signature(method)), _docstring(method))
+
+
+def _defined_by(node: ast.stmt) -> str | None:
+    match node:
+        case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
+            return name
+        case ast.AnnAssign(target=ast.Name(id=name)) | ast.Assign(targets=[ast.Name(id=name)]):
+            return name
+    return None
+
+
+def _signature(node: ast.FunctionDef) -> str:
+    """With the names and defaults of the arguments. Their types are in the docstring's words."""
+    returns = ast.unparse(node.returns).replace("'", "")
+    if any(ast.unparse(one).endswith("property") for one in node.decorator_list):
+        return f"{node.name}: {returns}"
+    for argument in (one for one in ast.walk(node.args) if isinstance(one, ast.arg)):
+        argument.annotation = None
+    arguments = re.sub(r"^self(, |$)", "", ast.unparse(node.args))
+    return f"{node.name}({arguments}) -> {returns}"
+
+
+def _docstring(node: ast.FunctionDef | ast.ClassDef) -> str:
+    if not (text := ast.get_docstring(node)):
+        raise ValueError(f"{node.name} is public, and has no docstring")
+    return re.sub(r"docs/([\w-]+\.md)", r"[\1](\1)", text)
+
+
+def _code(text: str) -> str:
+    # The tests run the blocks that are marked `python`.
+    return f"```py\n{text}\n```"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
