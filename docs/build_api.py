@@ -5,6 +5,7 @@ It reads the source and imports none of it, so a signature appears as it is writ
 
 import ast
 import re
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -101,7 +102,7 @@ def _class(node: ast.ClassDef, members: list[str]) -> Iterator[str]:
     defined = {name: one for one in node.body if (name := _defined_by(one)) and not name.startswith("_")}
     shown = [defined[name] for name in members or defined]
     bases = ", ".join(name for name in map(ast.unparse, node.bases) if name != "ABC")
-    fields = [f"    {one.target.id}: {ast.unparse(one.annotation)}" for one in shown if isinstance(one, ast.AnnAssign)]
+    fields = [f"    {one.target.id}: {_type(one.annotation)}" for one in shown if isinstance(one, ast.AnnAssign)]
     if bases or fields:
         yield _code("\n".join([f"class {node.name}" + f"({bases})" * bool(bases) + ":" * bool(fields), *fields]))
     yield _docstring(node)
@@ -119,14 +120,18 @@ def _defined_by(node: ast.stmt) -> str | None:
 
 
 def _signature(node: ast.FunctionDef) -> str:
-    """With the names and defaults of the arguments. Their types are in the docstring's words."""
-    returns = ast.unparse(node.returns).replace("'", "")
+    """With the arguments' names and defaults. Their annotations are mostly private aliases, and are left out."""
+    returns = _type(node.returns)
     if any(ast.unparse(one).endswith("property") for one in node.decorator_list):
         return f"{node.name}: {returns}"
     for argument in (one for one in ast.walk(node.args) if isinstance(one, ast.arg)):
         argument.annotation = None
     arguments = re.sub(r"^self(, |$)", "", ast.unparse(node.args))
-    return f"{node.name}({arguments}) -> {returns}"
+    return textwrap.fill(f"{node.name}({arguments}) -> {returns}", 88, subsequent_indent="    ")
+
+
+def _type(annotation: ast.expr) -> str:
+    return ast.unparse(annotation).replace("'", "")
 
 
 def _docstring(node: ast.FunctionDef | ast.ClassDef) -> str:
@@ -136,8 +141,8 @@ def _docstring(node: ast.FunctionDef | ast.ClassDef) -> str:
 
 
 def _code(text: str) -> str:
-    # The tests run the blocks that are marked `python`.
-    return f"```py\n{text}\n```"
+    # A block that is marked as Python would be run by the tests, and formatted by ruff.
+    return f"```text\n{text}\n```"
 
 
 if __name__ == "__main__":

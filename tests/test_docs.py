@@ -1,6 +1,6 @@
 """Runs each page's sh, python and yaml blocks in order, on synthetic tables.
 
-To keep that cheap, studies run serially, and figures are drawn only where a page asks for one. Other tests cover both.
+To keep that cheap, studies run serially, and write their tables and report only if the page's code names one of them.
 """
 
 import os
@@ -21,6 +21,7 @@ from coldray.execution.runner import Runner
 from coldray.limits import LIMITS
 from coldray.methods import METHODS
 from coldray.metrics import METRICS
+from coldray.report.files import OUTPUTS
 from coldray.study.settings import Study
 from docs import build_api
 from tests.support import cli
@@ -102,17 +103,16 @@ def test_the_command_is_installed():
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p) and p != OWN_MODEL], ids=lambda p: p.name)
 def test_a_pages_snippets_run(page, folder, request):
-    if not any(re.search(r"\.plot\(|--figures|\.html", code) for _, code in blocks(page)):
-        request.getfixturevalue("no_figures")
+    if not any(name in code for name in OUTPUTS for _, code in blocks(page)):
+        request.getfixturevalue("no_outputs")
     follow(page, folder)
 
 
-def test_a_model_trained_outside_gives_the_built_in_donors_result_within_the_noise_of_its_seed(folder, no_figures):
+def test_a_model_trained_outside_gives_the_built_in_donors_result_within_the_noise_of_its_seed(folder, no_outputs):
     follow(OWN_MODEL, folder)
     assert len(pd.read_csv(folder / "audiences.csv")) == 3 * 20
     ours = coldray.load(folder / "ours").summary("auc").set_index("donor").loc["ours", "mean"]
-    # The page trains with the built-in donor's defaults, which tuning would leave.
-    again = coldray.run(folder / "ours.yaml", donors=["als"], tune_donors=False, repeats=8, quiet=True)
+    again = coldray.run(folder / "ours.yaml", donors=["als"], repeats=8, quiet=True)
     by_training_seed = again.per_split("auc").query("donor == 'als'").groupby("repeat")["value"].mean()
     assert abs(ours - by_training_seed.mean()) < 4 * by_training_seed.std() < 0.02
 
