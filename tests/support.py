@@ -36,6 +36,11 @@ def cli(*arguments):
     return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
+def flat(printed):
+    """What was printed, wherever its lines broke."""
+    return " ".join(printed.split())
+
+
 def plan_of(tables, **settings):
     given = {"data": {"interactions": tables[0], "items": tables[1]}, "methods": ["random"]}
     return make_plan(build_study(given, settings))

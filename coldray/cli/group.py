@@ -1,19 +1,27 @@
 """What all commands share: their exit statuses, and how they speak."""
 
+import io
 import os
-import shlex
 import signal
 import sys
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import click
 
-from coldray.core.words import visible
 from coldray.errors import InputError
+
+_IN_ORDER_OF_USE = (
+    *("demo", "fetch", "check", "run", "launch", "warmup", "fit", "predict", "vectors"),
+    *("report", "compare", "splits", "list", "schema", "completion"),
+)
 
 
 class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(dict.fromkeys([*_IN_ORDER_OF_USE, *self.commands]))
+
     def invoke(self, ctx: click.Context) -> Any:
         """Bad input ends in one message and status 2. Ctrl-C and SIGTERM end in status 130."""
         # Apple's BLAS reads this as NumPy is imported, and cannot be limited afterwards.
@@ -26,23 +34,40 @@ class _Commands(click.Group):
         except InputError as error:
             tell(f"Error: {error}")
             ctx.exit(2)
+        except click.UsageError as error:
+            # click would not wrap it.
+            error.show(shown := io.StringIO())
+            tell(shown.getvalue().rstrip())
+            ctx.exit(2)
         except KeyboardInterrupt:
             tell("Stopped.")
             if ctx.invoked_subcommand in ("run", "launch", "warmup", "demo"):
-                tell(f"The finished cells are saved. To resume, run again: {shlex.join(['coldray', *sys.argv[1:]])}")
+                tell("The finished cells are saved. To resume, run again:")
+                tell_command(sys.argv[1:])
             ctx.exit(130)
         finally:
             signal.signal(signal.SIGTERM, before)
 
 
 def tell(message: str) -> None:
-    click.echo(visible(message), err=True)
+    from coldray.core.lines import wrapped
+
+    click.echo("\n".join(wrapped(message)), err=True)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+def tell_command(words: Sequence[str]) -> None:
+    from coldray.core.lines import command_lines
+
+    click.echo("\n".join(command_lines(["coldray", *words])), err=True)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 80})
 @click.version_option(package_name="coldray")
 def main() -> None:
     """Which item cold-start method to ship, and how sure that is.
+
+    Start with `coldray demo`, or with `coldray check INTERACTIONS ITEMS` on your own two tables. Each command ends
+    with the next one to run.
 
     Exit status: 0 done; 1 some cells failed, and the rest is saved; 2 bad input; 130 stopped.
     """

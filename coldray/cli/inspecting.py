@@ -1,26 +1,25 @@
 """The commands that show or write a study's inputs, and run nothing."""
 
 import math
-import shlex
 from typing import Any
 
 import click
 
+from coldray.cli import completing, next_steps
 from coldray.cli.group import main
 from coldray.cli.options import any_scenario, as_settings, as_study, data_options, study_options
-from coldray.core.words import visible
 from coldray.errors import InputError
 
 
 @main.command()
-@click.option("--save", metavar="FILE", help="Write the study file to start from.")
+@click.option("--save", metavar="FILE", shell_complete=completing.file, help="Write the study file to start from.")
 @click.option("--cpus", type=click.IntRange(1, 100_000), metavar="N", help="Estimate for so many cores.")
 @click.option("--memory", type=click.FloatRange(0.1), metavar="GIB", help="That of the machine that will run it.")
 @any_scenario
 @study_options
 @data_options
 def check(inputs: tuple[str, ...], save: str | None, cpus: int | None, memory: float | None, **options: Any) -> None:
-    """Show what is read, guessed and dropped, and what a run would take."""
+    """Show what is read and guessed, and what a run would take."""
     import psutil
 
     from coldray.api.studies import announced_plan, read_study
@@ -43,16 +42,17 @@ def check(inputs: tuple[str, ...], save: str | None, cpus: int | None, memory: f
     machine = Capacity(math.inf, math.inf, memory * 2**30 if memory else psutil.virtual_memory().total)
     if unmet := unmet_need(plan, [machine], "that machine" if memory else "this machine"):
         raise InputError(f"{unmet} To check it for another machine, give that one's --memory.")
+    next_steps.suggest(next_steps.after_check(inputs, plan.study.scenario, save))
 
 
 @main.command()
-@click.option("--out", required=True, metavar="DIR", help="Where the splits go.")
+@click.option("--out", required=True, metavar="DIR", shell_complete=completing.folder, help="Where the splits go.")
 @click.option("--final", is_flag=True, help="Also write all the data, as seed-all-fold-all, for `predict`.")
 @any_scenario
 @study_options
 @data_options
 def splits(inputs: tuple[str, ...], out: str, final: bool, **options: Any) -> None:
-    """Write each split's warm data and roles, to train your own model on."""
+    """Write each split's warm data, to train your own model on."""
     from coldray.api.export import export_splits
     from coldray.api.studies import announced_plan, read_study
     from coldray.report import terminal
@@ -61,13 +61,22 @@ def splits(inputs: tuple[str, ...], out: str, final: bool, **options: Any) -> No
     check_output(out)
     plan = announced_plan(read_study(as_study(inputs), **as_settings(options)), terminal.console(stderr=True))
     index = export_splits(plan, folder := Folder.at(out), final=final)
-    click.echo(visible(f"Wrote {len(index):,} splits. {folder.address('splits.csv')} lists them."))
+    terminal.say(terminal.console(), f"Wrote {len(index):,} splits. {folder.address('splits.csv')} lists them.")
+    next_steps.suggest(next_steps.after_splits(inputs))
 
 
 @main.command()
-@click.argument("name", required=False)
-@click.option("--from", "source", metavar="DIR | URL", help="Files that you downloaded, or a mirror that has them.")
-@click.option("--save", metavar="FILE", help="Where the study file goes.  [default: NAME.yaml]")
+@click.argument("name", required=False, shell_complete=completing.dataset)
+@click.option(
+    "--from",
+    "source",
+    metavar="DIR | URL",
+    shell_complete=completing.file,
+    help="Files that you downloaded, or a mirror that has them.",
+)
+@click.option(
+    "--save", metavar="FILE", shell_complete=completing.file, help="Where the study file goes.  [default: NAME.yaml]"
+)
 def fetch(name: str | None, source: str | None, save: str | None) -> None:
     """Download a public dataset, and write a study of it. Without a name, list them."""
     import yaml
@@ -79,6 +88,7 @@ def fetch(name: str | None, source: str | None, save: str | None) -> None:
 
     if name is None:
         terminal.facts(terminal.console(), list(catalogue().items()))
+        next_steps.suggest(next_steps.try_public_data())
         return
     recipe, save = find_recipe(name), save or f"{name}.yaml"
     study = yaml.safe_dump(datasets.fetch(name, source=source), sort_keys=False, default_flow_style=None, width=110)
@@ -88,7 +98,8 @@ def fetch(name: str | None, source: str | None, save: str | None) -> None:
         raise InputError(f"{save} exists already. Remove it, or choose another name with --save.")
     folder.create()
     folder.write(file, written)
-    click.echo(visible(f"Wrote {save}. Next: {shlex.join(['coldray', 'check', save])}"))
+    terminal.say(terminal.console(), f"Wrote {save}.")
+    next_steps.suggest(next_steps.after_fetch(save))
 
 
 @main.command(name="list")
@@ -97,3 +108,4 @@ def list_built_ins() -> None:
     from coldray.report import checkup, terminal
 
     checkup.print_catalogue(terminal.console())
+    next_steps.suggest(next_steps.after_list())

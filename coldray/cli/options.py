@@ -5,9 +5,11 @@ from typing import Any
 
 import click
 
+from coldray.cli import completing
 from coldray.errors import InputError
 
 _LISTS = ("methods", "add_methods", "donors", "cutoffs")
+FOLDERS = {"run": "coldray-out", "launch": "coldray-launch", "warmup": "coldray-warmup"}
 NULLABLE = ("weight", "quantity", "time", "released", "category")
 
 
@@ -36,7 +38,12 @@ warmup_options = click.option(
     "--reveal", callback=_whole_numbers, metavar="N,N", help="The steps of a warm-up.  [default: 0,1,2,5,10,20]"
 )
 any_scenario = together(
-    click.option("--scenario", metavar="NAME", help="cold, launch or warmup.  [default: cold]"),
+    click.option(
+        "--scenario",
+        metavar="NAME",
+        shell_complete=completing.scenario,
+        help="cold, launch or warmup.  [default: cold]",
+    ),
     launch_options,
     warmup_options,
 )
@@ -45,17 +52,38 @@ study_options = together(
     click.option("--folds", type=int, metavar="K", help="Folds per seed.  [default: 5]"),
     click.option("--repeats", type=int, metavar="N", help="Training seeds per split.  [default: 1]"),
     click.option("--min-interactions", type=int, metavar="N", help="Test only items with N users or more."),
-    click.option("--methods", metavar="A,B", help="The methods; see `coldray list`."),
-    click.option("--donors", metavar="A,B", help="The donors.  [default: als, and trending in a launch]"),
-    click.option("--metric", metavar="NAME", help="What the verdict and tuning go by.  [default: ndcg@10]"),
-    click.option("--baseline", metavar="NAME", help="The method to beat.  [default: grouped_most_popular_pers]"),
+    click.option("--methods", metavar="A,B", shell_complete=completing.method, help="The methods; see `coldray list`."),
+    click.option(
+        "--donors",
+        metavar="A,B",
+        shell_complete=completing.donor,
+        help="The donors.  [default: als, and trending in a launch]",
+    ),
+    click.option(
+        "--metric",
+        metavar="NAME",
+        shell_complete=completing.metric,
+        help="What the verdict and tuning go by.  [default: ndcg@10]",
+    ),
+    click.option(
+        "--baseline",
+        metavar="NAME",
+        shell_complete=completing.method,
+        help="The method to beat.  [default: grouped_most_popular_pers]",
+    ),
     click.option("--tune/--no-tune", default=None, help="Tune on validation items, or keep the defaults."),
     click.option("--tune-donors/--no-tune-donors", default=None, help="The same for donors.  [default: as --tune]"),
     click.option("--ablate/--no-ablate", default=None, help="Also run every method without each feature in turn."),
 )
 data_options = together(
-    click.argument("inputs", nargs=-1, metavar="STUDY.yaml | INTERACTIONS ITEMS"),
-    click.option("--data", "data_folder", metavar="DIR", help="Where a study file's tables are.  [default: beside it]"),
+    click.argument("inputs", nargs=-1, metavar="STUDY.yaml | INTERACTIONS ITEMS", shell_complete=completing.file),
+    click.option(
+        "--data",
+        "data_folder",
+        metavar="DIR",
+        shell_complete=completing.folder,
+        help="Where a study file's tables are.  [default: beside it]",
+    ),
     click.option("--user", metavar="COLUMN", help="User ids. Columns that are not named are guessed."),
     click.option("--item", metavar="COLUMN", help="Item ids."),
     click.option("--items-id", metavar="COLUMN", help="Item ids in the items table, if named otherwise."),

@@ -1,11 +1,11 @@
 """The commands that put a method to use."""
 
-import shlex
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
+from coldray.cli import completing, next_steps
 from coldray.cli.group import main, tell
 from coldray.cli.options import as_settings, together
 from coldray.core.words import plural
@@ -13,33 +13,52 @@ from coldray.errors import InputError
 
 _REFITTING = ("method", "interactions", "items")
 _refit_options = together(
-    click.option("--method", metavar="NAME", help="The entry to refit.  [default: the verdict's choice]"),
-    click.option("--interactions", metavar="FILE", help="Refit on this table, in place of the study's."),
-    click.option("--items", metavar="FILE", help="Likewise for the items."),
+    click.option(
+        "--method",
+        metavar="NAME",
+        shell_complete=completing.method,
+        help="The entry to refit.  [default: the verdict's choice]",
+    ),
+    click.option(
+        "--interactions",
+        metavar="FILE",
+        shell_complete=completing.file,
+        help="Refit on this table, in place of the study's.",
+    ),
+    click.option("--items", metavar="FILE", shell_complete=completing.file, help="Likewise for the items."),
 )
 _policy = click.option("--policy", metavar="NAME", help="For whole lists: none, slots=M, raw or blend.")
 _plugins = click.option(
-    "--plugin", "plugins", multiple=True, metavar="FILE.py:CLASS", help="A class of your own that the model may use."
+    "--plugin",
+    "plugins",
+    multiple=True,
+    metavar="FILE.py:CLASS",
+    shell_complete=completing.file,
+    help="A class of your own that the model may use.",
 )
 
 
 @main.command()
-@click.argument("folder", metavar="RESULTS")
-@click.option("--out", required=True, metavar="MODEL", help="The model's folder.")
+@click.argument("folder", metavar="RESULTS", shell_complete=completing.folder)
+@click.option("--out", required=True, metavar="MODEL", shell_complete=completing.folder, help="The model's folder.")
 @_refit_options
 @_policy
 def fit(folder: str, out: str, **options: Any) -> None:
-    """Refit the verdict's choice on all data, and save it as a model."""
+    """Refit the verdict's choice on all data, and save the model."""
     from coldray.api.studies import load
+    from coldray.report import terminal
 
-    tell(str(load(folder).fit(out=out, **as_settings(options))))
-    tell(f"Wrote {out}. To use it: coldray predict {shlex.quote(out)} NEW_ITEMS --out FILE")
+    results = load(folder)
+    card = results.fit(out=out, **as_settings(options))._card
+    terminal.facts(terminal.console(stderr=True), card.facts())
+    tell(f"Wrote {out}.")
+    next_steps.suggest(next_steps.after_fit(results._reduction, card, out, options["items"]))
 
 
 @main.command()
-@click.argument("folder", metavar="MODEL|RESULTS")
-@click.argument("new_items")
-@click.option("--out", required=True, metavar="FILE", help="A .csv or .parquet file.")
+@click.argument("folder", metavar="MODEL|RESULTS", shell_complete=completing.folder)
+@click.argument("new_items", shell_complete=completing.file)
+@click.option("--out", required=True, metavar="FILE", shell_complete=completing.file, help="A .csv or .parquet file.")
 @click.option("--top", default=100, show_default=True, metavar="N", help="Rows per item, or per user.")
 @click.option("--by", type=click.Choice(["item", "user"]), default="item", show_default=True, help="Whose top.")
 @click.option("--user", "users", multiple=True, metavar="ID", help="Only this user. Repeat it for several.")
@@ -48,7 +67,10 @@ def fit(folder: str, out: str, **options: Any) -> None:
 @_plugins
 @_refit_options
 def predict(folder: str, new_items: str, whole_list: bool, policy: str | None, plugins: tuple, **options: Any) -> None:
-    """Rank for new items: with a saved model, or by refitting a study's choice on all data."""
+    """Rank new items for users, or users for new items.
+
+    It takes a saved model, or refits a study's choice on all data.
+    """
     from coldray.results.folder import Folder
     from coldray.serving.folder import holds_model
 
@@ -61,6 +83,7 @@ def predict(folder: str, new_items: str, whole_list: bool, policy: str | None, p
             raise InputError("--whole-list, --policy and --plugin go with a saved model. `coldray fit` makes one.")
         results.predict(new_items, **options)
         tell(f"Wrote {options['out']}, with {options.get('method', results.verdict.best)} refitted on all data.")
+        next_steps.suggest(next_steps.after_refit(folder))
         return
 
     from coldray.api.model import load_model
@@ -68,6 +91,7 @@ def predict(folder: str, new_items: str, whole_list: bool, policy: str | None, p
     model = load_model(folder, plugins=plugins)
     entry = model.card["entry"]
     _refuse_refitting(entry, {key: options.pop(key) for key in _REFITTING if key in options})
+    asked_by = "user" if whole_list or policy else options["by"]
     if whole_list or policy:
         top, by = options.pop("top"), options.pop("by")
         if lists := model.card["whole_lists"]:
@@ -76,20 +100,28 @@ def predict(folder: str, new_items: str, whole_list: bool, policy: str | None, p
     else:
         model.predict(new_items, **options)
     tell(f"Wrote {options['out']}, with {entry}.")
+    next_steps.suggest(next_steps.after_predict(model._card, folder, new_items, asked_by))
 
 
 @main.command()
-@click.argument("folder", metavar="MODEL")
-@click.argument("new_items")
-@click.option("--out", required=True, metavar="DIR", help="A folder for the Parquet and .npy files.")
+@click.argument("folder", metavar="MODEL", shell_complete=completing.folder)
+@click.argument("new_items", shell_complete=completing.file)
+@click.option(
+    "--out",
+    required=True,
+    metavar="DIR",
+    shell_complete=completing.folder,
+    help="A folder for the Parquet and .npy files.",
+)
 @_plugins
 def vectors(folder: str, new_items: str, out: str, plugins: tuple) -> None:
-    """Export a model's user vectors and those of new items, for a vector index."""
+    """Export vectors of users and new items, for a vector index."""
     from coldray.api.model import load_model
 
     found = load_model(folder, plugins=plugins).vectors(new_items, out=out)
     counts = f"{plural(len(found.users), 'user')} and {plural(len(found.items), 'item')}"
     tell(f"Wrote {out}: {counts}, of {plural(found.users.shape[1], 'number')} each. Search them by inner product.")
+    next_steps.suggest(next_steps.after_vectors(folder, new_items))
 
 
 def _refuse_refitting(entry: str, given: dict[str, str]) -> None:

@@ -11,9 +11,13 @@ class ComponentSettings(Settings):
     """A donor or a method. `name` is a built-in's name, `file.py:Class`, `module:Class` or an object."""
 
     name: Any
+    """A name from `coldray list`, or a class of your own as `file.py:Class` or `package.module:Class`."""
     label: str | None = None
+    """What the results call it. Two entries of one name need one each."""
     params: dict[str, Any] = Field(default_factory=dict)
+    """Parameters that are fixed, and so not tuned."""
     grid: dict[str, Annotated[list[Any], BeforeValidator(as_list), Field(min_length=1)]] | None = None
+    """The values that tuning tries for each parameter, in place of the default ones."""
 
 
 def _as_components(given: Any) -> Any:

@@ -11,10 +11,14 @@ from coldray.limits import check_limit
 
 
 class Settings(BaseModel):
-    """Frozen settings that refuse an unknown key and suggest the nearest one."""
+    """Frozen settings that refuse an unknown key and suggest the nearest one. Editors show each key's docstring."""
 
     model_config = ConfigDict(
-        frozen=True, arbitrary_types_allowed=True, coerce_numbers_to_str=True, allow_inf_nan=False
+        frozen=True,
+        arbitrary_types_allowed=True,
+        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
     )
 
     @model_validator(mode="before")

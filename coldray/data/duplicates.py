@@ -4,7 +4,7 @@ import numpy as np
 
 from coldray.core.content import Block, Content
 from coldray.core.scores import row_blocks
-from coldray.data.encoders import RawContent, encode
+from coldray.data.encoders import RawContent, encode, inverse_frequencies
 
 # The cosine from which two items are near duplicates. Unrelated embeddings lie closer than unrelated words do.
 _TOKENS, _VECTORS = 0.8, 0.95
@@ -63,9 +63,7 @@ def _known_shares(raw: RawContent, warm: np.ndarray, test: np.ndarray) -> dict[s
         shares[block.name] = np.ones(len(test))
         if block.kind in ("text", "tags"):
             items_with = np.bincount(block.values[warm].indices, minlength=block.values.shape[1])
-            rarity = (
-                1 + np.log((1 + len(warm)) / (1 + items_with)) if block.kind == "text" else np.ones(len(items_with))
-            )
+            rarity = inverse_frequencies(block.values[warm]) if block.kind == "text" else np.ones(len(items_with))
             has = block.values[test].sign()
             shares[block.name] = np.sqrt((has @ (rarity**2 * (items_with > 0))) / np.maximum(has @ rarity**2, 1e-9))
     return shares

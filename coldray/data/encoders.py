@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from scipy import sparse
@@ -12,6 +12,9 @@ from scipy.interpolate import BSpline
 from coldray.core.content import Block, Content, Matrix
 from coldray.data.dataset import Feature
 from coldray.data.words import folded, words_of
+
+if TYPE_CHECKING:
+    from sklearn.feature_extraction.text import TfidfTransformer
 
 NARROW_WIDTH = 256
 # Warm vectors with more numbers than this are held in single precision.
@@ -66,7 +69,10 @@ def labels_of(rows: np.ndarray) -> list[list[str]]:
 
 
 def _count_tokens(rows: list[list[str]]) -> sparse.csr_array:
-    """Counts, (rows, tokens). Tokens are sorted, so a new one never reorders the others."""
+    """Counts, (rows, tokens). Tokens are sorted, so a new one never reorders the others.
+
+    scikit-learn's CountVectorizer refuses a feature in which no item has a token.
+    """
     tokens = list(itertools.chain.from_iterable(rows))
     place = {token: i for i, token in enumerate(sorted(set(tokens)))}
     indices = np.array([place[token] for token in tokens], np.int32)
@@ -98,24 +104,30 @@ def _known_tokens(sets: list[sparse.csr_array]) -> list[sparse.csr_array]:
 
 def _tf_idf(sets: list[sparse.csr_array]) -> list[sparse.csr_array]:
     sets = _known_tokens(sets)
-    idf = inverse_frequencies(sets[0])
-    return [with_tf_idf(counts, idf) for counts in sets]
+    if not sets[0].shape[1]:
+        return sets
+    weigh = _fitted_tf_idf(sets[0]).transform
+    return [sparse.csr_array(weigh(counts)) if counts.shape[0] else counts for counts in sets]
 
 
 def inverse_frequencies(warm: sparse.csr_array) -> np.ndarray:
-    items, tokens = warm.shape
-    return 1 + np.log((1 + items) / (1 + np.bincount(warm.indices, minlength=tokens)))
+    return _fitted_tf_idf(warm).idf_ if warm.shape[1] else np.empty(0)
 
 
-def with_tf_idf(counts: sparse.csr_array, idf: np.ndarray) -> sparse.csr_array:
-    """The same matrix, changed in place."""
-    counts.data = (1 + np.log(counts.data)) * idf[counts.indices]
-    return counts
+def _fitted_tf_idf(warm: sparse.csr_array) -> "TfidfTransformer":
+    """(1 + log count) × (1 + log((1 + items) / (1 + items with the token))). It takes no empty matrix."""
+    # It takes a second to import, which a saved model and a study without text should not pay.
+    from sklearn.feature_extraction.text import TfidfTransformer
+
+    return TfidfTransformer(norm=None, sublinear_tf=True).fit(warm)
 
 
 @dataclass(frozen=True, eq=False)
 class Splines:
-    """B-splines with knots at the warm quantiles, constant beyond them, and a column for missing."""
+    """B-splines with knots at the warm quantiles, constant beyond them, and a column for missing.
+
+    scikit-learn's SplineTransformer has no such column, and spaces its splines on the numbers' own scale.
+    """
 
     knots: np.ndarray
 
@@ -156,7 +168,7 @@ _ENCODERS: dict[str, Callable[[list], list]] = {
 
 
 def finished(matrix: Matrix, normalize: bool) -> Matrix:
-    """Dense if it is narrow, and with rows of length 1 if asked."""
+    """Dense if it is narrow, and with rows of length 1 if asked. scikit-learn's `normalize` refuses no rows."""
     if not isinstance(matrix, np.ndarray) and matrix.shape[1] <= NARROW_WIDTH:
         matrix = matrix.toarray()
     if isinstance(matrix, np.ndarray):

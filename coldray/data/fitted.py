@@ -11,7 +11,7 @@ from scipy import sparse
 
 from coldray.core.content import Block, Content, Matrix
 from coldray.data.dataset import Catalogue, Dataset, Feature
-from coldray.data.encoders import Splines, finished, inverse_frequencies, labels_of, with_tf_idf
+from coldray.data.encoders import Splines, finished, inverse_frequencies, labels_of
 from coldray.data.words import words_of
 
 
@@ -63,7 +63,10 @@ class Words:
         return cls(vocabulary, inverse_frequencies(vocabulary.counts(rows)), whole)
 
     def __call__(self, texts: np.ndarray) -> sparse.csr_array:
-        return with_tf_idf(self.vocabulary.counts(words_of(texts, whole=self.whole)), self.idf)
+        """TfidfTransformer.transform, written out: importing it would add a second to a saved model's start."""
+        counts = self.vocabulary.counts(words_of(texts, whole=self.whole))
+        counts.data = (1 + np.log(counts.data)) * self.idf[counts.indices]
+        return counts
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,10 @@ from coldray.data.dataset import Dataset
 
 
 def merge_events(dataset: Dataset, keep: np.ndarray | slice = slice(None)) -> sparse.csr_array:
-    """Weights, (users, catalogue), of the events that `keep` selects, whatever their order."""
+    """Weights, (users, catalogue), of the events that `keep` selects, whatever their order.
+
+    A group-by of pandas would add floats in the order of the rows.
+    """
     events, shape = dataset.events, (len(dataset.user_ids), len(dataset.item_ids))
     user, item, weight = events.user[keep], events.item[keep], events.weight[keep]
     merged = sparse.csr_array((weight, (user, item)), shape=shape)

@@ -1,4 +1,4 @@
-"""Text as words."""
+"""Text as words. scikit-learn's tokeniser cuts Hindi at each vowel sign, and takes a Chinese sentence for one word."""
 
 import re
 import unicodedata

@@ -26,7 +26,9 @@ class Properties(Settings):
     """The columns of a long table that hold a property's name and its value."""
 
     key: str
+    """The column of the properties' names."""
     value: str
+    """The column of their values."""
 
 
 Long = bool | Properties | None
@@ -39,17 +41,29 @@ class TableFile(Settings):
     """
 
     path: str
+    """A file, a folder of parts or a URI. A relative path starts at the study file."""
     separator: str | None = None
+    """What parts the fields. It is found if left out."""
     columns: list[str] | None = None
+    """The names of all columns, for a file with no header."""
     encoding: str | None = None
+    """Such as `cp1252`, `latin-1` or `utf-16`. The default is UTF-8."""
     format: str | None = None
+    """The file's format, where neither its suffix nor its start tells."""
     quote: str | None = None
+    """The quote mark, or null where quotes are plain text."""
     escape: str | None = None
+    """The mark that escapes a quote. Without one, a quote is doubled."""
     decimal: Literal[".", ","] | None = None
+    """The decimal mark, for numbers that could have either."""
     bad_rows: Literal["error", "skip"] | None = None
+    """`skip` passes over malformed rows, and counts them. The default is `error`."""
     long: Long = None
+    """For items: true for a row per item and tag, or the columns of a row per item and property."""
     starts_with: Literal["user", "count", "item"] | None = None
+    """For the format `lists`: what each line starts with. The default is `user`."""
     fields: list[str] | None = None
+    """For the format `jsonl`: the only keys to keep, which saves memory."""
 
     @model_serializer(mode="wrap")
     def _without_open_keys(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
@@ -128,16 +142,27 @@ class FeatureSettings(Settings):
     """
 
     kind: Literal[FeatureKind, "embedding"]
+    """What the cells hold."""
     column: str | None = None
+    """Its column, if that is not the feature's name."""
     extract: Extract = None
+    """A regular expression. Its one group, or else the whole match, replaces the cell."""
     separator: str | None = None
+    """What parts the tags."""
     normalize: bool = True
+    """Give each item's encoded row a length of 1."""
     model: Path = None
+    """For an embedding: a name on the Hugging Face hub, or a folder."""
     revision: str | None = None
+    """For an embedding: the hub's commit, tag or branch, or the hash of a folder's files."""
     columns: str | list[str] | None = None
+    """A list or a pattern of columns: flags for `tags`, or one number each for `vector`."""
     path: Path = None
+    """A .npy file of vectors, in the order of the items table's rows."""
     ids: Path = None
+    """A file with the id of each of those vectors, where they are in another order."""
     unit: str | None = None
+    """What stands beside the numbers, such as $ or kg. It is found if left out."""
 
     @model_validator(mode="after")
     def _keys_have_a_use(self) -> Self:
@@ -159,7 +184,9 @@ class GroupSettings(Settings):
     """The column of the items table that variants of one product share, or the part of it that `extract` finds."""
 
     column: str
+    """A column of the items table."""
     extract: Extract = None
+    """A regular expression that finds the shared part of a cell."""
 
 
 def _path_as_table(given: Any) -> Any:
@@ -187,22 +214,39 @@ class DataSettings(Settings):
     """
 
     interactions: Source
+    """The table with a user and an item in each row: a path, or a `path` with how to read it."""
     items: Source
+    """The table with each item's id and content: a path, or a `path` with how to read it."""
     user: str | None = None
+    """The column of user ids."""
     item: str | None = None
+    """The column of item ids in the interactions table."""
     items_id: str | None = None
+    """The column of ids in the items table."""
     weight: str | None = None
+    """The column of ratings or other weights. Without one, every row weighs 1."""
     quantity: str | None = None
+    """The column of quantities. It only marks returns, which are dropped."""
     time: str | None = None
+    """The column of the interactions' times."""
     time_format: str | None = None
+    """A layout such as `%d/%m/%Y`, a unit (`s`, `ms`, `us`, `ns`), or `excel`."""
     min_weight: float | None = None
+    """Rows with a lower weight are no interactions."""
     duplicates: Duplicates = "max"
+    """How rows of the same user and item are merged."""
     released: str | None = None
+    """The column of the items' release dates."""
     category: str | None = None
+    """A feature or column of tags or categories, for the strata and the grouped baselines."""
     whole_words: bool = True
+    """With false, a combining mark ends a word, as in release 0.1.0."""
     features: dict[str, Annotated[FeatureSettings, BeforeValidator(_kind_as_feature)]] | None = None
+    """What methods know of an item: for each name, a kind or a mapping. The default is every usable column."""
     where: dict[str, Annotated[list[str], BeforeValidator(_as_choices)]] | None = None
+    """Keep only the interaction rows that have one of these values, in every column named."""
     long: Long = None
+    """The `long` of the items table, for a DataFrame."""
 
     @model_validator(mode="before")
     @classmethod

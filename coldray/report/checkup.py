@@ -4,7 +4,6 @@ import dataclasses
 import inspect
 
 import numpy as np
-import yaml
 from rich.console import Console
 from rich.table import Table
 
@@ -15,16 +14,15 @@ from coldray.data.words import words_of
 from coldray.ingest.advice import some
 from coldray.ingest.settings import FeatureSettings
 from coldray.report.audit import near_duplicates
-from coldray.report.terminal import data_facts, facts, table, text
+from coldray.report.terminal import data_facts, facts, say, show, table, text
 from coldray.results.manifest import Manifest
-from coldray.results.study_copy import study_text
+from coldray.results.study_copy import as_yaml, study_text
 from coldray.scenarios.strata import miss_chance
 from coldray.study.demands import all_needs
 from coldray.study.estimates import estimate
 from coldray.study.lineup import BUILT_IN, list_plugins
 from coldray.study.plan import Plan
 from coldray.study.settings import DEFAULT_METHODS, Study
-from coldray.study.yaml_reader import Dumper
 
 _RARE = 0.01
 _UNITS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
@@ -90,17 +88,20 @@ def print_checkup(out: Console, plan: Plan, manifest: Manifest, cpus: int) -> No
     for block in encode(plan.scenario.content, first.warm)[0].blocks:
         feature = (plan.study.data.features or {})[block.name]
         features.add_row(*map(text, (block.name, feature.kind, _source(feature), f"{block.values.shape[1]:,}")))
-    for printed in (_row_counts(plan), features, *_strata_tables(plan)):
-        out.print()
-        out.print(printed)
-    if lines := _embedding_lines(plan):
-        install = "" if has_extra("text") else ' It needs: pip install ".[text]"'
-        out.print(
-            text(f"\n# Prose often ranks better by its meaning too. Add this under `features`.{install}", "dim"),
-            soft_wrap=True,
-        )
-        out.print(text("\n".join(lines)), soft_wrap=True)
-    out.print(text("\n# A study file to start from", "dim"))
+    parts = {
+        "The rows that are used": _row_counts(plan),
+        "What methods know of a new item": features,
+        **_strata_tables(plan),
+    }
+    for title, printed in parts.items():
+        say(out, f"\n{title}", "bold")
+        show(out, printed)
+    if embeddings := _embeddings(plan):
+        say(out, "\n# Prose often ranks better by its meaning too. Add this under `features`.", "dim")
+        if not has_extra("text"):
+            say(out, '# It needs: pip install ".[text]"', "dim")
+        out.print(text(as_yaml(embeddings, "    ")), soft_wrap=True, end="")
+    say(out, "\n# A study file to start from", "dim")
     out.print(text(study_text(plan)), soft_wrap=True, end="")
 
 
@@ -119,9 +120,9 @@ def _row_counts(plan: Plan) -> Table:
     return counts
 
 
-def _embedding_lines(plan: Plan) -> list[str]:
-    """For each column of prose that has no embedding, the line of a study file that adds one."""
-    settings, lines = plan.study.data.features or {}, []
+def _embeddings(plan: Plan) -> dict[str, dict[str, str | None]]:
+    """For each column of prose that has no embedding, the feature that adds one."""
+    settings, added = plan.study.data.features or {}, {}
     covered = {one.column for one in settings.values() if one.kind == "embedding"}
     for feature in plan.dataset.features:
         column, name = settings[feature.name].column, f"{feature.name}_meaning"
@@ -131,26 +132,23 @@ def _embedding_lines(plan: Plan) -> list[str]:
         words = words_of(filled[:: len(filled) // _SAMPLE + 1])
         if words and sum(map(len, words)) >= _WORDS_OF_PROSE * len(words):
             covered.add(column)
-            line = {name: {"kind": "embedding", "column": column}}
-            written = yaml.dump(
-                line, Dumper=Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None, width=10**6
-            )
-            lines += [f"    {part}" for part in written.splitlines()]
-    return lines
+            added[name] = {"kind": "embedding", "column": column}
+    return added
 
 
-def _strata_tables(plan: Plan) -> list:
+def _strata_tables(plan: Plan) -> dict[str, Table]:
     strata = plan.scenario.strata
     buckets = table("bucket (users per item)", "items", "positives", "strata")
     for b, name in enumerate(strata.bucket_names):
         own = strata.bucket == b
         numbers = (strata.sizes[own].sum(), strata.positives[own].sum(), own.sum())
         buckets.add_row(text(name), *(f"{n:,}" for n in numbers))
+    tables = {"Items by popularity. Each split takes its share of every bucket": buckets}
     if not strata.category_names:
-        return [buckets]
+        return tables
 
     draws = len(plan.first.test)
-    rare = table("rare category or stratum", "items", "share", f"missed by an unstratified draw of {draws:,}")
+    rare = table("rare category or stratum", "items", "share", f"missed by an unstratified draw\nof {draws:,}")
     names = [
         f"{strata.category_names[c]}, bucket {strata.bucket_names[b]}"
         for b, c in zip(strata.bucket, strata.category, strict=True)
@@ -163,13 +161,17 @@ def _strata_tables(plan: Plan) -> list:
             share = sizes[place] / strata.sizes.sum()
             if (missed := miss_chance(share, draws)) >= _RARE:
                 rare.add_row(text(labels[place]), f"{sizes[place]:,.0f}", f"{share:.2%}", f"{missed:.1%}")
-    return [buckets, rare] if rare.row_count else [buckets]
+    return (
+        tables | {"Rare kinds of item, which a plain random split would often leave out": rare}
+        if rare.row_count
+        else tables
+    )
 
 
 def print_catalogue(out: Console) -> None:
     """Every built-in donor and method, with its parameters and its grid."""
     for kind, classes in BUILT_IN.items():
-        out.print(text(f"{kind.capitalize()}s", "bold"))
+        say(out, f"{kind.capitalize()}s", "bold")
         rows = []
         for name, cls in classes.items():
             fields = [
@@ -183,4 +185,4 @@ def print_catalogue(out: Console) -> None:
             rows.append((name + " *" * (name in (*DEFAULT_METHODS, "als")), "\n".join(filter(None, lines))))
         facts(out, rows)
         out.print()
-    out.print("* runs by default. Your own class is named file.py:Class or package.module:Class.")
+    say(out, "* runs by default. Your own class is file.py:Class or package.module:Class.")

@@ -8,32 +8,30 @@ from rich.text import Text
 from coldray.report import terminal
 from coldray.report.comparing import Comparing
 from coldray.report.tables import Sheet, Value
-from coldray.report.terminal import text
+from coldray.report.terminal import say, show, text
 from coldray.report.wording import printable
 
-WIDTH = 80
 _NAME_WIDTH, _STUDY_WIDTH, _TOTALS_WIDTH = 30, 9, 12
 _SIDES = {1: " ↑", -1: " ↓", 0: "  "}
 
 
 def print_comparison(out: Console, comparing: Comparing) -> None:
-    out.width = min(out.width, WIDTH)
     names = comparing.names
     for place, name in enumerate(names, 1):
-        out.print(text(f"[{place}] {printable(name)}: {comparing.scope(name)}"))
+        say(out, f"[{place}] {printable(name)}: {comparing.scope(name)}")
     for block in _blocks(comparing.sheet(), len(names), out.width):
         out.print()
-        out.print(block)
-    out.print(text(comparing.key("* is"), "dim"))
+        show(out, block)
+    say(out, comparing.key("* is"), "dim")
     for name in comparing.gains:
-        out.print(text(f"\n{comparing.gains_title(name)}", "bold"))
-        out.print(_gains(comparing.gains_sheet(name)))
-        out.print(text(comparing.gains_key(name), "dim"))
+        say(out, f"\n{comparing.gains_title(name)}", "bold")
+        show(out, _gains(comparing.gains_sheet(name)))
+        say(out, comparing.gains_key(name), "dim")
     notes = [("Note", line) for line in comparing.notes + comparing.unpaired]
     if lines := [("Warning", line) for line in comparing.caveats] + notes:
         out.print()
         terminal.facts(out, lines)
-    out.print(text(f"\n{comparing.headline}", "bold"))
+    say(out, f"\n{comparing.headline}", "bold")
 
 
 def _blocks(sheet: Sheet, studies: int, width: int) -> list[Table]:

@@ -16,7 +16,7 @@ from rich.progress import (
 from rich.table import Column
 
 from coldray.core.ticking import every
-from coldray.report.terminal import console, text
+from coldray.report.terminal import console, say, text
 from coldray.study.cell import Cell, CellKey
 from coldray.study.estimates import cell_costs
 from coldray.study.plan import Plan
@@ -78,7 +78,7 @@ def teller(*, quiet: bool) -> Callable[[str], None]:
     """Gives a function that writes a line of progress to stderr."""
     out = console(stderr=True)
     out.quiet = quiet
-    return lambda line: out.print(text(line), soft_wrap=True)
+    return lambda line: say(out, line)
 
 
 @contextmanager
@@ -110,7 +110,7 @@ def _bar(out: Console, tally: _Tally) -> Iterator[None]:
 @contextmanager
 def _lines(out: Console, tally: _Tally) -> Iterator[None]:
     def show() -> None:
-        out.print(tally.line(), markup=False, soft_wrap=True)
+        say(out, tally.line())
 
     with every(_LINE_SECONDS, show):
         yield

@@ -1,7 +1,10 @@
 """What a run prints. Users' text is never read as markup, and never reaches the terminal as control codes."""
 
+import re
+
 import pandas as pd
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -10,6 +13,7 @@ from coldray.analysis.donors import point_text
 from coldray.analysis.reduction import Reduction
 from coldray.analysis.runs import mostly_at_edge
 from coldray.components.entries import short_name
+from coldray.core.lines import WIDTH, wrapped
 from coldray.core.words import visible
 from coldray.report import scenario_tables
 from coldray.report.ablating import Ablating
@@ -17,11 +21,11 @@ from coldray.report.launching import Launching
 from coldray.report.standings import Standings
 from coldray.results.manifest import Manifest
 
-WIDTH = 100
+_LEAST_MARGIN, _LEAST_TEXT = 8, 12
 
 
 def console(*, stderr: bool = False, plain: bool = False) -> Console:
-    """At most 100 columns wide, and exactly that in a log. A `plain` one has no colour."""
+    """At most 80 columns wide, and exactly that in a log. A `plain` one has no colour."""
     out = Console(
         stderr=stderr,
         force_terminal=False if plain else None,
@@ -38,15 +42,32 @@ def text(content: object, style: str = "") -> Text:
     return Text(visible(str(content)), style)
 
 
+def say(out: Console, message: str, style: str = "") -> None:
+    out.print(Text("\n".join(wrapped(message, out.width)), style), soft_wrap=True)
+
+
 def facts(out: Console, rows: list[tuple[str, str]]) -> None:
     """Lines with a word in the margin."""
-    grid = Table.grid(padding=(0, 2))
-    grid.add_column(min_width=8, no_wrap=True)
-    grid.add_column(overflow="fold")
-    for word, line in rows:
-        grid.add_row(text(word, "yellow" if word in ("Warning", "Leak?", "Failed") else "dim"), text(line))
-    if rows:
-        out.print(grid)
+    margin = " " * (max([_LEAST_MARGIN, *(len(word) for word, _ in rows)]) + 2)
+    for word, message in rows:
+        lines = "\n".join(wrapped(message, out.width, margin))
+        style = "yellow" if word in ("Warning", "Leak?", "Failed") else "dim"
+        out.print(Text.assemble((word, style), margin[len(word) :], lines.removeprefix(margin)), soft_wrap=True)
+
+
+def show(out: Console, made: Table) -> None:
+    """A table, in which only text folds. In a terminal too narrow for its numbers it overflows, and cuts none."""
+    widths = [
+        max(cell_len(line) for cell in (one.header, *one.cells) for line in str(cell).split("\n"))
+        for one in made.columns
+    ]
+    least = sum(
+        2 + (own if one.no_wrap else min(own, _LEAST_TEXT)) for one, own in zip(made.columns, widths, strict=True)
+    )
+    for line in out.render_lines(made, out.options.update_width(max(out.width, least - 2)), pad=False):
+        shown = Text.assemble(*((part.text, part.style or "") for part in line))
+        shown.rstrip()
+        out.print(shown, soft_wrap=True)
 
 
 def table(*headers: str, left: int = 1) -> Table:
@@ -78,12 +99,11 @@ def data_facts(manifest: Manifest) -> list[tuple[str, str]]:
 def print_results(out: Console, reduction: Reduction) -> None:
     """The leaderboard, what was skipped or failed, and the verdict."""
     out.print()
-    out.print(text(reduction.scope))
+    say(out, reduction.scope)
     if not reduction.summary.empty:
         out.print()
-        out.print(_leaderboard(Standings(reduction)))
-        intervals = "Intervals are 95%, for new items and users like these. p is Holm-adjusted."
-        out.print(text(f"Ranked {reduction.cells.among}.\n{intervals}", "dim"))
+        show(out, _leaderboard(Standings(reduction)))
+        say(out, _leaderboard_key(Standings(reduction)), "dim")
     _print_comparisons(out, Standings(reduction))
     out.print()
     problems = []
@@ -98,7 +118,10 @@ def print_results(out: Console, reduction: Reduction) -> None:
         problems = ablating.facts() + problems
     facts(out, _donor_facts(reduction) + [("Weights", weights)] * bool(weights) + problems + warnings + notes)
     out.print()
-    out.print(text(f"Verdict: {reduction.verdict.outcome}. {reduction.verdict.sentence}", "bold"))
+    answer, *reasons = re.split(r"(?<=\.) ", reduction.verdict.sentence)
+    say(out, f"Verdict: {reduction.verdict.outcome}. {answer}", "bold")
+    for reason in reasons:
+        say(out, f"  {reason}")
 
 
 def _print_comparisons(out: Console, standings: Standings) -> None:
@@ -121,9 +144,9 @@ def _print_comparisons(out: Console, standings: Standings) -> None:
         made = table(*sheet.header)
         for row in sheet.rows:
             made.add_row(*(text(value.text.replace("−", "-")) for value in row))
-        out.print(text(f"\n{title}", "bold"))
-        out.print(made)
-        out.print(text(key, "dim"))
+        say(out, f"\n{title}", "bold")
+        show(out, made)
+        say(out, key, "dim")
 
 
 def _donor_facts(reduction: Reduction) -> list[tuple[str, str]]:
@@ -145,21 +168,32 @@ def _grid_edges(reduction: Reduction) -> list[str]:
 
 
 def _leaderboard(standings: Standings) -> Table:
-    second = "auc" if standings.metric != "auc" else f"ndcg@{standings.k}"
+    """There is room for one interval, and the gain's is the one that decides."""
+    second = _second_metric(standings)
     others = standings.summary(second)["mean"]
-    board = table("donor/method", standings.metric, "interval", "gain", "interval", "p", second)
+    board = table("donor/method", standings.metric, "gain", "95% interval", "p", second)
     for place in standings.leaderboard:
         name = f"{place.name}\n({place.splits})" if place.splits else place.name
-        level = [_number(place.mean, ".4f"), _range(*place.interval, ".3f")]
         gain = [_number(place.gain, "+.4f"), _range(*place.gain_interval, "+.3f"), place.p]
         cells = [
             name,
-            *level,
+            _number(place.mean, ".4f"),
             *(["baseline", "", ""] if place.is_baseline else gain),
             _number(others[place.entry], ".4f"),
         ]
         board.add_row(*map(text, cells), style="bold" if place.is_best else "")
     return board
+
+
+def _second_metric(standings: Standings) -> str:
+    return "auc" if standings.metric != "auc" else f"ndcg@{standings.k}"
+
+
+def _leaderboard_key(standings: Standings) -> str:
+    return (
+        f"Ranked {standings.reduction.cells.among}. Higher is better. The gain is over the baseline, and its interval "
+        "is for new items and users like these. p is Holm-adjusted: below 0.05, the difference is clear."
+    )
 
 
 def _number(value: float, spec: str) -> str:

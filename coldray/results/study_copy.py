@@ -1,14 +1,33 @@
 """study.yaml: a study with every guess and default filled in."""
 
+import textwrap
 from typing import Any
 
 import yaml
+from rich.cells import cell_len
 
 from coldray.core.arguments import plain
+from coldray.core.lines import fitted_yaml
 from coldray.ingest.settings import TableFile
 from coldray.study.plan import Plan
 from coldray.study.settings import Study
 from coldray.study.yaml_reader import Dumper
+
+_WIDEST_PLAIN_KEY = 60
+
+
+class _Dumper(Dumper):
+    def check_simple_key(self) -> bool:
+        """A key after a `?` may span lines."""
+        return super().check_simple_key() and cell_len(getattr(self.event, "value", "")) <= _WIDEST_PLAIN_KEY
+
+
+def as_yaml(content: dict[str, Any], indent: str = "") -> str:
+    """Keys of a study file, in lines that fit a terminal."""
+    written = yaml.dump(
+        plain(content), Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None, width=10**9
+    )
+    return fitted_yaml(textwrap.indent(written, indent))
 
 
 def study_text(plan: Plan) -> str:
@@ -31,14 +50,7 @@ def study_text(plan: Plan) -> str:
     for key, components in (("donors", donors), ("methods", methods)):
         if components:
             written[key] = [c.written if len(c.written) > 1 else c.written["name"] for c in components]
-    return yaml.dump(
-        plain({"data": {**tables, **data, "features": features}, **written}),
-        Dumper=Dumper,
-        sort_keys=False,
-        allow_unicode=True,
-        default_flow_style=None,
-        width=110,
-    )
+    return as_yaml({"data": {**tables, **data, "features": features}, **written})
 
 
 def _table(source: Any) -> Any:

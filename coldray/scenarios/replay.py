@@ -31,8 +31,11 @@ class LaunchSettings(Settings):
     """How time is cut into windows, and how many places of the whole list new items are tried in."""
 
     windows: AtLeastOne | None = None
+    """The number of tested windows. The default is 6."""
     cutoffs: Annotated[list[int | float | str], Field(min_length=3)] | None = None
+    """In its place, three or more times, with a window between each two. The first window only validates."""
     slots: Annotated[list[AtLeastOne], BeforeValidator(as_list)] | None = None
+    """The numbers of places in the whole list to try new items in. The default is 1 and 2."""
 
     @field_validator("cutoffs", mode="before")
     @classmethod

@@ -22,19 +22,37 @@ class SplitSettings(Settings):
     """Which items are hidden, and how."""
 
     kind: str = "kfold"
+    """`kfold` tests each item once, `holdout` a share, `temporal` the latest, and `file` those that you list."""
     folds: Annotated[int, Field(ge=2)] = 5
+    """For `kfold` and `temporal`: the folds of each seed."""
     validation: Share = 0.1
+    """The share of the eligible items that methods are tuned on."""
     buckets: Annotated[int, Field(ge=1)] = 5
+    """The number of popularity quantiles."""
     min_interactions: Annotated[int, Field(ge=1)] = 1
+    """Only items with this many users can be cold."""
     test: Annotated[float, Field(gt=0, lt=1)] = 0.2
+    """For `holdout`: the share of the eligible items that is tested."""
     allocation: Literal["proportional", "equal", "neyman"] = "proportional"
+    """For `holdout`: how the test items are shared out among the strata."""
     spreads: dict[str, NonNegative] | None = None
+    """For `neyman`: a spread for every bucket, or for every category. The default is from a pilot."""
     min_per_stratum: Annotated[int, Field(ge=1)] = 2
+    """For `equal` and `neyman`: the fewest test items of a stratum."""
     cutoff: int | float | str | None = None
+    """For `temporal`: a date or time, or the share of items that are to be new."""
     horizon: str | None = None
+    """For `temporal`: count labels only this long after an item appears, as in `30` (days) or `12 hours`."""
     path: str | None = None
+    """For `file`: a table of `item_id` and `role`, which is warm, validation, test or excluded."""
     stratify: Literal["separate", "joint"] | None = None
+    """`joint` also evens out each bucket and category together, which flatters content."""
     group: Annotated[GroupSettings | None, BeforeValidator(_name_as_group)] = None
+    """A column of the items. Items that share a value, as variants of a product do, share a role."""
+
+    @staticmethod
+    def kinds() -> list[str]:
+        return list(KINDS)
 
     @field_validator("kind")
     @classmethod

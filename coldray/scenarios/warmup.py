@@ -36,6 +36,7 @@ class WarmupSettings(Settings):
     """How many of a test item's first interactions are known at each step."""
 
     reveal: Annotated[list[Annotated[int, Field(ge=0, strict=True)]], BeforeValidator(as_list)] = [0, 1, 2, 5, 10, 20]
+    """The number of interactions at each step."""
 
     @field_validator("reveal")
     @classmethod

@@ -29,26 +29,47 @@ class Study(Settings):
     model_config = ConfigDict(extra="allow")
 
     data: DataSettings
+    """The two tables, and the meaning of their columns."""
     scenario: str = DEFAULT_SCENARIO
+    """The question: `cold` ranks hidden items, `launch` replays later ones, and `warmup` reveals their users."""
     split: SplitSettings = SplitSettings()
+    """Which items are hidden, and how. The default is five folds."""
     seeds: Annotated[list[Annotated[int, Field(ge=0, lt=2**63)]], Field(min_length=1)] = [0, 1, 2]
+    """A count or a list. Each seed draws other splits. The default is 3 in `cold`, and otherwise 1."""
     repeats: AtLeastOne = 1
+    """Training seeds per split."""
     donors: Components = [ComponentSettings(name="als")]
+    """The recommenders that are trained on warm items. A launch with times adds `trending` to the default."""
     methods: Components = [ComponentSettings(name=name) for name in DEFAULT_METHODS]
+    """The ways to score new items from their content. `coldray list` stars the default ones."""
     tune: bool = True
+    """Choose parameters on each split's validation items."""
     weigh_features: bool | None = None
+    """Learn how much each feature counts. The default is that of `tune`."""
     tune_donors: bool | None = None
+    """Choose each donor's parameters on held-out warm interactions. The default is that of `tune`."""
     ablate: bool = False
+    """Also run every method without each feature in turn."""
     baseline: str = "grouped_most_popular_pers"
+    """The entry to beat, as `method` or `donor/method`. It always runs."""
     metric: str = "ndcg@10"
+    """What decides the verdict, such as `ndcg@10`, `recall@20` or `auc`."""
     tune_metric: str | None = None
+    """What tuning maximises. The default is `metric`."""
     ks: Annotated[list[AtLeastOne], BeforeValidator(as_list), Field(min_length=1)] = [1, 5, 10]
+    """The list lengths at which metrics are measured."""
     target: Literal["population", "macro"] | dict[str, NonNegative] = "population"
+    """How item metrics weigh the strata: `population`, `macro`, or weights by bucket name or by category."""
     max_users: AtLeastOne | None = None
+    """Evaluate a sample of so many users in each split. The default is all."""
     exact_search_up_to: Annotated[int, Field(ge=0)] = 200_000
+    """With more distinct warm contents than this, neighbours are searched approximately."""
     calibration: Annotated[list[Literal["platt", "isotonic"]], BeforeValidator(as_list)] = []
+    """The ways to turn scores into probabilities that are tried."""
     auc_pooled: bool = False
+    """Also compute one AUC over all pairs of a user and an item."""
     cell_timeout: Annotated[float, Field(gt=0, le=10**8, strict=True)] | None = None
+    """Seconds after which a cell, or a donor's fit, is ended and fails."""
 
     @classmethod
     def known_keys(cls) -> list[str]:

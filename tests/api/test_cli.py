@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -11,6 +12,7 @@ import coldray
 from coldray.cli import main
 from coldray.execution.runner import Runner
 from coldray.methods import METHODS
+from tests.support import flat
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -21,12 +23,12 @@ def cli(*arguments):
     return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
-def test_a_run_prints_a_table_within_100_columns_and_writes_every_file(files, tmp_path):
+def test_a_run_prints_a_table_within_80_columns_and_writes_every_file(files, tmp_path):
     done = cli("run", *files, *QUICK, "--out", tmp_path, "--metric", "NDCG@20")
     assert done.exit_code == 0
-    assert max(map(len, done.stdout.splitlines())) <= 100
-    assert "47 candidates" in done.stdout and "users evaluated" in " ".join(done.stdout.split())
-    assert "10/10 cells" in done.stderr and "user: user_id" in done.stderr
+    assert max(map(len, done.stdout.splitlines())) <= 80
+    assert "47 candidates" in flat(done.stdout) and "users evaluated" in " ".join(done.stdout.split())
+    assert "10/10 cells" in flat(done.stderr) and "user: user_id" in flat(done.stderr)
     headers = {
         "per_split": "seed,fold,repeat,donor,method,metric,value",
         "summary": "donor,method,metric,target,splits,mean,sd,ci_low,ci_high,gain,gain_low,gain_high,p_adjusted",
@@ -87,8 +89,8 @@ def test_bad_input_gets_one_message_and_status_2_before_any_work(files, tmp_path
     done = cli("run", tmp_path / "study.yaml", "--out", tmp_path / "out")
     assert done.exit_code == 2
     # Plug-ins are named before any is looked for.
-    (said,) = [line for line in done.output.splitlines() if not line.startswith("Plug-ins ")]
-    assert said.startswith("Error: ") and message in said
+    before, said = flat(done.output).split("Error: ")
+    assert re.fullmatch(r"(Plug-ins \S+ )?", before) and message in said
     assert not (tmp_path / "out").exists()
 
 
@@ -105,13 +107,13 @@ def test_bad_input_gets_one_message_and_status_2_before_any_work(files, tmp_path
 def test_a_broken_study_file_is_refused_with_its_cause(tmp_path, content, message):
     (tmp_path / "study.yaml").write_bytes(content)
     done = cli("run", tmp_path / "study.yaml")
-    assert done.exit_code == 2 and message in done.output
+    assert done.exit_code == 2 and message in flat(done.output)
 
 
 def test_a_job_with_a_relative_output_path_is_refused(files, monkeypatch):
     monkeypatch.setenv("RAY_JOB_CONFIG_JSON_ENV_VAR", "{}")
     done = cli("run", *files, *QUICK, "--out", "out")
-    assert done.exit_code == 2 and "is relative" in done.output
+    assert done.exit_code == 2 and "is relative" in flat(done.output)
 
 
 def test_check_shows_the_data_and_gives_a_study_file_that_runs(tables, files, tmp_path):

@@ -15,7 +15,7 @@ import coldray
 from coldray.analysis.intervals import holm
 from tests.release.studies import RECORDED
 from tests.report.hostile import LABELS, SCRIPT
-from tests.support import cli, quick
+from tests.support import cli, flat, quick
 
 FEATURES = {"genres": "tags", "price": "number"}
 BASE = "grouped_most_popular_pers"
@@ -239,4 +239,4 @@ def test_nor_is_a_paper_that_quotes_a_table(root, tmp_path):
 def test_bad_input_gets_a_message_that_names_the_cause(root, monkeypatch, arguments, message):
     monkeypatch.chdir(root)
     done = cli("compare", *arguments.split())
-    assert done.exit_code == 2 and message in done.stderr and not done.stdout
+    assert done.exit_code == 2 and message in flat(done.stderr) and not done.stdout

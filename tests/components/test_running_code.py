@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 import coldray
-from tests.support import cli, quick
+from tests.support import cli, flat, quick
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -78,7 +78,7 @@ def predict(folder):
 @pytest.mark.parametrize("name", ["subprocess:Popen", "mine.py:Popen", "mine.py:NoFit", "mine.py:act"])
 def test_nothing_is_called_unless_it_is_a_class_with_fit(files, tmp_path, key, name):
     done = cli("check", write_study(tmp_path, files, **{key: [touching(name, tmp_path / "ran")]}))
-    assert done.exit_code == 2 and ("fit method" in done.stderr or "has no class 'act'" in done.stderr)
+    assert done.exit_code == 2 and ("fit method" in flat(done.stderr) or "has no class 'act'" in flat(done.stderr))
     assert not (tmp_path / "ran").exists()
 
 
@@ -87,7 +87,7 @@ def test_predict_calls_nothing_in_a_folder_that_is_no_class_with_fit(received, t
     study["methods"] = [touching("subprocess:Popen", tmp_path / "ran")]
     (received / "study.yaml").write_text(yaml.safe_dump(study))
     done = predict(received)
-    assert done.exit_code == 2 and "fit method" in done.stderr and not (tmp_path / "ran").exists()
+    assert done.exit_code == 2 and "fit method" in flat(done.stderr) and not (tmp_path / "ran").exists()
 
 
 def test_opening_a_folder_imports_no_code_that_it_names(received, tmp_path):
@@ -105,7 +105,7 @@ def test_a_command_names_its_plug_ins_before_it_imports_them(files, tmp_path, co
     study = write_study(tmp_path, files, methods=["linmap", "mine.py:Mine"])
     (tmp_path / "mine.py").write_text("raise SystemExit('I ran')")
     done = cli(command, study, *([] if command == "check" else ["--out", tmp_path / "out"]))
-    assert done.exit_code == 2 and "SystemExit: I ran" in done.stderr
+    assert done.exit_code == 2 and "SystemExit: I ran" in flat(done.stderr)
     assert "".join(done.output.split()).startswith(f"Plug-ins{tmp_path}/mine.py:MineError")
 
 
@@ -130,7 +130,7 @@ def test_a_fault_outside_fit_is_one_message(files, tmp_path, member, message):
     study = write_study(tmp_path, files, methods=["mine.py:Mine"])
     (tmp_path / "mine.py").write_text(f"{NOTES_ITS_IMPORT}\n    {member}\n")
     done = cli("check", study)
-    assert done.exit_code == 2 and message in done.stderr
+    assert done.exit_code == 2 and message in flat(done.stderr)
 
 
 class Garbles:
@@ -162,7 +162,7 @@ def test_a_manifest_that_describes_no_study_is_called_damaged(received, damage):
     file = received / "manifest.json"
     file.write_text(damage if isinstance(damage, str) else json.dumps(json.loads(file.read_text()) | damage))
     done = cli("report", received)
-    assert done.exit_code == 2 and "manifest.json is damaged" in done.stderr
+    assert done.exit_code == 2 and "manifest.json is damaged" in flat(done.stderr)
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ import pytest
 
 import coldray
 from tests.execution.watching import assert_undisturbed, finished, saved, wait_for
-from tests.support import quick
+from tests.support import flat, quick
 
 ROOT = Path(__file__).parents[2]
 COLDRAY = (sys.executable, "-m", "coldray")
@@ -37,7 +37,7 @@ def test_a_stopped_driver_resumes_without_computing_a_saved_cell_again(
     run.send_signal(how)
     if how == signal.SIGINT:
         output = finished(run, 130)
-        assert "To resume, run again: coldray run" in output and "Traceback" not in output
+        assert "To resume, run again: coldray run" in flat(output) and "Traceback" not in output
         assert psutil.wait_procs(children, timeout=30)[1] == []
     # Ray's agents outlive a killed driver by about a minute.
     for child in psutil.wait_procs(children, timeout=2)[1]:

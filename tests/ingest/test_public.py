@@ -18,7 +18,7 @@ from coldray.errors import InputError
 from coldray.ingest.public.recipes import RECIPES, find_recipe
 from coldray.study.file import read_study_file
 from tests.ingest.pasting import events, feature, load
-from tests.support import cli
+from tests.support import cli, flat
 
 PAIRS = [("0", "1"), ("0", "2"), ("1", "2")]
 
@@ -195,7 +195,9 @@ def test_online_retail_becomes_sales_and_products_without_fees(serve):
 def test_the_command_prints_the_licence_and_citation_and_overwrites_nothing(serve):
     mirror = serve("ml-1m")
     done = cli("fetch", "ml-1m", "--from", mirror)
-    assert done.exit_code == 0 and all(word in done.output for word in ("GroupLens's", "Konstan", "published md5"))
+    assert done.exit_code == 0 and all(
+        word in flat(done.output) for word in ("GroupLens's", "Konstan", "published md5")
+    )
     assert_read(read_study_file("ml-1m.yaml"))
     Path("ml-1m.yaml").write_text("mine")
     assert cli("fetch", "ml-1m", "--from", mirror).exit_code == 2 and Path("ml-1m.yaml").read_text() == "mine"

@@ -119,8 +119,8 @@ def test_the_command_that_a_cold_run_suggests_works(tables, tmp_path, monkeypatc
     inputs = ["run", "my log.csv", "items.csv", "--seeds", 1, "--folds", 2, "--serial", "--no-tune"]
     inputs += ["--methods", "random", "--baseline", "knn_score_avg"]
     advice = cli(*inputs, "--time", "it's when").output
-    program, *command = shlex.split(advice.splitlines()[-1])
-    assert "hidden at random" in advice and (program, command[0]) == ("coldray", "launch")
+    program, *command = shlex.split(advice.replace("\\\n", "").splitlines()[-1])
+    assert "hidden at random" in " ".join(advice.split()) and (program, command[0]) == ("coldray", "launch")
     assert "1 seed × 2 windows" in said(*command, "--serial", "--no-tune", "--windows", 2)
     assert coldray.load("coldray-launch").verdict.baseline == "als/knn_score_avg"
     assert "--donors ease" in said(*inputs, "--time", "it's when", "--donors", "ease", "--out", "other")

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.support import cli
+from tests.support import cli, flat
 
 
 @pytest.mark.parametrize("option", [("--methods", "semco"), ("--donors", "lightgcn")])
@@ -13,7 +13,9 @@ def test_a_neural_model_is_refused_with_the_line_that_installs_its_extra(files, 
     monkeypatch.setitem(sys.modules, "torch", None)
     done = cli("run", *files, *option, "--serial", "--out", tmp_path / "out")
     assert done.exit_code == 2 and not (tmp_path / "out").exists()
-    assert f"{option[1]} needs the extra `neural`" in done.output and 'pip install ".[neural]"' in done.output
+    assert f"{option[1]} needs the extra `neural`" in flat(done.output) and 'pip install ".[neural]"' in flat(
+        done.output
+    )
 
 
 def test_listing_the_models_and_asking_for_their_needs_import_no_torch():

@@ -17,6 +17,7 @@ from coldray.results.continuing import with_defaults_of
 from coldray.study.file import build_study
 from tests.release.recorded import RELEASED_TUNING, assert_same_numbers, with_possible_gains
 from tests.release.studies import GRIDS, RECORDED
+from tests.support import flat
 
 
 @pytest.fixture
@@ -53,14 +54,22 @@ def counted_twice(monkeypatch):
 def released_words(printed):
     """The release did not say among how many candidates it ranked, nor that tuning chose a grid's edge."""
     printed = re.sub(r"(?s)Tuning chose a grid's edge.*?(Note\s+)?(?=At a rough guess)", "", printed)
-    return re.sub(r"Ranked among about 70 candidates\.|\s+among\s+about\s+70\s+candidates", "", printed).split()
+    return re.sub(r"\s+among\s+about\s+70\s+candidates", "", without_key(printed)).split()
+
+
+def without_key(printed):
+    """Without the leaderboard's rule and key, nor the intervals of its levels, which only summary.csv now has."""
+    printed = re.sub(r"(?s)─+|(Ranked among|Intervals are 95%).*?\n\n", "", printed)
+    return re.sub(r"\d\.\d{3} to \d\.\d{3}|(95% )?interval(?= +(gain|p) )", "", printed)
 
 
 @pytest.mark.parametrize("name", ["results", "outside"])
 @pytest.mark.usefixtures("counted_twice")
 def test_its_report_has_the_tables_that_the_release_wrote(root, name):
     before, manifest = shard_bytes(root / name), (root / name / "manifest.json").read_bytes()
-    assert released_words(cli("report", root / name).stdout) == (RECORDED / f"{name}.txt").read_text().split()
+    assert (
+        released_words(cli("report", root / name).stdout) == without_key((RECORDED / f"{name}.txt").read_text()).split()
+    )
     for file in (RECORDED / name).glob("*.csv"):
         written = with_possible_gains(pd.read_csv(file))
         pd.testing.assert_frame_equal(pd.read_csv(root / name / file.name)[written.columns], written, rtol=0, atol=1e-6)
@@ -72,7 +81,7 @@ def test_it_resumes_with_another_seed_and_its_shards_stay_the_same_bytes(root):
     folder = root / "results"
     before, old = shard_bytes(folder), coldray.load(folder)
     done = cli("run", root / "results.yaml", "--seeds", 2, "--serial", "--out", folder)
-    assert "8 of the 16 cells are in" in done.stderr and "damaged" not in done.output
+    assert "8 of the 16 cells are in" in flat(done.stderr) and "damaged" not in done.output
     assert before.items() < shard_bytes(folder).items()
     assert json.loads((folder / "manifest.json").read_text())["format_version"] == 2
 
@@ -118,7 +127,7 @@ def test_exporting_its_splits_again_changes_none_of_them(root):
 def test_it_keeps_its_draw_and_says_what_that_costs(root):
     for _ in range(2):
         done = cli("run", root / "results.yaml", "--seeds", 2, "--serial", "--out", root / "results")
-        assert "Release 0.1.0 began this folder" in done.stderr and "The draw is joint" in done.stderr
+        assert "Release 0.1.0 began this folder" in flat(done.stderr) and "The draw is joint" in flat(done.stderr)
     anew = cli("run", root / "results.yaml", "--serial", "--out", root / "anew")
     assert "0.1.0" not in anew.stderr and "joint" not in anew.stderr
 

@@ -14,7 +14,7 @@ import coldray
 from coldray.components.plugins import split_reference
 from coldray.ingest.locations import folder_and_name, inside, is_uri
 from coldray.results.folder import Folder, check_output
-from tests.support import SMALL_ALS, cli, quick
+from tests.support import SMALL_ALS, cli, flat, quick
 
 
 @pytest.fixture
@@ -50,9 +50,9 @@ def test_a_study_reads_runs_grows_and_predicts_at_an_s3_address_with_a_query(buc
         # Each file takes eight requests, and the next run writes them all.
         patched.setattr("coldray.api.studies.write_outputs", lambda *arguments: None)
         first = cli("run", bucket("data/study.yaml"), "--folds", 2, "--out", bucket("out"), "--serial")
-    assert first.exit_code == 0 and f"Report: {bucket('out/report.html')}" in first.output
+    assert first.exit_code == 0 and f"Report: {bucket('out/report.html')}" in flat(first.output)
     grown = cli("run", "--add-methods", "random", "--out", bucket("out/"), "--serial")
-    assert grown.exit_code == 0 and "4 of the 6 cells are in s3://bucket/out already" in grown.output
+    assert grown.exit_code == 0 and "4 of the 6 cells are in s3://bucket/out already" in flat(grown.output)
     expected = quick(files, methods=["linmap", "random"], folds=2)
     pd.testing.assert_frame_equal(coldray.load(bucket("out")).summary(), expected.summary(), check_exact=True)
 

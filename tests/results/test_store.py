@@ -11,7 +11,7 @@ from coldray.core.seeding import stream
 from coldray.results import folder as folders
 from coldray.results import lock, store
 from coldray.results.folder import Folder
-from tests.support import quick
+from tests.support import flat, quick
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -73,7 +73,7 @@ def test_the_tuning_objective_is_part_of_a_cells_identity(tables, tmp_path, caps
     quick(tables, out=tmp_path, tune=True)
     quick(tables, out=tmp_path, tune=True, tune_metric="auc", quiet=False)
     assert stored(tmp_path)["method"].value_counts().to_dict() == {"linmap": 10, "grouped_most_popular_pers": 5}
-    assert "als/linmap changed" in capsys.readouterr().err
+    assert "als/linmap changed" in flat(capsys.readouterr().err)
 
 
 class FailsWhile:

@@ -10,7 +10,7 @@ from coldray.policies import blend, lists
 from coldray.policies.blend import ChanceModel
 from coldray.policies.leaders import Side, find_leaders
 from coldray.policies.serving import Blend, Lister
-from tests.support import SMALL_ALS, cli, quick
+from tests.support import SMALL_ALS, cli, flat, quick
 
 
 class Popular:
@@ -35,7 +35,7 @@ def test_a_whole_list_has_the_donors_best_unseen_items_and_then_the_slots(launch
         unseen = popularity.drop(shop[0].query("user_id == @user_id", local_dict={"user_id": int(user)})["item_id"])
         assert own["new"].tolist() == [False] * 8 + [True] * 2 and own["rank"].tolist() == list(range(1, 11))
         assert unseen[own["item_id"][:8]].tolist() == unseen[:8].tolist()
-    assert "Drop --top" in cli(*command, "--top", 3).output
+    assert "Drop --top" in flat(cli(*command, "--top", 3).output)
     for policy, cause in (("slots=11", "up to slots=10"), ("blend", "--policy blend")):
         with pytest.raises(coldray.InputError, match=cause):
             model.lists(shop[2], policy=policy)

@@ -7,7 +7,7 @@ import pytest
 
 import coldray
 from coldray.methods.regression import Linmap
-from tests.support import cli, quick
+from tests.support import cli, flat, quick
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -36,7 +36,7 @@ def test_the_commands_fit_predict_and_export_what_python_gives(shop, tmp_path, m
         (["fit", "out", "--policy", "raw", "--out", "model"], "a launch"),
     ]:
         done = cli(*arguments)
-        assert done.exit_code == 2 and cause in done.output
+        assert done.exit_code == 2 and cause in flat(done.output)
 
 
 @pytest.mark.parametrize("method", ["linmap", "kernel_ridge", "random"])

@@ -10,7 +10,7 @@ import coldray
 from coldray.donors import DONORS
 from coldray.study.calls import trial_calls
 from coldray.study.work import train_donor
-from tests.support import SMALL_ALS, cli, plan_of, quick
+from tests.support import SMALL_ALS, cli, flat, plan_of, quick
 
 FEATURES = {"genres": "tags", "title": "text", "price": "number"}
 
@@ -150,7 +150,7 @@ def test_adding_it_to_a_finished_folder_runs_only_the_new_cells(files, tmp_path,
     study |= {"methods": ["linmap"], "seeds": 1, "split": {"folds": 2}, "tune": False}
     (file := tmp_path / "mine.yaml").write_text(json.dumps(study))
     out = tmp_path / "out"
-    assert "(2 entries + 6 that each lack one of 3 features) = 16 cells" in cli("check", file, "--ablate").output
+    assert "(2 entries + 6 that each lack one of 3 features) = 16 cells" in flat(cli("check", file, "--ablate").output)
     assert cli("run", file, "--out", out, "--serial").exit_code == 0
     summary = (out / "summary.csv").read_text()
 
@@ -158,12 +158,12 @@ def test_adding_it_to_a_finished_folder_runs_only_the_new_cells(files, tmp_path,
     assert cli("run", "--out", out, "--ablate", "--serial").exit_code == 2
     (out / "ablation.csv").unlink()
     added = cli("run", "--out", out, "--ablate", "--serial")
-    assert added.exit_code == 0 and "4 of the 16 cells are in" in added.output and "changed" not in added.output
+    assert added.exit_code == 0 and "4 of the 16 cells are in" in flat(added.output) and "changed" not in added.output
     assert len(pd.read_parquet(out / "cells", columns=["seed"])) == 16
     assert (out / "summary.csv").read_text() == summary
     table = pd.read_csv(out / "ablation.csv")
     assert list(table)[:7] == ["donor", "method", "metric", "feature", "gain", "gain_low", "gain_high"]
     pd.testing.assert_frame_equal(table, coldray.run(file, ablate=True, serial=True, quiet=True).ablation())
 
-    assert "the ablation" in cli("run", file, "--out", out, "--serial").output
+    assert "the ablation" in flat(cli("run", file, "--out", out, "--serial").output)
     assert not list(out.glob("ablation*"))

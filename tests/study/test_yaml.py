@@ -5,7 +5,7 @@ import pytest
 import coldray
 from coldray.api.studies import read_study
 from coldray.results.study_copy import study_text
-from tests.support import cli, plan_of, quick
+from tests.support import cli, flat, plan_of, quick
 
 DATA = "data: {interactions: a.csv, items: b.csv}\n"
 
@@ -104,7 +104,7 @@ def test_a_file_that_holds_no_study_gets_one_short_message(files, tmp_path, case
     text, message = REFUSED[case]
     (tmp_path / "study.yaml").write_text(f"data: {{interactions: {files[0]}, items: {files[1]}}}\n{text}")
     done = cli("check", tmp_path / "study.yaml")
-    assert done.exit_code == 2 and message in done.stderr and len(done.stderr) < 400
+    assert done.exit_code == 2 and message in flat(done.stderr) and len(done.stderr) < 400
 
 
 def test_a_lone_surrogate_or_a_circle_from_python_is_refused(tables):
