@@ -23,9 +23,10 @@ if TYPE_CHECKING:
 
 
 class Results:
-    """What `evaluate`, `run` and `load` return. An entry is `donor/method`, or a method that is unambiguous.
+    """A study's verdict, tables and figures. `evaluate`, `run` and `load` return one.
 
-    Every table is a fresh DataFrame. docs/results.md lists their columns.
+    Every table is a fresh DataFrame, and docs/results.md lists their columns. A `metric` argument keeps only that
+    metric's rows. Name an entry as `donor/method`, or by its method alone if only one entry has it.
     """
 
     def __init__(self, reduction: Reduction, study: Study | None = None) -> None:
@@ -38,7 +39,7 @@ class Results:
 
     @property
     def tasks(self) -> list[str]:
-        """What the scenario has each method rank. All else here is of the first, unless `task` picks another."""
+        """The names of the scenario's ranking tasks. The tables are of the first, unless `task` picks another."""
         return list(self._reduction.manifest.tasks)
 
     def task(self, name: str) -> "Results":
@@ -50,7 +51,7 @@ class Results:
         return self._compared(self._reduction.whole_list and self._reduction.whole_list.table, metric, "launch")
 
     def windows(self, metric: str | None = None) -> pd.DataFrame:
-        """The same for each window, in time order, with the share of new items' takers that each list reaches."""
+        """A launch's whole list in each window, in time order, with the reach of its new items."""
         return self._compared(self._reduction.whole_list and self._reduction.whole_list.by_window, metric, "launch")
 
     def warmup(self, metric: str | None = None) -> pd.DataFrame:
@@ -62,7 +63,7 @@ class Results:
         return self._rows(self._reduction.summary, metric)
 
     def per_split(self, metric: str | None = None) -> pd.DataFrame:
-        """Each cell's values."""
+        """Each entry's value on each split and repeat."""
         return self._rows(self._reduction.per_split, metric)
 
     def per_seed(self, metric: str | None = None) -> pd.DataFrame:
@@ -70,11 +71,11 @@ class Results:
         return self._rows(self._reduction.per_seed, metric)
 
     def spread(self, metric: str | None = None) -> pd.DataFrame:
-        """Mean, SD and quantiles over splits. They describe this data, and are no interval."""
+        """The mean, SD and quantiles over splits. They describe this data only, and are not an interval."""
         return self._rows(self._reduction.spread, metric)
 
     def buckets(self, metric: str | None = None) -> pd.DataFrame:
-        """Metrics by popularity bucket, from tail to head."""
+        """The metrics by popularity bucket, from the least popular items to the most."""
         return self._rows(self._reduction.parts[0], metric)
 
     def categories(self, metric: str | None = None) -> pd.DataFrame:
@@ -90,16 +91,23 @@ class Results:
         return self._rows(self._reduction.strata[1], metric)
 
     def compare(self, first: str, second: str, metric: str | None = None) -> Comparison:
-        """The paired difference of two entries, by default on the study's metric."""
+        """The paired difference of two entries, `first` minus `second`. By default it is in the study's metric."""
         cells, overall = self._reduction.cells, self._reduction.overall
         return overall.compare(cells.find(first), cells.find(second), overall.metric(metric))
 
     def variance(self, metric: str | None = None) -> pd.DataFrame:
-        """The shares of held-out items, training set, training seed and users in one split's variance."""
+        """The shares of held-out items, training set, training seed and users in one split's variance.
+
+        By default it is of the study's metric.
+        """
         return self._reduction.variance(metric)
 
     def seeds_needed(self, metric: str | None = None, precision: float | None = None) -> pd.DataFrame:
-        """The seeds that bring each gain's Monte Carlo error within ± `precision`: by default, negligible."""
+        """How many seeds bring each gain's Monte Carlo error within ± `precision`.
+
+        Without `precision`, it is the number beyond which more seeds hardly narrow the interval. By default the gain
+        is in the study's metric.
+        """
         return self._reduction.seeds(metric, precision)
 
     def tuning(self) -> pd.DataFrame:
@@ -151,11 +159,14 @@ class Results:
         return draw(Standings(self._reduction, metric, _listed(entries)), figure)
 
     def to_latex(self, metrics: Sequence[str] | None = None) -> str:
-        """The leaderboard as a booktabs table, with Holm-adjusted significance marks and a caption."""
+        """The leaderboard as a booktabs table, with Holm-adjusted significance marks and a caption.
+
+        `metrics` names its columns. By default they are the study's metric, recall and AUC.
+        """
         return paper.to_latex(Standings(self._reduction), self._columns(metrics))
 
     def to_markdown(self, metrics: Sequence[str] | None = None) -> str:
-        """The same table in Markdown."""
+        """The table of `to_latex`, in Markdown."""
         return paper.to_markdown(Standings(self._reduction), self._columns(metrics))
 
     def predict(
@@ -170,12 +181,13 @@ class Results:
         items: Any = None,
         users: Any = None,
     ) -> pd.DataFrame | None:
-        """Refit the verdict's choice, or `method`, on all data, and rank for a table of new items.
+        """Refit an entry on all the data, and rank for a table of new items. To rank more than once, use `fit`.
 
-        Gives the `top` users for each new item, or with `by="user"` the `top` new items for each user.
-        With `out`, a .csv or .parquet file, rows are written as they are made and nothing is returned.
-        `interactions` and `items` replace the study's tables, as a loaded study of DataFrames requires.
-        `users` keeps only those ids.
+        - `method`: the entry. The default is the verdict's choice.
+        - `top`, `by`: give the `top` users for each new item or, with `by="user"`, the `top` new items for each user.
+        - `out`: a .csv or .parquet file. The rows are written there as they are made, and nothing is returned.
+        - `interactions`, `items`: tables to use in place of the study's. A loaded study of DataFrames needs them.
+        - `users`: the ids of the users to score. The default is all of them.
         """
         data = _tables(interactions=interactions, items=items)
         return predict(self._reduction, self._study, new_items, method, top, by, out, data, users)
@@ -189,9 +201,12 @@ class Results:
         interactions: Any = None,
         items: Any = None,
     ) -> Model:
-        """Refit the verdict's choice, or `method`, on all data, as a model that stands alone. `out` is its folder.
+        """Refit an entry on all the data, as a model that no longer needs the study.
 
-        After a launch, `policy` replaces the one that the study found. `interactions` and `items` are as in `predict`.
+        - `method`: the entry. The default is the verdict's choice.
+        - `out`: a folder to save the model in.
+        - `policy`: after a launch, a policy to use in place of the one that the study found.
+        - `interactions`, `items`: as in `predict`.
         """
         return fit(self._reduction, self._study, method, policy, out, _tables(interactions=interactions, items=items))
 
