@@ -82,7 +82,8 @@ def _split(wide: bool) -> Callable[[], tuple[Known, Scores, Content]]:
     interactions, items = synthetic(120, 260, 3_000)
     features = {"genres": "tags", "price": "number", **({"title": "text"} if wide else {})}
     data = {"interactions": interactions, "items": items, "features": features, "time": "timestamp"}
-    plan = make_plan(build_study({"data": data, "methods": ["random"]}, {}))
+    # A donor that needs times is listed so that the warm interactions get their ages.
+    plan = make_plan(build_study({"data": data, "methods": ["linmap"], "donors": ["trending"]}, {}))
     trial = plan.scenario.trial(0, 0)
     donor = fit_donor(Als(factors=8, iterations=5), trial.known.warm, stream("check"))
     return frozen((trial.known, donor, trial.tasks[0].query.content))

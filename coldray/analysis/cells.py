@@ -118,6 +118,11 @@ class Cells:
         rows = self._rows[entry]
         return self.stored.gather(rows.ravel(), heading).reshape(*rows.shape, *heading.shape)
 
+    def first_with(self, heading: Heading, entry: int) -> int | None:
+        """The stored row of an entry's first cell that has this array."""
+        held = ~np.isnan(self.gather(heading, entry).reshape(self._rows[entry].size, -1)).all(axis=1)
+        return int(self._rows[entry].ravel()[held.argmax()]) if held.any() else None
+
     def array(self, statistic: str, entry: int, **labels: Sequence[str]) -> np.ndarray:
         """The same, averaged over each split's repeats: (splits, ...)."""
         return over_repeats(self.repeats(statistic, entry, **labels))

@@ -33,6 +33,9 @@ class Series:
         shifts = None if self.shifts is None or other.shifts is None else self.shifts - other.shifts
         return Series(self.values - other.values, shifts)
 
+    def times(self, factor: float) -> "Series":
+        return Series(self.values * factor, None if self.shifts is None else self.shifts * factor)
+
     def at(self, *index: Any) -> "Series":
         """Part of it, by the axes that follow the splits and the groups."""
         return Series(self.values[:, *index], None if self.shifts is None else self.shifts[:, :, *index])

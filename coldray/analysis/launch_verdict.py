@@ -68,6 +68,15 @@ def random_entry(whole: WholeList) -> int:
     return next(place for place, entry in enumerate(whole.cells.manifest.entries) if entry.name == "random")
 
 
+def first_tried(served: dict[str, Served]) -> Served:
+    return next(one for policy, one in served.items() if policy != NONE)
+
+
+def seems_to_pay(served: dict[str, Served]) -> bool:
+    """Whether some policy lifts the list by over 1%, clearly or not."""
+    return any(one.gain.mean > 0.01 * one.floor for policy, one in served.items() if policy != CEILING)
+
+
 def _paying(served: dict[str, Served], overall: Overall) -> Served | None:
     """The policy with the highest gain, of those that are significantly above `none` with Holm's correction."""
     tried = [one for policy, one in served.items() if policy not in (NONE, CEILING)]
@@ -87,14 +96,13 @@ def _policies(
 ) -> Iterator[str]:
     """An entry has `won` if it is the one that the first task picked, and not merely the most promising."""
     own_list = f"the whole list of {donor} ({whole.metric} {served[NONE].floor:.4f})"
-    told = paying or next(one for policy, one in served.items() if policy != NONE)
+    told = paying or first_tried(served)
     if paying and not won:
         yield f"Even so, {name} pays under {_spelled(told, whole.k)}, which {_effect(told, own_list)}."
     elif paying:
         yield f"Ship {name} under {_spelled(told, whole.k)}, which {_effect(told, own_list)}."
     else:
-        hopeful = any(one.gain.mean > 0.01 * one.floor for policy, one in served.items() if policy != CEILING)
-        yield f"No policy {'clearly ' * hopeful}pays for itself here."
+        yield f"No policy {'clearly ' * seems_to_pay(served)}pays for itself here."
         yield f"Serving {name} under {_spelled(told, whole.k)} {_effect(told, own_list)}."
     if (other := rival.get(told.policy)) and other.new_share:
         yield f"With random picks that is {other.change[0]:+.1%}{_reaching(other, ', reaching {:.0%}')}."
@@ -127,17 +135,22 @@ def _reaching(served: Served, words: str) -> str:
     return "" if np.isnan(served.reach) else words.format(served.reach)
 
 
-def _stronger_floor(overall: Overall, whole: WholeList, entry: int, level: float) -> Iterator[str]:
+def stronger_donor(whole: WholeList, entry: int, level: float) -> str:
+    """Another donor whose list alone is above this level, if there is one."""
     donor, floor = next(iter(whole.floors().items()))
-    if donor in whole.cells.donors_of(entry) or floor <= level:
+    return "" if donor in whole.cells.donors_of(entry) or floor <= level else donor
+
+
+def _stronger_floor(overall: Overall, whole: WholeList, entry: int, level: float) -> Iterator[str]:
+    if not (donor := stronger_donor(whole, entry, level)):
         return
-    method = whole.cells.entries[entry][1]
+    method, floor = whole.cells.entries[entry][1], whole.floors()[donor]
     yield f"But {donor} alone makes a better whole list, at {floor:.4f}, so that is the floor to beat."
     if (donor, method) in whole.cells.entries and (
         served := whole.served(whole.cells.find(f"{donor}/{method}"), donor)
     ):
         paying = _paying(served, overall)
-        told = paying or next(one for policy, one in served.items() if policy != NONE)
+        told = paying or first_tried(served)
         pays = "" if paying else ", and no policy clearly pays"
         yield f"There {method} under {told.policy} changes it by {told.change[0]:+.1%}{pays}."
 

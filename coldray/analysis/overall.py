@@ -11,6 +11,7 @@ import pandas as pd
 
 from coldray.analysis.cells import Cells, mean_of_known, over_repeats, variance_of_known
 from coldray.analysis.intervals import Estimate, Series, estimate, estimate_level, holm, over_users
+from coldray.analysis.relative import Relative, relative_gain
 from coldray.analysis.stratified import weighted_values
 from coldray.core.words import plural
 from coldray.errors import InputError, suggest
@@ -116,6 +117,9 @@ class Overall:
 
     def gain(self, first: int, second: int, metric: str) -> Estimate:
         return estimate(self.series(first, metric) - self.series(second, metric), self.design)
+
+    def relative_gain(self, first: int, second: int, metric: str) -> Relative | None:
+        return relative_gain(self.series(first, metric), self.series(second, metric), self.design)
 
     def compare(self, first: int, second: int, metric: str) -> Comparison:
         gain = self.gain(first, second, metric)

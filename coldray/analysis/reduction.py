@@ -10,6 +10,7 @@ from coldray.analysis.ablation import Ablation
 from coldray.analysis.cells import Cells, mean_of_known
 from coldray.analysis.costs import cost_table
 from coldray.analysis.donors import donors_table, weak_donor_warnings
+from coldray.analysis.examples import Names, read_names
 from coldray.analysis.launch_verdict import decide_launch
 from coldray.analysis.overall import Overall
 from coldray.analysis.searches import approximate_warnings
@@ -32,22 +33,26 @@ _SEEDS_TO_JUDGE = 10
 
 
 class Reduction:
-    """A results folder's cells, and the tables of its first task. `study` is the text of its study file."""
+    """A results folder's cells, and the tables of its first task. `study` is the text of its study file.
+
+    `names` are those of its examples, which only a run can look up in the data.
+    """
 
     def __init__(self, folder: Folder) -> None:
         manifest = read_manifest(folder)
         study = folder.read(STUDY).decode(errors="replace") if folder.has(STUDY) else ""
-        self._hold(Cells(manifest, read_cells(folder, manifest), manifest.tasks[0]), study)
+        self._hold(Cells(manifest, read_cells(folder, manifest), manifest.tasks[0]), study, read_names(folder))
 
-    def _hold(self, cells: Cells, study: str) -> None:
+    def _hold(self, cells: Cells, study: str, names: Names) -> None:
         self.manifest, self.cells, self.overall, self.study = cells.manifest, cells, Overall(cells), study
+        self.names = names
 
     def of_task(self, task: str) -> "Reduction":
         """The same for another of the manifest's tasks."""
         if task not in self.manifest.tasks:
             raise InputError(f"This study has no task {task!r}. {suggest(task, self.manifest.tasks)}")
         other = object.__new__(Reduction)
-        other._hold(Cells(self.manifest, self.cells.stored, task), self.study)
+        other._hold(Cells(self.manifest, self.cells.stored, task), self.study, Names())
         return other
 
     @cached_property

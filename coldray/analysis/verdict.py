@@ -40,11 +40,13 @@ def decide(overall: Overall, praise: str = "Ship {}.", keep: str = "Keep {}") ->
     gains = {entry: overall.gain(entry, baseline, metric) for entry in cells.measured if entry != baseline}
     ruling = against_baseline({} if manifest.design.one_test_set else gains)
     if (leader := ruling.leader) is None:
-        lack = f"There is not enough data for a verdict: {_lack(cells)}"
+        lack = f"There is not enough data for a verdict: {what_is_lacking(cells)}"
         return _verdict(cells, ruling.outcome, [lack], baseline, [])
 
     low, high = gain_interval(gains[leader], overall.bounds(metric))
     gain = f"{gains[leader].mean:+.4f} (95% interval {low:+.4f} to {high:+.4f})"
+    if relative := overall.relative_gain(leader, baseline, metric):
+        gain += ", which is {} ({})".format(*relative.worded())
     name, base = cells.short_name(leader), f"the baseline, {cells.short_name(baseline)}"
     measure = f"{metric} {cells.among}"
     if ruling.outcome == "better":
@@ -94,7 +96,7 @@ def _verdict(
     )
 
 
-def _lack(cells: Cells) -> str:
+def what_is_lacking(cells: Cells) -> str:
     if cells.manifest.baseline not in cells.measured:
         return "the baseline has no result."
     if len(cells.measured) == 1:

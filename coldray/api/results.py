@@ -149,8 +149,9 @@ class Results:
     ) -> "Figure":
         """One of the report's figures, by default on the study's metric.
 
-        `figure` is gains, splits, buckets, categories, exposure, variance, seeds, calibration or time. A launch
-        also has windows, list_windows and trade, a warm-up has warmup, and a study with `ablate` has ablation.
+        `figure` is lead, gains, splits, buckets, categories, exposure, variance, seeds, calibration, time, weights or
+        donors. A launch also has policies, trade, windows and list_windows. A warm-up has warmup and handover, and a
+        study with `ablate` has ablation.
         `entries` chooses what it shows. Without it, figures that have room for a few show the two leaders
         and the baseline.
         """

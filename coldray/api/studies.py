@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 from rich.console import Console
 
+from coldray.analysis.examples import Names, names_in
 from coldray.analysis.reduction import Reduction
 from coldray.api.model import Model
 from coldray.api.results import Results
@@ -100,6 +101,9 @@ def run(
             _compute(plan, manifest, folder, runner, log)
             reduction = Reduction(folder)
             if out is not None:
+                shown = plan.study.examples
+                named = names_in(reduction.cells, plan.dataset, user_ids=shown == "user_ids")
+                reduction.names = Names() if shown == "none" else named
                 write_outputs(folder, reduction)
     return Results(reduction, plan.study)
 

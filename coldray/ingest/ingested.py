@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+import pyarrow as pa
+
 from coldray.data.dataset import Dataset
 from coldray.ingest.settings import DataSettings, FeatureSettings
 
@@ -31,8 +33,12 @@ class Reading:
 
 @dataclass(frozen=True, eq=False)
 class Ingested(Dataset):
-    """`settings` has every guess filled in, and `category_settings` says how `categories` were read."""
+    """`settings` has every guess filled in, and `category_settings` says how `categories` were read.
+
+    `titles` has what a person would call each item, if the items table has such a column.
+    """
 
     settings: DataSettings
     reading: Reading
     category_settings: FeatureSettings | None = None
+    titles: pa.Array | pa.ChunkedArray | None = None

@@ -20,6 +20,7 @@ from coldray.ingest.new_items import read_new_items
 from coldray.ingest.roles import Roles, choose_item_roles
 from coldray.ingest.settings import DataSettings, FeatureSettings, GroupSettings
 from coldray.ingest.tables import Table
+from coldray.ingest.values import Column
 from coldray.limits import check_limit
 
 __all__ = ["load_dataset", "read_new_items"]
@@ -93,7 +94,14 @@ def load_dataset(
         settings=settings,
         reading=Reading(counts, dropped, guessed, list(dict.fromkeys(warnings)), tables),
         category_settings=category,
+        titles=_titles(items, features),
     )
+
+
+def _titles(items: Table, features: dict[str, FeatureSettings]) -> Column | None:
+    texts = (feature.column for feature in features.values() if feature.kind in ("text", "embedding"))
+    column = items.find("title") or next(texts, None)
+    return None if column is None else items.cells(column)
 
 
 def _counted(table: Table, gone: dict[str, int]) -> RowCount:

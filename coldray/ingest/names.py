@@ -24,13 +24,16 @@ SPELLINGS: dict[str, tuple[str, ...]] = {
             unixtime timestampms createdat dt""",
         "released": "released releasedate releasedat releasedon launchdate launched availablefrom",
         "category": "genres genre category categories categoryname productcategory maincategory categoryid",
+        "title": """title name itemname productname itemtitle producttitle movietitle booktitle prodname trackname
+            headline description""",
         "score": "score scores prediction predictedscore pred relevance",
         "role": "role roles split set partition subset",
         "fingerprint": "fingerprint",
     }.items()
 }
 ID_NAMES = frozenset(SPELLINGS["user"] + SPELLINGS["item"] + SPELLINGS["id"])
-KNOWN_NAMES = frozenset(name for spellings in SPELLINGS.values() for name in spellings)
+# Those that mark a row as the header. A cell of data can well be "name".
+KNOWN_NAMES = frozenset(name for role, spellings in SPELLINGS.items() if role != "title" for name in spellings)
 
 
 def word_set(text: str) -> frozenset[str]:

@@ -3,7 +3,8 @@
 from matplotlib.artist import Artist
 
 from coldray.report.ablating import NOT_ABLATED, Ablating
-from coldray.report.chart import INK, Chart, Frame, fitted
+from coldray.report.chart import Chart, Frame, fitted
+from coldray.report.colours import INK
 from coldray.report.drawing import draw_intervals, looks_of, require
 from coldray.report.standings import Standings
 

@@ -18,12 +18,9 @@ from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
 from coldray.components.component import CONTAMINATED
+from coldray.report.colours import GREY, INK, PALE, SHADE
 from coldray.report.standings import Standings
 from coldray.report.wording import shorten
-
-# Okabe and Ito's colours. Shape or lightness always repeats what a colour says.
-BLUE, RED, GREEN, ORANGE, PINK, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"
-INK, GREY, PALE = "#1c2430", "#66707c", "#dfe3e8"
 
 # Sizes are in points. The width is a paper's column, and keeps text at 10 px or more on a phone.
 _WIDTH, _FONT, _LINE, _LEADING, _EDGE = 280, 8, 12, 9.5, 3
@@ -34,6 +31,8 @@ _STYLE = {
     "text.parse_math": False,
     "text.color": INK,
     "axes.labelcolor": INK,
+    "xtick.color": INK,
+    "ytick.color": INK,
     "axes.edgecolor": GREY,
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
@@ -111,7 +110,7 @@ class Frame:
             self.axes.set(yticks=[], ylim=(len(rows) - 0.5, -0.5))
             self.axes.spines["left"].set_visible(False)
             stripes = [[(0, y - 0.5), (1, y - 0.5), (1, y + 0.5), (0, y + 0.5)] for y in range(0, len(rows), 2)]
-            shade = PolyCollection(stripes, color="#f3f5f7", lw=0, zorder=0, transform=self.axes.get_yaxis_transform())
+            shade = PolyCollection(stripes, color=SHADE, lw=0, zorder=0, transform=self.axes.get_yaxis_transform())
             self.axes.add_collection(shade, autolim=False)
         else:
             self.axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))

@@ -3,7 +3,8 @@
 from contextlib import suppress
 
 from coldray.report import html
-from coldray.report.chart import BLUE, GREY, INK, RED, Chart, Frame, entry_label, fitted, styled
+from coldray.report.chart import Chart, Frame, entry_label, fitted, styled
+from coldray.report.colours import BLUE, GREY, INK, RED
 from coldray.report.comparing import Comparing, entry_name, over
 from coldray.report.drawing import NothingToDraw, draw_intervals
 from coldray.report.figures import draw

@@ -8,7 +8,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, NullLocator
 
 from coldray.errors import InputError
-from coldray.report.chart import BLUE, GREEN, INK, ORANGE, PINK, RED, SKY, Frame, entry_label
+from coldray.report.chart import Frame, entry_label
+from coldray.report.colours import BLUE, GREEN, INK, ORANGE, PINK, RED, SKY
 from coldray.report.standings import Standings
 
 LOOKS = list(zip((BLUE, ORANGE, GREEN, PINK, SKY, RED), "o^DvP<", strict=True))

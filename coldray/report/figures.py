@@ -16,20 +16,9 @@ from coldray.analysis.sources import SOURCES
 from coldray.core.words import plural
 from coldray.errors import InputError, suggest
 from coldray.report.ablation_figure import ablation
-from coldray.report.chart import (
-    BLUE,
-    GREY,
-    INK,
-    ORANGE,
-    PALE,
-    RED,
-    SKY,
-    Chart,
-    Frame,
-    entry_label,
-    fitted,
-    styled,
-)
+from coldray.report.bar_figures import donors, lead, policies, weights
+from coldray.report.chart import Chart, Frame, entry_label, fitted, styled
+from coldray.report.colours import BLUE, GREY, ICE, INK, NAVY, ORANGE, PALE, PLUM, RED, SKY
 from coldray.report.drawing import (
     LEGEND_WIDTH,
     LOOKS,
@@ -40,11 +29,11 @@ from coldray.report.drawing import (
     looks_of,
     require,
 )
-from coldray.report.scenario_figures import list_windows, trade, warmup, windows
+from coldray.report.scenario_figures import handover, list_windows, trade, warmup, windows
 from coldray.report.standings import Standings
 from coldray.report.wording import bucket_label
 
-_SOURCE_COLOURS = ("#0b3c5d", ORANGE, "#8c4a72", "#b9dff5")
+_SOURCE_COLOURS = (NAVY, ORANGE, PLUM, ICE)
 _MOST_DOTS, _MOST_CATEGORIES, _MOST_STEPS = 30, 12, 200
 
 
@@ -207,6 +196,7 @@ def time(standings: Standings) -> Chart:
 FIGURES: dict[str, Callable[[Standings], Chart]] = {
     figure.__name__: figure
     for figure in (
+        lead,
         gains,
         splits,
         buckets,
@@ -218,9 +208,13 @@ FIGURES: dict[str, Callable[[Standings], Chart]] = {
         time,
         windows,
         list_windows,
+        policies,
         trade,
         warmup,
+        handover,
         ablation,
+        weights,
+        donors,
     )
 }
 

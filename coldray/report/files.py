@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from coldray.analysis.examples import NAMES
 from coldray.analysis.reduction import Reduction
 from coldray.errors import StorageError
 from coldray.report.csv import to_csv
@@ -34,7 +35,7 @@ _TABLES: dict[str, Callable[[Reduction], pd.DataFrame | Iterator[pd.DataFrame]]]
     "status.csv": lambda reduction: reduction.status,
     "serving.csv": lambda reduction: reduction.costs,
 }
-OUTPUTS = (*_TABLES, "verdict.json", "report.html")
+OUTPUTS = (*_TABLES, "verdict.json", NAMES, "report.html")
 # The tables that only a study with one of these tasks has.
 _OF_TASKS: dict[str, dict[str, Callable[[Any], pd.DataFrame]]] = {
     WHOLE_LIST: {
@@ -78,6 +79,7 @@ def write_outputs(folder: Folder, reduction: Reduction, figures: str | None = No
             for place, piece in enumerate(pieces):
                 stream.write(to_csv(piece, header=not place).encode())
     folder.write("verdict.json", json.dumps(asdict(reduction.verdict), indent=1, ensure_ascii=False) + "\n")
+    folder.write(NAMES, reduction.names.model_dump_json(indent=1))
     kinds = [kind for kind in _FIGURE_KINDS if kind == figures or any(n.endswith(f".{kind}") for n in ledger.names)]
     _write_report(ledger, Standings(reduction), kinds)
     # `report` takes no lock, so that it can show a study that is still running.

@@ -1,19 +1,29 @@
 """The figures that only a launch or a warm-up has."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
-from coldray.analysis.intervals import estimate_level
+from coldray.analysis.intervals import estimate, estimate_level
+from coldray.analysis.warming import Warming
 from coldray.policies.lists import NONE, RAW
-from coldray.report.chart import GREY, INK, Chart, Frame, entry_label, fitted
+from coldray.report.chart import Chart, Frame, entry_label, fitted
+from coldray.report.colours import GREY, INK
 from coldray.report.drawing import LOOKS, looks_of, require
 from coldray.report.launching import Launching
 from coldray.report.standings import Standings
 from coldray.scenarios.warming import DONOR, HYBRID, METHOD
 
 _NOTE_WIDTH, _PER_CENT_AXIS, _MOST_DATES = 120, 54, 4
+_RANKERS: dict[str, dict[str, Any]] = {
+    ranker: {"label": label, "color": colour, "marker": marker}
+    for ranker, label, (colour, marker) in zip(
+        (METHOD, DONOR, HYBRID), ("content", "refitted donor", "their mix"), LOOKS, strict=False
+    )
+}
 
 
 def windows(standings: Standings) -> Chart:
@@ -29,7 +39,7 @@ def windows(standings: Standings) -> Chart:
 
 def list_windows(standings: Standings) -> Chart:
     """What each policy does to the whole list, in each window. `raw` is left out where it would dwarf the others."""
-    launching = _launching(standings)
+    launching = launching_of(standings)
     require(standings.manifest.design.moments, "Only a launch on data with times has windows.")
     changes = {policy: one.changes for policy, one in launching.served.items() if policy != NONE}
     if abs(launching.served[RAW].change[0]) > 0.25:
@@ -41,12 +51,12 @@ def list_windows(standings: Standings) -> Chart:
         legend += frame.axes.plot(change, color=colour, marker=marker, label=policy)
     frame.axes.yaxis.set_major_formatter(PercentFormatter(1))
     frame.axes.set_ylabel(f"change in the list's {launching.whole.metric}")
-    return frame.finish("start of the window", legend, _pair(standings, launching.donor), among=False)
+    return frame.finish("start of the window", legend, beside(standings, launching.donor), among=False)
 
 
 def trade(standings: Standings) -> Chart:
     """Each policy's change in the whole list, against the takers of new items whom it reaches."""
-    launching = _launching(standings)
+    launching = launching_of(standings)
     frame = Frame(standings, y_axis=_PER_CENT_AXIS)
     frame.axes.axhline(0, color=INK, lw=0.8)
     legend: list[Artist] = []
@@ -68,29 +78,53 @@ def trade(standings: Standings) -> Chart:
     frame.axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0 if len(ticks) > 2 else 1))
     frame.axes.xaxis.set_major_formatter(PercentFormatter(1))
     frame.axes.set_ylabel(f"change in the list's {launching.whole.metric}")
-    return frame.finish("takers of new items reached", legend, _pair(standings, launching.donor), among=False)
+    return frame.finish("takers of new items reached", legend, beside(standings, launching.donor), among=False)
 
 
 def warmup(standings: Standings) -> Chart:
     """Content, the refitted donor and their mix, as interactions arrive."""
+    warming, donor = _warming_of(standings)
+    frame, places = _over_steps(standings, warming), np.arange(len(warming.steps))
+    legend: list[Artist] = []
+    for ranker, look in _RANKERS.items():
+        level = estimate_level(warming.curve(standings.told, donor, ranker), standings.manifest.design)
+        if not np.isnan(level.mean).all():
+            frame.axes.fill_between(places, *level.interval(0, 1), color=look["color"], alpha=0.13, lw=0)
+            legend += frame.axes.plot(places, level.mean, **look)
+    frame.axes.set(ylabel=warming.metric, ylim=(0, None))
+    return frame.finish("interactions known of each item", legend, beside(standings, donor))
+
+
+def handover(standings: Standings) -> Chart:
+    """How far the refitted donor and the mix are ahead of content at each step, with the paired intervals."""
+    warming, donor = _warming_of(standings)
+    frame, content = _over_steps(standings, warming), warming.curve(standings.told, donor, METHOD)
+    frame.axes.axhline(0, color=INK, lw=0.8)
+    legend: list[Artist] = []
+    for place, (ranker, look) in enumerate(list(_RANKERS.items())[1:]):
+        ahead = estimate(warming.curve(standings.told, donor, ranker) - content, standings.manifest.design)
+        if not np.isnan(ahead.mean).all():
+            steps = np.arange(len(warming.steps)) + 0.12 * (place - 0.5)
+            frame.axes.vlines(steps, *ahead.interval(-1, 1), color=look["color"], lw=1)
+            legend += frame.axes.plot(steps, ahead.mean, **look)
+    frame.axes.set_ylabel(f"{warming.metric} above content's")
+    return frame.finish("interactions known of each item", legend, beside(standings, donor))
+
+
+def _warming_of(standings: Standings) -> tuple[Warming, str]:
     warming, donor = standings.reduction.warming, getattr(standings.reduction.verdict, "donor", "")
     require(warming and donor, "Only a warm-up has these curves.")
     assert warming
-    frame, places = Frame(standings), np.arange(len(warming.steps))
-    legend: list[Artist] = []
-    names = {METHOD: "content", DONOR: "refitted donor", HYBRID: "their mix"}
-    for (ranker, name), (colour, marker) in zip(names.items(), LOOKS, strict=False):
-        level = estimate_level(warming.curve(standings.told, donor, ranker), standings.manifest.design)
-        if not np.isnan(level.mean).all():
-            frame.axes.fill_between(places, *level.interval(0, 1), color=colour, alpha=0.13, lw=0)
-            legend += frame.axes.plot(places, level.mean, color=colour, marker=marker, label=name)
-    every = -(-len(places) // 10)
-    frame.axes.set_xticks(places[::every], list(map(str, warming.steps[::every])))
-    frame.axes.set(ylabel=warming.metric, ylim=(0, None))
-    return frame.finish("interactions known of each item", legend, _pair(standings, donor))
+    return warming, donor
 
 
-def _launching(standings: Standings) -> Launching:
+def _over_steps(standings: Standings, warming: Warming) -> Frame:
+    frame, every = Frame(standings, y_axis=_PER_CENT_AXIS), -(-len(warming.steps) // 10)
+    frame.axes.set_xticks(range(0, len(warming.steps), every), list(map(str, warming.steps[::every])))
+    return frame
+
+
+def launching_of(standings: Standings) -> Launching:
     launching = Launching.of(standings.reduction)
     require(launching, "Only a launch has a whole list.")
     assert launching
@@ -106,5 +140,5 @@ def _over_time(standings: Standings) -> Frame:
     return frame
 
 
-def _pair(standings: Standings, donor: str) -> str:
+def beside(standings: Standings, donor: str) -> str:
     return f"{entry_label(standings, standings.told, _NOTE_WIDTH)} beside {fitted(donor, _NOTE_WIDTH)}"

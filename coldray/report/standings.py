@@ -8,6 +8,8 @@ import pandas as pd
 
 from coldray.analysis.intervals import LEVEL
 from coldray.analysis.reduction import Reduction
+from coldray.analysis.relative import Relative
+from coldray.analysis.verdict import most_promising
 from coldray.core.words import plural
 
 _FEATURED_RIVALS = 2
@@ -37,7 +39,7 @@ class Standings:
         self.metric = reduction.overall.metric(metric)
         self.names = [cells.short_name(entry) for entry in range(len(cells.entries))]
         self.baseline, self.best = self.manifest.baseline, cells.find(reduction.verdict.best)
-        # The one that a launch or a warm-up goes on to tell of.
+        # The one that the verdict goes on to tell of, in a launch or a warm-up.
         self.told = cells.find(getattr(reduction.verdict, "entry", reduction.verdict.best))
         self.tied = [self.names[cells.find(name)] for name in reduction.verdict.tied]
         self._chosen = None if entries is None else list(dict.fromkeys(map(cells.find, entries)))
@@ -46,6 +48,11 @@ class Standings:
     def k(self) -> int:
         """The metric's cutoff, or the study's largest where it has none."""
         return int(self.metric.partition("@")[2] or self.reduction.cells.rubric.ks[-1])
+
+    @cached_property
+    def subject(self) -> int:
+        """The entry that the report tells of: the verdict's or, where that is inconclusive, the most promising."""
+        return most_promising(self.reduction.overall, self.reduction.verdict)
 
     @cached_property
     def ranked(self) -> list[int]:
@@ -92,6 +99,11 @@ class Standings:
             )
             for row in self.summary().itertuples()
         ]
+
+    def relative(self, entry: int) -> Relative | None:
+        """An entry's gain in per cent of the baseline, where that means something."""
+        overall = self.reduction.overall
+        return None if entry == self.baseline else overall.relative_gain(entry, self.baseline, self.metric)
 
     @cached_property
     def caveats(self) -> list[str]:

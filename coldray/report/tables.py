@@ -45,7 +45,9 @@ def leaderboard(standings: Standings) -> Sheet:
     """The study's metric: each entry's level and gain, with intervals."""
     p = {place.entry: Value(place.p or UNKNOWN) for place in standings.leaderboard}
     levels = standings.metric, _means(standings, standings.metric, detailed=True)
-    return _table(standings, [levels, *_gains(standings), ("adjusted p", p)])
+    shares = {entry: found.worded("−") for entry in standings.ranked if (found := standings.relative(entry))}
+    per_cent = [("in per cent", {entry: Value(gain, detail=span) for entry, (gain, span) in shares.items()})]
+    return _table(standings, [levels, *_gains(standings), *per_cent * bool(shares), ("adjusted p", p)])
 
 
 def _metrics_table(standings: Standings, metrics: Sequence[str]) -> Sheet:

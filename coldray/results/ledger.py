@@ -10,7 +10,7 @@ from coldray.results.folder import Folder
 
 FIGURES_FOLDER, PREVIOUS_STUDY, STALE = "figures", "study.previous.yaml", ".stale"
 _LEDGER = ".written.json"
-_LATER_OUTPUTS = {"serving.csv", "ablation.csv", "donors.csv", "feature_weights.csv"}
+_LATER_OUTPUTS = {"serving.csv", "ablation.csv", "donors.csv", "feature_weights.csv", "examples.json"}
 _FIRST_FIGURES = ("gains", "splits", "buckets", "categories", "exposure", "variance", "seeds", "calibration", "time")
 
 

@@ -20,9 +20,10 @@ from coldray.metrics.rubric import Rubric
 from coldray.scenarios import DEFAULT_SCENARIO
 from coldray.scenarios.design import Design
 from coldray.study.cell import CellKey
-from coldray.study.plan import Plan
+from coldray.study.plan import MANY_DUPLICATES, Plan
 
 FORMAT_VERSION = 2
+_FRAMES = "DataFrames"
 _PACKAGES = ("coldray", "ray", "implicit", "numpy", "scipy", "scikit-learn", "numba", "pandas", "pyarrow")
 
 
@@ -114,6 +115,15 @@ class Manifest(BaseModel):
         return sorted({label for entry in self.entries for label in entry.contaminated})
 
     @property
+    def from_frames(self) -> bool:
+        """Whether the interactions were no file."""
+        return self.synthetic or self.title == _FRAMES
+
+    @property
+    def is_flattered_by_variants(self) -> bool:
+        return self.design.at_random and (self.near_duplicates or 0) >= MANY_DUPLICATES
+
+    @property
     def target(self) -> str:
         """The name of the stratum weighting."""
         return self.fixed["target"] if isinstance(self.fixed["target"], str) else "weights"
@@ -163,7 +173,7 @@ class Manifest(BaseModel):
 def describe_plan(plan: Plan) -> Manifest:
     """The manifest of a study that is about to run."""
     study, scenario, dataset, rubric = plan.study, plan.scenario, plan.dataset, plan.scenario.rubric
-    source = PurePath(split_query(getattr(study.data.interactions, "path", "DataFrames"))[0]).as_posix()
+    source = PurePath(split_query(getattr(study.data.interactions, "path", _FRAMES))[0]).as_posix()
     synthetic = getattr(study.data.interactions, "attrs", {}).get("synthetic", False)
     used = {"items with interactions": int(dataset.used.sum())}
     return Manifest(

@@ -102,7 +102,8 @@ class _Caller:
 
     def calls_of(self, seed: int, fold: int, cells: list[tuple[Entry, CellKey]]) -> list[Call]:
         weigh = any(entry.method.weighed and not entry.without for entry, _ in cells)
-        how = Preparation(weigh, self._plan.study.exact_search_up_to, self._wishes[None])
+        is_first = (seed, fold) == (self._plan.study.seeds[0], self._plan.scenario.first_fold)
+        how = Preparation(weigh, self._plan.study.exact_search_up_to, self._wishes[None], examples=is_first)
         trial = Call(prepare_trial, (Output(SCENARIO), seed, fold, how), self._of_trial, returns=2)
         self._made_before, self._made, self._new = self._made, {}, [trial]
         for entry, key in cells:

@@ -35,7 +35,7 @@ from coldray.study.lineup import list_entries, needing_time
 from coldray.study.settings import Study, validate_study
 from coldray.study.work import BaselinePilot
 
-_MANY_DUPLICATES = 0.15
+MANY_DUPLICATES = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -287,7 +287,7 @@ def _without_effect(first: Axes, study: Study) -> Iterator[str]:
 
 def _flattered(near_duplicates: float | None, scenario: Scenario, study: Study) -> Iterator[str]:
     """Later items are as like the older ones as they will be at a launch, so only other splits can flatter."""
-    if near_duplicates and near_duplicates >= _MANY_DUPLICATES and scenario.cutoff(0) is None:
+    if near_duplicates and near_duplicates >= MANY_DUPLICATES and scenario.cutoff(0) is None:
         advice = "Name the column that they share as `split.group`, to keep them on one side."
         yield (
             f"{near_duplicates:.0%} of the test items have a near duplicate among the warm ones, such as another size "

@@ -68,6 +68,8 @@ class Study(Settings):
     """The ways to turn scores into probabilities that are tried."""
     auc_pooled: bool = False
     """Also compute one AUC over all pairs of a user and an item."""
+    examples: Literal["titles", "user_ids", "none"] = "titles"
+    """What the report's examples show: items' titles, users' ids too, or nothing."""
     cell_timeout: Annotated[float, Field(gt=0, le=10**8, strict=True)] | None = None
     """Seconds after which a cell, or a donor's fit, is ended and fails."""
 

@@ -29,6 +29,7 @@ from coldray.scenarios.scenario import Label, Scenario
 from coldray.scenarios.trial import FINAL, WARM, Attempt, Task, Trial
 from coldray.study.cell import Cell, CellKey, Status
 from coldray.study.costs import Timed
+from coldray.study.examples import examples_task
 
 # A plug-in that calls sys.exit has failed like any other.
 _FAULTS = (Exception, SystemExit)
@@ -88,11 +89,14 @@ class Order:
 
 @dataclass(frozen=True)
 class Preparation:
-    """Whether a trial learns feature weights, how it searches neighbours, and the work that its methods share."""
+    """Whether a trial learns feature weights, how it searches neighbours, the work that its methods share, and
+    whether the report's examples come from it.
+    """
 
     weigh: bool = False
     exact_up_to: int | None = None
     wishes: tuple[Wish, ...] = ()
+    examples: bool = False
 
 
 def prepare_trial(
@@ -106,7 +110,8 @@ def prepare_trial(
         known = with_feature_weights(known, stream("features", seed, fold)) if how.weigh else known
         tested = list(dict.fromkeys(task.query.content for task in trial.tasks))
         lay_groundwork(how.wishes, known, None, tested, stream("method", seed, fold, 0))
-        return replace(trial, known=known)
+        examples = examples_task(trial, scenario.axes(seed, fold), scenario.brief.k) if how.examples else ()
+        return Trial(known, (*trial.tasks, *examples))
 
     trial = _prepared(make)
     return (trial, trial) if isinstance(trial, Failure) else (trial.known, trial.tasks)

@@ -131,7 +131,9 @@ def changing_tastes(tmp_path_factory):
     events["rating"] = (events["timestamp"] - day(0)).dt.days + 1
     items = pd.DataFrame({"item_id": range(50), "kind": ["even", "odd"] * 25})
     settings = {"scenario": "launch", "cutoffs": dates(10, 20, 30, 40, 50), "features": {"kind": "category"}}
-    return quick((events, items), baseline="random", metric="ndcg@5", **settings, **spies(path)), path
+    return quick(
+        (events, items), baseline="random", metric="ndcg@5", tune_donors=False, **settings, **spies(path)
+    ), path
 
 
 def test_a_method_is_tuned_on_the_window_before_and_refitted_on_all_that_is_known(changing_tastes):

@@ -131,7 +131,8 @@ def test_other_labels_change_no_fit_and_no_weight_of_the_mix(log, tmp_path):
 
     (before, curves), (after, other_curves) = fitted(events, "before"), fitted(pd.concat(others), "after")
     assert before == after and not np.allclose(curves, other_curves)
-    assert len(notes(tmp_path / "before", by="donor")) == len(STEPS) and len(before[2]) == 3
+    # One more fit judges the donor on held-out warm interactions.
+    assert len(notes(tmp_path / "before", by="donor")) == len(STEPS) + 1 and len(before[2]) == 3
 
 
 def test_the_donor_takes_over_where_content_says_nothing_and_never_where_it_says_all():

@@ -68,7 +68,7 @@ def test_the_whole_list_masks_the_rest_of_a_test_items_pairs_and_has_a_ceiling_a
 def test_no_label_reaches_a_fit_and_only_the_ceiling_sees_a_test_item(log, tmp_path):
     split = {"split": {"kind": "holdout", "test": 0.3, "validation": 0.2}}
     events = log[0].assign(rating=1 + 100 * log[0]["user_id"] + log[0]["item_id"])
-    run((events, log[1]), **split, **spies(tmp_path / "notes"))
+    run((events, log[1]), **split, **spies(tmp_path / "notes"), tune_donors=False)
     labels, test = drawn(log, 0, **split)
     rest = pairs_of(events) - labels
     given = [

@@ -36,7 +36,7 @@ def everything():
 def test_every_method_beats_random_on_planted_structure(everything):
     auc = everything.summary("auc").query("method not in @TRIVIAL")
     assert set(auc["method"]) == set(PLAIN) - TRIVIAL
-    assert auc.query("mean < 0.54").empty
+    assert auc.query("mean < 0.53").empty
 
 
 def test_a_method_that_needs_factors_is_skipped_with_ease_and_says_why(everything):

@@ -15,7 +15,7 @@ from coldray.core.seeding import stream
 from coldray.donors import DONORS
 from coldray.methods.donor_tuning import TunedDonor, climb
 from coldray.methods.held_out import hold_out
-from tests.support import SMALL_ALS, plan_of, quick, split_of
+from tests.support import SMALL_ALS, plan_of, planted_genres, quick, split_of
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,9 @@ class Planted:
 
     def fit(self, warm, rng):
         known = warm.interactions.toarray()
-        scores = (known @ known.T) ** 3 @ known / warm.popularity**0.3
+        scores = known @ known.T @ known * (known == 0)
         scores /= scores.std(axis=1, keepdims=True)
-        return scores + (abs(self.a - 1) + abs(self.b - 5)) * rng.normal(size=scores.shape)
+        return scores + np.sqrt(abs(self.a - 1) + abs(self.b - 5)) * rng.normal(size=scores.shape)
 
 
 class Noise:
@@ -51,7 +51,8 @@ def values(results, donor):
     return results.per_split("ndcg@10").query("donor == @donor")["value"].tolist()
 
 
-def test_tuning_finds_the_planted_point_and_every_output_tells_of_it(tables, tmp_path):
+def test_tuning_finds_the_planted_point_and_every_output_tells_of_it(tmp_path):
+    tables = planted_genres()
     results = tuned(tables, donors=[Planted(), Noise()], out=tmp_path)
     planted, noise = results.donors().itertuples()
     assert (planted.params, planted.params_share, planted.fits, planted.fits_ahead) == ({"a": 1, "b": 5}, 1, 2, 2)

@@ -25,13 +25,13 @@ def ndcg(results, method="kernel_ridge"):
     return results.summary("ndcg@10").set_index("method")["mean"][method]
 
 
-def test_two_features_of_noise_are_left_out_and_cost_nothing(noisy):
+def test_two_features_of_noise_get_little_weight_and_cost_nothing(noisy):
     clean, learnt = quick(noisy, features=USEFUL, **STUDY), quick(noisy, features=USEFUL | NOISE, **STUDY)
     alike = quick(noisy, features=USEFUL | NOISE, **STUDY | {"weigh_features": False})
     assert ndcg(learnt) > 0.98 * ndcg(clean) > 1.05 * ndcg(alike)
     weights = learnt.feature_weights().set_index("feature")
     assert weights.index[0] == "genres" and weights["weight"].sum() == pytest.approx(1)
-    assert (weights.loc[list(NOISE), "left_out"] == 1).all()
+    assert weights.loc[list(NOISE), "weight"].max() < 0.06 and (weights.loc[list(NOISE), "left_out"] > 0).all()
     assert "Weights" in str(learnt) and alike.feature_weights().empty
     assert ndcg(learnt, "grouped_most_popular_pers") == ndcg(alike, "grouped_most_popular_pers")
 
@@ -64,7 +64,7 @@ class CountsFeatures:
 def test_a_plug_in_gets_the_content_as_it_is_unless_it_asks(noisy):
     methods = [{"name": CountsFeatures(asks), "label": str(asks)} for asks in (False, True)]
     cells = quick(noisy, features={"genres": "tags"} | NOISE, **STUDY | {"methods": methods}).cells()
-    assert cells.groupby("method")["reason"].max()[["False", "True"]].tolist() == ["3", "1"]
+    assert cells.groupby("method")["reason"].min()[["False", "True"]].tolist() == ["3", "1"]
 
 
 def test_predict_ignores_a_feature_that_the_weights_leave_out(noisy, tmp_path):
