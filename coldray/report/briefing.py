@@ -59,7 +59,9 @@ class Briefing:
             donor = shorten(verdict.donor, _NAME_COLUMNS)
             then = f"hand them to {donor} from {plural(verdict.takeover or 0, 'interaction')} on"
             last = plural(self._reduction.warming.steps[-1] if self._reduction.warming else 0, "interaction")
-            return f"Start new items on {best}, and {then if verdict.takeover else f'stay with it for at least {last}'}."
+            return (
+                f"Start new items on {best}, and {then if verdict.takeover else f'stay with it for at least {last}'}."
+            )
         if verdict.outcome == "better":
             return f"Ship {best}."
         return f"Keep the baseline, {best}{', for now' * (verdict.outcome == 'inconclusive')}."

@@ -14,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
@@ -23,8 +24,8 @@ from coldray.report.standings import Standings
 from coldray.report.wording import shorten
 
 # Sizes are in points. The width is a paper's column, and keeps text at 10 px or more on a phone.
-_WIDTH, _FONT, _LINE, _LEADING, _EDGE = 280, 8, 12, 9.5, 3
-_PLOT_HEIGHT, _Y_AXIS, _X_AXIS, _RIGHT, _LABEL_WIDTH = 150, 44, 30, 15, 130
+_WIDTH, _FONT, _LINE, _LEADING, _EDGE = 280, 8, 12, 9.5, 4
+_PLOT_HEIGHT, _X_AXIS, _LABEL_WIDTH = 150, 44, 130
 _STYLE = {
     "font.size": _FONT,
     "font.sans-serif": ["DejaVu Sans"],
@@ -43,6 +44,14 @@ _STYLE = {
     "grid.linewidth": 0.5,
     "xtick.major.size": 0,
     "ytick.major.size": 0,
+    "ytick.minor.size": 0,
+    "ytick.minor.pad": 3.5,
+    "legend.frameon": False,
+    "legend.borderaxespad": 0.2,
+    "legend.handlelength": 1.6,
+    "legend.handletextpad": 0.5,
+    "legend.columnspacing": 1.2,
+    "legend.labelspacing": 0.45,
     "lines.linewidth": 1.2,
     "lines.markersize": 4.5,
     "figure.dpi": 150,
@@ -91,29 +100,34 @@ class Chart(Figure):
 
 
 class Frame:
-    """Lays a figure out from measured text, which is several times faster than a layout engine.
+    """One pair of axes, which matplotlib's layout engine fits between a legend and footnotes.
 
-    With `rows`, row i is at y = i from the top, and is `row_height` points high.
-    Without them, `y_axis` is the width of that axis.
+    With `rows`, row i is at y = i from the top, and is about `row_height` points high. A label may have a second line.
     """
 
-    def __init__(
-        self, standings: Standings, rows: Sequence[str] = (), row_height: float = _LINE, y_axis: float = _Y_AXIS
-    ) -> None:
-        self._standings, self._rows, self._y_axis = standings, rows, y_axis
+    def __init__(self, standings: Standings, rows: Sequence[str] = (), row_height: float = _LINE) -> None:
+        self._standings, self._rows = standings, rows
         self._height = len(rows) * row_height if rows else _PLOT_HEIGHT
         self._chart = Chart()
-        self.axes: Axes = self._chart.add_axes((0, 0, 1, 1))
+        self.axes: Axes = self._chart.add_subplot()
         self.axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         self.axes.grid(axis="x" if rows else "y")
         if rows:
-            self.axes.set(yticks=[], ylim=(len(rows) - 0.5, -0.5))
-            self.axes.spines["left"].set_visible(False)
-            stripes = [[(0, y - 0.5), (1, y - 0.5), (1, y + 0.5), (0, y + 0.5)] for y in range(0, len(rows), 2)]
-            shade = PolyCollection(stripes, color=SHADE, lw=0, zorder=0, transform=self.axes.get_yaxis_transform())
-            self.axes.add_collection(shade, autolim=False)
+            self._label_rows(_LEADING / row_height)
         else:
             self.axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+
+    def _label_rows(self, leading: float) -> None:
+        """A tick for each line, since an SVG keeps only single lines aligned in the viewer's font."""
+        axes, labels = self.axes, [label.split("\n") for label in self._rows]
+        axes.set_yticks([y - leading * (len(own) - 1) / 2 for y, own in enumerate(labels)], [own[0] for own in labels])
+        second = {y + leading / 2: own[1] for y, own in enumerate(labels) if own[1:]}
+        axes.set_yticks(list(second), list(second.values()), minor=True, color=GREY)
+        axes.set_ylim(len(labels) - 0.5, -0.5)
+        axes.spines["left"].set_visible(False)
+        stripes = [[(0, y - 0.5), (1, y - 0.5), (1, y + 0.5), (0, y + 0.5)] for y in range(0, len(labels), 2)]
+        shade = PolyCollection(stripes, color=SHADE, lw=0, zorder=0, transform=axes.get_yaxis_transform())
+        axes.add_collection(shade, autolim=False)
 
     def finish(self, x_label: str, legend: Sequence[Artist], note: str = "", *, among: bool = True) -> Chart:
         chart, labels = self._chart, [str(handle.get_label()) for handle in legend]
@@ -121,42 +135,21 @@ class Frame:
         notes += [f"Ranked {self._standings.reduction.cells.among}"] * among
         if any(label.startswith("‡") for label in [*self._rows, *labels, note]):
             notes.append("‡ Contaminated: it saw the test items")
+        # The engine fits the axes into a given size. It neither grows a figure nor wraps a legend.
         columns = next((n for n in (5, 4, 3, 2) if _legend_width(labels, n) <= _WIDTH), 1)
-        left = 1.03 * _widest(self._rows) + 3 * _EDGE if self._rows else self._y_axis
-        top, bottom = -(-len(legend) // columns) * _LINE + 4 * _EDGE, _X_AXIS + len(notes) * _LINE
-        height = top + self._height + bottom
-        chart.set_size_inches(_WIDTH / 72, height / 72)
-        self.axes.set_position((left / _WIDTH, bottom / height, 1 - (left + _RIGHT) / _WIDTH, self._height / height))
-
-        def write(x: float, y: float, text: str, **style: Any) -> None:
-            chart.text(x / _WIDTH, y / height, text, va="center_baseline", **style)
-
-        step = self._height / max(len(self._rows), 1)
-        for place, label in enumerate(self._rows):
-            # Line by line, since an SVG keeps only single lines aligned in another font.
-            lines = label.split("\n")
-            first = height - top - (place + 0.5) * step + (len(lines) - 1) * _LEADING / 2
-            for index, line in enumerate(lines):
-                write(left - 2 * _EDGE, first - index * _LEADING, line, ha="right", color=GREY if index else INK)
-        middle = min((left + _WIDTH - _RIGHT) / 2, _WIDTH - _EDGE - _widest([x_label]) / 2)
-        write(middle, bottom - _X_AXIS + _FONT, x_label, ha="center")
-        for place, line in enumerate(reversed(notes)):
-            write(_EDGE, (place + 0.5) * _LINE, line, color=GREY)
-        # A label that starts with an underscore would be left out, so the texts are set afterwards.
-        shown = chart.legend(
-            legend,
-            [""] * len(legend),
-            loc="upper left",
-            ncols=columns,
-            frameon=False,
-            borderaxespad=0.2,
-            handlelength=1.6,
-            handletextpad=0.5,
-            columnspacing=1.2,
-            labelspacing=0.45,
-        )
-        for text, label in zip(shown.get_texts(), labels, strict=True):
-            text.set_text(label)
+        lines = -(-len(legend) // columns) + len(notes)
+        chart.set_size_inches(_WIDTH / 72, (self._height + _X_AXIS + lines * _LINE) / 72)
+        # The engine ignores this label's width, and at the right it can run on under the rows' labels.
+        self.axes.set_xlabel(x_label, loc="right")
+        if notes:
+            chart.supxlabel("\n".join(notes), x=0.01, ha="left", color=GREY, size=_FONT, linespacing=1.4)
+        if legend:
+            # A label that starts with an underscore would be left out, so the texts are set afterwards.
+            shown = chart.legend(legend, [""] * len(legend), loc="outside upper left", ncols=columns)
+            for text, label in zip(shown.get_texts(), labels, strict=True):
+                text.set_text(label)
+        # Once, in our style, and not again at every drawing.
+        ConstrainedLayoutEngine(w_pad=_EDGE / 72, h_pad=_EDGE / 72, rect=(0, 0, 0.985, 1)).execute(chart)
         return chart
 
 

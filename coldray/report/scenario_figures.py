@@ -17,7 +17,7 @@ from coldray.report.launching import Launching
 from coldray.report.standings import Standings
 from coldray.scenarios.warming import DONOR, HYBRID, METHOD
 
-_NOTE_WIDTH, _PER_CENT_AXIS, _MOST_DATES = 120, 54, 4
+_NOTE_WIDTH, _MOST_DATES = 120, 4
 _RANKERS: dict[str, dict[str, Any]] = {
     ranker: {"label": label, "color": colour, "marker": marker}
     for ranker, label, (colour, marker) in zip(
@@ -57,7 +57,7 @@ def list_windows(standings: Standings) -> Chart:
 def trade(standings: Standings) -> Chart:
     """Each policy's change in the whole list, against the takers of new items whom it reaches."""
     launching = launching_of(standings)
-    frame = Frame(standings, y_axis=_PER_CENT_AXIS)
+    frame = Frame(standings)
     frame.axes.axhline(0, color=INK, lw=0.8)
     legend: list[Artist] = []
     policies = [policy for policy in launching.served if policy != NONE]
@@ -119,7 +119,7 @@ def _warming_of(standings: Standings) -> tuple[Warming, str]:
 
 
 def _over_steps(standings: Standings, warming: Warming) -> Frame:
-    frame, every = Frame(standings, y_axis=_PER_CENT_AXIS), -(-len(warming.steps) // 10)
+    frame, every = Frame(standings), -(-len(warming.steps) // 10)
     frame.axes.set_xticks(range(0, len(warming.steps), every), list(map(str, warming.steps[::every])))
     return frame
 
@@ -132,7 +132,7 @@ def launching_of(standings: Standings) -> Launching:
 
 
 def _over_time(standings: Standings) -> Frame:
-    frame, starts = Frame(standings, y_axis=_PER_CENT_AXIS), standings.manifest.design.moments[:-1]
+    frame, starts = Frame(standings), standings.manifest.design.moments[:-1]
     by_day = len({start[:10] for start in starts}) == len(starts)
     places = range(0, len(starts), -(-len(starts) // _MOST_DATES))
     frame.axes.set_xticks(places, [starts[place][:10] if by_day else starts[place][5:16] for place in places])

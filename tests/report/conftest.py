@@ -1,5 +1,8 @@
+from functools import cache
+
 import pytest
 
+import coldray
 from tests.report.hostile import CATEGORIES, LABELS, Broken, Tainted
 from tests.support import SMALL_ALS, planted_genres, quick
 
@@ -26,3 +29,29 @@ def hostile(tables, tmp_path_factory):
 def decided():
     """Results in which one method is clearly above the baseline, and another clearly below."""
     return quick(planted_genres(), category="aisle", methods=["random", "linmap"])
+
+
+@pytest.fixture(scope="session")
+def pages(tables, ordinary, hostile, tmp_path_factory):
+    """Gives the file of a report of each kind, which is made when it is first asked for."""
+    root, few = tmp_path_factory.mktemp("pages"), {"methods": ["random", "linmap"]}
+    many = [{"name": "content_knn", "label": f"neighbours_{k}", "params": {"k": k}} for k in range(1, 60)]
+    studies = {
+        "launch": {"scenario": "launch", "windows": 3, **few},
+        "warmup": {"scenario": "warmup", "reveal": [0, 2, 5], "folds": 2, **few},
+        "ablation": {"ablate": True, "folds": 2, "weigh_features": True, **few},
+        "two entries": {"folds": 2},
+        "sixty entries": {"folds": 2, "methods": many},
+    }
+
+    @cache
+    def page(kind):
+        if kind == "compare":
+            page("ablation")
+            coldray.compare({"usual": ordinary[1], "ablated": root / "ablation"}).save(root / "compare.html")
+            return root / "compare.html"
+        if kind in studies:
+            quick(tables, out=root / kind, **studies[kind])
+        return {"cold": ordinary[1], "hostile": hostile[1]}.get(kind, root / kind) / "report.html"
+
+    return page

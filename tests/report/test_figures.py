@@ -29,10 +29,11 @@ def assert_legible(figure):
     """No text that is drawn leaves the figure or touches another."""
     renderer, axes = FigureCanvasAgg(figure).get_renderer(), figure.axes[0]
     figure.draw(renderer)
-    shown = [*figure.texts, *figure.legends[0].get_texts(), axes.yaxis.label]
+    shown = [*figure.texts, *figure.legends[0].get_texts(), axes.xaxis.label, axes.yaxis.label]
     for axis in (axes.xaxis, axes.yaxis):
         low, high = sorted(axis.get_view_interval())
-        shown += [tick.label1 for tick in axis.get_major_ticks() if low <= tick.get_loc() <= high]
+        ticks = [*axis.get_major_ticks(), *axis.get_minor_ticks()]
+        shown += [tick.label1 for tick in ticks if low <= tick.get_loc() <= high]
     boxes = [(text.get_text(), text.get_window_extent(renderer).padded(-2)) for text in shown if text.get_text()]
     for place, (text, box) in enumerate(boxes):
         assert figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max), text
@@ -43,7 +44,7 @@ def assert_legible(figure):
 def test_every_figure_is_legible_and_says_that_its_data_is_synthetic(ordinary, name):
     figure = ordinary[0].plot(name)
     assert isinstance(figure, Figure)
-    assert "Synthetic data" in texts(figure)
+    assert "Synthetic data" in figure.get_supxlabel()
     assert_legible(figure)
 
 
@@ -60,7 +61,7 @@ def test_the_forest_plot_stars_the_verdicts_choice_on_the_studys_metric_only(dec
     results = decided
     figure = results.plot()
     assert texts(figure).count("ship") == 1
-    assert figure.texts[int(line(figure, "ship").get_ydata()[0])].get_text() == results.verdict.best
+    assert figure.axes[0].get_yticklabels()[int(line(figure, "ship").get_ydata()[0])].get_text() == results.verdict.best
     assert "ship" not in texts(results.plot(metric="auc"))
 
 
@@ -69,7 +70,7 @@ def test_buckets_show_the_entries_asked_for_from_tail_to_head(ordinary):
     figure = results.plot("buckets", "item_auc", entries=["random"])
     expected = results.buckets("item_auc").query("method == 'random'")
     np.testing.assert_allclose(line(figure, "random").get_xdata(), expected["mean"])
-    assert figure.texts[0].get_text().startswith(expected["bucket"].iloc[0])
+    assert figure.axes[0].get_yticklabels()[0].get_text().startswith(expected["bucket"].iloc[0])
     assert "als/linmap" not in texts(figure)
 
 
@@ -114,7 +115,7 @@ def test_a_legend_keeps_a_name_that_starts_with_an_underscore(hostile):
 def test_a_contaminated_donor_is_marked_however_long_its_entrys_name(hostile):
     shown = texts(hostile[0].plot())
     assert sum(text.startswith("‡ Tainted/") for text in shown) == 4
-    assert "‡ Contaminated: it saw the test items" in shown
+    assert any(text.endswith("‡ Contaminated: it saw the test items") for text in shown)
 
 
 @pytest.mark.parametrize(

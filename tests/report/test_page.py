@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from tests.report.hostile import REASON, Broken
-from tests.report.usual import FIGURES
+from tests.report.usual import FIGURES, UNTUNED
 from tests.support import quick
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning:coldray.report")
@@ -20,10 +20,10 @@ def read(out):
     return words, set(drawn)
 
 
-def test_the_report_starts_with_the_verdict_and_holds_every_figure_and_metric(ordinary):
+def test_the_report_starts_with_the_answer_and_holds_every_figure_and_metric(ordinary):
     results, out = ordinary
     words, drawn = read(out)
-    assert words.index(results.verdict.sentence) < words.index("Gain over the baseline") < words.index("Leaderboard")
+    assert words.index("How much better") < words.index(results.verdict.sentence) < words.index("Leaderboard")
     assert drawn == set(FIGURES)
     for row in results.summary().query("method == 'linmap'").itertuples():
         assert row.metric in words
@@ -66,11 +66,11 @@ def test_a_notebook_shows_the_verdict_and_escapes_labels(hostile):
 @pytest.mark.parametrize(
     ("settings", "missing", "said"),
     [
-        ({"methods": [Broken()], "baseline": "Broken"}, set(FIGURES), "0 of 2 cells have a result"),
+        ({"methods": [Broken()], "baseline": "Broken"}, set(UNTUNED), "0 of 2 cells have a result"),
         ({"methods": ["linmap", Broken()], "baseline": "Broken"}, {"gains"}, "the baseline has no result"),
         ({"methods": ["grouped_most_popular_pers"]}, {"gains"}, "no method but the baseline"),
         ({"split": {"kind": "holdout"}}, set(), "at least two splits"),
-        ({"category": None, "split": {"folds": 2, "buckets": 1}}, {"categories"}, "From tail to head Ranks"),
+        ({"category": None, "split": {"folds": 2, "buckets": 1}}, {"categories"}, "All items are in one bucket"),
         ({"metric": "auc_pooled"}, {"buckets", "categories", "variance"}, "cover new items and the noise"),
         ({"metric": "item_auc", "target": {"drama": 2}}, set(), "drama weighs 2."),
     ],
@@ -79,7 +79,7 @@ def test_a_notebook_shows_the_verdict_and_escapes_labels(hostile):
 def test_a_thin_study_still_gets_its_report(tables, tmp_path, settings, missing, said):
     results = quick(tables, out=tmp_path, **{"split": {"folds": 2}, **settings})
     words, drawn = read(tmp_path)
-    assert drawn == set(FIGURES) - {"seeds", "calibration"} - missing
+    assert drawn == set(UNTUNED) - {"seeds", "calibration"} - missing
     assert said in words
     assert results.verdict.sentence in html.unescape(results._repr_html_())
     assert "nan" not in results.to_latex() + results.to_markdown()
@@ -93,3 +93,11 @@ def test_a_fixed_test_set_is_said_not_to_cover_items(tables, tmp_path):
     assert "gains" in drawn
     assert "new users but not new items" in words
     assert "Nothing is tested for significance" in results.to_latex()
+
+
+def test_the_report_states_its_conventions(ordinary):
+    results, out = ordinary
+    words = read(out)[0]
+    assert f"Each user ranks their new items among {results.cells()['candidates'].mean():.0f} candidates" in words
+    for said in ("Recall@k divides by all", "MAP@k divides by the smaller", "exact expectation", "do not count as 0"):
+        assert said in words

@@ -2,4 +2,6 @@
 
 from coldray.report import figures
 
-FIGURES = [name for name, draw in figures.FIGURES.items() if draw.__module__ == figures.__name__]
+# Those that take no tuning.
+UNTUNED = ["lead", *(name for name, draw in figures.FIGURES.items() if draw.__module__ == figures.__name__)]
+FIGURES = [*UNTUNED, "weights", "donors"]

@@ -185,7 +185,7 @@ def test_an_upgrade_that_corrects_a_number_runs_every_cell_again_and_the_manifes
 ):
     before = quick(tables, out=tmp_path)
     monkeypatch.setattr("coldray.components.entries.NUMBERS_VERSION", "99")
-    monkeypatch.setattr("coldray.results.manifest._versions", lambda: {"coldray": "99"})
+    monkeypatch.setattr("coldray.results.manifest.installed_versions", lambda: {"coldray": "99"})
     assert coldray.load(tmp_path).summary().equals(before.summary())
     assert len(quick(tables, out=tmp_path).cells()) == 10 and len(stored(tmp_path)) == 20
     assert json.loads((tmp_path / "manifest.json").read_text())["versions"]["coldray"] == f"{coldray.__version__}, 99"
@@ -205,4 +205,8 @@ def test_a_folder_of_format_1_opens_whole(tmp_path):
     assert results.verdict.outcome == json.loads((folder / "verdict.json").read_text())["outcome"]
     for name in ("per_split", "summary", "buckets"):
         written = pd.read_csv(folder / f"{name}.csv", dtype={"bucket": str})
-        pd.testing.assert_frame_equal(getattr(results, name)()[written.columns], written, check_dtype=False)
+        # With one seed, that release counted a source of a gain's variance twice.
+        found, same = getattr(results, name)(), written.columns.difference(["gain_low", "gain_high", "p_adjusted"])
+        pd.testing.assert_frame_equal(found[same], written[same], check_dtype=False)
+        if "gain_low" in written:
+            assert (found["gain_low"] >= written["gain_low"] - 1e-6).equals(written["gain_low"].notna())

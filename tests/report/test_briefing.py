@@ -1,0 +1,136 @@
+"""The first screen, and the examples."""
+
+import html
+import re
+import shlex
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import coldray
+from coldray.analysis.examples import examples_of
+from coldray.report.briefing import Briefing
+from coldray.report.standings import Standings
+from tests.report.hostile import SCRIPT, Broken
+from tests.support import SMALL_ALS, cli, plan_of, planted_genres, quick
+
+pytestmark = pytest.mark.usefixtures("no_figures")
+
+
+def briefing(results):
+    return Briefing(Standings(results._reduction))
+
+
+def test_a_clear_winner_is_named_with_its_gain_in_per_cent_and_its_main_caveat(decided):
+    told, means = briefing(decided), decided.summary("ndcg@10").set_index("method")["mean"]
+    gain = means["linmap"] / means["grouped_most_popular_pers"] - 1
+    assert told.headline == "Ship als/linmap." and f"which is {gain:+.0%} (+" in decided.verdict.sentence
+    assert told.points["How much better"].lead.startswith(f"It ranks new items {gain:.0%} better than the baseline")
+    assert told.points["How sure"].lead == "Sure that it beats the baseline, and the best of those tried."
+    assert "hidden at random" in told.risk.lead
+    assert told.points["The whole list"].command == "coldray.evaluate(..., scenario='launch')"
+
+
+def test_where_nothing_beats_the_baseline_it_is_kept():
+    worse = briefing(quick(planted_genres(), category="genre", methods=["random"]))
+    assert worse.headline == "Keep the baseline, grouped_most_popular_pers." and not worse.is_go
+    assert re.match(r"random ranks new items \d+% worse", worse.points["How much better"].lead)
+    unclear = briefing(quick(planted_genres(), methods=["most_popular"], baseline="random"))
+    assert unclear.headline.endswith("for now.") and unclear.points["How sure"].lead.startswith("Not sure")
+
+
+def test_the_gravest_fault_comes_first(hostile):
+    risk = briefing(hostile[0]).risk
+    assert "synthetic" in risk.lead and "Tainted (contaminated) saw the test items" in risk.rest
+
+
+@pytest.mark.parametrize(
+    ("settings", "question"),
+    [
+        ({"folds": 2}, "The whole list"),
+        ({"scenario": "warmup", "reveal": [0, 2], "folds": 2}, "The whole list"),
+        ({"split": {"kind": "temporal"}}, "The whole list"),
+        ({"split": {"kind": "holdout"}}, "How sure"),
+        ({"folds": 2, "methods": ["grouped_most_popular_pers"]}, "How much better"),
+    ],
+)
+def test_the_command_that_it_gives_answers_what_the_study_could_not(files, tmp_path, monkeypatch, settings, question):
+    command = briefing(quick(files, out=tmp_path, **settings)).points[question].command
+    assert f"<code>{command}</code>" in (tmp_path / "report.html").read_text()
+    monkeypatch.chdir(tmp_path)
+    words = shlex.split(command)[1:]
+    done = cli(*words, "--serial", *["--windows", 2] * (words[0] == "launch"))
+    assert done.exit_code == 0, done.output
+    answer = briefing(coldray.load(words[words.index("--out") + 1])).points[question]
+    assert not answer.lead.startswith(("Not measured", "Not known", "Not sure at all"))
+
+
+def test_a_study_without_results_says_so(tables):
+    told = briefing(quick(tables, folds=2, methods=[Broken()], baseline="Broken"))
+    assert "not enough data" in told.headline and told.points["How much better"].lead == "Not known."
+
+
+@dataclass(frozen=True)
+class Rounded:
+    """Coarse scores, so that many tie."""
+
+    needs_donor = False
+
+    def fit(self, train, rng):
+        return lambda cold: (train.warm.interactions @ train.warm.content.cosine(cold)).round()
+
+
+@pytest.mark.parametrize("scenario", [{"folds": 2}, {"scenario": "launch", "windows": 2}])
+def test_examples_agree_with_plain_loops_over_the_tables(tables, tmp_path, scenario):
+    events, items = tables[0], tables[1].assign(name=lambda items: "Name " + items["item_id"].astype(str))
+    study = {"features": {"genres": "tags", "price": "number"}, "methods": [Rounded()], **scenario}
+    tables = events, items.drop(columns="title")
+    reduction = quick(tables, out=tmp_path, examples="user_ids", **study)._reduction
+    shown = examples_of(reduction.cells, reduction.cells.find("Rounded"), reduction.names)
+
+    plan = plan_of(tables, donors=[SMALL_ALS], **study)
+    trial, axes = plan.scenario.trial(0, plan.scenario.first_fold), plan.first
+    task, warm = trial.tasks[0], trial.known.final or trial.known.warm
+    names, users = "Name " + plan.dataset.item_ids, plan.dataset.user_ids[axes.users[task.query.users]]
+    cosines = warm.content.cosine(task.query.content)
+    scores = pd.DataFrame((warm.interactions @ cosines).round()[task.query.users], users, names[axes.test])
+    scores = scores.mask(task.query.masked.toarray() > 0) if task.query.masked is not None else scores
+    took = pd.DataFrame(task.truth.labels.toarray() > 0, users, names[axes.test])
+    places, taken = (
+        scores.rank(axis=1, ascending=False),
+        set(zip(events["user_id"].astype(str), "Name " + events["item_id"].astype(str), strict=True)),
+    )
+    assert len(shown) > 5 and any(one.hit and one.miss for one in shown)
+    for one in shown:
+        title, takers = one.item.title, took.index[took[one.item.title]]
+        first, last = (scores.rank(axis=1, ascending=False, method=end).loc[takers, title] for end in ("min", "max"))
+        hits = sum(np.mean(np.arange(low, high + 1) <= 10) for low, high in zip(first, last, strict=True))
+        assert (one.takers, one.hits, one.place) == (
+            len(takers),
+            pytest.approx(hits),
+            places.loc[takers, title].median(),
+        )
+        likeness = pd.Series(cosines[:, scores.columns.get_loc(title)], names[axes.warm])
+        np.testing.assert_allclose(likeness[[near.title for near in one.nearest]], likeness.nlargest(3))
+        for taker, is_hit in ((one.hit, True), (one.miss, False)):
+            if taker:
+                assert places.loc[taker.user, title] == taker.place and (taker.place <= 10) == is_hit
+                assert scores.loc[taker.user, taker.first.title] == scores.loc[taker.user].max()
+                assert all((taker.user, item.title) in taken for item in (one.item, *taker.had))
+
+
+def test_users_ids_stay_out_unless_asked_for_and_titles_stay_text(tables, tmp_path):
+    events = tables[0].assign(user_id="secret-" + tables[0]["user_id"].astype(str))
+    items = tables[1].assign(title=SCRIPT + tables[1]["title"])
+
+    def written(**settings):
+        quick((events, items), out=tmp_path, folds=2, **settings)
+        assert cli("report", tmp_path).exit_code == 0
+        return (tmp_path / "report.html").read_text() + "".join(one.read_text() for one in tmp_path.glob("*.csv"))
+
+    assert html.escape(SCRIPT) in (page := written()) and "secret-" not in page and SCRIPT not in page
+    assert "secret-" not in (tmp_path / "examples.json").read_text()
+    assert "User secret-" in written(examples="user_ids")
+    assert html.escape(SCRIPT) not in written(examples="none")
