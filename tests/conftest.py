@@ -1,4 +1,5 @@
 import os
+from collections import defaultdict
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -48,16 +49,17 @@ def no_outputs(monkeypatch):
     monkeypatch.setattr("coldray.api.studies.write_outputs", lambda *arguments: None)
 
 
-@pytest.fixture
-def no_figures(monkeypatch):
-    """For a test that looks at no figure: drawing them takes longer than its studies."""
-    monkeypatch.setattr("coldray.report.figures.draw", _nothing_to_draw)
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Drawing a report's figures takes longer than a small study, so only tests marked `figures` do it."""
+    with pytest.MonkeyPatch.context() as patch:
+        if not item.get_closest_marker("figures"):
+            patch.setattr("coldray.report.files.drawn_figures", _no_figures)
+        return (yield)
 
 
-def _nothing_to_draw(standings, name):
-    from coldray.report.figures import NothingToDraw
-
-    raise NothingToDraw("this test draws no figure")
+def _no_figures(standings):
+    return {}, defaultdict(lambda: "This test draws no figure.")
 
 
 @pytest.fixture(scope="module")

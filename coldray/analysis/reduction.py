@@ -169,17 +169,21 @@ class Reduction:
         evaluated = f"{design} ({kind}). On average a split has {candidates:,} candidates and {users:,} users evaluated"
         return evaluated + (f", leaving out {left_out}." if left_out else ".")
 
+    @property
+    def too_few(self) -> str | None:
+        """A warning if some split has too few candidates for the study's metric. It needs a result."""
+        return find_objective(self.manifest.metric).too_few(int(self.cells.candidates.min()))
+
     @cached_property
     def warnings(self) -> list[str]:
         """What the cells show that makes a figure mean less than it seems to."""
         if not self.cells.measured:
             return []
-        too_few = find_objective(self.manifest.metric).too_few(int(self.cells.candidates.min()))
         constant = [runs.constant_warning(self.cells, entry) for entry in self.cells.measured]
         partial = self.cells.frame.query("status == 'ok' and reason != ''")["reason"].value_counts()
         lost = [f"{plural(count, 'cell')} were {reason}." for reason, count in partial.items()]
         others = *weak_donor_warnings(self.donors), *approximate_warnings(self.cells)
-        return [warning for warning in (too_few, *constant, *lost, *others) if warning]
+        return [warning for warning in (self.too_few, *constant, *lost, *others) if warning]
 
     @cached_property
     def notes(self) -> list[str]:

@@ -24,9 +24,8 @@ class Relative(NamedTuple):
     high: float
 
     def worded(self, minus: str = "-") -> tuple[str, str]:
-        """The gain and its range in per cent, with a decimal if one of them would else be too coarse."""
-        spec = "+,.1%" if min(map(abs, self)) < 0.095 else "+,.0%"
-        gain, low, high = (format(share, spec).replace("-", minus) for share in self)
+        """The gain and its range in per cent, with a decimal where they are small."""
+        gain, low, high = (format(one, "+.1%" if abs(one) < 0.095 else "+,.0%").replace("-", minus) for one in self)
         return gain, f"{low} or more" if math.isinf(self.high) else f"{low} to {high}"
 
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -20,6 +20,9 @@ from coldray.results.manifest import Manifest
 from coldray.results.store import read_manifest
 from coldray.scenarios.warming import WARMING
 from coldray.scenarios.whole_list import WHOLE_LIST
+
+if TYPE_CHECKING:
+    from coldray.report.chart import Chart
 
 # A table that grows with the cells comes in pieces.
 _TABLES: dict[str, Callable[[Reduction], pd.DataFrame | Iterator[pd.DataFrame]]] = {
@@ -89,7 +92,8 @@ def write_outputs(folder: Folder, reduction: Reduction, figures: str | None = No
     ledger.remove_stale()
 
 
-def _write_report(ledger: Ledger, standings: Standings, kinds: list[str]) -> None:
+def drawn_figures(standings: Standings) -> tuple[dict[str, "Chart"], dict[str, str]]:
+    """By name: each figure that the study has data for, and the reason for each that it has not."""
     # Matplotlib is slow to import, and a study that keeps no folder never needs it.
     from coldray.report.figures import FIGURES, NothingToDraw, draw
 
@@ -99,6 +103,11 @@ def _write_report(ledger: Ledger, standings: Standings, kinds: list[str]) -> Non
             charts[name] = draw(standings, name)
         except NothingToDraw as reason:
             absent[name] = str(reason)
+    return charts, absent
+
+
+def _write_report(ledger: Ledger, standings: Standings, kinds: list[str]) -> None:
+    charts, absent = drawn_figures(standings)
     drawings = {name: chart.render("svg") for name, chart in charts.items()}
     ledger.folder.write("report.html", report_page(standings, drawings, absent))
     if kinds:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from coldray.analysis.donors import weak_donor_warnings
+from coldray.analysis.reduction import Reduction
 from coldray.core.words import listed, plural
 from coldray.report.launching import Launching
 from coldray.report.standings import Standings
@@ -24,7 +26,7 @@ def _faults(standings: Standings) -> Iterator[str]:
     yield from (f"A column may give the answer away. {suspect}" for suspect in manifest.suspects)
     if lost := reduction.status[["failed", "missing"]].to_numpy().sum():
         yield f"{lost:,} of {plural(reduction.cells.ok.size, 'test run')} failed or did not run, and are left out."
-    yield from reduction.warnings
+    yield from (_plainer(reduction).get(warning, warning) for warning in reduction.warnings)
     if (launching := Launching.of(reduction)) and (donor := launching.stronger_donor):
         yield (
             f"{donor} alone makes better lists than {launching.donor} does with new items. So that is the list to "
@@ -35,6 +37,16 @@ def _faults(standings: Standings) -> Iterator[str]:
             f"{manifest.near_duplicates:.0%} of the tested items nearly duplicate an existing one, as another size or "
             "colour does. New items without such a twin will do worse."
         )
+
+
+def _plainer(reduction: Reduction) -> dict[str | None, str]:
+    """Other words for the warnings that speak of metrics."""
+    weak = "A recommender that methods draw on is no better than showing the most popular items. Another may do more."
+    few = (
+        f"As few as {reduction.cells.candidates.min():,.0f} new items were ranked at a time. Any order scores well "
+        "among so few, so this says little of a larger catalogue."
+    )
+    return {reduction.too_few: few, **dict.fromkeys(weak_donor_warnings(reduction.donors), weak)}
 
 
 def blind_spot(standings: Standings) -> str:

@@ -148,7 +148,14 @@ def _pairs_as_meant(node: MappingNode, expected: Types) -> Iterator[tuple[Node, 
 @cache
 def _take_only_text(expected: Types) -> bool:
     choices = set(_choices(expected))
-    return str in choices and not choices & {Any, bool, int, float}
+    return any(map(_is_named_by_text, choices)) and not choices & {Any, bool, int, float}
+
+
+def _is_named_by_text(choice: Any) -> bool:
+    """Text itself, or a section for which its one required key can stand, as a path does for a table."""
+    if isinstance(choice, type) and issubclass(choice, BaseModel):
+        return [field.annotation for field in choice.model_fields.values() if field.is_required()] == [str]
+    return choice is str
 
 
 def _choices(expected: Types) -> Iterator[Any]:

@@ -44,4 +44,4 @@ def test_a_baseline_that_could_be_nothing_leaves_the_range_open():
     found = relative_gain(paired(0)[0], Series(np.array([0.1, 0, 0, 0.1, 0, 0, 0, 0])), WINDOWS)
     assert 0 < found.low < found.gain < found.high == np.inf
     assert found.worded()[1].endswith("% or more")
-    assert Relative(0.25, 0.004, 0.5).worded() == ("+25.0%", "+0.4% to +50.0%")
+    assert Relative(0.25, 0.004, 0.5).worded() == ("+25%", "+0.4% to +50%")

@@ -14,8 +14,6 @@ from coldray.execution.runner import Runner
 from coldray.methods import METHODS
 from tests.support import flat
 
-pytestmark = pytest.mark.usefixtures("no_figures")
-
 QUICK = ["--serial", "--seeds", "1", "--methods", "content_knn", "--no-tune"]
 
 

@@ -10,8 +10,6 @@ import coldray
 from coldray.cli import main
 from tests.support import quick
 
-pytestmark = pytest.mark.usefixtures("no_figures")
-
 
 @pytest.fixture(scope="module")
 def launch(tables):

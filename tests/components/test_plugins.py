@@ -14,8 +14,6 @@ from coldray.components.plugins import fingerprint
 from coldray.testing import check_donor, check_method
 from tests.support import SHARP_NEIGHBOURS, SMALL_ALS, quick
 
-pytestmark = pytest.mark.usefixtures("no_figures")
-
 
 @dataclass(frozen=True)
 class Faulty:

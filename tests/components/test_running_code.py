@@ -10,8 +10,6 @@ import yaml
 import coldray
 from tests.support import cli, flat, quick
 
-pytestmark = pytest.mark.usefixtures("no_figures")
-
 NOTES_ITS_IMPORT = """
 from pathlib import Path
 from subprocess import Popen

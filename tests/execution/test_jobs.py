@@ -20,8 +20,6 @@ from ray.scripts.scripts import start as ray_start
 import coldray
 from tests.support import SMALL_ALS
 
-pytestmark = pytest.mark.usefixtures("no_figures")
-
 ROOT = Path(__file__).parents[2]
 JOBS = ROOT / "jobs"
 

@@ -13,8 +13,6 @@ import coldray
 from coldray.cli import main
 from tests.support import quick
 
-pytestmark = pytest.mark.usefixtures("no_figures")
-
 
 @pytest.fixture(scope="module")
 def exported(files, tmp_path_factory):

@@ -7,6 +7,12 @@ from tests.report.hostile import CATEGORIES, LABELS, Broken, Tainted
 from tests.support import SMALL_ALS, planted_genres, quick
 
 
+def pytest_itemcollected(item):
+    """Whichever test first asks for one of these folders makes it for all."""
+    if {"ordinary", "hostile"} & set(getattr(item, "fixturenames", ())):
+        item.add_marker("figures")
+
+
 @pytest.fixture(scope="session")
 def ordinary(tables, tmp_path_factory):
     """The results and the folder of a study that has every figure."""
@@ -41,7 +47,7 @@ def pages(tables, ordinary, hostile, tmp_path_factory):
         "warmup": {"scenario": "warmup", "reveal": [0, 2, 5], "folds": 2, **few},
         "ablation": {"ablate": True, "folds": 2, "weigh_features": True, **few},
         "two entries": {"folds": 2},
-        "sixty entries": {"folds": 2, "methods": many},
+        "sixty entries": {"folds": 2, "methods": many, "ks": [10]},
     }
 
     @cache

@@ -16,8 +16,6 @@ from coldray.report.standings import Standings
 from tests.report.hostile import SCRIPT, Broken
 from tests.support import SMALL_ALS, cli, plan_of, planted_genres, quick
 
-pytestmark = pytest.mark.usefixtures("no_figures")
-
 
 def briefing(results):
     return Briefing(Standings(results._reduction))
@@ -29,7 +27,7 @@ def test_a_clear_winner_is_named_with_its_gain_in_per_cent_and_its_main_caveat(d
     assert told.headline == "Ship als/linmap." and f"which is {gain:+.0%} (+" in decided.verdict.sentence
     assert told.points["How much better"].lead.startswith(f"It ranks new items {gain:.0%} better than the baseline")
     assert told.points["How sure"].lead == "Sure that it beats the baseline, and the best of those tried."
-    assert "hidden at random" in told.risk.lead
+    assert told.risk.lead.startswith("As few as 30 new items") and "hidden at random" in told.risk.rest
     assert told.points["The whole list"].command == "coldray.evaluate(..., scenario='launch')"
 
 
@@ -51,7 +49,7 @@ def test_the_gravest_fault_comes_first(hostile):
     [
         ({"folds": 2}, "The whole list"),
         ({"scenario": "warmup", "reveal": [0, 2], "folds": 2}, "The whole list"),
-        ({"split": {"kind": "temporal"}}, "The whole list"),
+        ({"split": {"kind": "temporal", "cutoff": 0.2}}, "The whole list"),
         ({"split": {"kind": "holdout"}}, "How sure"),
         ({"folds": 2, "methods": ["grouped_most_popular_pers"]}, "How much better"),
     ],

@@ -7,6 +7,8 @@ from playwright.sync_api import sync_playwright
 
 from tests.report.hostile import LABELS, REASON, SCRIPT
 
+pytestmark = pytest.mark.figures
+
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
 SMALLEST_TEXT = """() => Math.min(...[...document.querySelectorAll("svg text")].map(text => {
     const scale = text.getScreenCTM();

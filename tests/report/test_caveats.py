@@ -81,7 +81,7 @@ def test_every_headline_says_among_how_many_candidates(tiny):
     assert "ndcg@5 among 12 candidates" in tiny[0].verdict.sentence
     assert "among 12 candidates" in str(tiny[0].compare("linmap", "Flat"))
     assert all(re.search("(among|a split has) 12 candidates", text) for text in everywhere(*tiny))
-    assert "Ranked among 12 candidates" in [text.get_text() for text in tiny[0].plot().texts]
+    assert "Ranked among 12 candidates" in tiny[0].plot().get_supxlabel()
 
 
 def test_a_k_near_the_number_of_candidates_is_warned_of_after_a_run(tiny, ordinary):

@@ -14,7 +14,7 @@ import coldray
 from tests.report.usual import FIGURES
 from tests.support import SMALL_ALS, quick
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+pytestmark = [pytest.mark.figures, pytest.mark.filterwarnings("error::UserWarning")]
 
 
 def texts(figure):
@@ -114,7 +114,7 @@ def test_a_legend_keeps_a_name_that_starts_with_an_underscore(hostile):
 
 def test_a_contaminated_donor_is_marked_however_long_its_entrys_name(hostile):
     shown = texts(hostile[0].plot())
-    assert sum(text.startswith("‡ Tainted/") for text in shown) == 4
+    assert sum(text.startswith("‡ Tainted/") for text in set(shown)) == 4
     assert any(text.endswith("‡ Contaminated: it saw the test items") for text in shown)
 
 

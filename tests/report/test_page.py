@@ -8,7 +8,10 @@ from tests.report.hostile import REASON, Broken
 from tests.report.usual import FIGURES, UNTUNED
 from tests.support import quick
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning:coldray.report")
+pytestmark = [
+    pytest.mark.figures,
+    pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning:coldray.report"),
+]
 
 
 def read(out):
@@ -98,6 +101,6 @@ def test_a_fixed_test_set_is_said_not_to_cover_items(tables, tmp_path):
 def test_the_report_states_its_conventions(ordinary):
     results, out = ordinary
     words = read(out)[0]
-    assert f"Each user ranks their new items among {results.cells()['candidates'].mean():.0f} candidates" in words
+    assert f"Each user ranks their new items among about {results.cells()['candidates'].mean():.0f} candidates" in words
     for said in ("Recall@k divides by all", "MAP@k divides by the smaller", "exact expectation", "do not count as 0"):
         assert said in words

@@ -6,8 +6,6 @@ import yaml
 from coldray.core.words import visible
 from tests.support import cli
 
-pytestmark = pytest.mark.usefixtures("no_figures")
-
 ACTIVE, SHOWN = "\x1b[2J\u202e\x9b\u2066", "\\x1b[2J\\u202e\\x9b\\u2066"
 
 

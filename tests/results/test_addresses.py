@@ -38,7 +38,7 @@ def bucket(monkeypatch):
     server.stop()
 
 
-def test_a_study_reads_runs_grows_and_predicts_at_an_s3_address_with_a_query(bucket, files, no_figures, monkeypatch):
+def test_a_study_reads_runs_grows_and_predicts_at_an_s3_address_with_a_query(bucket, files, monkeypatch):
     data, names = Folder.at(bucket("data")), {"interactions": "interactions.csv", "items": "items.csv"}
     for name, file in zip(names.values(), files, strict=True):
         data.write(name, Folder.holding(file)[0].read(name))

@@ -13,8 +13,6 @@ from coldray.core.measures import Heading
 from coldray.scenarios.trial import RankingTask
 from tests.support import quick
 
-pytestmark = pytest.mark.usefixtures("no_figures")
-
 
 @pytest.fixture(autouse=True)
 def no_report(monkeypatch):

@@ -22,6 +22,7 @@ from tests.support import quick
 
 TABLES = str(RECORDED / "interactions.csv"), str(RECORDED / "items.csv")
 BASELINE = "grouped_most_popular_pers"
+pytestmark = pytest.mark.figures
 
 
 def cli(*arguments, status=0):
@@ -52,6 +53,7 @@ def methods_in(out):
 def few_figures(monkeypatch):
     """Drawing them all takes longer than these studies do."""
     monkeypatch.setattr(figures, "FIGURES", {name: figures.FIGURES[name] for name in ("gains", "time")})
+    monkeypatch.setattr(figures.Frame, "finish", lambda *arguments: figures.Chart())
     monkeypatch.setattr(files, "report_page", lambda *arguments: "a report")
     monkeypatch.setattr("coldray.report.chart.Chart.render", lambda chart, kind: b"a figure")
 

@@ -13,8 +13,6 @@ from coldray.results import lock, store
 from coldray.results.folder import Folder
 from tests.support import flat, quick
 
-pytestmark = pytest.mark.usefixtures("no_figures")
-
 
 def shards(out):
     return sorted((out / "cells").glob("*.parquet"))

@@ -13,8 +13,6 @@ from coldray.scenarios.roles import Role
 from coldray.scenarios.strata import stratify
 from tests.support import plan_of, quick
 
-pytestmark = pytest.mark.usefixtures("no_figures")
-
 
 def unlinked(seed, items=400, categories=8):
     """Items whose category has nothing to do with their popularity, but by chance."""

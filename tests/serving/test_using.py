@@ -9,8 +9,6 @@ import coldray
 from coldray.methods.regression import Linmap
 from tests.support import cli, flat, quick
 
-pytestmark = pytest.mark.usefixtures("no_figures")
-
 
 def test_the_commands_fit_predict_and_export_what_python_gives(shop, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

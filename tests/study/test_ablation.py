@@ -145,7 +145,7 @@ def test_one_feature_gets_a_warning_and_the_rest_of_the_study(planted):
     assert len(results.cells()) == 2 * 3
 
 
-def test_adding_it_to_a_finished_folder_runs_only_the_new_cells(files, tmp_path, no_figures):
+def test_adding_it_to_a_finished_folder_runs_only_the_new_cells(files, tmp_path):
     study = {"data": dict(zip(("interactions", "items"), files, strict=True), features=FEATURES), "donors": [SMALL_ALS]}
     study |= {"methods": ["linmap"], "seeds": 1, "split": {"folds": 2}, "tune": False}
     (file := tmp_path / "mine.yaml").write_text(json.dumps(study))
