@@ -64,7 +64,7 @@ def _spelled(option: click.Option, given: dict[str, Any]) -> list[str]:
 
 
 def try_public_data() -> Step:
-    why = "try real data. For tables of your own, start with `coldray check INTERACTIONS ITEMS`."
+    why = "try real data.\nFor tables of your own, start with `coldray check INTERACTIONS ITEMS`."
     return Step(why, ["fetch", "ml-latest-small"])
 
 
