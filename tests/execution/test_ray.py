@@ -67,12 +67,12 @@ def test_a_job_runs_on_two_nodes_and_a_study_survives_the_loss_of_one(study, und
     assert_undisturbed(tmp_path / "job", undisturbed)
 
     refused = start(*submit, "python", "study.py", study, "--out", "results", env=loopback)
-    assert "The output path results is relative" in finished(refused, 1)
+    assert "The output path results is relative" in flat(finished(refused, 1))
 
     (tmp_path / "big.py").write_text("class Big:\n    fit = print\n    def memory(self, size): return 3 * 2**30\n")
     on_cluster = (sys.executable, "-c", NO_OUTPUTS, "run", study, "--address", addresses["ray"])
     big = start(*on_cluster, "--methods", f"{tmp_path}/big.py:Big", "--out", tmp_path / "big", env=loopback)
-    assert "the largest Ray node has 2.0 GiB" in finished(big, 2)
+    assert "the largest Ray node has 2.0 GiB" in flat(finished(big, 2))
 
     for file in gate.iterdir():
         file.unlink()

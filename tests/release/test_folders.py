@@ -52,7 +52,8 @@ def counted_twice(monkeypatch):
 
 
 def released_words(printed):
-    """The release did not say among how many candidates it ranked, nor that tuning chose a grid's edge."""
+    """The release did not say among how many candidates it ranked, a grid's edge, or a gain in per cent."""
+    printed = re.sub(r",\s+which\s+is\s+[-+][\d.]+%\s+\([^)]*\)", "", printed)
     printed = re.sub(r"(?s)Tuning chose a grid's edge.*?(Note\s+)?(?=At a rough guess)", "", printed)
     return re.sub(r"\s+among\s+about\s+70\s+candidates", "", without_key(printed)).split()
 
