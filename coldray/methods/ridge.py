@@ -16,7 +16,7 @@ from coldray.core.training import SharedWork, Training, Transfer
 from coldray.methods.steps import ForUsers, Linear, Mixing, chain
 
 # The residuals at which conjugate gradients stop. The second, in float32, is for a grid that is climbed.
-_TOLERANCE, _QUICK_TOLERANCE = 1e-6, 1e-3
+_TOLERANCE, _QUICK_TOLERANCE = 1e-6, 5e-3
 _MOST_ITERATIONS = 2_000
 
 
@@ -43,11 +43,11 @@ class RidgePath(Piece):
 
     @classmethod
     def of(cls, alpha: float, shared: SharedWork) -> Self:
-        """The least alpha sets the cost. A climb starts in the middle, so it seldom needs those far below that."""
+        """The least alpha sets the cost. A climb starts in the middle, so those far below are solved singly."""
         alphas = shared.values("alpha", alpha)
         if shared.quick:
             upper = alphas[max(len(alphas) // 2 - 1, 0) :]
-            alphas = upper if alpha in upper else alphas[: -len(upper)]
+            alphas = upper if alpha in upper else (alpha,)
         return cls(alphas, shared.quick)
 
     def solved(self, content: Content, scores: Scores) -> list[Linear]:
