@@ -2,8 +2,8 @@
 
     python benchmarks/catalogue.py [--items 100000 1000000] [--users 5000] [--both]
 
-A catalogue has a tenth as many users as items, and ten interactions to an item. The default methods run, on `--users`
-sampled users. With `--both`, the two neighbour methods run instead, with exact and with approximate search.
+A catalogue has a tenth as many users as items, and ten interactions to an item. The methods are the default ones of a
+million items, and are measured on `--users` sampled users. With `--both`, the two neighbour methods run instead, with exact and with approximate search.
 """
 
 import argparse
@@ -16,8 +16,11 @@ import pandas as pd
 from harness import watch, write_study
 
 import coldray
+from coldray.methods import METHODS
+from coldray.study.settings import DEFAULT_METHODS
 
 WIDTH, PER_TOPIC, WORDS = 384, 200, 6
+SCALABLE = [name for name in DEFAULT_METHODS if not hasattr(METHODS[name], "by_default_up_to")]
 
 
 def write_catalogue(folder, items):
@@ -70,7 +73,7 @@ def main():
         with tempfile.TemporaryDirectory() as temporary:
             tables = write_catalogue(folder := Path(temporary), items)
             if not options.both:
-                usages.append(run(folder, tables, f"{items}-items", max_users=options.users)[0])
+                usages.append(run(folder, tables, f"{items}-items", methods=SCALABLE, max_users=options.users)[0])
                 continue
             study = {"methods": ["knn_score_avg", "content_knn"], "tune": False, "max_users": options.users}
             exact, near = (

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -65,7 +66,8 @@ def _labels(rows: np.ndarray) -> sparse.csr_array:
 
 
 def labels_of(rows: np.ndarray) -> list[list[str]]:
-    return [list(set(map(folded, row))) for row in rows]
+    fold = cache(folded)
+    return [list(set(map(fold, row))) for row in rows]
 
 
 def _count_tokens(rows: list[list[str]]) -> sparse.csr_array:

@@ -27,7 +27,7 @@ class Best:
     def offer(self, values: np.ndarray, first_column: int) -> None:
         """A dense tile, (rows, some columns)."""
         if not first_column and values.shape[1] > self._depth:
-            self._bar = np.maximum(np.partition(values, -self._depth, axis=1)[:, -self._depth] - TIE, TIE)
+            self._bar = np.maximum(_nearly_kth(values, self._depth) - TIE, TIE)
         places = np.flatnonzero(values >= self._bar[:, None])
         rows, columns = np.divmod(places, values.shape[1])
         if self._added > self._depth * self._shape[0]:
@@ -56,6 +56,16 @@ class Best:
         keep = (values >= self._bar[rows]) & (place < self._most)
         self._entries, self._added = [(rows[keep], columns[keep], values[keep])], 0
         return self._entries[0]
+
+
+def _nearly_kth(values: np.ndarray, k: int) -> np.ndarray:
+    """A number for each row that at least k of its values reach, and few more: the k-th highest of some maxima.
+
+    Selecting among all the values takes several times as long, and far longer where most are equal.
+    """
+    groups = min(4 * k, values.shape[1])
+    whole = values[:, : values.shape[1] // groups * groups]
+    return np.sort(whole.reshape(len(values), -1, groups).max(axis=1), axis=1)[:, -k]
 
 
 def search_exactly(warm: Content, columns: np.ndarray, cold: Content, depth: int) -> sparse.csr_array:

@@ -21,7 +21,7 @@ Kernel = Callable[[Content, Content], np.ndarray]
 _JITTER = 0.01
 # With more warm items, a basis takes over a gigabyte.
 MOST_WARM_BY_DEFAULT = 150_000
-_BLOCK_BYTES = 32 * 2**20
+_BLOCK_BYTES, _WEIGHTS_BYTES = 32 * 2**20, 192 * 2**20
 # A multiplication in a sparse product takes about as long as this many in a dense one.
 _SPARSE_COST = 8
 
@@ -69,7 +69,7 @@ class Basis:
 
 @dataclass(frozen=True, eq=False)
 class Smoother:
-    """`targets @ features @ coefficients`, in the cheaper order that never stores more than `features` again.
+    """`targets @ features @ coefficients`, in the cheaper order, unless that would store a large array.
 
     Sparse features are in `targets` already.
     """
@@ -89,7 +89,8 @@ class Smoother:
         if cold <= FEW_ITEMS and users <= warm:
             return Scores.product(self._by_user, coefficients)
         entries = _SPARSE_COST * targets.nnz
-        if cold <= rank and cold * (warm * rank + entries) < rank * (users * cold + entries):
+        is_small = cold <= rank or 4 * warm * cold <= _WEIGHTS_BYTES
+        if is_small and cold * (warm * rank + entries) < rank * (users * cold + entries):
             return Scores.product(targets, features @ coefficients)
         return Scores.blockwise((users, cold), lambda rows: _chain(targets[rows], features, coefficients))
 
