@@ -3,7 +3,8 @@
     python benchmarks/catalogue.py [--items 100000 1000000] [--users 5000] [--both]
 
 A catalogue has a tenth as many users as items, and ten interactions to an item. The methods are the default ones of a
-million items, and are measured on `--users` sampled users. With `--both`, the two neighbour methods run instead, with exact and with approximate search.
+million items, and are measured on `--users` sampled users. With `--both`, the two neighbour methods run instead, with
+exact and with approximate search.
 """
 
 import argparse

@@ -234,7 +234,7 @@ def _user_terms(series: Series) -> tuple[Any, Any, Any]:
 
 
 def holm(p: np.ndarray) -> np.ndarray:
-    """Holm's step-down adjustment, over the p-values that are not NaN."""
+    """Holm's step-down adjustment, over the p-values that are not NaN. SciPy has none, and statsmodels is heavy."""
     adjusted = np.full(len(p), np.nan)
     order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
     adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)), 1)

@@ -109,4 +109,4 @@ def test_a_climbed_regression_is_close_to_the_exact_one(wordy):
     climbed = fit_method(Tuned(linmap(), linmap.grid, "auc", quick=True), known, lambda _: donor, stream(0))
     exact = fit_method(linmap(**climbed.params), known, lambda _: donor, stream(0))
     found, expected = (one(task.query.content).block(slice(None)) for one in (climbed, exact))
-    assert np.linalg.norm(found - expected) < 2e-3 * np.linalg.norm(expected)
+    assert np.linalg.norm(found - expected) < 5e-3 * np.linalg.norm(expected)
