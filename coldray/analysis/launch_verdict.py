@@ -18,8 +18,11 @@ _WINDOWS_FOR_A_TREND = 4
 
 @dataclass(frozen=True)
 class LaunchVerdict(Verdict):
-    """`outcome` and `best` are of new items among themselves. The rest is of `entry`, which is `best` or else the most
-    promising, beside the list of `donor`. `policy` is `none` unless one clearly lifts that list.
+    """What to launch, and how. `outcome` and `best` are of new items ranked among themselves.
+
+    - `entry`: the entry whose whole list is judged. It is `best`, or else the most promising one.
+    - `donor`: the model whose list the new items join.
+    - `policy`: how they join it. It is `none` unless a policy clearly lifts that list.
     """
 
     entry: str

@@ -28,9 +28,12 @@ SUMMARY = [
 
 @dataclass(frozen=True)
 class Comparison:
-    """`first` less `second`, paired by split. `p` is two-sided, and not adjusted for other comparisons.
+    """Two entries compared on the same splits and users.
 
-    `candidates` is the number of items that a split ranks, on average.
+    - `gain`: the `metric` of `first` less that of `second`. Its 95% interval is from `gain_low` to `gain_high`.
+    - `p`: two-sided, and not adjusted for other comparisons.
+    - `wins`, `ties` and `losses`: how `first` fared on each of the `splits`.
+    - `candidates`: the number of items that a split ranks, on average.
     """
 
     first: str

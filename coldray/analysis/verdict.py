@@ -16,9 +16,12 @@ _MOST_NAMED = 4
 
 @dataclass(frozen=True)
 class Verdict:
-    """Entries are named `donor/method`. `best` is the baseline unless the outcome is `better`.
+    """Which entry to ship. Entries are named `donor/method`, and `str(verdict)` is the `sentence`.
 
-    Where entries are `tied` with it, `cheapest` is the one of them all that costs least to serve.
+    - `outcome`: whether the data shows any entry to be better than the `baseline`, on this `metric`.
+    - `best`: the entry to ship. It is the baseline unless the outcome is `better`.
+    - `tied`: the entries that the data cannot tell from `best`.
+    - `cheapest`: of `best` and those, the one that costs least to serve. It is None if none is tied.
     """
 
     outcome: Outcome

@@ -22,8 +22,10 @@ WARMUP = ["donor", "method", "ranker", "reveal", "metric", "mean", "ci_low", "ci
 
 @dataclass(frozen=True)
 class WarmupVerdict(Verdict):
-    """`outcome` and `best` are of content alone. `entry` is `best`, or else the most promising. From `takeover`
-    interactions on, the refitted `donor` is ahead of it at every step. That is None where the donor never is.
+    """When a new item stops needing its content. `outcome` and `best` are of content alone.
+
+    - `entry`: the entry that is set against the refitted `donor`. It is `best`, or else the most promising one.
+    - `takeover`: from this many interactions on, the donor is ahead at every step. It is None if it never is.
     """
 
     entry: str

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 # These say what one run is to do, and nothing of the study.
 _OF_ONE_RUN = {"out": None, "add_methods": None, "ablate": None}
+_MOST_READ_AGAIN = {"interaction rows": 1_000_000, "item rows": 50_000}
 _HIDDEN_AT_RANDOM = "These items were hidden at random, and ranked among themselves."
 
 
@@ -104,13 +105,13 @@ def after_run(reduction: "Reduction", study: "Study", inputs: tuple[str, ...], o
         baseline = manifest.entries[manifest.baseline]
         # A launch may add a donor, and a method's name alone would then stand for two entries.
         in_full = {"baseline": f"{baseline.donor}/{baseline.method}"} if baseline.donor in manifest.donors else {}
-        if not (refusal := _refusal(launch := then("launch", **in_full))):
+        if not (refusal := _refusal(launch := then("launch", **in_full | _of_launch(study, inputs)), reduction)):
             why = f"replay a launch. {_HIDDEN_AT_RANDOM} The data has times, so see how later ones do in a whole list."
             return [*steps, Step(why, launch)]
         tell(f"\n{_HIDDEN_AT_RANDOM} The data has times, but a launch would be refused as it is: {refusal}")
     if steps:
         return steps
-    if not reduction.warming and not _refusal(warmup := then("warmup")):
+    if not reduction.warming and not _refusal(warmup := then("warmup"), reduction):
         return [Step("find after how many interactions a new item no longer needs its content.", warmup)]
     return [_fitting(_best_to_fit(reduction, out))]
 
@@ -177,8 +178,21 @@ def _unsettled(reduction: "Reduction") -> Iterator[tuple[str, dict[str, Any]]]:
             yield "add seeds, which may settle it. Only the new ones run.", {"seeds": len(manifest.seeds) + more}
 
 
-def _refusal(words: list[str]) -> str:
-    """Why a scenario's command would be refused, if it would. Only its plan can tell, so the data is read again."""
+def _of_launch(study: "Study", inputs: tuple[str, ...]) -> dict[str, Any]:
+    """A launch's own defaults, where a study file would pin those of `run`, as one that `check` saved does."""
+    if len(inputs) > 1:
+        return {}
+    usual = [donor.model_dump(exclude_defaults=True) for donor in study.donors] == [{"name": "als"}]
+    return ({"seeds": 1} if len(study.seeds) > 1 else {}) | ({"donors": "als,trending"} if usual else {})
+
+
+def _refusal(words: list[str], reduction: "Reduction") -> str:
+    """Why a scenario's command would be refused, if it would. Only its plan can tell, so the data is read again.
+
+    Large data is spared that wait, and seldom has too little for a scenario.
+    """
+    if any(reduction.manifest.counts[rows] > most for rows, most in _MOST_READ_AGAIN.items()):
+        return ""
     from coldray.api.studies import read_study
     from coldray.study.plan import make_plan, read_outside_files
 

@@ -215,8 +215,14 @@ class Briefing:
         if self._manifest.from_frames:
             words = ", ".join(f"{key}={value!r}" for key, value in settings.items() if key != "out")
             return f"coldray.evaluate({', '.join(filter(None, ['...', words]))})"
-        flags = {"seeds": 1, "out": "launch"} if settings.pop("scenario", None) else {"out": "."} | settings
+        flags = self._of_launch() if settings.pop("scenario", None) else {"out": "."} | settings
         return f"coldray {command} study.yaml " + " ".join(f"--{k.replace('_', '-')} {v}" for k, v in flags.items())
+
+    def _of_launch(self) -> dict[str, str | int]:
+        """The study's file pins its seeds and donors, so a launch's own defaults are spelled out."""
+        manifest = self._manifest
+        is_usual = manifest.donors == ["als"] and manifest.entries[manifest.baseline].donor == NO_DONOR
+        return {"seeds": 1, **({"donors": "als,trending"} if is_usual and manifest.has_times else {}), "out": "launch"}
 
     def _named(self, entry: int) -> str:
         return shorten(self._standings.names[entry], _NAME_COLUMNS)

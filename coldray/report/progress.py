@@ -24,6 +24,8 @@ from coldray.study.underway import Underway
 
 _LINE_SECONDS, _BAR_SECONDS = 10.0, 0.5
 _SLOW_SECONDS, _SLOW_NAMED = 30.0, 3
+# The first cells are the cheapest, and their pace misleads.
+_SHARE_FOR_A_PACE, _SECONDS_FOR_A_PACE = 0.05, 120.0
 
 
 @dataclass
@@ -69,7 +71,8 @@ class _Tally:
 
     def line(self) -> str:
         now, ahead = monotonic(), ""
-        if self.arrived and self.left:
+        is_steady = self.cost_done >= _SHARE_FOR_A_PACE * self.cost_left or now - self.first_at >= _SECONDS_FOR_A_PACE
+        if self.arrived and self.left and is_steady:
             ahead = f", about {self.cost_left * (now - self.first_at) / self.cost_done:,.0f} s left"
         return f"{self.count()}{self.trouble()} after {now - self.start:,.0f} s{ahead}{self.slow()}"
 

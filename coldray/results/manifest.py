@@ -96,6 +96,7 @@ class Manifest(BaseModel):
     suspects: list[str]
     checks: list[str]
     near_duplicates: float | None = None
+    has_times: bool = False
     donors: list[str] = []
     weighed_features: list[str] = []
     donor_grids: dict[str, dict[str, list[Any]]] = {}
@@ -211,6 +212,7 @@ def describe_plan(plan: Plan) -> Manifest:
         suspects=plan.suspects,
         checks=plan.checks,
         near_duplicates=plan.near_duplicates,
+        has_times=bool(study.data.time),
         weighed_features=[block.name for block in scenario.content.blocks]
         if any(e.method.weighed for e in plan.entries)
         else [],

@@ -30,7 +30,7 @@ from coldray.scenarios.whole_list import WHOLE_LIST, list_labels
 from coldray.scenarios.windows import window_bounds
 
 _VALIDATION_WINDOW = "0-before"
-_FEW_ITEMS = 10
+_FEW_ITEMS, _MOST_NAMED = 10, 3
 # Each audit sorts the log again. Above this many events in all, only the first and last windows get one.
 _MOST_AUDITED_EVENTS = 20_000_000
 _WIDER = "Lower launch.windows, or set launch.cutoffs further apart."
@@ -61,15 +61,20 @@ class Launch(Replay):
         self.design = Design("windows" if windows > 1 else "fixed", windows, 0.0, "launch", span, moments=moments)
 
         self._doubts: list[str] = []
+        thin: dict[int, tuple[int, int]] = {}
         self._new, self._usable, takers = [], [], []
         for fold in range(-1, windows):
             period = self.period(0, fold)
             labels = period.interactions.test[period.axes.users][:, (new := np.sort(period.axes.test))]
-            self._doubts += _doubts(self._name(fold), period, int((np.diff(labels.indptr) > 0).sum()), fold < 0)
+            took = int((np.diff(labels.indptr) > 0).sum())
+            self._doubts += _doubts(self._name(fold), period, took, fold < 0)
+            if took and (len(new) < _FEW_ITEMS or took < FEW_USERS):
+                thin[fold] = len(new), took
             if fold >= 0:
                 self._new.append(new)
                 takers.append(popularity(labels))
                 self._usable += [] if lacking(period) else [fold]
+        self._doubts += self._noisy(thin)
         items, users = np.concatenate(self._new), np.concatenate(takers)
         if not users.any():
             raise InputError(
@@ -163,6 +168,21 @@ class Launch(Replay):
         }
         return {"split": {"buckets": self.brief.split.buckets}, "launch": launch}
 
+    def _noisy(self, thin: dict[int, tuple[int, int]]) -> Iterator[str]:
+        """`thin` has the new items, and their known takers, of the folds with few of either."""
+        if len(thin) > _MOST_NAMED:
+            items, takers = (f"{min(counts):,} to {max(counts):,}" for counts in zip(*thin.values(), strict=True))
+            yield (
+                f"{len(thin)} of the {len(self.bounds) - 1} windows have only {items} "
+                f"new items, taken by {takers} known users. So their results, and tuning on them, are noisy. {_WIDER}"
+            )
+            return
+        for fold, (new, took) in thin.items():
+            yield (
+                f"{self._name(fold)} has only {plural(new, 'new item')}, taken by {plural(took, 'known user')}, "
+                f"so {'tuning on it' if fold < 0 else 'its result'} is noisy. {_WIDER}"
+            )
+
     def _name(self, fold: int) -> str:
         name = f"Window {fold}" if fold >= 0 else "The validation window"
         return f"{name} ({show_moment(self.cutoff(fold))} to {show_moment(self.cutoff(fold + 1))})"
@@ -176,8 +196,3 @@ def _doubts(name: str, period: Period, takers: int, validates: bool) -> Iterator
     elif not takers:
         among = "" if validates else "it counts for the whole list alone, and "
         yield f"{name} has no new item that a known user took, so {among}{untuned}. {_WIDER}"
-    elif len(period.axes.test) < _FEW_ITEMS or takers < FEW_USERS:
-        yield (
-            f"{name} has only {plural(len(period.axes.test), 'new item')}, taken by {plural(takers, 'known user')}, "
-            f"so {'tuning on it' if validates else 'its result'} is noisy. {_WIDER}"
-        )

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from coldray.components.entries import short_name
 from coldray.core.words import plural
 
 FORMAT_VERSION = 1
@@ -74,7 +75,7 @@ class Card(BaseModel):
         counts = map(plural, (data.users, data.warm_items, data.interactions), ("user", "warm item", "interaction"))
         size = f", and takes {megabytes(self.size_bytes)}" if self.size_bytes else ""
         facts = {
-            "Model": f"{self.entry}{f' ({params})' * bool(params)}",
+            "Model": f"{short_name(self.entry)}{f' ({params})' * bool(params)}",
             "Data": f"{data.title}: {', '.join(counts)}",
             "Features": ", ".join(f"{name} ({own['kind']})" for name, own in data.features.items()),
             "Quality": self._quality(),
@@ -91,7 +92,7 @@ class Card(BaseModel):
             return "The study has no result for it"
         text = f"{own.metric} {own.mean:.4f} in the study"
         if own.gain is not None and own.baseline != self.entry:
-            text += f", {own.gain:+.4f} over {own.baseline}"
+            text += f", {own.gain:+.4f} over {short_name(own.baseline)}"
             text += "" if own.gain_low is None else f" (95% interval {own.gain_low:+.4f} to {own.gain_high:+.4f})"
         return text + ", overstated: its donor saw the test items" * bool(self.contaminated_donor)
 

@@ -101,6 +101,15 @@ def test_it_resumes_with_another_seed_and_its_shards_stay_the_same_bytes(root):
         assert_same_numbers(getattr(resumed, table)(), getattr(afresh, table)())
 
 
+def test_it_keeps_the_features_that_it_began_with_where_todays_guess_has_more(root):
+    items = pd.read_csv(root / "items.csv", dtype=str)
+    items.assign(brand=[f"b{row % 5}" for row in range(len(items))]).to_csv(root / "items.csv", index=False)
+    assert "brand" in cli("check", root / "results.yaml").stdout
+    before = shard_bytes(root / "results")
+    cli("run", root / "results.yaml", "--serial", "--out", root / "results")
+    assert shard_bytes(root / "results") == before and "brand" not in (root / "results" / "study.yaml").read_text()
+
+
 @pytest.mark.parametrize(("name", "method"), [("results", "stacking_plus"), ("outside", "factors/linmap")])
 def test_it_predicts(root, name, method):
     top = coldray.load(root / name).predict(root / "new_items.csv", method=method, top=4)

@@ -42,16 +42,18 @@ def test_an_estimate_follows_the_work_and_the_cores_and_names_what_it_cannot_tel
     assert estimate(few, 2).unknown == ["Mine"]
 
 
-def test_the_time_left_weighs_cells_by_their_cost(tables, monkeypatch):
+@pytest.mark.parametrize(("seconds", "is_told"), [(10.0, False), (200.0, True)])
+def test_the_time_left_weighs_cells_by_their_cost_and_waits_for_a_pace(tables, monkeypatch, seconds, is_told):
+    monkeypatch.setattr("coldray.report.progress._SHARE_FOR_A_PACE", 0.5)
     plan, out = plan_of(tables, methods=["ensemble"], seeds=1), Console(file=io.StringIO())
     costs, now = cell_costs(plan), [0.0]
     monkeypatch.setattr("coldray.report.progress.monotonic", lambda: now[0])
     cheap = [Cell(key, "ok") for split in plan.splits for entry, key in plan.keys(*split, 0) if entry is plan.baseline]
     with progress(out, plan, (), Underway()) as advance:
         advance(cheap)
-        now[0] = 10.0
+        now[0] = seconds
     ratio = costs["als", "ensemble"] / costs[plan.baseline.key]
-    assert ratio > 3 and f"about {10 * ratio:,.0f} s left" in out.file.getvalue()
+    assert ratio > 3 and (f"about {seconds * ratio:,.0f} s left" in out.file.getvalue()) == is_told
 
 
 def test_a_default_method_that_does_not_scale_is_left_out_with_the_reason_unless_it_is_named(tables, monkeypatch):
