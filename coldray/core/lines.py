@@ -20,6 +20,8 @@ WIDTH = 80
 _PATH = re.compile(r"""(?:^|[\s'"(=,])(?:[~.]*/|[A-Za-z]:\\)|://|[/\\]\S*\.[A-Za-z]\w*\b""")
 # The lines that a message offers for a study file.
 _OFFERED = re.compile(r"  (\w+: |\{)")
+# A message's label stays with a path that follows it.
+_WORD = re.compile(r"^(?:Error|Warning): [^ ]*/[^ ]* *|[^ ]+ *")
 _NUMBER_OR_LETTER = re.compile(r"[-+]?\d[\d.,]{0,24}%?|.", re.DOTALL)
 
 
@@ -32,7 +34,7 @@ def wrapped(message: str, width: int = WIDTH, margin: str = "") -> list[str]:
             continue
         indent = margin + line[: len(line) - len(line.lstrip(" "))][: width // 4]
         room = max(width - len(indent), 1)
-        words = (part for word in re.findall(r"[^ ]+ *", line) for part in _folded(word, room))
+        words = (part for word in _WORD.findall(line) for part in _folded(word, room))
         lines += [(indent + own).rstrip(" ") for own in _filled(words, room)]
     return lines
 

@@ -110,7 +110,7 @@ def prepare_trial(
         known = with_feature_weights(known, stream("features", seed, fold)) if how.weigh else known
         tested = list(dict.fromkeys(task.query.content for task in trial.tasks))
         lay_groundwork(how.wishes, known, None, tested, stream("method", seed, fold, 0))
-        examples = examples_task(trial, scenario.axes(seed, fold), scenario.brief.k) if how.examples else ()
+        examples = examples_task(trial, scenario.snapshot(seed, fold).axes, scenario.brief.k) if how.examples else ()
         return Trial(known, (*trial.tasks, *examples))
 
     trial = _prepared(make)

@@ -52,7 +52,10 @@ def values(results, donor):
 
 
 def test_tuning_finds_the_planted_point_and_every_output_tells_of_it(tmp_path):
-    tables = planted_genres()
+    events, items = planted_genres()
+    # Each genre's first items become the popular ones, so that popularity beats noise.
+    place, genre = divmod(events["item_id"], 6)
+    tables = events.assign(item_id=genre + 6 * (place**2 // 30)), items
     results = tuned(tables, donors=[Planted(), Noise()], out=tmp_path)
     planted, noise = results.donors().itertuples()
     assert (planted.params, planted.params_share, planted.fits, planted.fits_ahead) == ({"a": 1, "b": 5}, 1, 2, 2)

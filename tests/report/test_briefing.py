@@ -80,7 +80,9 @@ class Rounded:
         return lambda cold: (train.warm.interactions @ train.warm.content.cosine(cold)).round()
 
 
-@pytest.mark.parametrize("scenario", [{"folds": 2}, {"scenario": "launch", "windows": 2}])
+@pytest.mark.parametrize(
+    "scenario", [{"folds": 2}, {"scenario": "launch", "windows": 2}, {"scenario": "launch", "time": None, "folds": 2}]
+)
 def test_examples_agree_with_plain_loops_over_the_tables(tables, tmp_path, scenario):
     events, items = tables[0], tables[1].assign(name=lambda items: "Name " + items["item_id"].astype(str))
     study = {"features": {"genres": "tags", "price": "number"}, "methods": [Rounded()], **scenario}
@@ -89,7 +91,7 @@ def test_examples_agree_with_plain_loops_over_the_tables(tables, tmp_path, scena
     shown = examples_of(reduction.cells, reduction.cells.find("Rounded"), reduction.names)
 
     plan = plan_of(tables, donors=[SMALL_ALS], **study)
-    trial, axes = plan.scenario.trial(0, plan.scenario.first_fold), plan.first
+    trial, axes = plan.scenario.trial(0, plan.scenario.first_fold), plan.scenario.snapshot(0, 0).axes
     task, warm = trial.tasks[0], trial.known.final or trial.known.warm
     names, users = "Name " + plan.dataset.item_ids, plan.dataset.user_ids[axes.users[task.query.users]]
     cosines = warm.content.cosine(task.query.content)
