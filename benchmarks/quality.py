@@ -2,9 +2,9 @@
 
     COLDRAY_DATA=... python benchmarks/quality.py [--methods A,B] [--out DIR] [SETTING ...]
 
-A setting is a dataset's name, with `:later` for the last of three launch windows. Random items are one holdout of a
-fifth, or Heater's split of citeulike-a. The donor is ALS, and all is tuned as by default. With `--out`, cells are kept
-and reused.
+A setting is a dataset's name, with `:later` for one launch window, of the last 15% of the events, or with `:launch` for
+a launch's usual six. Random items are one holdout of a fifth, five folds with `:folds`, or Heater's split of
+citeulike-a. The donor is ALS, and all is tuned as by default. With `--out`, cells are kept and reused.
 """
 
 import argparse
@@ -24,7 +24,7 @@ COMMON = {"donors": ["als"], "seeds": 1, "ks": [10, 20], "max_users": 6_000, "se
 
 
 def last_window(events):
-    """The cutoffs of the last of a launch's three windows, and of the one before."""
+    """The cutoffs of that window, and of the one before."""
     times = events[events.columns[events.columns.str.contains("time|date", case=False)][0]]
     times = pd.to_datetime(times, unit="s") if pd.api.types.is_numeric_dtype(times) else pd.to_datetime(times)
     return [str(one) for one in (*times.quantile([0.7, 0.85]).dt.floor("s"), times.max() + pd.Timedelta("1s"))]
@@ -36,8 +36,10 @@ def study(setting):
     if name == "sparse-shop":
         return sparse_shop(seed=2), {"split": {"kind": "holdout"}}
     tables = real_frames(name)
+    if later == "folds":
+        return tables, {"split": {"min_interactions": 5}}
     if later:
-        return tables, {"scenario": "launch", "cutoffs": last_window(tables[0])}
+        return tables, {"scenario": "launch", **({"cutoffs": last_window(tables[0])} if later == "later" else {})}
     if name != "citeulike-a":
         return tables, {"split": {"kind": "holdout", "min_interactions": 5}}
     roles = str(Path(os.environ["COLDRAY_DATA"]).resolve() / name / "heater_roles.csv")
@@ -58,7 +60,7 @@ def main():
         results = coldray.evaluate(*tables, **COMMON, **settings, methods=options.methods, out=out)
         table = results.summary().pivot(index="method", columns="metric", values="mean")[["ndcg@10", "ndcg@20", "auc"]]
         cells = results.cells().set_index("method")
-        table["seconds"] = cells["fit_seconds"] + cells["score_seconds"]
+        table["seconds"] = (cells["fit_seconds"] + cells["score_seconds"]).groupby("method").mean()
         print(f"\n{setting}", table.round(4).to_string(), cells.query("status != 'ok'")["reason"].to_dict(), sep="\n")
         print(results.feature_weights().round(2).iloc[:, :2].to_numpy().tolist(), flush=True)
         columns[setting] = table["ndcg@10"]

@@ -4,6 +4,7 @@ A new item takes a place only where its chance is above the warm item's by two s
 the list therefore stays that of `none`.
 """
 
+import warnings
 from dataclasses import dataclass
 from typing import Self
 
@@ -47,7 +48,10 @@ class ChanceModel:
         x, y = _signals(leaders, leaders)[leaders.filled], (leaders.chances * worth[:, None])[leaders.filled]
         y = y + _PRIOR_HITS / len(y)
         # The penalty is a standard normal prior on the two slopes.
-        fitted = PoissonRegressor(alpha=1 / len(y), solver="newton-cholesky", tol=1e-8).fit(x[:, 1:], y)
+        with warnings.catch_warnings():
+            # Where a Newton step gains nothing, it goes on with L-BFGS, which is no concern of the user's.
+            warnings.filterwarnings("ignore", "Line search of Newton solver")
+            fitted = PoissonRegressor(alpha=1 / len(y), solver="newton-cholesky", tol=1e-8).fit(x[:, 1:], y)
         expected = fitted.predict(x[:, 1:])
         own = np.linalg.inv((x.T * expected) @ x + np.diag([0, 1, 1]))
         by_user = np.column_stack([np.bincount(users, column * (y - expected)) for column in x.T])

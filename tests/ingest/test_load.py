@@ -105,7 +105,7 @@ def test_the_order_of_rows_changes_nothing(seed):
 
 
 def test_a_table_large_enough_for_threads_is_read_whole(tmp_path):
-    pd.concat([RATINGS] * 120_000).to_csv(tmp_path / "ratings.csv", index=False)
+    RATINGS.iloc[np.tile(range(len(RATINGS)), 120_000)].to_csv(tmp_path / "ratings.csv", index=False)
     found, once = load(tmp_path / "ratings.csv").events, load().events
     for name in ("user", "item", "weight", "time"):
         np.testing.assert_array_equal(getattr(found, name), np.tile(getattr(once, name), 120_000))
