@@ -3,8 +3,8 @@
     python benchmarks/catalogue.py [--items 100000 1000000] [--users 5000] [--both]
 
 A catalogue has a tenth as many users as items, and ten interactions to an item. The methods are the default ones of a
-million items, and are measured on `--users` sampled users. With `--both`, the two neighbour methods run instead, with
-exact and with approximate search.
+million items, tuned, and measured on `--users` sampled users. The donor is ALS, untuned. With `--both`, the two
+neighbour methods run instead, with exact and with approximate search.
 """
 
 import argparse
@@ -21,6 +21,7 @@ from coldray.methods import METHODS
 from coldray.study.settings import DEFAULT_METHODS
 
 WIDTH, PER_TOPIC, WORDS = 384, 200, 6
+DONOR = {"donors": [{"name": "als", "params": {"iterations": 10}}], "tune_donors": False}
 SCALABLE = [name for name in DEFAULT_METHODS if not hasattr(METHODS[name], "by_default_up_to")]
 
 
@@ -54,13 +55,13 @@ def write_catalogue(folder, items):
 
 def run(folder, tables, name, **settings):
     features = {"title": "text", "vector": {"kind": "vector", "path": str(folder / "vectors.npy")}}
-    study = write_study(folder, tables, features, split={"kind": "holdout"}, seeds=1, **settings)
+    study = write_study(folder, tables, features, split={"kind": "holdout"}, seeds=1, **DONOR, **settings)
     usage = watch(sys.executable, "-m", "coldray", "run", study, "--out", folder / name, memory=True)
     results = coldray.load(folder / name)
     cells = results.cells().set_index("method")[["status", "donor_seconds", "fit_seconds", "score_seconds"]]
     ndcg = results.summary("ndcg@10").set_index("method")["mean"]
     print(cells.assign(ndcg=ndcg).round(4).to_string(), *results._reduction.warnings, sep="\n")
-    print(f"{name}: {usage.seconds:.0f} s, {usage.peak_gib:.1f} GiB", flush=True)
+    print(f"{name}: {usage.seconds:.0f} s, {usage.cpu_seconds:.0f} s of CPU time, {usage.peak_gib:.1f} GiB", flush=True)
     return usage, ndcg
 
 
@@ -83,9 +84,8 @@ def main():
             print("Approximate over exact:", (near / exact)[study["methods"]].round(4).to_dict())
     if len(usages) > 1:
         first, last = usages[0], usages[-1]
-        print(
-            f"{last.seconds / first.seconds:.1f} times the time, {last.peak_gib / first.peak_gib:.1f} times the memory"
-        )
+        time, memory = last.cpu_seconds / first.cpu_seconds, last.peak_gib / first.peak_gib
+        print(f"{time:.1f} times the CPU time, {memory:.1f} times the memory")
 
 
 if __name__ == "__main__":

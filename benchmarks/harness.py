@@ -39,19 +39,25 @@ DATASETS, TIMED = list(_FILES), list(_FILES)[:3]
 class Usage:
     seconds: float
     peak_gib: float
+    cpu_seconds: float
 
 
 def watch(*command, memory=False):
-    """Run a command. Memory is the proportional set size of all its processes, so shared pages count once."""
-    start, peak = time.perf_counter(), 0
+    """Run a command. Memory is the proportional set size of all its processes, so shared pages count once.
+
+    Their CPU time is taken along with it.
+    """
+    start, peak, spent = time.perf_counter(), 0, {}
     process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
     while memory and process.poll() is None:
         with suppress(psutil.Error):
-            peak = max(peak, sum(p.memory_full_info().pss for p in [process, *process.children(recursive=True)]))
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(one.memory_full_info().pss for one in family))
+            spent |= {one.pid: sum(one.cpu_times()[:2]) for one in family}
         time.sleep(1)
     if process.wait():
         raise SystemExit(f"{command} failed")
-    return Usage(time.perf_counter() - start, peak / 2**30)
+    return Usage(time.perf_counter() - start, peak / 2**30, sum(spent.values()))
 
 
 def write_synthetic(folder, users, items, interactions):

@@ -12,10 +12,12 @@ import pandas as pd
 from coldray.api.rows import By, Out, check_out, check_top, deliver
 from coldray.core.content import Content
 from coldray.core.fitting import describe
+from coldray.core.lines import wrapped
 from coldray.core.scores import checked_block, row_blocks, vectors
 from coldray.core.settings import as_list
 from coldray.core.threads import one_thread
-from coldray.data.dataset import Catalogue
+from coldray.core.words import plural
+from coldray.data.dataset import Catalogue, is_present
 from coldray.errors import InputError, Unsupported
 from coldray.ingest.new_items import read_new_items
 from coldray.metrics.top import Top, top_items_of_parts, top_users
@@ -81,7 +83,7 @@ class Model:
         ids = {"item_id": new.item_ids, "user_id": self._parts.user_ids[rows]}
         first, second = ids if by == "item" else reversed(ids)
         with blaming(self._card.entry):
-            content = self._parts.encoders(new)
+            content = self._encoded(new)
             blocks = self._top_users(content, rows, top) if by == "item" else self._top_items(content, rows, top)
             frames = (
                 self._frame({first: ids[first][own].repeat(best.shape[1]), second: ids[second][best.ravel()]}, values)
@@ -94,7 +96,7 @@ class Model:
         rows, new = self._parts.rows_of(users), self._read(new_items)
         values = np.empty((len(rows), len(new.item_ids)), np.float32)
         with blaming(self._card.entry):
-            for items, scores in self._parts.scored(self._parts.encoders(new), rows):
+            for items, scores in self._parts.scored(self._encoded(new), rows):
                 for some in row_blocks(len(rows), 4 * len(items)):
                     values[some, items] = checked_block(scores, some)
         index, columns = pd.Index(self._parts.user_ids[rows], name="user_id"), pd.Index(new.item_ids, name="item_id")
@@ -124,7 +126,7 @@ class Model:
         item_ids = np.concatenate([parts.warm_ids, new.item_ids[~warm]])
 
         def best_new(some: np.ndarray) -> list[Top]:
-            return [] if warm.all() else list(self._top_items(parts.encoders(new, ~warm), some, lister.k))
+            return [] if content is None else list(self._top_items(content, some, lister.k))
 
         def frame(some: slice) -> pd.DataFrame:
             items = best.items[some].ravel()
@@ -133,6 +135,7 @@ class Model:
             return table[np.isfinite(table["score"])]
 
         with blaming(self._card.entry):
+            content = None if warm.all() else self._encoded(new, ~warm)
             best = lister(rows, best_new, chosen)
             return deliver(map(frame, row_blocks(len(rows), 32 * lister.k)), out, [parts.user_ids[rows], item_ids])
 
@@ -150,7 +153,7 @@ class Model:
             vector_files.refuse_others(Folder.at(out))
         new, users, items = self._read(new_items), None, []
         with blaming(card.entry):
-            for _, scores in parts.scored(parts.encoders(new), parts.rows_of(None)):
+            for _, scores in parts.scored(self._encoded(new), parts.rows_of(None)):
                 # A plug-in's users could differ from one call to the next.
                 if (both := vectors(scores)) is None or (users is not None and not np.array_equal(users, both[0])):
                     raise refusal
@@ -162,7 +165,8 @@ class Model:
         return found
 
     def __str__(self) -> str:
-        return "\n".join(f"{name:<9} {text}" for name, text in self._card.facts())
+        facts = ((name, "\n".join(wrapped(text, margin=" " * 10))) for name, text in self._card.facts())
+        return "\n".join(name + lines[len(name) :] for name, lines in facts)
 
     def __repr__(self) -> str:
         return str(self)
@@ -172,6 +176,17 @@ class Model:
         for doubt in self._parts.doubts(new):
             warnings.warn(doubt, stacklevel=3)
         return new
+
+    def _encoded(self, new: Catalogue, some: np.ndarray | slice = slice(None)) -> Content:
+        content = self._parts.encoders(new, some)
+        # A missing number has a column of its own, and an unknown word has none.
+        pairs = zip(new.features, content.blocks, strict=True)
+        tells = [is_present(feature)[some] & (abs(block.values).sum(axis=1) > 0) for feature, block in pairs]
+        if len(blank := new.item_ids[some][~np.any(tells, axis=0)]):
+            found = f"The model knows nothing of {plural(len(blank), 'new item')}, such as {blank[0]!r}"
+            why = "each feature is empty, or has only words and labels that no warm item had"
+            warnings.warn(f"{found}: {why}. Such an item's scores say nothing of it.", stacklevel=3)
+        return content
 
     def _top_users(self, content: Content, users: np.ndarray, top: int) -> Iterator[Top]:
         for items, scores in self._parts.scored(content, users):

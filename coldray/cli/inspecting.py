@@ -14,6 +14,7 @@ from coldray.errors import InputError
 @main.command()
 @click.option("--save", metavar="FILE", shell_complete=completing.file, help="Write the study file to start from.")
 @click.option("--cpus", type=click.IntRange(1, 100_000), metavar="N", help="Estimate for so many cores.")
+@click.option("--serial", is_flag=True, help="Estimate for a run in one process.")
 @click.option("--memory", type=click.FloatRange(0.1), metavar="GIB", help="That of the machine that will run it.")
 @any_scenario
 @study_options
@@ -31,6 +32,7 @@ def check(inputs: tuple[str, ...], save: str | None, cpus: int | None, memory: f
     from coldray.study.demands import Capacity, unmet_need
     from coldray.study.plan import read_outside_files
 
+    cpus = 1 if options.pop("serial") else cpus
     folder, name = Folder.holding(save or "")
     if save and folder.has(name):
         raise InputError(f"{save} exists already. Remove it, or choose another name.")

@@ -80,7 +80,7 @@ def after_fetch(study_file: str) -> Step:
 def after_check(inputs: tuple[str, ...], scenario: str, saved: str | None) -> Step:
     command = scenario if scenario in FOLDERS else "run"
     # A saved study holds all the options but the machine's.
-    dropped = dict.fromkeys(click.get_current_context().params.keys() - {"cpus"}) if saved else {}
+    dropped = dict.fromkeys(click.get_current_context().params.keys() - {"cpus", "serial"}) if saved else {}
     return Step(
         "if that is your data as you know it, run the study.",
         carrying(command, *[saved] if saved else inputs, **dropped),

@@ -50,7 +50,9 @@ def fit(folder: str, out: str, **options: Any) -> None:
 
     results = load(folder)
     card = results.fit(out=out, **as_settings(options))._card
-    terminal.facts(terminal.console(stderr=True), card.facts())
+    is_default = options["method"] is None and card.entry == results.verdict.baseline
+    kept = f"The verdict is {results.verdict.outcome}, so this is the baseline. --method names another entry."
+    terminal.facts(terminal.console(stderr=True), [*card.facts(), *[("Note", kept)] * is_default])
     tell(f"Wrote {out}.")
     next_steps.suggest(next_steps.after_fit(results._reduction, card, out, options["items"]))
 
@@ -71,6 +73,7 @@ def predict(folder: str, new_items: str, whole_list: bool, policy: str | None, p
 
     It takes a saved model, or refits a study's choice on all data.
     """
+    from coldray.components.entries import short_name
     from coldray.results.folder import Folder
     from coldray.serving.folder import holds_model
 
@@ -82,7 +85,8 @@ def predict(folder: str, new_items: str, whole_list: bool, policy: str | None, p
         if whole_list or policy or plugins:
             raise InputError("--whole-list, --policy and --plugin go with a saved model. `coldray fit` makes one.")
         results.predict(new_items, **options)
-        tell(f"Wrote {options['out']}, with {options.get('method', results.verdict.best)} refitted on all data.")
+        entry = options.get("method", short_name(results.verdict.best))
+        tell(f"Wrote {options['out']}, with {entry} refitted on all data.")
         next_steps.suggest(next_steps.after_refit(folder))
         return
 
@@ -99,7 +103,7 @@ def predict(folder: str, new_items: str, whole_list: bool, policy: str | None, p
         model.lists(new_items, policy=policy, **options)
     else:
         model.predict(new_items, **options)
-    tell(f"Wrote {options['out']}, with {entry}.")
+    tell(f"Wrote {options['out']}, with {short_name(entry)}.")
     next_steps.suggest(next_steps.after_predict(model._card, folder, new_items, asked_by))
 
 

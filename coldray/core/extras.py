@@ -16,7 +16,9 @@ def has_extra(extra: str) -> bool:
 def require_extra(extra: str, what: str) -> None:
     """Refuse `what` where its extra is missing, with the line that installs it."""
     if not has_extra(extra):
+        torch = "\nIt brings torch. Without a GPU, first install its far smaller CPU build: see pytorch.org."
+        torch *= extra != "index"
         raise InputError(
             f"{what} needs the extra `{extra}`, and {EXTRAS[extra]} is not installed. "
-            f'In a checkout of coldray, run: pip install ".[{extra}]"'
+            f'To add it to this install, run: pip install "coldray[{extra}]"{torch}'
         )

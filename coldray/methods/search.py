@@ -17,6 +17,7 @@ from coldray.core.piece import Piece
 from coldray.core.scores import Product, Scores, row_blocks, total
 from coldray.core.seeding import digest
 from coldray.core.training import SharedWork, Training, shared_work
+from coldray.errors import Unsupported
 from coldray.methods.approximate_search import SAMPLE, Index, search_approximately
 from coldray.methods.exact_search import ALL_TIES_UP_TO, TIE, search_exactly
 
@@ -24,6 +25,8 @@ RECALL = Heading.of("search", "recall", {"of": ["test items"]})
 Weigh = Callable[[np.ndarray], np.ndarray]
 # A climb seldom gets further, so a deeper search waits until it does.
 _CLIMBED_DEPTH = 160
+# With more warm items a climb ends there: deeper lists for all the cold items would take gigabytes.
+_MOST_WARM_TO_GO_DEEPER = 200_000
 _ENTRIES_AT_ONCE = 2**20
 
 
@@ -181,6 +184,9 @@ def depth_for(k: int | None, shared: SharedWork) -> int:
 
 
 def finder(train: Training, k: int) -> Finder:
+    is_climbed = train.shared.quick and k in train.shared.grid.get("k", ())
+    if is_climbed and k > _CLIMBED_DEPTH and len(train.warm.content) > _MOST_WARM_TO_GO_DEEPER:
+        raise Unsupported(f"climbs to at most {_CLIMBED_DEPTH} neighbours in so large a catalogue")
     return Finder(train.warm.content, k, depth_for(k, train.shared), train.shared, train.exact_up_to)
 
 

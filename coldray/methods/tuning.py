@@ -12,6 +12,7 @@ from numpy.random import Generator
 from coldray.core.arguments import draft_of, with_params
 from coldray.core.fitting import Fitted, fit_finally, fit_on
 from coldray.core.training import Grid, Method, SharedWork, Training, Transfer, Validation
+from coldray.errors import Unsupported
 from coldray.methods.climbing import Point, climb
 from coldray.metrics.objective import validation_value
 
@@ -24,7 +25,8 @@ class Tuned:
     and its best point is then fitted on all. Any other method is judged on all of them. Where the training has a
     `final`, the best point is refitted on that.
 
-    A `quick` search climbs the grid, and compares points by the method's draft, if it has one.
+    A `quick` search climbs the grid, and compares points by the method's draft, if it has one. It turns back
+    at a point that the method does not support.
     """
 
     method: Method
@@ -67,7 +69,12 @@ class Tuned:
         def value(point: Point) -> float:
             nonlocal best
             params = {name: values[place] for (name, values), place in zip(self.grid.items(), point, strict=True)}
-            fitted = self._fit(self._compared, params, train, rng)
+            try:
+                fitted = self._fit(self._compared, params, train, rng)
+            except Unsupported:
+                if self.quick and best:
+                    return -np.inf
+                raise
             items = unseen if train.asked_for_validation else validation
             judged_on.add(items)
             found = np.nan_to_num(validation_value(fitted(items.content), items, self.metric))

@@ -99,7 +99,7 @@ class Briefing:
             gain, span = relative.worded("−")
             way = "better" if relative.gain >= 0 else "worse"
             lead = f"{who} new items {gain[1:]} {way} than the baseline (likely {span})."
-            return Point(lead, self._felt(rival))
+            return Point(lead, f"{self._felt(rival)} This is no forecast of clicks or sales.")
         found = overall.gain(rival, standings.baseline, standings.metric)
         low, high = gain_interval(found, overall.bounds(standings.metric))
         span = "" if pd.isna(low) else f" (likely {interval(low, high, '+.3f')})"
@@ -113,8 +113,8 @@ class Briefing:
         standings = self._standings
         own, base = standings.summary(f"recall@{standings.k}")["mean"][[rival, standings.baseline]]
         return (
-            f"Of the new items that a user went on to take, it puts {plain.share(own)} in their top {standings.k} "
-            f"of {self._reduction.cells.candidates.mean():,.0f}. The baseline puts {plain.share(base)} there."
+            f"Picking {standings.k} of {self._reduction.cells.candidates.mean():,.0f} new items for a user, it finds "
+            f"{plain.share(own)} of those that the user went on to take. The baseline finds {plain.share(base)}."
         )
 
     def _sureness(self) -> Point:
@@ -157,7 +157,7 @@ class Briefing:
 
     def _whole_list(self) -> Point:
         if not (launching := self._launching):
-            rest = "New items were ranked only among themselves, and not beside existing ones."
+            rest = "Users see new and existing items in one list, but here new items met only each other."
             return Point("Not measured.", rest, self._command("launch", scenario="launch"))
         told, donor = launching.told, shorten(launching.donor, _NAME_COLUMNS)
         change, low, high = told.change

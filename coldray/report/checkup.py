@@ -52,7 +52,7 @@ def estimate_fact(plan: Plan, cpus: int) -> tuple[str, str]:
     """The time and memory that a run would take."""
     found = estimate(plan, cpus)
     unit, seconds = next((unit, size) for unit, size in _UNITS.items() if found.seconds >= 2 * size or size == 1)
-    beside = f", and the time of {', '.join(found.unknown)}" if found.unknown else ""
+    beside = f". That leaves out {', '.join(found.unknown)}, whose time is not known" if found.unknown else ""
     return "Estimate", (
         f"about {float(f'{found.seconds / seconds:.2g}'):,g} {unit} and {found.memory / 2**30:.1f} GiB on "
         f"{plural(cpus, 'core')} like this machine's{beside}"
@@ -99,7 +99,7 @@ def print_checkup(out: Console, plan: Plan, manifest: Manifest, cpus: int) -> No
     if embeddings := _embeddings(plan):
         say(out, "\n# Prose often ranks better by its meaning too. Add this under `features`.", "dim")
         if not has_extra("text"):
-            say(out, '# It needs: pip install ".[text]"', "dim")
+            say(out, '# It needs: pip install "coldray[text]"', "dim")
         out.print(text(as_yaml(embeddings, "    ")), soft_wrap=True, end="")
     say(out, "\n# A study file to start from", "dim")
     out.print(text(study_text(plan)), soft_wrap=True, end="")

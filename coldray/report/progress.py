@@ -6,13 +6,7 @@ from dataclasses import dataclass, field
 from time import monotonic
 
 from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    Progress,
-    TextColumn,
-    TimeElapsedColumn,
-    TimeRemainingColumn,
-)
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Column
 
 from coldray.core.ticking import every
@@ -24,8 +18,8 @@ from coldray.study.underway import Underway
 
 _LINE_SECONDS, _BAR_SECONDS = 10.0, 0.5
 _SLOW_SECONDS, _SLOW_NAMED = 30.0, 3
-# The first cells are the cheapest, and their pace misleads.
-_SHARE_FOR_A_PACE, _SECONDS_FOR_A_PACE = 0.05, 120.0
+# A split's first cells are its cheapest, so the pace counts only after so many splits, or this share of the work.
+_SPLITS_FOR_A_PACE, _SHARE_FOR_A_PACE = 2, 0.25
 
 
 @dataclass
@@ -69,12 +63,14 @@ class _Tally:
             names[_SLOW_NAMED:] = [f"and {len(names) - _SLOW_NAMED:,} more"]
         return f". Still running: {', '.join(names)}" if names else ""
 
+    def ahead(self) -> str:
+        whole, of_a_split = self.cost_done + self.cost_left, sum(self.costs.values())
+        if not self.left or self.cost_done <= min(_SPLITS_FOR_A_PACE * of_a_split, _SHARE_FOR_A_PACE * whole):
+            return ""
+        return f", about {self.cost_left * (monotonic() - self.first_at) / self.cost_done:,.0f} s left"
+
     def line(self) -> str:
-        now, ahead = monotonic(), ""
-        is_steady = self.cost_done >= _SHARE_FOR_A_PACE * self.cost_left or now - self.first_at >= _SECONDS_FOR_A_PACE
-        if self.arrived and self.left and is_steady:
-            ahead = f", about {self.cost_left * (now - self.first_at) / self.cost_done:,.0f} s left"
-        return f"{self.count()}{self.trouble()} after {now - self.start:,.0f} s{ahead}{self.slow()}"
+        return f"{self.count()}{self.trouble()} after {monotonic() - self.start:,.0f} s{self.ahead()}{self.slow()}"
 
 
 def teller(*, quiet: bool) -> Callable[[str], None]:
@@ -100,11 +96,12 @@ def progress(
 @contextmanager
 def _bar(out: Console, tally: _Tally) -> Iterator[None]:
     remarks = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=False))
-    with Progress(BarColumn(), remarks, TimeElapsedColumn(), TimeRemainingColumn(), console=out, transient=True) as bar:
+    with Progress(BarColumn(), remarks, TimeElapsedColumn(), console=out, transient=True) as bar:
         task = bar.add_task(tally.count(), total=tally.cost_left)
 
         def update() -> None:
-            bar.update(task, completed=tally.cost_done, description=tally.count() + tally.trouble() + tally.slow())
+            said = tally.count() + tally.trouble() + tally.ahead() + tally.slow()
+            bar.update(task, completed=tally.cost_done, description=said)
 
         with every(_BAR_SECONDS, update):
             yield

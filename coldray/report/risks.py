@@ -55,7 +55,10 @@ def blind_spot(standings: Standings) -> str:
     if standings.reduction.warming:
         return "Only items that went on to be fairly popular were tested. Rarer or later ones may gain less."
     if design.at_random:
-        return "Existing items, hidden at random, stood in for new ones. Truly later items often gain much less."
+        return (
+            "Existing items, hidden at random, stood in for new ones. Items that really are new often gain much less, "
+            "and the likely range does not allow for that."
+        )
     if design.one_test_set:
         return "One fixed set of items was tested. Other new items may behave otherwise."
     return (

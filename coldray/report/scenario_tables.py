@@ -36,7 +36,7 @@ def windows(standings: Standings, launching: Launching) -> Sheet:
         + [number(served.changes[window], "+.1%") for served in shown]
         for window, start in enumerate(starts)
     ]
-    return _sheet(["window from", "new items", "baseline", *(served.policy for served in shown)], rows)
+    return _sheet(["window from", "method", "baseline", *(served.policy for served in shown)], rows)
 
 
 def pairings(standings: Standings, launching: Launching) -> Sheet:

@@ -74,24 +74,31 @@ class Card(BaseModel):
         params = ", ".join(f"{key}={value}" for key, value in self.params.items())
         counts = map(plural, (data.users, data.warm_items, data.interactions), ("user", "warm item", "interaction"))
         size = f", and takes {megabytes(self.size_bytes)}" if self.size_bytes else ""
+        no_vectors = f"None, so no vector index can serve it. {self.for_vectors}"
         facts = {
             "Model": f"{short_name(self.entry)}{f' ({params})' * bool(params)}",
             "Data": f"{data.title}: {', '.join(counts)}",
             "Features": ", ".join(f"{name} ({own['kind']})" for name, own in data.features.items()),
             "Quality": self._quality(),
             "Cost": f"Was fitted in {self.fit_seconds:,.1f} s{size}",
-            "Vectors": f"{self.vector_width:,} numbers each" if self.vector_width else f"None. {self.for_vectors}",
-            "Lists": f"{lists.length} places beside {lists.donor}, under {lists.policy}" if lists else "",
+            "Vectors": f"{self.vector_width:,} numbers each, for a vector index" if self.vector_width else no_vectors,
+            "Lists": self._lists(lists) if lists else "",
             "Plug-ins": ", ".join(self.plugins.values()),
         }
         return [(name, text) for name, text in facts.items() if text]
+
+    def _lists(self, lists: WholeLists) -> str:
+        shown = "no new item unless you name a policy" if lists.policy == "none" else f"new items under {lists.policy}"
+        return f"Of {lists.length} places: the warm items of {lists.donor}, and {shown}"
 
     def _quality(self) -> str:
         own = self.quality
         if own.mean is None:
             return "The study has no result for it"
         text = f"{own.metric} {own.mean:.4f} in the study"
-        if own.gain is not None and own.baseline != self.entry:
+        if own.baseline == self.entry:
+            text += ", where it is the baseline"
+        elif own.gain is not None:
             text += f", {own.gain:+.4f} over {short_name(own.baseline)}"
             text += "" if own.gain_low is None else f" (95% interval {own.gain_low:+.4f} to {own.gain_high:+.4f})"
         return text + ", overstated: its donor saw the test items" * bool(self.contaminated_donor)

@@ -92,3 +92,16 @@ def test_a_study_tells_of_an_approximate_search_and_asks_for_its_extra(monkeypat
     monkeypatch.setitem(coldray.core.extras.EXTRAS, "index", "not_installed")
     with pytest.raises(InputError, match=r"exact_search_up_to.*\[index\]"):
         quick(tables, **study, exact_search_up_to=1_000)
+
+
+def test_a_climb_in_a_large_catalogue_stops_at_its_depth_and_a_given_k_does_not(tables, monkeypatch):
+    def chosen(**method):
+        results = quick(tables, methods=[{"name": "content_knn", **method}], tune=True, tune_donors=False, folds=2)
+        assert set(results.cells()["status"]) == {"ok"}
+        return results.tuning().query("cells > 0")["value"].astype(str).tolist()
+
+    monkeypatch.setattr("coldray.methods.history.ContentKnn.grid", {"k": (1, 2, 40)})
+    assert chosen() == ["40"]
+    monkeypatch.setattr("coldray.methods.search._CLIMBED_DEPTH", 2)
+    monkeypatch.setattr("coldray.methods.search._MOST_WARM_TO_GO_DEEPER", 10)
+    assert chosen() == ["2"] and chosen(grid={"k": [2, 40]}) == ["40"]

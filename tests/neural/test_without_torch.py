@@ -13,7 +13,7 @@ def test_a_neural_model_is_refused_with_the_line_that_installs_its_extra(files, 
     monkeypatch.setitem(sys.modules, "torch", None)
     done = cli("run", *files, *option, "--serial", "--out", tmp_path / "out")
     assert done.exit_code == 2 and not (tmp_path / "out").exists()
-    assert f"{option[1]} needs the extra `neural`" in flat(done.output) and 'pip install ".[neural]"' in flat(
+    assert f"{option[1]} needs the extra `neural`" in flat(done.output) and 'pip install "coldray[neural]"' in flat(
         done.output
     )
 

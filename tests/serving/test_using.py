@@ -52,6 +52,13 @@ def test_many_items_are_scored_a_part_at_a_time_to_the_same_end(results, shop, m
         assert (ranked[::2] == ranked[1::2]).all()
 
 
+@pytest.mark.parametrize("call", ["predict", "scores"])
+def test_an_item_of_which_nothing_is_known_is_named(model, shop, call):
+    blank = shop[2].head(1).assign(item_id="blank", title="Zzyzx", genres="", price=np.nan, released=pd.NaT)
+    with pytest.warns(UserWarning, match="knows nothing of 1 new item, such as 'blank'"):
+        getattr(model, call)(pd.concat([shop[2], blank]))
+
+
 def test_odd_new_items_get_the_right_scores_or_the_cause(model, shop):
     new = shop[2]
     with pytest.raises(coldray.InputError, match="no column 'price'"):

@@ -24,6 +24,8 @@ from tests.support import cli, plan_of, quick, split_of
 
 def test_check_estimates_a_run_and_fails_where_it_cannot_fit(files, tmp_path):
     assert re.search(r"Estimate\s+about [\d.]+ \w+ and [\d.]+ GiB on 3 cores", cli("check", *files, "--cpus", 3).stdout)
+    serial = cli("check", *files, "--serial")
+    assert "on 1 core like" in serial.stdout and "--serial" in serial.stderr
     done = cli("check", *files, "--memory", 0.2, "--save", tmp_path / "study.yaml")
     assert done.exit_code == 2 and (tmp_path / "study.yaml").exists()
     assert re.search(r"ensemble needs about .* that machine has 0.2 GiB .* Leave it out", " ".join(done.stderr.split()))
@@ -42,18 +44,22 @@ def test_an_estimate_follows_the_work_and_the_cores_and_names_what_it_cannot_tel
     assert estimate(few, 2).unknown == ["Mine"]
 
 
-@pytest.mark.parametrize(("seconds", "is_told"), [(10.0, False), (200.0, True)])
-def test_the_time_left_weighs_cells_by_their_cost_and_waits_for_a_pace(tables, monkeypatch, seconds, is_told):
-    monkeypatch.setattr("coldray.report.progress._SHARE_FOR_A_PACE", 0.5)
-    plan, out = plan_of(tables, methods=["ensemble"], seeds=1), Console(file=io.StringIO())
-    costs, now = cell_costs(plan), [0.0]
+def test_the_time_left_weighs_cells_by_their_cost_and_waits_for_a_pace(tables, monkeypatch):
+    plan, now = plan_of(tables, methods=["ensemble"], seeds=1), [0.0]
     monkeypatch.setattr("coldray.report.progress.monotonic", lambda: now[0])
-    cheap = [Cell(key, "ok") for split in plan.splits for entry, key in plan.keys(*split, 0) if entry is plan.baseline]
-    with progress(out, plan, (), Underway()) as advance:
-        advance(cheap)
-        now[0] = seconds
-    ratio = costs["als", "ensemble"] / costs[plan.baseline.key]
-    assert ratio > 3 and (f"about {seconds * ratio:,.0f} s left" in out.file.getvalue()) == is_told
+
+    def told(entry, splits):
+        out, now[0] = Console(file=io.StringIO()), 0.0
+        with progress(out, plan, (), Underway()) as advance:
+            advance([Cell(key, "ok") for split in splits for own, key in plan.keys(*split, 0) if own is entry])
+            now[0] = 100.0
+        return out.file.getvalue()
+
+    cheap, costly = (cell_costs(plan)[entry.key] for entry in (plan.baseline, plan.entries[-1]))
+    assert costly > 3 * cheap and "left" not in told(plan.baseline, plan.splits)
+    assert f"about {100 * (5 * cheap + 2 * costly) / (3 * costly):,.0f} s left" in told(
+        plan.entries[-1], plan.splits[:3]
+    )
 
 
 def test_a_default_method_that_does_not_scale_is_left_out_with_the_reason_unless_it_is_named(tables, monkeypatch):
