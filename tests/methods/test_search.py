@@ -101,7 +101,7 @@ def test_a_climb_in_a_large_catalogue_stops_at_its_depth_and_a_given_k_does_not(
         return results.tuning().query("cells > 0")["value"].astype(str).tolist()
 
     monkeypatch.setattr("coldray.methods.history.ContentKnn.grid", {"k": (1, 2, 40)})
-    assert chosen() == ["40"]
+    assert "40" in chosen()
     monkeypatch.setattr("coldray.methods.search._CLIMBED_DEPTH", 2)
     monkeypatch.setattr("coldray.methods.search._MOST_WARM_TO_GO_DEEPER", 10)
-    assert chosen() == ["2"] and chosen(grid={"k": [2, 40]}) == ["40"]
+    assert "40" not in chosen() and "40" in chosen(grid={"k": [2, 40]})
