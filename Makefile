@@ -6,7 +6,7 @@ ON_OLDEST_RAY ?= loopback or (sigterm and stopped)
 
 OLDEST_RAY := $(shell sed -n 's/.*"ray>=\([0-9.]*\),.*/\1/p' pyproject.toml)
 
-.PHONY: demo test test-oldest-ray lint
+.PHONY: demo test oldest-ray test-oldest-ray lint
 
 demo: .venv/installed
 	$(BIN)/coldray demo
@@ -14,7 +14,9 @@ demo: .venv/installed
 test: .venv/installed-dev
 	PATH="$(CURDIR)/$(BIN):$$PATH" pytest --numprocesses 2 --dist worksteal
 
-test-oldest-ray: .venv/installed-dev .venv/ray-$(OLDEST_RAY)
+oldest-ray: .venv/ray-$(OLDEST_RAY)
+
+test-oldest-ray: .venv/installed-dev oldest-ray
 	PYTHONPATH="$(CURDIR)/.venv/ray-$(OLDEST_RAY)" $(BIN)/pytest --numprocesses 2 tests/execution/test_ray.py -k "$(ON_OLDEST_RAY)"
 
 lint: .venv/installed-dev

@@ -64,6 +64,7 @@ class Tuned:
     def _best(self, train: Training, validation: Validation, unseen: Validation, rng: Generator) -> Fitted:
         judged_on: set[Validation] = set()
         best: tuple[float, Fitted] | None = None
+        refusals: list[Unsupported] = []
 
         @cache
         def value(point: Point) -> float:
@@ -71,10 +72,11 @@ class Tuned:
             params = {name: values[place] for (name, values), place in zip(self.grid.items(), point, strict=True)}
             try:
                 fitted = self._fit(self._compared, params, train, rng)
-            except Unsupported:
-                if self.quick and best:
-                    return -np.inf
-                raise
+            except Unsupported as refusal:
+                if not self.quick:
+                    raise
+                refusals.append(refusal)
+                return -np.inf
             items = unseen if train.asked_for_validation else validation
             judged_on.add(items)
             found = np.nan_to_num(validation_value(fitted(items.content), items, self.metric))
@@ -87,7 +89,8 @@ class Tuned:
         else:
             for point in itertools.product(*(range(len(values)) for values in axes)):
                 value(point)
-        assert best
+        if best is None:
+            raise refusals[0]
         asked_midway = train.asked_for_validation and judged_on != {unseen}
         return self._best(train, validation, unseen, rng) if asked_midway else best[1]
 

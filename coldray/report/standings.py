@@ -77,8 +77,13 @@ class Standings:
 
     def summary(self, metric: str | None = None) -> pd.DataFrame:
         """One metric's summary. `side` is 1 or -1 where an entry is significantly above or below the baseline."""
-        rows = self.rows(self.reduction.summary, metric or self.metric)
-        return rows.assign(side=(rows["p_adjusted"] < 1 - LEVEL) * (2 * (rows["gain"] > 0) - 1))
+        rows = self._summary
+        return rows[rows["metric"] == (metric or self.metric)]
+
+    @cached_property
+    def _summary(self) -> pd.DataFrame:
+        rows = self.rows(self.reduction.summary)
+        return rows.assign(side=(rows["p_adjusted"] < 1 - LEVEL) * (2 * (rows["gain"] > 0) - 1)).copy()
 
     @cached_property
     def leaderboard(self) -> list[Place]:
