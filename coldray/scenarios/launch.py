@@ -173,7 +173,7 @@ class Launch(Replay):
         if len(thin) > _MOST_NAMED:
             items, takers = (f"{min(counts):,} to {max(counts):,}" for counts in zip(*thin.values(), strict=True))
             yield (
-                f"{len(thin)} of the {len(self.bounds) - 1} windows have only {items} "
+                f"Counting the one that validates, {len(thin)} of {len(self.bounds) - 1} windows have only {items} "
                 f"new items, taken by {takers} known users. So their results, and tuning on them, are noisy. {_WIDER}"
             )
             return
