@@ -2,6 +2,7 @@ PYTHON ?= python3
 # The tests of the extras neural and text are skipped unless they are named here.
 EXTRAS ?= dev
 BIN := .venv/bin
+INSTALL ?= $(BIN)/pip install --quiet
 ON_OLDEST_RAY ?= loopback or (sigterm and stopped)
 
 OLDEST_RAY := $(shell sed -n 's/.*"ray>=\([0-9.]*\),.*/\1/p' pyproject.toml)
@@ -34,7 +35,7 @@ $(BIN)/pip:
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".[$(EXTRAS)]"
+	$(INSTALL) --editable ".[$(EXTRAS)]"
 	touch $@ .venv/installed
 
 .venv/ray-%: | $(BIN)/pip

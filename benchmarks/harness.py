@@ -50,11 +50,14 @@ def watch(*command, memory=False):
     start, peak, spent = time.perf_counter(), 0, {}
     process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
     while memory and process.poll() is None:
+        asked = time.perf_counter()
         with suppress(psutil.Error):
             family = [process, *process.children(recursive=True)]
             peak = max(peak, sum(one.memory_full_info().pss for one in family))
             spent |= {one.pid: sum(one.cpu_times()[:2]) for one in family}
-        time.sleep(1)
+        # Reading the memory of large processes takes a while, and must not slow them down.
+        with suppress(psutil.TimeoutExpired):
+            process.wait(max(1, 20 * (time.perf_counter() - asked)))
     if process.wait():
         raise SystemExit(f"{command} failed")
     return Usage(time.perf_counter() - start, peak / 2**30, sum(spent.values()))
