@@ -83,7 +83,7 @@ class Standings:
     @cached_property
     def _summary(self) -> pd.DataFrame:
         rows = self.rows(self.reduction.summary)
-        return rows.assign(side=(rows["p_adjusted"] < 1 - LEVEL) * (2 * (rows["gain"] > 0) - 1)).copy()
+        return rows.assign(side=(rows["p_adjusted"] < 1 - LEVEL) * (2 * (rows["gain"] > 0) - 1))
 
     @cached_property
     def leaderboard(self) -> list[Place]:

@@ -61,7 +61,9 @@ def test_shuffled_content_is_rarely_better(tables):
     for seed in range(16):
         items = tables[1].sample(frac=1, random_state=seed).assign(item_id=range(240))
         methods = ["linmap", "knn_score_avg", "content_knn"]
-        outcomes.append(quick((tables[0], items), methods=methods, features={"genres": "tags"}).verdict.outcome)
+        outcomes.append(
+            quick((tables[0], items), methods=methods, features={"genres": "tags"}, seeds=2).verdict.outcome
+        )
     assert outcomes.count("better") <= 3
 
 

@@ -20,7 +20,7 @@ def test_auc_on_genres_is_near_what_warm_transfer_gets(real_data):
 
 
 def test_the_verdict_on_movielens_is_better(real_data):
-    assert quick(movielens(real_data), methods=["linmap", "random"]).verdict.outcome == "better"
+    assert quick(movielens(real_data), methods=["linmap", "random"], seeds=2).verdict.outcome == "better"
 
 
 def test_online_retail_runs_from_its_raw_export(real_data, tmp_path):
