@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 import yaml
-from harness import DATASETS, real_tables, watch
+from harness import DATASETS, real_tables, watch, write_synthetic
 from release import ROOT, unpack_release
 
 from coldray.core.threads import usable_cpus
@@ -36,6 +36,11 @@ def main():
     tables = {dataset: real_tables(dataset) for dataset in options.datasets}
     with tempfile.TemporaryDirectory() as temporary:
         folder = unpack_release(Path(temporary))
+        small = write_synthetic(folder, 300, 4_000, 20_000)
+        for side, package in {"release": folder, "today": ROOT}.items():
+            # Fills numba's cache.
+            data = {"interactions": str(small[0]), "items": str(small[1])}
+            run(package, {"data": data, "seeds": 1, "split": {"kind": "holdout"}}, folder / f"warm-up-{side}")
         for dataset, (interactions, items) in tables.items():
             # Both sides take the release's draw, so that they rank the same items.
             study = {"data": {"interactions": interactions, "items": items}, "seeds": options.seeds}
@@ -46,7 +51,8 @@ def main():
             print(
                 f"{dataset}: {now.seconds:.0f} s, {now.seconds / then.seconds:.2f} of the release's, with "
                 f"{best / best_then:.3f} of its best NDCG@10. The estimates are {told.seconds / now.seconds:.2f} times "
-                f"that time, and {told.memory / 2**30 / now.peak_gib:.2f} times the {now.peak_gib:.1f} GiB",
+                f"that time, and {told.memory / 2**30 / now.peak_gib:.2f} times the {now.peak_gib:.1f} GiB. "
+                f"It kept {now.cpu_seconds / now.seconds:.2f} cores busy",
                 flush=True,
             )
 

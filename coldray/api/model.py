@@ -12,7 +12,7 @@ import pandas as pd
 from coldray.api.rows import By, Out, check_out, check_top, deliver
 from coldray.core.content import Content
 from coldray.core.fitting import describe
-from coldray.core.lines import wrapped
+from coldray.core.lines import after_word
 from coldray.core.scores import checked_block, row_blocks, vectors
 from coldray.core.settings import as_list
 from coldray.core.threads import one_thread
@@ -135,7 +135,7 @@ class Model:
             return table[np.isfinite(table["score"])]
 
         with blaming(self._card.entry):
-            content = None if warm.all() else self._encoded(new, ~warm)
+            content = None if warm.all() or chosen == NONE else self._encoded(new, ~warm)
             best = lister(rows, best_new, chosen)
             return deliver(map(frame, row_blocks(len(rows), 32 * lister.k)), out, [parts.user_ids[rows], item_ids])
 
@@ -165,8 +165,7 @@ class Model:
         return found
 
     def __str__(self) -> str:
-        facts = ((name, "\n".join(wrapped(text, margin=" " * 10))) for name, text in self._card.facts())
-        return "\n".join(name + lines[len(name) :] for name, lines in facts)
+        return "\n".join(name + after_word(name, text, 10) for name, text in self._card.facts())
 
     def __repr__(self) -> str:
         return str(self)

@@ -1,5 +1,6 @@
 """What all commands share: their exit statuses, and how they speak."""
 
+import gc
 import io
 import os
 import signal
@@ -16,6 +17,7 @@ _IN_ORDER_OF_USE = (
     *("demo", "fetch", "check", "run", "launch", "warmup", "fit", "predict", "vectors"),
     *("report", "compare", "splits", "list", "schema", "completion"),
 )
+_OBJECTS_PER_COLLECTION = 20_000
 
 
 class _Commands(click.Group):
@@ -27,6 +29,9 @@ class _Commands(click.Group):
         # Apple's BLAS reads this as NumPy is imported, and cannot be limited afterwards.
         os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
         before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        # Imports and reading make millions of objects that all stay, and collecting would walk them again and again.
+        thresholds = gc.get_threshold()
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = lambda message, *args, **kwargs: tell(f"Warning: {message}")
@@ -46,6 +51,7 @@ class _Commands(click.Group):
                 tell_command(sys.argv[1:])
             ctx.exit(130)
         finally:
+            gc.set_threshold(*thresholds)
             signal.signal(signal.SIGTERM, before)
 
 

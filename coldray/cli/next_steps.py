@@ -179,11 +179,11 @@ def _unsettled(reduction: "Reduction") -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def _of_launch(study: "Study", inputs: tuple[str, ...]) -> dict[str, Any]:
-    """A launch's own defaults, where a study file would pin those of `run`, as one that `check` saved does."""
-    if len(inputs) > 1:
-        return {}
+    """A study file may pin the defaults of `run`, as one that `check` saved does."""
+    from coldray.report.wording import launch_flags
+
     usual = [donor.model_dump(exclude_defaults=True) for donor in study.donors] == [{"name": "als"}]
-    return ({"seeds": 1} if len(study.seeds) > 1 else {}) | ({"donors": "als,trending"} if usual else {})
+    return launch_flags(seeds=len(study.seeds), with_donors=usual) if len(inputs) == 1 else {}
 
 
 def _refusal(words: list[str], reduction: "Reduction") -> str:
@@ -203,7 +203,8 @@ def _refusal(words: list[str], reduction: "Reduction") -> str:
         del options[key]
     try:
         with warnings.catch_warnings(action="ignore"):
-            read_outside_files(make_plan(read_study(as_study(inputs), scenario=scenario, **as_settings(options))))
+            study = read_study(as_study(inputs), scenario=scenario, **as_settings(options))
+            read_outside_files(make_plan(study, audited=False))
     except InputError as error:
         return str(error)
     return ""

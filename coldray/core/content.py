@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
+from coldray.core.products import add_products, dense_product
 from coldray.core.row_hashes import row_hashes
 from coldray.core.seeding import digest
 from coldray.core.sharing import read_only
@@ -109,10 +110,11 @@ class Content:
     def dot(self, other: "Content") -> np.ndarray:
         """Inner products, (these items, the other items)."""
         products = self.narrow @ other.narrow.T
-        if self.wide.shape[1]:
-            # SciPy copies the right side, which for a few items would be nearly all the work.
-            few = len(self) <= FEW_ITEMS
-            products += (other.wide @ self.wide.T).toarray().T if few else (self.wide @ other.wide.T).toarray()
+        # The right side is copied, which for a few items would be nearly all the work.
+        if len(self) <= FEW_ITEMS:
+            products += dense_product(other.wide, sparse.csr_array(self.wide.T)).T
+        else:
+            add_products(products, self.wide, sparse.csr_array(other.wide.T))
         return products
 
     def cosine(self, other: "Content") -> np.ndarray:

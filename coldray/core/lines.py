@@ -39,6 +39,12 @@ def wrapped(message: str, width: int = WIDTH, margin: str = "") -> list[str]:
     return lines
 
 
+def after_word(word: str, message: str, margin: int, width: int = WIDTH) -> str:
+    """What follows a word that stands in a message's margin."""
+    spaces = " " * margin
+    return spaces[len(word) :] + "\n".join(wrapped(message, width, spaces)).removeprefix(spaces)
+
+
 def command_lines(words: Sequence[str], width: int = WIDTH) -> list[str]:
     """A command that bash, zsh and fish all read as these words. An option stays with its value."""
     room, groups = width - len("     \\"), list[list[str]]()

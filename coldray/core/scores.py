@@ -10,15 +10,22 @@ import numpy as np
 from scipy import sparse
 
 from coldray.core.content import Matrix
+from coldray.core.products import dense_product
 
 Users = slice | np.ndarray
 BLOCK_BYTES = 8 * 2**20
+_USERS_AT_ONCE = 64
 
 
 def row_blocks(rows: int, row_bytes: int, budget: int = BLOCK_BYTES) -> Iterator[slice]:
     """Consecutive slices of `rows`, each within `budget` bytes."""
     step = max(1, budget // max(1, row_bytes))
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+def user_blocks(users: int, items: int, budget: int = BLOCK_BYTES) -> Iterator[slice]:
+    """For float32 scores. Each block reads all the items' vectors, so among many items it may take more bytes."""
+    return row_blocks(users, 4 * items, max(budget, min(4 * items * _USERS_AT_ONCE, 8 * BLOCK_BYTES)))
 
 
 class Scores(ABC):
@@ -89,7 +96,8 @@ class Product(Scores):
         return _single(self.items.T) if sparse.issparse(self.users) else self.items.T
 
     def block(self, users: Users) -> np.ndarray:
-        return _dense(self.users[users] @ self._right)
+        own = self.users[users]
+        return _dense(dense_product(own, self._right) if sparse.issparse(own) else own @ self._right)
 
     def mix(self, weights: Any) -> Scores:
         return Product(self.users, _single(_single(weights) @ self.items))

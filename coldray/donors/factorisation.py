@@ -1,7 +1,7 @@
-"""Matrix factorisation, by the implicit library."""
+"""Matrix factorisation."""
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from implicit.cpu.als import AlternatingLeastSquares
@@ -12,28 +12,38 @@ from scipy import sparse
 from coldray.core.parameters import Count, NonNegative, Positive, Width
 from coldray.core.scores import Scores
 from coldray.core.training import Grid, Size, Warm
+from coldray.donors.fast_als import alternate
 
 
 @dataclass(frozen=True)
 class Als:
-    """Alternating least squares, with confidence alpha × weight (Hu, Koren and Volinsky 2008)."""
+    """Alternating least squares, with confidence alpha × weight (Hu, Koren and Volinsky 2008).
+
+    The `fast` solver takes the same steps as the library implicit, and rounds differently.
+    """
 
     factors: Width = 64
     regularization: NonNegative = 0.05
     iterations: Count = 20
     alpha: Positive = 1.0
+    solver: Literal["implicit", "fast"] = "implicit"
 
     grid: ClassVar[Grid] = {
         "alpha": (0.0625, 0.25, 1.0, 4.0, 16.0, 64.0, 256.0),
         "regularization": (0.25, 1.0, 4.0, 16.0, 64.0, 256.0, 1024.0),
         # With a fitting regularisation, further iterations change little.
         "iterations": (10,),
+        "solver": ("fast",),
     }
+    added: ClassVar[dict[str, str]] = {"solver": "implicit"}
 
     def draft(self) -> Self:
         return replace(self, iterations=min(self.iterations, 3))
 
     def fit(self, warm: Warm, rng: Generator) -> Scores:
+        if self.solver == "fast":
+            users, items = alternate(self.alpha * warm.weights, self.factors, self.regularization, self.iterations, rng)
+            return Scores.product(users, items.T)
         model = AlternatingLeastSquares(
             factors=self.factors,
             regularization=self.regularization,

@@ -1,6 +1,7 @@
 """Fans a study out over Ray, with bounds on the work in flight and on the trials alive."""
 
-from collections import defaultdict, deque
+import heapq
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, wraps
@@ -18,6 +19,7 @@ from coldray.execution.starts import Starts, worker_lives
 from coldray.study.calls import SCENARIO, Call
 from coldray.study.cell import Cell
 from coldray.study.demands import trial_bytes
+from coldray.study.estimates import cell_costs
 from coldray.study.plan import Plan
 from coldray.study.underway import Underway, timed_out
 
@@ -36,15 +38,20 @@ class _Job:
     """A call on its way. `waits` counts the calls that it still needs. `trial` holds its trial's unfinished cells.
 
     `needs` are the call's, with the optional GPUs that it was granted. A bundle has its calls as `parts`.
+    Jobs are sent by their `turn`: earlier trials first, so that these end and make room, and then the longest first.
     """
 
     call: Call
     trial: set[Call]
     needs: Needs
+    turn: tuple[int, float]
     waits: int = 0
     references: tuple[Any, ...] = ()
     witness: Any = None
     parts: Sequence[Call] = ()
+
+    def __lt__(self, other: "_Job") -> bool:
+        return self.turn < other.turn
 
 
 class Dispatcher:
@@ -52,7 +59,7 @@ class Dispatcher:
 
     def __init__(self, plan: Plan, trials: Iterable[list[Call]], cpus: int | None, underway: Underway) -> None:
         self._trials, self._cpus, self._cluster = with_independence(trials), cpus, Cluster(plan, cpus)
-        self._splits = len(plan.splits)
+        self._splits, self._costs, self._opened = len(plan.splits), cell_costs(plan), 0
         self._installs = Installs()
         self._installs.refuse_others()
         self._trial_bytes, self._underway, self._limit = trial_bytes(plan), underway, plan.study.cell_timeout
@@ -60,7 +67,7 @@ class Dispatcher:
         self._results[SCENARIO] = (ray.put(plan.scenario),)
         self._waiting_for: dict[Call, list[_Job]] = defaultdict(list)
         # By whether they are cells, and whether they need a GPU: a queue for a busy GPU must not hold the CPUs up.
-        self._ready: dict[tuple[bool, bool], deque[_Job]] = defaultdict(deque)
+        self._ready: dict[tuple[bool, bool], list[_Job]] = defaultdict(list)
         self._running: dict[Any, _Job] = {}
         self._alive, self._cpus_in_flight, self._gpus_in_flight, self._cpus_beside_gpus = 0, 0, 0.0, 0
         self._remote = cache(self._make_remote)
@@ -102,9 +109,10 @@ class Dispatcher:
         calls, independent = next(self._trials, ([], False)) if can_open else ([], False)
         if not calls:
             return False
+        self._opened += 1
         whole = bundle(calls.copy(), self._trial_bytes) if independent and self._wants_bundles() else None
         if whole and self._cluster.has(whole.needs):
-            self._queue_if_ready(_Job(whole, set(), whole.needs, parts=calls.copy()))
+            self._queue_if_ready(_Job(whole, set(), whole.needs, (self._opened, 0), parts=calls.copy()))
         else:
             self._queue_each(calls)
         self._alive += 1
@@ -120,20 +128,21 @@ class Dispatcher:
         cells = {call for call in calls if call.key}
         for call in calls:
             unfinished = [one for one in call.inputs if one not in self._results]
-            job = _Job(call, cells, self._cluster.grant(call.needs), len(unfinished))
+            cost = self._costs[call.key.donor, call.key.method] if call.key else 0
+            job = _Job(call, cells, self._cluster.grant(call.needs), (self._opened, -cost), len(unfinished))
             for one in unfinished:
                 self._waiting_for[one].append(job)
             self._queue_if_ready(job)
 
     def _queue_if_ready(self, job: _Job) -> None:
         if not job.waits:
-            self._ready[bool(job.call.key), bool(job.needs.gpus)].append(job)
+            heapq.heappush(self._ready[bool(job.call.key), bool(job.needs.gpus)], job)
 
     def _submit_next(self, *, cells: bool) -> bool:
         queues = self._ready[cells, True], self._ready[cells, False]
         if (queue := next((one for one in queues if one and self._has_room(one[0].needs)), None)) is None:
             return False
-        call = (job := queue.popleft()).call
+        call = (job := heapq.heappop(queue)).call
         remote = self._remote(call.function, job.needs, call.returns, bool(call.name))
         returned = remote.remote(*call.bound(self._results))
         job.references = tuple(returned) if call.returns > 1 else (returned,)

@@ -1,5 +1,6 @@
 """Our best stack: a learnt kernel carries interactions, donor scores and popularity over, and a network ranks."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal, NamedTuple
@@ -28,6 +29,8 @@ _START = _PRIOR | {"donor": 0.3, "neighbours": 0.5, "popularity": 0.2, "rare": 0
 # A blend that has seen the labels too deserves more trust beside the network than a fixed one.
 _TRUST_IN_LEARNT = 4
 _BROADER = 10
+# So strong a ridge leaves little detail, and a share of the landmarks can carry it.
+_BROAD_SHARE = 0.25
 _REFERENCE_ITEMS = 256
 _ACTIVITY_WEIGHT = 0.75
 _MOST_VALIDATION_ITEMS = 2_000
@@ -75,9 +78,14 @@ class Ensemble:
             return ranking(signals)
         return Chosen(ranking(self._signals(train.final, seed)), before=ranking(signals))
 
+    @property
+    def _kernel(self) -> "LearntKernel":
+        share = _BROAD_SHARE if self.blend == "learnt" else 1
+        return LearntKernel(self.alpha, self.landmarks, math.ceil(share * self.landmarks))
+
     def _signals(self, train: Training, seed: int) -> Signals:
         warm = train.warm
-        items, kernel, space, sharp, broad, reference = LearntKernel(self.alpha, self.landmarks).made(warm, seed)
+        items, kernel, space, sharp, broad, reference = self._kernel.made(warm, seed)
         find, learnt = Finder(items.content, self.k, self.k, exact_up_to=train.exact_up_to), self.blend == "learnt"
         diagonal = self.alpha + float(kernel.scales.sum())
         donor = train.scores.mix(space.features.T)
@@ -103,7 +111,7 @@ class Ensemble:
 
     def groundwork(self, shared: SharedWork, size: Size) -> list[Piece]:
         searches = [Neighbourhood(self.k, of_validation) for of_validation in (False, True)]
-        return [LearntKernel(self.alpha, self.landmarks), *searches]
+        return [self._kernel, *searches]
 
     def memory(self, size: Size) -> int:
         # The donor's scores are mixed through a copy of the basis. Without factors, they stay as wide as R.
@@ -133,12 +141,15 @@ class LearntKernel(Piece):
 
     alpha: float
     landmarks: int
+    broad_landmarks: int
 
     def made(self, warm: Warm, seed: int) -> KernelParts:
         def make() -> KernelParts:
             items, rng = pool(warm, seed), default_rng(seed)
             space = basis(items, kernel := learn_kernel(warm, rng), self.landmarks)
-            sharp, broad = cholesky(space.gram, self.alpha), cholesky(space.gram, _BROADER * self.alpha)
+            # The first features of a low-rank basis are the basis of its first landmarks.
+            first = slice(None if space.exact else self.broad_landmarks)
+            sharp, broad = cholesky(space.gram, self.alpha), cholesky(space.gram[first, first], _BROADER * self.alpha)
             reference = items.content.take(rng.permutation(len(items.content))[:_REFERENCE_ITEMS])
             return KernelParts(items, kernel, space, sharp, broad, solve(sharp, space.embed(reference)))
 

@@ -11,10 +11,10 @@ from scipy import sparse, special
 from scipy.linalg import lapack
 
 from coldray.core.content import Content, Matrix
+from coldray.core.products import add_products
 from coldray.core.scores import row_blocks
 from coldray.core.training import Warm
 from coldray.methods.adam import adam
-from coldray.methods.similarity import add_products
 from coldray.methods.smoother import cholesky
 
 # One term for broad tastes, and one for items that agree in several features at once.
@@ -147,7 +147,7 @@ def _cosines(left: list[Matrix], right: list[Matrix], rows: slice) -> Iterator[n
         if isinstance(own, np.ndarray):
             yield own[rows] @ others
         else:
-            yield add_products(np.zeros((rows.stop - rows.start, others.shape[1]), np.float32), own, rows.start, others)
+            yield add_products(np.zeros((rows.stop - rows.start, others.shape[1]), np.float32), own, others, rows.start)
 
 
 def _times_power(scale: float, base: np.ndarray, power: int) -> np.ndarray:

@@ -10,6 +10,7 @@ from scipy import linalg
 
 from coldray.core.content import Content
 from coldray.core.piece import Piece
+from coldray.core.products import add_products
 from coldray.core.scores import Product, Scores, factors, row_blocks
 from coldray.core.seeding import digest
 from coldray.core.training import SharedWork, Training, Transfer
@@ -95,13 +96,15 @@ def _by_iteration(content: Content, targets: np.ndarray, alphas: tuple[float, ..
     right = np.subtract(targets, mean, dtype=dtype)
 
     def forward(coefficients: np.ndarray) -> np.ndarray:
-        product = wide @ coefficients[cut:]
+        product = narrow @ coefficients[:cut]
         product -= wide_mean @ coefficients[cut:]
-        product += narrow @ coefficients[:cut]
-        return product
+        return add_products(product, wide, coefficients[cut:])
 
     def backward(centred: np.ndarray) -> np.ndarray:
-        return np.vstack([narrow.T @ centred, wide_t @ centred])
+        product = np.zeros((cut + wide.shape[1], centred.shape[1]), dtype)
+        product[:cut] = narrow.T @ centred
+        add_products(product[cut:], wide_t, centred)
+        return product
 
     # The system has one row per feature or, in its dual form, one per item.
     if cut + wide.shape[1] < len(content):

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from coldray.core.content import Content
+from coldray.core.products import dense_product
 from coldray.core.scores import Scores
 from coldray.core.training import Warm
 from coldray.methods.ranker import SignalBlocks
@@ -38,7 +39,7 @@ class RareMatches:
         if len(cold) == 1:
             return Scores.product(self.interactions, (self.tokens @ of_cold).toarray())
         shape = self.interactions.shape[0], len(cold)
-        return Scores.blockwise(shape, lambda users: self.interactions[users] @ self.tokens @ of_cold)
+        return Scores.blockwise(shape, lambda users: dense_product(self.interactions[users] @ self.tokens, of_cold))
 
 
 def _tokens(content: Content) -> sparse.csr_array:
@@ -72,7 +73,7 @@ class Signals:
     def __call__(self, cold: Content) -> SignalBlocks:
         embedded = self.embed(cold)
         coefficients = solve(self.sharp, embedded)
-        own = self.smoother(np.hstack([coefficients, solve(self.broad, embedded)]))
+        own = self.smoother(coefficients, solve(self.broad, embedded))
         donated, expected = self.donor.mix(coefficients.T), self.popularity @ coefficients
         # Neighbours see the rare words that a low-rank kernel loses.
         near, features, missed = self.find(cold), self.smoother.features, None
@@ -82,19 +83,19 @@ class Signals:
         rare = self.rare(cold) if self.rare else None
 
         def of_users(users: np.ndarray) -> np.ndarray:
-            stacked, scale = (
-                np.empty((7 if rare else 6, len(users), len(cold)), np.float32),
-                self.per_interaction[users],
-            )
-            stacked[:2] = np.hsplit(own.block(users) * scale, 2)
+            stacked = np.empty((7 if rare else 6, len(users), len(cold)), np.float32)
+            scale, (sharp, broad) = self.per_interaction[users], np.hsplit(own.block(users), 2)
+            np.multiply(sharp, scale, out=stacked[0])
             if missed:
                 stacked[0] += missed.block(users) * scale
-            stacked[2] = (donated.block(users) - self.donor_mean[users]) / self.donor_spread[users]
-            stacked[3] = nearby.block(users) * scale
+            np.multiply(broad, scale, out=stacked[1])
+            np.subtract(donated.block(users), self.donor_mean[users], out=stacked[2])
+            stacked[2] /= self.donor_spread[users]
+            np.multiply(nearby.block(users), scale, out=stacked[3])
             stacked[4] = expected
             stacked[5] = np.log(self.activity[users])
             if rare:
-                stacked[6] = rare.block(users) * scale
+                np.multiply(rare.block(users), scale, out=stacked[6])
             return stacked
 
         return of_users

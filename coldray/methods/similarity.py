@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from coldray.core.compiling import njit
 from coldray.core.content import Content
+from coldray.core.products import add_products
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,34 +37,4 @@ class Units:
 
     def cosines(self, rows: slice, other: "Units") -> np.ndarray:
         """(some of these items, the other items)."""
-        return add_products(self.narrow[rows] @ other.narrow.T, self.wide, rows.start, other.postings)
-
-
-def add_products(out: np.ndarray, left: sparse.csr_array, first_row: int, right: sparse.csr_array) -> np.ndarray:
-    """Add `left @ right` to `out`, for as many rows of `left` as that has.
-
-    SciPy would count the entries of a sparse product, make it, and then spread it: several times the work.
-    """
-    span = left.indptr[first_row : first_row + len(out) + 1]
-    if span[-1] > span[0]:
-        # Read-only views, so that one compiled version serves the object store's arrays and all others.
-        parts = [span, left.indices, left.data, right.indptr, right.indices, right.data]
-        _scatter(out, *(np.lib.stride_tricks.as_strided(part, writeable=False) for part in parts))
-    return out
-
-
-@njit(cache=True, nogil=True)
-def _scatter(
-    out: np.ndarray,
-    rows: np.ndarray,
-    columns: np.ndarray,
-    values: np.ndarray,
-    starts: np.ndarray,
-    items: np.ndarray,
-    weights: np.ndarray,
-) -> None:
-    for row in range(len(out)):
-        for entry in range(rows[row], rows[row + 1]):
-            column, value = columns[entry], values[entry]
-            for posting in range(starts[column], starts[column + 1]):
-                out[row, np.uint32(items[posting])] += value * weights[posting]
+        return add_products(self.narrow[rows] @ other.narrow.T, self.wide, other.postings, rows.start)

@@ -4,7 +4,7 @@ The weights are (K + alpha I)⁻¹ K(warm, cold). Warm items with equal content 
 changes nothing but the cost. Many distinct items get Nyström's low-rank K (Williams and Seeger 2001).
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +13,7 @@ from scipy import linalg, sparse
 from scipy.linalg import blas, lapack
 
 from coldray.core.content import FEW_ITEMS, Content, Matrix
+from coldray.core.products import dense_product
 from coldray.core.scores import Scores, row_blocks
 from coldray.core.training import Size, Warm
 
@@ -71,7 +72,8 @@ class Basis:
 class Smoother:
     """`targets @ features @ coefficients`, in the cheaper order, unless that would store a large array.
 
-    Sparse features are in `targets` already.
+    Sparse features are in `targets` already. Several sets of coefficients give their scores side by side, and a set
+    with fewer rows takes the first features.
     """
 
     targets: sparse.csr_array
@@ -79,26 +81,33 @@ class Smoother:
 
     @cached_property
     def _by_user(self) -> np.ndarray:
-        return self.targets @ self.features
+        return dense_product(self.targets, self.features)
 
-    def __call__(self, coefficients: np.ndarray) -> Scores:
+    def __call__(self, *sets: np.ndarray) -> Scores:
         targets, features = self.targets, self.features
         if features is None:
-            return Scores.product(targets, coefficients)
-        (users, warm), (rank, cold) = targets.shape, coefficients.shape
-        if cold <= FEW_ITEMS and users <= warm:
-            return Scores.product(self._by_user, coefficients)
+            return Scores.product(targets, np.hstack(sets))
+        (users, warm), rank, cold = targets.shape, features.shape[1], sum(one.shape[1] for one in sets)
+        if users <= warm and (sets[0].shape[1] <= FEW_ITEMS or 4 * users * rank <= _WEIGHTS_BYTES):
+            return Scores.blockwise((users, cold), lambda rows: _side_by_side(self._by_user[rows], sets))
         entries = _SPARSE_COST * targets.nnz
         is_small = cold <= rank or 4 * warm * cold <= _WEIGHTS_BYTES
         if is_small and cold * (warm * rank + entries) < rank * (users * cold + entries):
-            return Scores.product(targets, features @ coefficients)
-        return Scores.blockwise((users, cold), lambda rows: _chain(targets[rows], features, coefficients))
+            weights = _side_by_side(features, sets)
+            return Scores.blockwise((users, cold), lambda rows: dense_product(targets[rows], weights))
+        return Scores.blockwise((users, cold), lambda rows: _chain(targets[rows], features, sets))
 
 
-def _chain(targets: sparse.csr_array, features: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
-    result = np.empty((targets.shape[0], coefficients.shape[1]), np.float32)
-    for rows in row_blocks(len(result), 4 * len(coefficients)):
-        result[rows] = (targets[rows] @ features) @ coefficients
+def _chain(targets: sparse.csr_array, features: np.ndarray, sets: Sequence[np.ndarray]) -> np.ndarray:
+    blocks = row_blocks(targets.shape[0], 4 * features.shape[1])
+    return np.vstack([_side_by_side(dense_product(targets[rows], features), sets) for rows in blocks])
+
+
+def _side_by_side(features: np.ndarray, sets: Sequence[np.ndarray]) -> np.ndarray:
+    ends = np.cumsum([one.shape[1] for one in sets])
+    result = np.empty((len(features), ends[-1]), np.float32)
+    for one, end in zip(sets, ends, strict=True):
+        np.matmul(features[:, : len(one)], one, out=result[:, end - one.shape[1] : end])
     return result
 
 
@@ -165,11 +174,12 @@ def cholesky(symmetric: np.ndarray, ridge: float) -> np.ndarray:
 
 
 def solve(factor: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """A⁻¹ `right`, from A's lower factor."""
-    return linalg.cho_solve((factor, True), right, check_finite=False)
+    """A⁻¹ `right`, from A's lower factor. Where A is smaller, it takes the first rows."""
+    return linalg.cho_solve((factor, True), right[: len(factor)], check_finite=False)
 
 
 def basis_memory(size: Size, landmarks: int) -> int:
     """The bytes of one basis, with a factor of it and the coefficients of the cold items."""
     rank = min(size.warm, 2 * landmarks)
-    return 4 * (size.warm * min(size.warm, landmarks) + 2 * rank**2 + 2 * rank * size.cold) + _BLOCK_BYTES
+    by_user = min(4 * size.users * landmarks, _WEIGHTS_BYTES) * (size.users <= size.warm > rank)
+    return 4 * (size.warm * min(size.warm, landmarks) + 2 * rank**2 + 2 * rank * size.cold) + by_user + _BLOCK_BYTES

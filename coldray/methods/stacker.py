@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
-from sklearn.linear_model import LogisticRegression
 
 from coldray.core.content import Content
 from coldray.core.fitting import Chosen
-from coldray.core.scores import Scores, row_blocks, total
+from coldray.core.scores import Scores, total, user_blocks
 from coldray.core.training import Training, Transfer, Validation
 from coldray.errors import Unsupported
 from coldray.methods.distinct import once_per_content
@@ -28,7 +27,7 @@ def sample_pairs(
         raise Unsupported("needs a validation pair without an interaction, and this split has none")
     chances = np.array([per_class / negatives, per_class / labels.nnz], np.float32)
     values, classes = [], []
-    for rows in row_blocks(labels.shape[0], 4 * labels.shape[1]):
+    for rows in user_blocks(*labels.shape):
         positive = labels[rows].toarray().ravel() > 0
         drawn = np.flatnonzero(rng.random(len(positive), np.float32) < np.where(positive, *chances[::-1]))
         values.append(np.column_stack([s.block(validation.users[rows]).ravel()[drawn] for s in signals]))
@@ -41,6 +40,8 @@ def stack(train: Training, fit_members: Callable[[Training], Signals], rng: Gene
 
     Log-odds rank as the probability does, but do not saturate into false ties.
     """
+    from sklearn.linear_model import LogisticRegression
+
     validation = train.validation
     # The labels are the stacker's alone: a member that had seen them would look better than it is.
     signals = fit_members(train.with_validation(None))

@@ -98,6 +98,44 @@ def count_rivals(
     return levels, above, tied, beaten
 
 
+@njit(cache=True, nogil=True)
+def count_leading_rivals(
+    scores: np.ndarray,
+    columns: np.ndarray,
+    indptr: np.ndarray,
+    positives: np.ndarray,
+    masked_indptr: np.ndarray,
+    masked: np.ndarray,
+    depth: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """As `count_rivals`, for the complete view and the top `depth` alone, which is all that tuning asks.
+
+    The counts of a positive that lies deeper say only that it does.
+    """
+    shape, row = (len(positives), _VIEWS), np.empty(len(columns), np.float32)
+    levels, above, tied = np.empty(shape[0], np.float32), np.empty(shape, np.int32), np.zeros(shape, np.int32)
+    for user in range(scores.shape[0]):
+        start, stop = indptr[user], indptr[user + 1]
+        if start == stop:
+            continue
+        for j in range(len(row)):
+            row[j] = scores[user, columns[j]]
+        for j in masked[masked_indptr[user] : masked_indptr[user + 1]]:
+            row[j] = -np.inf
+        _sort_best_first(positives[start:stop], row)
+        for p in range(start, stop):
+            levels[p], row[positives[p]] = row[positives[p]], -np.inf
+        higher = equal = np.int32(0)
+        for p in range(start, stop):
+            if p == start or (levels[p] < levels[p - 1] and higher + p - start < depth):
+                level, higher, equal = levels[p], np.int32(0), np.int32(0)
+                for j in range(len(row)):
+                    higher = np.int32(higher + np.int32(row[j] > level))
+                    equal = np.int32(equal + np.int32(row[j] == level))
+            above[p, -1], tied[p, -1] = higher, equal
+    return levels, above, tied, np.zeros(shape)
+
+
 @njit(cache=True)
 def _find_bins(row: np.ndarray, cuts: np.ndarray, count: int, bins: np.ndarray) -> None:
     """A score's bin is the number of cuts above it, plus the number not below it, so ties have bins of their own.

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from coldray.core.scores import Gathered, Scores, checked_block, row_blocks
-from coldray.metrics.kernel import ITEM_GROUPS, count_rivals
+from coldray.core.scores import Gathered, Scores, checked_block, row_blocks, user_blocks
+from coldray.metrics.kernel import ITEM_GROUPS, count_leading_rivals, count_rivals
 from coldray.metrics.metric import WITH_NEGATIVE, WITH_POSITIVE, HitMetric, Metric, RankingMetric, RivalMetric
 from coldray.metrics.names import study_metrics
 from coldray.metrics.places import Hits, Rankings, add_at, find_places, rank_sums
@@ -88,9 +88,12 @@ def rank_candidates(
     item_aucs = np.zeros((2, candidates, ITEM_GROUPS + 1))
     for rows, block in _pieces(source, truth.labels.nnz // users + 1):
         labels, absent = _rows(truth.labels, rows), _rows(left_out, rows)
-        rivals = count_rivals(
-            block, columns, summing.item_groups, weights, *labels, *absent, ks, exposure, unseen, item_aucs
-        )
+        if summing.top_only and not exposed:
+            rivals = count_leading_rivals(block, columns, *labels, *absent, summing.depth)
+        else:
+            rivals = count_rivals(
+                block, columns, summing.item_groups, weights, *labels, *absent, ks, exposure, unseen, item_aucs
+            )
         summing.add(rows, labels, rivals)
     whole, *others = summing.tallies(*item_aucs)
     partitions, without = others[: len(truth.partitions)], others[len(truth.partitions) :]
@@ -132,15 +135,18 @@ class _Summing:
         for metric in self._metrics:
             if isinstance(metric, HitMetric):
                 self._by_cutoff.setdefault(metric.k or candidates, []).append(metric)
+        self.depth = max(self._by_cutoff, default=0)
+        self.top_only = not without and all(
+            isinstance(one, HitMetric) and one.k and one.among == WITH_POSITIVE for one in metrics
+        )
 
     def add(self, users: slice, labels: tuple[np.ndarray, ...], rivals: tuple[np.ndarray, ...]) -> None:
         """Add some users, with their labels as CSR and what `count_rivals` gave for them."""
-        depth = max(self._by_cutoff, default=0)
         places, beaten, firsts = find_places(
-            *labels, *rivals, self._views, self._parts, self._user_groups[users], self._groups, depth
+            *labels, *rivals, self._views, self._parts, self._user_groups[users], self._groups, self.depth
         )
         for k in sorted(self._by_cutoff, reverse=True):
-            places = places if k == depth else places.take(np.flatnonzero(places[0] < k), axis=1)
+            places = places if k == self.depth else places.take(np.flatnonzero(places[0] < k), axis=1)
             hits = Hits(k, self._running, *places)
             for metric in self._by_cutoff[k]:
                 slots = hits.user_slot if metric.unit == "user" else hits.item_slot
@@ -185,7 +191,7 @@ def _pieces(scores: Scores, positives: int) -> Iterator[tuple[slice, np.ndarray]
 
     The blocks that are scored do not depend on that, since BLAS rounds differently by shape.
     """
-    for rows in row_blocks(scores.shape[0], 4 * scores.shape[1], _BLOCK_BYTES):
+    for rows in user_blocks(*scores.shape, _BLOCK_BYTES):
         block = np.require(checked_block(scores, rows), requirements=["C", "W"])
         for piece in row_blocks(len(block), positives, _POSITIVES_AT_ONCE):
             yield slice(rows.start + piece.start, rows.start + piece.stop), block[piece]

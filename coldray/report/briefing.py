@@ -14,7 +14,7 @@ from coldray.core.words import listed, plural
 from coldray.report import plain, risks
 from coldray.report.launching import Launching
 from coldray.report.standings import Standings
-from coldray.report.wording import interval, shorten
+from coldray.report.wording import interval, launch_flags, shorten
 
 _NAME_COLUMNS, _MOST_FAULTS, _MOST_TIED = 60, 2, 3
 
@@ -222,7 +222,7 @@ class Briefing:
         """The study's file pins its seeds and donors, so a launch's own defaults are spelled out."""
         manifest = self._manifest
         is_usual = manifest.donors == ["als"] and manifest.entries[manifest.baseline].donor == NO_DONOR
-        return {"seeds": 1, **({"donors": "als,trending"} if is_usual and manifest.has_times else {}), "out": "launch"}
+        return launch_flags(seeds=len(manifest.seeds), with_donors=is_usual and manifest.has_times) | {"out": "launch"}
 
     def _named(self, entry: int) -> str:
         return shorten(self._standings.names[entry], _NAME_COLUMNS)

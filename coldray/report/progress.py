@@ -18,7 +18,7 @@ from coldray.study.underway import Underway
 
 _LINE_SECONDS, _BAR_SECONDS = 10.0, 0.5
 _SLOW_SECONDS, _SLOW_NAMED = 30.0, 3
-# A split's first cells are its cheapest, so the pace counts only after so many splits, or this share of the work.
+# A split's first cells need no donor, so the pace counts only after so many splits, or this share of the work.
 _SPLITS_FOR_A_PACE, _SHARE_FOR_A_PACE = 2, 0.25
 
 
@@ -57,6 +57,8 @@ class _Tally:
         return f", {self.failed:,} failed" if self.failed else ""
 
     def slow(self) -> str:
+        if not self.arrived and not self.underway.longer_than(0) and monotonic() - self.start > _SLOW_SECONDS:
+            return ". Preparing the first splits"
         calls = self.underway.longer_than(_SLOW_SECONDS)
         names = [f"{text(call.name).plain} for {seconds:,.0f} s" for call, seconds in calls.items()]
         if len(names) > _SLOW_NAMED:

@@ -13,7 +13,7 @@ from coldray.analysis.donors import point_text
 from coldray.analysis.reduction import Reduction
 from coldray.analysis.runs import mostly_at_edge
 from coldray.components.entries import short_name
-from coldray.core.lines import WIDTH, wrapped
+from coldray.core.lines import WIDTH, after_word, wrapped
 from coldray.core.words import visible
 from coldray.report import scenario_tables
 from coldray.report.ablating import Ablating
@@ -48,11 +48,10 @@ def say(out: Console, message: str, style: str = "") -> None:
 
 def facts(out: Console, rows: list[tuple[str, str]]) -> None:
     """Lines with a word in the margin."""
-    margin = " " * (max([_LEAST_MARGIN, *(len(word) for word, _ in rows)]) + 2)
+    margin = max([_LEAST_MARGIN, *(len(word) for word, _ in rows)]) + 2
     for word, message in rows:
-        lines = "\n".join(wrapped(message, out.width, margin))
         style = "yellow" if word in ("Warning", "Leak?", "Failed") else "dim"
-        out.print(Text.assemble((word, style), margin[len(word) :], lines.removeprefix(margin)), soft_wrap=True)
+        out.print(Text.assemble((word, style), after_word(word, message, margin, out.width)), soft_wrap=True)
 
 
 def show(out: Console, made: Table) -> None:

@@ -156,8 +156,11 @@ class Plan:
             yield entry, CellKey(seed, fold, repeat, *entry.key, self.cell_fingerprint(entry, seed, fold))
 
 
-def make_plan(study: Study, tell: Tell = silent) -> Plan:
-    """Read the data, and refuse whatever can be known to be wrong before any cell runs."""
+def make_plan(study: Study, tell: Tell = silent, *, audited: bool = True) -> Plan:
+    """Read the data, and refuse whatever can be known to be wrong before any cell runs.
+
+    A plan that is not to run need not be `audited` for leaks.
+    """
     scenario, asked = SCENARIOS[study.scenario], study
     study = _with_defaults(asked, timed=False)
     entries, baseline = list_entries(study)
@@ -169,7 +172,7 @@ def make_plan(study: Study, tell: Tell = silent) -> Plan:
     if dataset.events.time is not None and scenario.defaults(timed=True) != scenario.defaults(timed=False):
         entries, baseline = list_entries(study := _with_defaults(asked, timed=True))
     ablated = ablated_entries(entries, dataset) if study.ablate else []
-    plan = _plan_on(dataset, study, entries + ablated, baseline)
+    plan = _plan_on(dataset, study, entries + ablated, baseline, audited=audited)
     plan = plan if "methods" in asked.model_fields_set else _without_unscalable(plan)
     if plan.approximate and plan.size.warm > study.exact_search_up_to:
         require_extra("index", f"Searching {plan.size.warm:,} warm items, which is above `exact_search_up_to`,")
@@ -217,7 +220,7 @@ def _brief(study: Study, entries: list[Entry], baseline: Entry) -> Brief:
     )
 
 
-def _plan_on(dataset: Ingested, study: Study, entries: list[Entry], baseline: Entry) -> Plan:
+def _plan_on(dataset: Ingested, study: Study, entries: list[Entry], baseline: Entry, *, audited: bool = True) -> Plan:
     scenario = SCENARIOS[study.scenario].create(dataset, _brief(study, entries, baseline))
     check_limit("cells in a study", len(study.seeds) * study.repeats * len(entries) * scenario.design.folds, "study")
     first = scenario.axes(study.seeds[0], scenario.first_fold)
@@ -231,7 +234,7 @@ def _plan_on(dataset: Ingested, study: Study, entries: list[Entry], baseline: En
         entries=entries,
         baseline=baseline,
         first=first,
-        audit=scenario.audit(dataset, study.seeds[0]),
+        audit=scenario.audit(dataset, study.seeds[0]) if audited else "",
         suspects=leak_suspects(dataset, scenario.popularity),
         near_duplicates=near_duplicates,
         warnings=[*dataset.reading.warnings, *doubts],

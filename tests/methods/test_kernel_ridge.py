@@ -9,6 +9,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 from coldray.core.content import Block, Content
 from coldray.core.training import SharedWork, Size, Training, Warm
 from coldray.methods.kernel_ridge import KernelRidge
+from coldray.methods.smoother import Smoother
 
 
 def content_of(*parts):
@@ -110,3 +111,12 @@ def test_a_large_wide_catalogue_stays_within_the_declared_memory():
     finally:
         tracemalloc.stop()
     assert peak < method.memory(Size(30, 20_000, 100, warm.weights.nnz, wide=True)) < 20_000**2
+
+
+@pytest.mark.parametrize(("users", "cold"), [(20, 30), (400, 3), (400, 300)])
+def test_sets_of_coefficients_give_their_scores_side_by_side_and_a_short_one_takes_the_first_features(users, cold):
+    rng = np.random.default_rng(0)
+    targets = sparse.random_array((users, 300), density=0.01, format="csr", dtype=np.float32, rng=rng)
+    features, whole, short = (rng.random(shape, np.float32) for shape in ((300, 12), (12, cold), (5, cold)))
+    expected = targets @ np.hstack([features @ whole, features[:, :5] @ short])
+    np.testing.assert_allclose(Smoother(targets, features)(whole, short).block(slice(None)), expected, rtol=1e-5)

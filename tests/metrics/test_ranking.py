@@ -188,3 +188,16 @@ def test_top_lists_hold_the_highest_scores_in_order(top):
 def test_ties_in_a_top_list_do_not_follow_the_ids():
     best = next(top_users(lazy(np.zeros((1_000, 1))), 100))[1]
     assert 400 < best.mean() < 600
+
+
+@given(SEEDS, st.sampled_from([2, 6, 1_000]))
+def test_a_top_k_metric_asked_for_alone_is_what_it_is_among_all(seed, levels):
+    scores, labels, rng = case(seed, users=9, items=40, levels=levels)
+    masked = sparse.csr_array((rng.random(labels.shape) < 0.2) & ~labels)
+    parts = rng.permutation(40) % 3
+    together = ranked(scores, labels, masked, partitions=(parts,))
+    truth = Truth(sparse.csr_array(labels.astype(np.float32)), partitions=(parts,))
+    for metric in (one for one in METRICS if one.k and one.unit == "user"):
+        alone, place = rank_candidates(lazy(scores), truth, [metric], masked=masked), OF_USERS.index(metric.name)
+        for found, expected in ((alone.whole, together.whole), (alone.partitions[0], together.partitions[0])):
+            np.testing.assert_allclose(found.users.totals[..., 0], expected.users.totals[..., place])
