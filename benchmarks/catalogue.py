@@ -2,9 +2,9 @@
 
     python benchmarks/catalogue.py [--items 100000 1000000] [--users 5000] [--both]
 
-A catalogue has a tenth as many users as items, and ten interactions to an item. The methods are the default ones of a
-million items, tuned, and measured on `--users` sampled users. The donor is ALS, untuned. With `--both`, the two
-neighbour methods run instead, with exact and with approximate search.
+A catalogue has a tenth as many users as items, and ten interactions to an item. The donor and the methods are the
+default ones of a million items, tuned, and measured on `--users` sampled users. With `--both`, the two neighbour
+methods run instead, untuned, with exact and with approximate search.
 """
 
 import argparse
@@ -21,7 +21,6 @@ from coldray.methods import METHODS
 from coldray.study.settings import DEFAULT_METHODS
 
 WIDTH, PER_TOPIC, WORDS = 384, 200, 6
-DONOR = {"donors": [{"name": "als", "params": {"iterations": 10}}], "tune_donors": False}
 SCALABLE = [name for name in DEFAULT_METHODS if not hasattr(METHODS[name], "by_default_up_to")]
 
 
@@ -55,7 +54,7 @@ def write_catalogue(folder, items):
 
 def run(folder, tables, name, **settings):
     features = {"title": "text", "vector": {"kind": "vector", "path": str(folder / "vectors.npy")}}
-    study = write_study(folder, tables, features, split={"kind": "holdout"}, seeds=1, **DONOR, **settings)
+    study = write_study(folder, tables, features, split={"kind": "holdout"}, seeds=1, **settings)
     usage = watch(sys.executable, "-m", "coldray", "run", study, "--out", folder / name, memory=True)
     results = coldray.load(folder / name)
     cells = results.cells().set_index("method")[["status", "donor_seconds", "fit_seconds", "score_seconds"]]

@@ -26,14 +26,13 @@ def near_duplicate_share(raw: RawContent, warm: np.ndarray, test: np.ndarray) ->
     if not features or not len(sample):
         return None
     known = _known_shares(raw, warm, sample)
-    found = 0
-    for rows in row_blocks(len(sample), 8 * len(warm)):
+    found = np.zeros(len(sample), bool)
+    for rows in row_blocks(len(warm), 8 * len(sample)):
         margins = (
-            some.take(rows).cosine(others) * known[some.blocks[0].name][rows, None] - bar
-            for others, some, bar in features
+            some.cosine(others.take(rows)) * known[some.blocks[0].name][:, None] - bar for others, some, bar in features
         )
-        found += int(np.count_nonzero(np.add.reduce(list(margins)).max(axis=1) >= 0))
-    return found / len(sample)
+        found |= np.add.reduce(list(margins)).max(axis=1) >= 0
+    return float(found.mean())
 
 
 def _identifies(block: Block) -> bool:

@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 
 import ray
 
+from coldray.core.heap import release_free_memory
 from coldray.core.needs import Needs
 from coldray.execution.bundles import bundle, run_bundle, with_independence
 from coldray.execution.cluster import Cluster
@@ -31,6 +32,8 @@ _CPUS_FOR_BUNDLES = 128
 _MANY_CALLS, _LOOK_SECONDS = 200, 0.25
 # Filling a large cluster takes seconds, and finished cells are not to wait for that.
 _SUBMIT_SECONDS = 0.5
+# Below this, a worker keeps little, and would only have to ask for it again.
+_LARGE_CALL = 2 * 2**30
 
 
 @dataclass(eq=False)
@@ -65,6 +68,7 @@ class Dispatcher:
         self._trial_bytes, self._underway, self._limit = trial_bytes(plan), underway, plan.study.cell_timeout
         self._results: WeakKeyDictionary[Call, tuple[Any, ...]] = WeakKeyDictionary()
         self._results[SCENARIO] = (ray.put(plan.scenario),)
+        release_free_memory()
         self._waiting_for: dict[Call, list[_Job]] = defaultdict(list)
         # By whether they are cells, and whether they need a GPU: a queue for a busy GPU must not hold the CPUs up.
         self._ready: dict[tuple[bool, bool], list[_Job]] = defaultdict(list)
@@ -151,13 +155,14 @@ class Dispatcher:
         return True
 
     def _make_remote(self, function: Callable[..., Any], needs: Needs, returns: int, timed: bool) -> Any:
+        signed = _signed(function, large=needs.memory >= _LARGE_CALL)
         if function is run_bundle:
             # If its worker dies, its calls are sent one by one, so that a cell that kills workers fails alone.
-            return ray.remote(memory=needs.memory, max_retries=0)(self._starts.telling(_signed(function)))
+            return ray.remote(memory=needs.memory, max_retries=0)(self._starts.telling(signed))
         placed = ray.remote(
             num_cpus=needs.cpus, num_gpus=needs.gpus, memory=needs.memory, num_returns=returns, max_retries=3
         )
-        return placed(self._starts.announcing(_signed(function)) if timed else _signed(function))
+        return placed(self._starts.announcing(signed) if timed else signed)
 
     def _count(self, needs: Needs, sign: int) -> None:
         self._cpus_in_flight += sign * needs.cpus
@@ -245,7 +250,7 @@ class Dispatcher:
         return cells
 
 
-def _signed(function: Callable[..., Any]) -> Callable[..., Any]:
+def _signed(function: Callable[..., Any], *, large: bool) -> Callable[..., Any]:
     """The same function, which runs only under the driver's coldray, and whose cells say where they ran."""
     drivers = installed()
 
@@ -253,6 +258,8 @@ def _signed(function: Callable[..., Any]) -> Callable[..., Any]:
     def signed(*arguments: Any) -> Any:
         require(drivers)
         result = function(*arguments)
+        if large:
+            release_free_memory()
         return replace(result, node=node_name()) if isinstance(result, Cell) else result
 
     return signed
