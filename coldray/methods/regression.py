@@ -22,7 +22,7 @@ class _ByRidge:
     grid: ClassVar[Grid] = ALPHA_GRID
 
     def groundwork(self, shared: SharedWork, size: Size) -> list[Piece]:
-        return [RidgePath.of(self.alpha, shared)]
+        return RidgePath.certain(self.alpha, shared)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 from numpy.random import Generator
-from scipy import linalg
+from scipy import linalg, sparse
 
 from coldray.core.content import Content
 from coldray.core.piece import Piece
@@ -14,11 +14,12 @@ from coldray.core.products import add_products
 from coldray.core.scores import Product, Scores, factors, row_blocks
 from coldray.core.seeding import digest
 from coldray.core.training import SharedWork, Training, Transfer
+from coldray.methods.conjugate import Multiply, preconditioned_solve, shifted_solve
+from coldray.methods.smoother import cholesky, solve
 from coldray.methods.steps import ForUsers, Linear, Mixing, chain
 
 # The residuals at which conjugate gradients stop. The second, in float32, is for a grid that is climbed.
-_TOLERANCE, _QUICK_TOLERANCE = 1e-6, 5e-3
-_MOST_ITERATIONS = 2_000
+_TOLERANCE, _QUICK_TOLERANCE = 1e-6, 2e-3
 
 
 def ridge(train: Training, scores: Scores, alpha: float) -> Transfer:
@@ -44,12 +45,15 @@ class RidgePath(Piece):
 
     @classmethod
     def of(cls, alpha: float, shared: SharedWork) -> Self:
-        """The least alpha sets the cost. A climb starts in the middle, so those far below are solved singly."""
-        alphas = shared.values("alpha", alpha)
-        if shared.quick:
-            upper = alphas[max(len(alphas) // 2 - 1, 0) :]
-            alphas = upper if alpha in upper else (alpha,)
-        return cls(alphas, shared.quick)
+        """A whole grid shares one Krylov space. A climb tries few points, and solves each on its own."""
+        return cls((alpha,) if shared.quick else shared.values("alpha", alpha), shared.quick)
+
+    @classmethod
+    def certain(cls, alpha: float, shared: SharedWork) -> list[Piece]:
+        """Those that tuning is sure to ask for, or nearly: a climb tries the middle of a grid and its neighbours."""
+        alphas = shared.grid.get("alpha", (alpha,))
+        middle = alphas[max(len(alphas) // 2 - 1, 0) : len(alphas) // 2 + 2]
+        return [cls.of(one, shared) for one in (middle if shared.quick else [alpha])]
 
     def solved(self, content: Content, scores: Scores) -> list[Linear]:
         assert isinstance(scores, Product)
@@ -89,6 +93,8 @@ class Loadings:
 
 def _by_iteration(content: Content, targets: np.ndarray, alphas: tuple[float, ...], quick: bool) -> list[Linear]:
     """Wide content and factors: conjugate gradients, which only multiply by the sparse F."""
+    # The preconditioner holds a number for each pair of dense columns.
+    quick = quick and content.narrow.shape[1] <= len(content)
     dtype, tolerance = (np.float32, _QUICK_TOLERANCE) if quick else (np.float64, _TOLERANCE)
     narrow_mean, wide_mean = content.narrow.mean(axis=0, dtype=np.float64), content.wide.mean(axis=0).astype(dtype)
     narrow, wide = np.subtract(content.narrow, narrow_mean, dtype=dtype), content.wide.astype(dtype)
@@ -106,8 +112,11 @@ def _by_iteration(content: Content, targets: np.ndarray, alphas: tuple[float, ..
         add_products(product[cut:], wide_t, centred)
         return product
 
+    if quick:
+        rough = _preconditioner(narrow, wide, alphas[0])
+        solved = [preconditioned_solve(lambda x: backward(forward(x)), rough, backward(right), alphas[0], tolerance)]
     # The system has one row per feature or, in its dual form, one per item.
-    if cut + wide.shape[1] < len(content):
+    elif cut + wide.shape[1] < len(content):
         solved = shifted_solve(lambda x: backward(forward(x)), backward(right), alphas, tolerance)
     else:
         solved = [*map(backward, shifted_solve(lambda x: forward(backward(x)), right, alphas, tolerance))]
@@ -117,42 +126,12 @@ def _by_iteration(content: Content, targets: np.ndarray, alphas: tuple[float, ..
     ]
 
 
-def shifted_solve(
-    multiply: Callable[[np.ndarray], np.ndarray], right: np.ndarray, shifts: tuple[float, ...], tolerance: float
-) -> list[np.ndarray]:
-    """Solve (A + shift I) X = right for ascending shifts, from one Krylov space (Jegerlehner 1996).
-
-    A shifted system's residual is `zeta` times that of the least shifted one, so it needs no product with A.
-    """
-    residual = right.copy()
-    squares = np.einsum("ij,ij->j", residual, residual)
-    goal = tolerance**2 * squares.sum()
-    solutions, directions = [np.zeros_like(right) for _ in shifts], [right.copy() for _ in shifts]
-    zeta, zeta_before = np.ones((2, len(shifts), right.shape[1]), right.dtype)
-    step_before, turn = np.ones_like(squares), np.zeros_like(squares)
-    for _ in range(_MOST_ITERATIONS):
-        unsolved = [i for i in range(len(shifts)) if zeta[i] ** 2 @ squares > goal]
-        if not unsolved:
-            return solutions
-        product = multiply(directions[0]) + shifts[0] * directions[0]
-        step = _divide(squares, np.einsum("ij,ij->j", directions[0], product))
-        residual -= step * product
-        squares, squares_before = np.einsum("ij,ij->j", residual, residual), squares
-        turn, turn_before = _divide(squares, squares_before), turn
-        for i in unsolved:
-            damping = zeta_before[i] * step_before * (1 + (shifts[i] - shifts[0]) * step)
-            memory = step * turn_before * (zeta_before[i] - zeta[i])
-            shrink = _divide(zeta_before[i] * step_before, damping + memory)
-            zeta_before[i], zeta[i] = zeta[i], zeta[i] * shrink
-            solutions[i] += step * shrink * directions[i]
-            directions[i] *= turn * shrink**2
-            directions[i] += zeta[i] * residual
-        step_before = step
-    raise ArithmeticError(f"ridge regression did not converge at alpha {shifts[0]}: normalise the features")
-
-
-def _divide(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
-    return np.divide(top, bottom, out=np.zeros_like(top), where=bottom != 0)
+def _preconditioner(narrow: np.ndarray, wide: sparse.csr_array, alpha: float) -> Multiply:
+    """Solves for the centred dense columns together, and for each sparse column as if it were the only one."""
+    cut, factor = narrow.shape[1], cholesky(narrow.T @ narrow, alpha)
+    spread = np.maximum(wide.power(2).sum(axis=0) - wide.sum(axis=0) ** 2 / len(narrow), 0)
+    scale = (1 / (spread + alpha)).astype(np.float32)[:, None]
+    return lambda residual: np.vstack([solve(factor, residual[:cut]), scale * residual[cut:]])
 
 
 def _by_kernel(content: Content, scores: Scores, alpha: float) -> Transfer:

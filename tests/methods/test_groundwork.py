@@ -52,8 +52,10 @@ def test_shared_work_is_done_once_and_changes_no_number(wordy, monkeypatch):
     study = STUDY | {"features": {"genres": "tags", "text": "text"}, "weigh_features": False}
     calls = counting(monkeypatch)
     shared = quick(wordy, **study).per_split()
-    # One search for each of the validation and the test items. Each donor's regressions may take two ranges of alpha.
-    assert calls["search"] == 2 and calls["baselines"] == 1 and calls["ensemble"] == 1 and 2 <= calls["ridge"] <= 6
+    # One search for each of the validation and the test items.
+    assert calls["search"] == 2 and calls["baselines"] == 1 and calls["ensemble"] == 1
+    # For each of two donors: three alphas for all, and at most two more in each of two climbs.
+    assert 2 * 3 <= calls["ridge"] <= 2 * (3 + 2 * 2)
     together = calls.copy()
     calls.clear()
     monkeypatch.setattr("coldray.study.calls.worth_sharing", lambda wishes: ())
@@ -103,8 +105,9 @@ def test_a_default_grid_is_climbed_and_one_that_is_written_out_is_searched_whole
     assert methods["linmap"].fingerprint != methods["written"].fingerprint
 
 
-def test_a_climbed_regression_is_close_to_the_exact_one(wordy):
-    known, task = split_of(plan_of(wordy, features={"genres": "tags", "text": "text"}))
+@pytest.mark.parametrize("dense", [{"genres": "tags"}, {}])
+def test_a_climbed_regression_is_close_to_the_exact_one(wordy, dense):
+    known, task = split_of(plan_of(wordy, features={**dense, "text": "text"}))
     donor, linmap = DONORS["als"](factors=8).fit(known.warm, stream(0)), METHODS["linmap"]
     climbed = fit_method(Tuned(linmap(), linmap.grid, "auc", quick=True), known, lambda _: donor, stream(0))
     exact = fit_method(linmap(**climbed.params), known, lambda _: donor, stream(0))

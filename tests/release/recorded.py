@@ -30,7 +30,8 @@ def assert_same_numbers(found, expected):
     """Equal to 1e-6, where this machine rounds as the recording one did.
 
     Elsewhere BLAS gives other last bits, so that a few near ties fall the other way, and with them some tuned
-    parameters. There, nine values in ten must be within 0.01.
+    parameters. There, nine values in ten must be within 0.01. OPENBLAS_CORETYPE=Haswell makes a newer x86 processor
+    round as the recording one did.
     """
     found, expected = (table.reset_index(drop=True) for table in (found[expected.columns], expected))
     if rounding() == SURFACE["rounding"]["sample"]:

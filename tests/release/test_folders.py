@@ -177,7 +177,7 @@ def test_it_keeps_its_donors_untuned_and_a_new_study_tunes_them(root):
         coldray.run(root / "results.yaml", out=root / out, serial=True, quiet=True) for out in ("results", "anew")
     )
     assert kept.donors().empty and shard_bytes(root / "results") == shard_bytes(RECORDED / "results")
-    assert anew.donors()["params"][0].keys() == {"alpha", "regularization"}
+    assert anew.donors()["params"][0].keys() == {"alpha", "regularization", "solver"}
     with pytest.raises(coldray.InputError, match=r"donors\.csv that would be overwritten"):
         coldray.run(root / "results.yaml", out=root / "results", tune_donors=True, serial=True, quiet=True)
 
