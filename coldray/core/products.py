@@ -14,8 +14,6 @@ Rows = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 def dense_product(left: sparse.csr_array, right: sparse.csr_array | np.ndarray) -> np.ndarray:
     """`left @ right`."""
-    if left.shape[1] != right.shape[0]:
-        raise ValueError(f"cannot multiply shapes {left.shape} and {right.shape}")
     return add_products(np.zeros((left.shape[0], right.shape[1]), np.result_type(left.dtype, right.dtype)), left, right)
 
 
@@ -23,6 +21,10 @@ def add_products(
     out: np.ndarray, left: sparse.csr_array, right: sparse.csr_array | np.ndarray, first_row: int = 0
 ) -> np.ndarray:
     """Add `left @ right` to `out`, for as many rows of `left` as that has."""
+    # The kernels check no index.
+    if (left.shape[1], out.shape[1]) != right.shape or first_row + len(out) > left.shape[0]:
+        raise ValueError(f"cannot multiply shapes {left.shape} and {right.shape} into {out.shape}")
+    left, right = left.tocsr(), right if isinstance(right, np.ndarray) else right.tocsr()
     span = left.indptr[first_row : first_row + len(out) + 1]
     if span[-1] == span[0]:
         return out

@@ -35,6 +35,7 @@ class Als:
         "iterations": (10,),
         "solver": ("fast",),
     }
+    # Stored cells from before a parameter existed are those of this value.
     added: ClassVar[dict[str, str]] = {"solver": "implicit"}
 
     def draft(self) -> Self:

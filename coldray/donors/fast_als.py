@@ -55,6 +55,9 @@ def _improve(
     width = own.shape[1]
     residual, direction, product = np.empty(width, np.float32), np.empty(width, np.float32), np.empty(width, np.float32)
     for row in range(len(own)):
+        if indptr[row] == indptr[row + 1]:
+            own[row] = 0
+            continue
         entries = indices[indptr[row] : indptr[row + 1]], confidence[indptr[row] : indptr[row + 1]]
         _multiply(own[row], diagonal, other, *entries, np.float32(1), product)
         squares = np.float32(0)

@@ -20,7 +20,7 @@ from coldray.execution.starts import Starts, worker_lives
 from coldray.study.calls import SCENARIO, Call
 from coldray.study.cell import Cell
 from coldray.study.demands import trial_bytes
-from coldray.study.estimates import cell_costs
+from coldray.study.estimates import own_seconds
 from coldray.study.plan import Plan
 from coldray.study.underway import Underway, timed_out
 
@@ -62,7 +62,7 @@ class Dispatcher:
 
     def __init__(self, plan: Plan, trials: Iterable[list[Call]], cpus: int | None, underway: Underway) -> None:
         self._trials, self._cpus, self._cluster = with_independence(trials), cpus, Cluster(plan, cpus)
-        self._splits, self._costs, self._opened = len(plan.splits), cell_costs(plan), 0
+        self._splits, self._costs, self._opened = len(plan.splits), own_seconds(plan), 0
         self._installs = Installs()
         self._installs.refuse_others()
         self._trial_bytes, self._underway, self._limit = trial_bytes(plan), underway, plan.study.cell_timeout
@@ -118,7 +118,7 @@ class Dispatcher:
         if whole and self._cluster.has(whole.needs):
             self._queue_if_ready(_Job(whole, set(), whole.needs, (self._opened, 0), parts=calls.copy()))
         else:
-            self._queue_each(calls)
+            self._queue_each(calls, self._opened)
         self._alive += 1
         calls.clear()
         return True
@@ -128,12 +128,12 @@ class Dispatcher:
         cpus = min(self._cluster.cpus, self._cpus or self._cluster.cpus)
         return self._limit is None and _CPUS_FOR_BUNDLES <= cpus <= self._splits
 
-    def _queue_each(self, calls: Sequence[Call]) -> None:
+    def _queue_each(self, calls: Sequence[Call], number: int) -> None:
         cells = {call for call in calls if call.key}
         for call in calls:
             unfinished = [one for one in call.inputs if one not in self._results]
             cost = self._costs[call.key.donor, call.key.method] if call.key else 0
-            job = _Job(call, cells, self._cluster.grant(call.needs), (self._opened, -cost), len(unfinished))
+            job = _Job(call, cells, self._cluster.grant(call.needs), (number, -cost), len(unfinished))
             for one in unfinished:
                 self._waiting_for[one].append(job)
             self._queue_if_ready(job)
@@ -244,7 +244,7 @@ class Dispatcher:
         try:
             cells: list[Cell] = ray.get(reference).cells()
         except ray.exceptions.RayError:
-            self._queue_each(job.parts)
+            self._queue_each(job.parts, job.turn[0])
             return []
         self._alive -= 1
         return cells

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 Multiply = Callable[[np.ndarray], np.ndarray]
-_MOST_ITERATIONS = 2_000
+_MOST_ITERATIONS, _MOST_ERROR = 2_000, 0.05
 
 
 def preconditioned_solve(
@@ -17,7 +17,8 @@ def preconditioned_solve(
     squares = np.einsum("ij,ij->j", residual, direction)
     goal = tolerance**2 * squares.sum()
     for _ in range(_MOST_ITERATIONS):
-        if squares.sum() <= goal:
+        # Where the shift is tiny beside A, that measure can hide a large error. The plain residual bounds it.
+        if squares.sum() <= goal and np.linalg.norm(residual) <= _MOST_ERROR * shift * np.linalg.norm(solution):
             return solution
         product = multiply(direction) + shift * direction
         step = _divide(squares, np.einsum("ij,ij->j", direction, product))

@@ -16,7 +16,7 @@ from coldray.metrics.ranking import Truth, rank_candidates
 DONOR_METRIC = "ndcg@10"
 Which = Literal["random", "each user's newest", "the log's newest"]
 _OF_A_USER, _OF_THE_LOG = 0.2, 0.1
-_MOST_USERS = 2_000
+MOST_USERS = 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ def hold_out(warm: Warm, which: Which, rng: Generator, share_of_items: float = 1
     labels = matrix(np.ones(pairs.nnz, np.float32), held)
     if not labels.nnz:
         return None
-    judged = np.sort(rng.permutation(np.flatnonzero(np.diff(labels.indptr)))[:_MOST_USERS])
+    judged = np.sort(rng.permutation(np.flatnonzero(np.diff(labels.indptr)))[:MOST_USERS])
     # The ages of a random part are as they were.
     kept_ages = None if warm.ages is None else matrix(warm.ages.data if which == "random" else ages, kept)
     rest = Warm(matrix(pairs.data, kept), warm.content.take(items), kept_ages)
@@ -71,7 +71,7 @@ def hold_out(warm: Warm, which: Which, rng: Generator, share_of_items: float = 1
 def _newest_of_some_users(indptr: np.ndarray, user: np.ndarray, ages: np.ndarray, rng: Generator) -> np.ndarray:
     """Which pairs are among the newest of a sampled user, who has two or more. Chance orders equal ages."""
     counts = np.diff(indptr)
-    sampled = np.sort(rng.permutation(np.flatnonzero(counts > 1))[:_MOST_USERS])
+    sampled = np.sort(rng.permutation(np.flatnonzero(counts > 1))[:MOST_USERS])
     pairs = np.flatnonzero(np.isin(user, sampled))
     newest_first = pairs[np.lexsort((rng.random(len(pairs)), ages[pairs], user[pairs]))]
     place = pairs - indptr[user[pairs]]

@@ -40,9 +40,11 @@ def ridge_memory(size: Size) -> int:
     """The bytes that a regression on the donor's scores takes."""
     if size.wide and not size.factors:
         return 8 * size.warm * (size.warm + 2 * size.cold)
-    # Conjugate gradients keep two arrays for each alpha, with a row for each item or for each column.
-    rows = min(size.warm, size.dense + (size.words or size.warm))
-    return size.wide * (10_000 * rows + 2_000 * size.warm) + 8 * size.dense * (size.warm + min(size.dense, size.warm))
+    # For a whole grid, conjugate gradients keep two arrays for each alpha, with a row for each item or each column.
+    # In a climb they keep a few, with a row for each column.
+    columns = size.dense + (size.words or size.warm)
+    iterating = max(10_000 * min(size.warm, columns), 3_000 * columns) + 2_000 * size.warm
+    return size.wide * iterating + 8 * size.dense * (size.warm + min(size.dense, size.warm))
 
 
 @dataclass(frozen=True)

@@ -51,8 +51,8 @@ def _tokens(content: Content) -> sparse.csr_array:
 class Signals:
     """Those of `Ensemble`, in its order. `sharp` and `broad` are the kernel's factors at two ridges.
 
-    `donor` and `popularity` are along the kernel's basis, and `by_content` is R by distinct content. What is of a
-    user has the shape (users, 1).
+    `broad` may be of only the first landmarks. `donor` and `popularity` are along the kernel's basis, and `by_content`
+    is R by distinct content. What is of a user has the shape (users, 1).
     """
 
     embed: Callable[[Content], np.ndarray]
@@ -73,7 +73,7 @@ class Signals:
     def __call__(self, cold: Content) -> SignalBlocks:
         embedded = self.embed(cold)
         coefficients = solve(self.sharp, embedded)
-        own = self.smoother(coefficients, solve(self.broad, embedded))
+        own = self.smoother(coefficients, solve(self.broad, embedded[: len(self.broad)]))
         donated, expected = self.donor.mix(coefficients.T), self.popularity @ coefficients
         # Neighbours see the rare words that a low-rank kernel loses.
         near, features, missed = self.find(cold), self.smoother.features, None

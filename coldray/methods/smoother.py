@@ -99,8 +99,10 @@ class Smoother:
 
 
 def _chain(targets: sparse.csr_array, features: np.ndarray, sets: Sequence[np.ndarray]) -> np.ndarray:
-    blocks = row_blocks(targets.shape[0], 4 * features.shape[1])
-    return np.vstack([_side_by_side(dense_product(targets[rows], features), sets) for rows in blocks])
+    result = np.empty((targets.shape[0], sum(one.shape[1] for one in sets)), np.float32)
+    for rows in row_blocks(len(result), 4 * features.shape[1]):
+        result[rows] = _side_by_side(dense_product(targets[rows], features), sets)
+    return result
 
 
 def _side_by_side(features: np.ndarray, sets: Sequence[np.ndarray]) -> np.ndarray:
@@ -174,8 +176,8 @@ def cholesky(symmetric: np.ndarray, ridge: float) -> np.ndarray:
 
 
 def solve(factor: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """A⁻¹ `right`, from A's lower factor. Where A is smaller, it takes the first rows."""
-    return linalg.cho_solve((factor, True), right[: len(factor)], check_finite=False)
+    """A⁻¹ `right`, from A's lower factor."""
+    return linalg.cho_solve((factor, True), right, check_finite=False)
 
 
 def basis_memory(size: Size, landmarks: int) -> int:

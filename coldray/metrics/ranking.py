@@ -77,7 +77,7 @@ def rank_candidates(
 ) -> Ranked:
     """Rank every user's candidates but the `masked`, and sum the user and item metrics, in the order given.
 
-    Exposure is counted at the cutoffs `exposed`, which ascend.
+    No positive may be masked. Exposure is counted at the cutoffs `exposed`, which ascend.
     """
     users, candidates = truth.labels.shape
     source, columns = _distinct(scores)

@@ -99,6 +99,8 @@ def _meaning(row: Any) -> str:
         return "no effect"
     if pd.isna(row.p_adjusted):
         return "untested"
+    if not row.side and row.gain_low * row.gain_high > 0:
+        return "unclear, allowing for the number of features tried"
     return {-1: "so it helps", 0: "no clear effect", 1: "so it hurts"}[row.side]
 
 

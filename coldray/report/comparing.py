@@ -39,7 +39,7 @@ class Comparing:
             return "No two entries have all the splits of every study, so none is ranked."
         leaders = ranks[ranks["mean_rank"] == ranks["mean_rank"].min()]
         names, top = listed([entry_name(row) for row in leaders.itertuples()]), leaders.iloc[0]
-        rank = f"the best mean rank of {len(ranks)} entries on {self.metric}, {top.mean_rank:.2f}"
+        rank = f"the best mean rank ({top.mean_rank:.2f}) of {len(ranks)} entries, by {self.metric}"
         if len(leaders) > 1:
             return f"{names} share {rank}."
         tied = f", and cannot be told from the winner of {top.ties} more" * bool(top.ties)
@@ -130,8 +130,9 @@ class Comparing:
             yield f"Some splits lack {listed(partial)}, so the means are not all of the same splits."
         if study.manifest.suspects:
             yield "The report names features that may leak."
-        if count := len(study.manifest.warnings):
-            yield f"The report's audit has {plural(count, 'warning')}."
+        if warnings := study.manifest.warnings:
+            more = f" Its report has {plural(len(warnings) - 1, 'more warning')}." * (len(warnings) > 1)
+            yield warnings[0] + more
 
     @cached_property
     def notes(self) -> list[str]:

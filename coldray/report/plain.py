@@ -43,10 +43,10 @@ def doing(method: str) -> str:
     return _DOINGS.get(method, "is your own method")
 
 
-def measuring(metric: str) -> str:
+def measuring(metric: str, where: str = "under the conventions below") -> str:
     """What a metric measures, to follow its name."""
     stem, _, k = metric.partition("@")
-    return _MEASURES.get(stem, "is defined under the conventions below.").format(k=k)
+    return _MEASURES.get(stem, f"is defined {where}.").format(k=k)
 
 
 def policy(name: str, k: int) -> str:

@@ -1,5 +1,6 @@
 """How long a study will take and how much memory, before it runs."""
 
+import math
 from dataclasses import dataclass, replace
 
 from coldray.components.entries import Entry
@@ -44,6 +45,12 @@ def cell_costs(plan: Plan) -> dict[tuple[str, str], float]:
         return own * (1 + size.refitted) + shared
 
     return {entry.key: cost(entry) for entry in entries}
+
+
+def own_seconds(plan: Plan) -> dict[tuple[str, str], float]:
+    """What each entry's method takes by itself. One whose time cannot be told counts as the longest."""
+    found = {entry.key: timings.fitting(entry.method, plan.size) for entry in plan.entries}
+    return {key: math.inf if seconds is None else seconds for key, seconds in found.items()}
 
 
 def estimate(plan: Plan, cpus: int) -> Estimate:

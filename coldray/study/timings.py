@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 
 from coldray.components.component import Component
+from coldray.core.arguments import with_params
 from coldray.core.threads import one_thread
 from coldray.core.training import Size
+from coldray.methods.held_out import MOST_USERS
 
 # Operations per second in large matrix products and factorisations, and what `slowness` takes on that machine.
 _FLOPS, _PROBE_SECONDS = 35e9, 0.0153
@@ -20,6 +22,7 @@ _PER_SEARCHED_PAIR, _APPROXIMATE_PAIRS = 15e-9, 30_000
 FEATURE_WEIGHTS = 2.0
 # A climb of ALS's grid costs as much as this many iterations, and that of any other donor as so many fits.
 _ALS_CLIMB, _OTHER_CLIMB = 38, 3
+_JUDGED_POINTS, _PER_JUDGED_SCORE = 11, 3e-9
 
 
 def slowness() -> float:
@@ -53,7 +56,9 @@ def fitting(component: Component, size: Size) -> float | None:
         return None
     once = _FITS.get(name, lambda *_: 0.0)(instance, size)
     if name == "als" and component.judged:
-        return once / instance.iterations * (_ALS_CLIMB + component.grid.get("iterations", [instance.iterations])[0])
+        settled = with_params(instance, {key: values[0] for key, values in component.grid.items() if len(values) == 1})
+        judging = _JUDGED_POINTS * _PER_JUDGED_SCORE * min(size.users, MOST_USERS) * size.warm
+        return _als(settled, size) * (1 + _ALS_CLIMB / settled.iterations) + judging
     if component.judged:
         return once * (1 + _OTHER_CLIMB)
     points = int(np.prod([len(values) for values in component.grid.values()])) * bool(component.grid)
@@ -64,7 +69,7 @@ def fitting(component: Component, size: Size) -> float | None:
 
 def _als(als: Any, size: Size) -> float:
     rows, pairs = (size.users + size.warm) * (als.factors / 64 + 0.3) ** 2, size.interactions * als.factors / 64
-    return float(als.iterations * (6.5e-6 * rows + 3.2e-7 * pairs))
+    return float(als.iterations * (6.5e-6 * rows + 3.2e-7 * pairs) / (4 if als.solver == "fast" else 1))
 
 
 def _ridge(_: Any, size: Size) -> float:

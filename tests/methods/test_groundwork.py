@@ -7,12 +7,18 @@ from importlib import import_module
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
+from sklearn.linear_model import Ridge
+from sklearn.preprocessing import normalize
 
+from coldray.core.content import Block, Content
 from coldray.core.fitting import fit_method
+from coldray.core.scores import Scores
 from coldray.core.seeding import stream
 from coldray.core.sharing import frozen
 from coldray.donors import DONORS
 from coldray.methods import METHODS
+from coldray.methods.ridge import RidgePath
 from coldray.methods.search import Found
 from coldray.methods.tuning import Tuned
 from coldray.study.calls import SCENARIO, trial_calls
@@ -113,3 +119,14 @@ def test_a_climbed_regression_is_close_to_the_exact_one(wordy, dense):
     exact = fit_method(linmap(**climbed.params), known, lambda _: donor, stream(0))
     found, expected = (one(task.query.content).block(slice(None)) for one in (climbed, exact))
     assert np.linalg.norm(found - expected) < 5e-3 * np.linalg.norm(expected)
+
+
+@pytest.mark.parametrize("length", [1, 30, 300])
+def test_a_climbed_regression_on_more_words_than_items_is_close_to_scikit_learns_at_any_scale(length):
+    rng = np.random.default_rng(0)
+    has = rng.random((260, 600)) < 1 / np.arange(2, 602) ** 0.7
+    words, factors = length * normalize(has), rng.standard_normal((200, 4), np.float32)
+    content = Content((Block("title", "text", sparse.csr_array(words)),))
+    (path,) = RidgePath((0.3,), quick=True).solved(content.take(slice(200)), Scores.product(np.eye(4), factors.T))
+    expected = Ridge(0.3).fit(words[:200], factors).predict(words[200:])
+    assert np.linalg.norm(path(content.take(slice(200, None))) - expected) < 0.05 * np.linalg.norm(expected)

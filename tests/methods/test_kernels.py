@@ -30,17 +30,22 @@ def test_a_sparse_product_is_scipys(dtype, dense, density):
 def test_a_product_of_shapes_that_do_not_fit_is_refused_before_it_reads_past_an_array():
     with pytest.raises(ValueError, match="cannot multiply"):
         dense_product(sparse.eye_array(5, format="csr"), np.ones((4, 2)))
+    with pytest.raises(ValueError, match="cannot multiply"):
+        add_products(np.zeros((5, 2)), sparse.eye_array(5, format="csr"), sparse.eye_array(5, format="csr"))
 
 
 @pytest.mark.parametrize(("alpha", "regularization", "factors"), [(1, 1, 4), (0.25, 0.5, 7), (8, 16, 33)])
 def test_the_fast_solver_takes_the_steps_of_implicit(alpha, regularization, factors):
     weights, content, _ = planted()
     weights.data = np.random.default_rng(0).integers(1, 5, weights.nnz).astype(np.float32)
+    # A launch has users without history.
+    weights = sparse.vstack([weights, sparse.csr_array((2, weights.shape[1]), dtype=np.float32)], format="csr")
     with one_thread():
         ours, theirs = (
             DONORS["als"](factors, regularization, 2, alpha, solver).fit(Warm(weights, content), stream(0))
             for solver in ("fast", "implicit")
         )
+    assert not ours.users[-2:].any()
     # Both start from tiny factors, and the first steps magnify their rounding errors.
     for found, expected in ((ours.users, theirs.users), (ours.items, theirs.items)):
         assert np.linalg.norm(found - expected) < 0.02 * np.linalg.norm(expected)
