@@ -257,6 +257,9 @@ def _signed(function: Callable[..., Any], *, large: bool) -> Callable[..., Any]:
     @wraps(function)
     def signed(*arguments: Any) -> Any:
         require(drivers)
+        if large:
+            # The last call's arguments and results were freed only after it.
+            release_free_memory()
         result = function(*arguments)
         if large:
             release_free_memory()

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from coldray.core.content import Content, Matrix
 from coldray.core.piece import Piece
+from coldray.core.products import dense_product
 from coldray.core.scores import Gathered, Scores, same_for_all, total
 from coldray.core.training import SharedWork, Size, Training, Transfer, Warm
 from coldray.methods.distinct import once_per_content
@@ -76,7 +77,9 @@ class GroupedMostPopular:
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         groups, popularity = train.warm.content.groups, train.warm.popularity
-        summed = Linear((popularity @ groups.narrow)[:, None], (popularity @ groups.wide)[:, None])
+        # In any other type, the product would copy a large catalogue's vectors.
+        on_narrow = popularity.astype(groups.narrow.dtype) @ groups.narrow
+        summed = Linear(on_narrow[:, None], (popularity @ groups.wide)[:, None])
         return once_per_content(train, groups_of, summed, ForUsers(np.ones((train.warm.users, 1), np.float32)))
 
 
@@ -114,7 +117,8 @@ def _group_profiles(warm: Warm) -> Transfer:
 
 def profiles(history: sparse.csr_array, content: Content) -> Transfer:
     """`history @ F @ coldᵀ`: each user's summed content, matched against cold content."""
-    return Profiles(history @ content.narrow.astype(np.float32), history @ content.wide.astype(np.float32))
+    narrow = dense_product(history, content.narrow.astype(np.float32, copy=False))
+    return Profiles(narrow, history @ content.wide.astype(np.float32))
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,6 +23,7 @@ _PULL = 0.75
 _CUTS = (0.05, 0.1, 0.2)
 # Another choice must beat the usual one by this much on the validation items.
 _MARGIN = 1.01
+_NEAR_ONE = 2
 _JUDGE = KernelRidge().draft()
 _MOST_ITEMS, _MOST_USERS = 500, 2_000
 
@@ -60,7 +61,10 @@ def _with_shares(shares: np.ndarray, content: Content) -> FeatureWeights:
     """The scales bring the features to one size first, and keep the sum of that over those that stay."""
     squares = ((block.values * block.values).sum(axis=1) for block in content.blocks)
     sizes = np.array([rows[rows > 0].mean() if rows.any() else 1 for rows in squares])
-    return FeatureWeights(shares, np.sqrt(shares * np.count_nonzero(shares) / sizes))
+    scales = np.sqrt(shares * np.count_nonzero(shares) / sizes)
+    # Every cell would copy a large catalogue's vectors to scale them. A common factor near 1 does little harm.
+    large = [scale for scale, block in zip(scales, content.blocks, strict=True) if block.values.dtype == np.float32]
+    return FeatureWeights(shares, scales / large[0] if large and 1 / _NEAR_ONE <= large[0] <= _NEAR_ONE else scales)
 
 
 def _some(validation: Validation) -> Validation:
@@ -77,8 +81,8 @@ def _value(weights: FeatureWeights, warm: Warm, validation: Validation, rng: Gen
 
 def weighed(content: Content, weights: FeatureWeights) -> Content:
     """The content with each feature scaled, and without those that have no share."""
-    pairs = zip(content.blocks, weights.scales, strict=True)
-    blocks = tuple(replace(block, values=block.values * float(scale)) for block, scale in pairs if scale)
+    kept = ((block, float(scale)) for block, scale in zip(content.blocks, weights.scales, strict=True) if scale)
+    blocks = tuple(block if scale == 1 else replace(block, values=block.values * scale) for block, scale in kept)
     return read_only(Content(blocks, content.categories)).beside(content)
 
 

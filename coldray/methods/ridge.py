@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import ClassVar, Self
 
 import numpy as np
@@ -97,23 +98,26 @@ def _by_iteration(content: Content, targets: np.ndarray, alphas: tuple[float, ..
     quick = quick and content.narrow.shape[1] <= len(content)
     dtype, tolerance = (np.float32, _QUICK_TOLERANCE) if quick else (np.float64, _TOLERANCE)
     narrow_mean, wide_mean = content.narrow.mean(axis=0, dtype=np.float64), content.wide.mean(axis=0).astype(dtype)
-    narrow, wide = np.subtract(content.narrow, narrow_mean, dtype=dtype), content.wide.astype(dtype)
+    # A large catalogue's vectors are in float32 already, and are centred in each product, to spare a copy.
+    uncentred = narrow_mean.astype(dtype) * (content.narrow.dtype == dtype == np.float32)
+    narrow = content.narrow if uncentred.any() else np.subtract(content.narrow, narrow_mean, dtype=dtype)
+    wide = content.wide.astype(dtype)
     mean, cut, wide_t = targets.mean(axis=0, dtype=np.float64), len(narrow_mean), wide.T.tocsr()
     right = np.subtract(targets, mean, dtype=dtype)
 
     def forward(coefficients: np.ndarray) -> np.ndarray:
         product = narrow @ coefficients[:cut]
-        product -= wide_mean @ coefficients[cut:]
+        product -= wide_mean @ coefficients[cut:] + uncentred @ coefficients[:cut]
         return add_products(product, wide, coefficients[cut:])
 
     def backward(centred: np.ndarray) -> np.ndarray:
         product = np.zeros((cut + wide.shape[1], centred.shape[1]), dtype)
-        product[:cut] = narrow.T @ centred
+        product[:cut] = narrow.T @ centred - np.outer(uncentred, centred.sum(axis=0))
         add_products(product[cut:], wide_t, centred)
         return product
 
     if quick:
-        rough = _preconditioner(narrow, wide, alphas[0])
+        rough = _preconditioner(narrow, uncentred, wide, alphas[0])
         solved = [preconditioned_solve(lambda x: backward(forward(x)), rough, backward(right), alphas[0], tolerance)]
     # The system has one row per feature or, in its dual form, one per item.
     elif cut + wide.shape[1] < len(content):
@@ -126,9 +130,10 @@ def _by_iteration(content: Content, targets: np.ndarray, alphas: tuple[float, ..
     ]
 
 
-def _preconditioner(narrow: np.ndarray, wide: sparse.csr_array, alpha: float) -> Multiply:
+def _preconditioner(narrow: np.ndarray, mean: np.ndarray, wide: sparse.csr_array, alpha: float) -> Multiply:
     """Solves for the centred dense columns together, and for each sparse column as if it were the only one."""
-    cut, factor = narrow.shape[1], cholesky(narrow.T @ narrow, alpha)
+    centred = (narrow[rows] - mean for rows in row_blocks(len(narrow), 4 * len(mean)))
+    cut, factor = len(mean), cholesky(reduce(np.add, (some.T @ some for some in centred)), alpha)
     spread = np.maximum(wide.power(2).sum(axis=0) - wide.sum(axis=0) ** 2 / len(narrow), 0)
     scale = (1 / (spread + alpha)).astype(np.float32)[:, None]
     return lambda residual: np.vstack([solve(factor, residual[:cut]), scale * residual[cut:]])

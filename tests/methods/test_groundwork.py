@@ -18,6 +18,7 @@ from coldray.core.seeding import stream
 from coldray.core.sharing import frozen
 from coldray.donors import DONORS
 from coldray.methods import METHODS
+from coldray.methods.feature_weights import _with_shares, weighed
 from coldray.methods.ridge import RidgePath
 from coldray.methods.search import Found
 from coldray.methods.tuning import Tuned
@@ -130,3 +131,17 @@ def test_a_climbed_regression_on_more_words_than_items_is_close_to_scikit_learns
     (path,) = RidgePath((0.3,), quick=True).solved(content.take(slice(200)), Scores.product(np.eye(4), factors.T))
     expected = Ridge(0.3).fit(words[:200], factors).predict(words[200:])
     assert np.linalg.norm(path(content.take(slice(200, None))) - expected) < 0.05 * np.linalg.norm(expected)
+
+
+def test_vectors_in_float32_are_neither_copied_to_be_weighed_nor_centred_and_give_the_same_regression():
+    rng = np.random.default_rng(0)
+    vectors = normalize(3 + rng.standard_normal((300, 20), np.float32))
+    words = sparse.csr_array(normalize(rng.random((300, 400)) < 0.02))
+    content = Content((Block("meaning", "vector", vectors), Block("title", "text", words)))
+    scaled = weighed(content, _with_shares(np.array([0.8, 0.2]), content))
+    assert scaled.blocks[0].values is vectors
+    np.testing.assert_allclose(scaled.wide.data, 0.5 * words.data, rtol=1e-5)
+    factors = (10 * vectors[:, :4] + rng.standard_normal((300, 4))).astype(np.float32)
+    (path,) = RidgePath((0.3,), quick=True).solved(scaled, Scores.product(np.eye(4), factors.T))
+    expected = Ridge(0.3).fit(both := scaled.features.toarray(), factors).predict(both)
+    assert np.linalg.norm(path(scaled) - expected) < 0.01 * np.linalg.norm(expected - expected.mean(axis=0))
