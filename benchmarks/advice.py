@@ -44,9 +44,11 @@ def main():
 
         by_window = launch.per_split("ndcg@10").pivot(index="fold", columns="method", values="value")
         later = by_window.loc[EARLY_WINDOWS:].mean()
+        early = by_window.loc[: EARLY_WINDOWS - 1].mean().nlargest(2)
         picks = {
             "cold": cold.summary("ndcg@10").set_index("method")["mean"].idxmax(),
-            "launch": by_window.loc[: EARLY_WINDOWS - 1].mean().idxmax(),
+            "launch": early.index[0],
+            f"launch's second choice, {1 - early.iloc[1] / early.iloc[0]:.1%} behind,": early.index[1],
         }
         print(f"{dataset}: the best on the later windows is {later.idxmax()}, at {later.max():.4f}")
         for name, pick in picks.items():
