@@ -1,6 +1,8 @@
 """What two features of pure noise cost: a category of 12 values, and a vector of 16.
 
 COLDRAY_DATA=... python benchmarks/noise.py [DATASET ...]
+
+Each runs on one holdout, or with `:folds` after its name on five folds.
 """
 
 import sys
@@ -12,7 +14,6 @@ import coldray
 
 STUDY = {
     "methods": ["kernel_ridge", "ensemble"],
-    "split": {"kind": "holdout", "min_interactions": 5},
     "seeds": 1,
     "tune_donors": False,
     "max_users": 3_000,
@@ -27,13 +28,15 @@ def ndcg(results):
 
 def main():
     for dataset in sys.argv[1:] or DATASETS:
-        (events, items), rng = real_frames(dataset), np.random.default_rng(1)
-        clean = coldray.evaluate(events, items, **STUDY)
+        name, _, folds = dataset.partition(":")
+        study = STUDY | {"split": {"kind": "kfold" if folds else "holdout", "min_interactions": 5}}
+        (events, items), rng = real_frames(name), np.random.default_rng(1)
+        clean = coldray.evaluate(events, items, **study)
         labels = [f"c{one}" for one in rng.integers(12, size=len(items))]
         noisy = items.assign(label=labels, noise=list(rng.normal(size=(len(items), 16))))
         data = clean._study.data
         features = {**data.features, "label": "category", "noise": "vector"}
-        change = ndcg(coldray.evaluate(events, noisy, **STUDY, features=features, category=data.category)) / ndcg(clean)
+        change = ndcg(coldray.evaluate(events, noisy, **study, features=features, category=data.category)) / ndcg(clean)
         print(dataset, ", ".join(f"{method} {share - 1:+.1%}" for method, share in change.items()), flush=True)
 
 
