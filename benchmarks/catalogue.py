@@ -76,11 +76,13 @@ def main():
             if not options.both:
                 usages.append(run(folder, tables, f"{items}-items", methods=SCALABLE, max_users=options.users)[0])
                 continue
-            study = {"methods": ["knn_score_avg", "content_knn"], "tune": False, "max_users": options.users}
+            # Without a k, content_knn searches for no neighbours.
+            methods = ["knn_score_avg", {"name": "content_knn", "params": {"k": 20}}]
+            study = {"methods": methods, "tune": False, "max_users": options.users}
             exact, near = (
                 run(folder, tables, f"exact-up-to-{n}", **study, exact_search_up_to=n)[1] for n in (items, 0)
             )
-            print("Approximate over exact:", (near / exact)[study["methods"]].round(4).to_dict())
+            print("Approximate over exact:", (near / exact).filter(like="knn").round(4).to_dict())
     if len(usages) > 1:
         first, last = usages[0], usages[-1]
         time, memory = last.cpu_seconds / first.cpu_seconds, last.peak_gib / first.peak_gib

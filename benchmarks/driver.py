@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import stand_ins
@@ -51,7 +52,7 @@ def add_and_sample(writer, cells):
 
 
 studies.trial_calls, Cluster._measure, CellWriter.add = instant_calls, measure_large, add_and_sample
-studies.Reduction = studies.write_outputs = lambda *arguments: None
+studies.Reduction, studies.names_in, studies.write_outputs = Mock(), Mock(), Mock()
 with tempfile.TemporaryDirectory() as out:
     os.environ["STAND_IN_CELL"] = f"{out}/cell.pickle"
     Path(out, "cell.pickle").write_bytes(pickle.dumps(real.measures))
