@@ -38,12 +38,12 @@ def plan_fact(plan: Plan) -> tuple[str, str]:
     """The plan's size in a line."""
     study, memory = plan.study, max(needs.memory for _, needs in all_needs(plan))
     repeats = f" × {study.repeats} repeats" if study.repeats > 1 else ""
-    splits = "windows" if plan.scenario.design.moments else f"{plan.scenario.design.kind} splits"
+    splits = "window" if plan.scenario.design.moments else f"{plan.scenario.design.kind} split"
     entries = f"{sum(not entry.without for entry in plan.entries)} entries"
     if lost := [entry.without for entry in plan.entries if entry.without]:
         entries = f"({entries} + {len(lost):,} that each lack one of {len(set(lost))} features)"
     return "Plan", (
-        f"{len(plan.splits):,} {splits}{repeats} × {entries} = "
+        f"{plural(len(plan.splits), splits)}{repeats} × {entries} = "
         f"{plan.cells:,} cells; up to {memory / 2**30:.1f} GiB per cell"
     )
 
