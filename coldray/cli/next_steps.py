@@ -113,7 +113,7 @@ def after_run(reduction: "Reduction", study: "Study", inputs: tuple[str, ...], o
         return steps
     if not reduction.warming and not _refusal(warmup := then("warmup"), reduction):
         return [Step("find after how many interactions a new item no longer needs its content.", warmup)]
-    return [_fitting(_best_to_fit(reduction, out))]
+    return [_best_to_fit(reduction, out)]
 
 
 def after_report(reduction: "Reduction", folder: str) -> list[Step]:
@@ -210,25 +210,41 @@ def _refusal(words: list[str], reduction: "Reduction") -> str:
     return ""
 
 
-def _best_to_fit(reduction: "Reduction", out: str) -> str:
-    """A warm-up judges popular items alone, so the launch or the run that led to it is the better guide."""
-    from coldray.results.folder import Folder
-    from coldray.results.store import read_manifest
+def _best_to_fit(reduction: "Reduction", out: str) -> Step:
+    """A launch is the best guide, and then a run. A warm-up judges popular items alone."""
+    own = "warmup" if reduction.warming else "launch" if reduction.manifest.design.moments else "run"
+    before = {"warmup": ("launch", "run"), "launch": ("run",), "run": ()}[own]
+    studies = {own: (out, reduction)} | dict(_beside(reduction, out, before))
+    folder, guide = studies.get("launch") or studies.get("run") or studies[own]
+    if {"launch", "run"} <= studies.keys():
+        run_folder, run = studies["run"]
+        is_open, is_thin = guide.verdict.outcome not in ("better", "worse"), guide.manifest.has_thin_windows
+        if (is_open or is_thin) and run.verdict.outcome == "better" and run.verdict.best != guide.verdict.best:
+            doubt = "named no winner" if is_open else "chose another method, but on thin windows"
+            return _fitting(run_folder, f" The launch {doubt}.")
+    return _fitting(folder)
 
-    for command in ("launch", "run") if reduction.warming else ():
+
+def _beside(
+    reduction: "Reduction", out: str, commands: tuple[str, ...]
+) -> Iterator[tuple[str, tuple[str, "Reduction"]]]:
+    """By command, the folders beside this one that hold a study of the same data."""
+    from coldray.analysis.reduction import Reduction
+    from coldray.results.folder import Folder
+
+    for command in commands:
         folder = _folder_beside(out, command) or FOLDERS[command]
         with suppress(InputError):
-            if read_manifest(Folder.at(folder)).counts.items() >= _size(reduction).items():
-                return folder
-    return out
+            if (other := Reduction(Folder.at(folder))).manifest.counts.items() >= _size(reduction).items():
+                yield command, (folder, other)
 
 
 def _size(reduction: "Reduction") -> dict[str, int]:
     return {key: reduction.manifest.counts[key] for key in ("interaction rows", "item rows", "users")}
 
 
-def _fitting(folder: str) -> Step:
-    why = f"refit the choice of {folder} on all the data, and save it as a model."
+def _fitting(folder: str, reason: str = "") -> Step:
+    why = f"refit the choice of {folder} on all the data, and save it as a model.{reason}"
     return Step(why, ["fit", folder, "--out", _model_of(folder)])
 
 

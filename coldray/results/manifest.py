@@ -19,6 +19,7 @@ from coldray.metrics.names import known_metrics, names_of
 from coldray.metrics.rubric import Rubric
 from coldray.scenarios import DEFAULT_SCENARIO
 from coldray.scenarios.design import Design
+from coldray.scenarios.windows import WIDER
 from coldray.study.cell import CellKey
 from coldray.study.plan import MANY_DUPLICATES, Plan
 
@@ -119,6 +120,10 @@ class Manifest(BaseModel):
     def from_frames(self) -> bool:
         """Whether the interactions were no file."""
         return self.synthetic or self.title == _FRAMES
+
+    @property
+    def has_thin_windows(self) -> bool:
+        return any(warning.endswith(WIDER) for warning in self.warnings)
 
     @property
     def is_flattered_by_variants(self) -> bool:

@@ -27,13 +27,12 @@ from coldray.scenarios.strata import stratify
 from coldray.scenarios.timeline import Interactions, show_moment
 from coldray.scenarios.trial import FINAL, WARM
 from coldray.scenarios.whole_list import WHOLE_LIST, list_labels
-from coldray.scenarios.windows import window_bounds
+from coldray.scenarios.windows import WIDER, window_bounds
 
 _VALIDATION_WINDOW = "0-before"
 _FEW_ITEMS, _MOST_NAMED = 10, 3
 # Each audit sorts the log again. Above this many events in all, only the first and last windows get one.
 _MOST_AUDITED_EVENTS = 20_000_000
-_WIDER = "Lower launch.windows, or set launch.cutoffs further apart."
 
 
 class Launch(Replay):
@@ -174,13 +173,13 @@ class Launch(Replay):
             items, takers = (f"{min(counts):,} to {max(counts):,}" for counts in zip(*thin.values(), strict=True))
             yield (
                 f"Counting the one that validates, {len(thin)} of {len(self.bounds) - 1} windows have only {items} "
-                f"new items, taken by {takers} known users. So their results, and tuning on them, are noisy. {_WIDER}"
+                f"new items, taken by {takers} known users. So their results, and tuning on them, are noisy. {WIDER}"
             )
             return
         for fold, (new, took) in thin.items():
             yield (
                 f"{self._name(fold)} has only {plural(new, 'new item')}, taken by {plural(took, 'known user')}, "
-                f"so {'tuning on it' if fold < 0 else 'its result'} is noisy. {_WIDER}"
+                f"so {'tuning on it' if fold < 0 else 'its result'} is noisy. {WIDER}"
             )
 
     def _name(self, fold: int) -> str:
@@ -192,7 +191,7 @@ def _doubts(name: str, period: Period, takers: int, validates: bool) -> Iterator
     """`takers` counts the users with an earlier event who took a new item."""
     untuned = "any window that follows it directly runs untuned, without stacks or a blend"
     if (lack := lacking(period)) and not validates:
-        yield f"{name} has {lack}, so it is left out, and {untuned}. {_WIDER}"
+        yield f"{name} has {lack}, so it is left out, and {untuned}. {WIDER}"
     elif not takers:
         among = "" if validates else "it counts for the whole list alone, and "
-        yield f"{name} has no new item that a known user took, so {among}{untuned}. {_WIDER}"
+        yield f"{name} has no new item that a known user took, so {among}{untuned}. {WIDER}"

@@ -10,6 +10,8 @@ from coldray.scenarios.timeline import read_moment, show_moment
 
 _USUAL_WINDOWS = 6
 _FIRST_QUANTILE = 0.4
+# Ends every warning of a thin window.
+WIDER = "Lower launch.windows, or set launch.cutoffs further apart."
 
 
 def window_bounds(times: np.ndarray, settings: LaunchSettings, time_format: str | None) -> list[int]:

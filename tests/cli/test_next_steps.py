@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 
 import coldray
+from coldray.analysis.reduction import Reduction
+from coldray.analysis.verdict import Verdict
 from coldray.cli import main
 from tests.support import cli, flat
 
@@ -57,6 +59,33 @@ def test_following_them_leads_from_raw_tables_to_a_served_model(here, monkeypatc
     assert suggested("compare", "shop", "shop-launch", "--names", "a,b") == [
         ["compare", "shop", "shop-launch", "--names", "a,b", "--out", "comparison.html"]
     ]
+
+
+@pytest.mark.parametrize(
+    ("of_run", "of_launch", "thin", "folder"),
+    [
+        (("better", "a"), ("inconclusive", "baseline"), False, "shop"),
+        (("better", "a"), ("better", "b"), True, "shop"),
+        (("better", "a"), ("better", "b"), False, "shop-launch"),
+        (("better", "a"), ("better", "a"), True, "shop-launch"),
+        (("better", "a"), ("worse", "baseline"), False, "shop-launch"),
+        (("inconclusive", "baseline"), ("better", "b"), True, "shop-launch"),
+    ],
+)
+def test_a_clear_run_is_fitted_in_place_of_a_doubtful_launch(here, monkeypatch, of_run, of_launch, thin, folder):
+    def verdict(reduction):
+        outcome, best = of_launch if reduction.manifest.design.moments else of_run
+        return Verdict(outcome, best, [], "ndcg@10", "baseline", "")
+
+    monkeypatch.setattr("coldray.analysis.ruling.seeds_to_settle", lambda gains, seeds: None)
+    for name in ("_FEW_ITEMS", "FEW_USERS"):
+        monkeypatch.setattr(f"coldray.scenarios.launch.{name}", 10**6 * thin)
+    options = [*here, *QUICK, "--serial", "--methods", "random", "--donors", "als"]
+    (launch,) = suggested("run", *options, "--out", "shop")
+    (warmup,) = suggested(*launch, "--windows", 3)
+    real = Reduction.verdict.func
+    monkeypatch.setattr(Reduction, "verdict", property(lambda one: real(one) if one.warming else verdict(one)))
+    assert suggested(*warmup) == [["fit", folder, "--out", "shop-model"]]
 
 
 def test_a_saved_study_takes_the_place_of_the_options(here):
