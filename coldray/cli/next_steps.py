@@ -212,31 +212,44 @@ def _refusal(words: list[str], reduction: "Reduction") -> str:
 
 def _best_to_fit(reduction: "Reduction", out: str) -> Step:
     """A launch is the best guide, and then a run. A warm-up judges popular items alone."""
-    own = "warmup" if reduction.warming else "launch" if reduction.manifest.design.moments else "run"
-    before = {"warmup": ("launch", "run"), "launch": ("run",), "run": ()}[own]
-    studies = {own: (out, reduction)} | dict(_beside(reduction, out, before))
-    folder, guide = studies.get("launch") or studies.get("run") or studies[own]
-    if {"launch", "run"} <= studies.keys():
-        run_folder, run = studies["run"]
-        is_open, is_thin = guide.verdict.outcome not in ("better", "worse"), guide.manifest.has_thin_windows
-        if (is_open or is_thin) and run.verdict.outcome == "better" and run.verdict.best != guide.verdict.best:
-            doubt = "named no winner" if is_open else "chose another method, but on thin windows"
-            return _fitting(run_folder, f" The launch {doubt}.")
-    return _fitting(folder)
-
-
-def _beside(
-    reduction: "Reduction", out: str, commands: tuple[str, ...]
-) -> Iterator[tuple[str, tuple[str, "Reduction"]]]:
-    """By command, the folders beside this one that hold a study of the same data."""
     from coldray.analysis.reduction import Reduction
     from coldray.results.folder import Folder
 
-    for command in commands:
-        folder = _folder_beside(out, command) or FOLDERS[command]
+    if not reduction.warming and not reduction.manifest.design.moments:
+        return _fitting(out)
+    launch = _study_beside(reduction, out, "launch") if reduction.warming else out
+    run = _study_beside(reduction, out, "run")
+    if launch and run:
         with suppress(InputError):
-            if (other := Reduction(Folder.at(folder))).manifest.counts.items() >= _size(reduction).items():
-                yield command, (folder, other)
+            if doubt := _doubt(Reduction(Folder.at(launch)) if reduction.warming else reduction, run):
+                return _fitting(run, f" The launch {doubt}.")
+    return _fitting(launch or run or out)
+
+
+def _doubt(launch: "Reduction", run: str) -> str:
+    """Why the choice in the folder `run` is better than the launch's, if it is."""
+    from coldray.analysis.reduction import Reduction
+    from coldray.results.folder import Folder
+
+    is_open = launch.verdict.outcome not in ("better", "worse")
+    if not is_open and not launch.manifest.has_thin_windows:
+        return ""
+    of_run = Reduction(Folder.at(run)).verdict
+    if of_run.outcome != "better" or of_run.best == launch.verdict.best:
+        return ""
+    return "named no winner" if is_open else "chose another method, but on thin windows"
+
+
+def _study_beside(reduction: "Reduction", out: str, command: str) -> str | None:
+    """A command's folder beside this one, if it holds a study of the same data."""
+    from coldray.results.folder import Folder
+    from coldray.results.store import read_manifest
+
+    folder = _folder_beside(out, command) or FOLDERS[command]
+    with suppress(InputError):
+        if read_manifest(Folder.at(folder)).counts.items() >= _size(reduction).items():
+            return folder
+    return None
 
 
 def _size(reduction: "Reduction") -> dict[str, int]:
