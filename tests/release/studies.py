@@ -8,7 +8,7 @@ from scipy import linalg
 
 import coldray
 
-RECORDED = Path(__file__).with_name("0.1.0")
+RECORDED = Path(__file__).parents[1] / "stored" / "0.1.0"
 TABLES = RECORDED / "interactions.csv", RECORDED / "items.csv"
 # The release's default grids. Today only a grid that a study gives is searched whole.
 GRIDS = {

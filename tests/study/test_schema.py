@@ -47,7 +47,7 @@ def test_it_is_a_schema_in_which_every_key_has_a_description(schema):
 
 
 def test_it_accepts_the_studies_of_the_jobs_the_docs_and_the_tests(schema, files):
-    patterns = ("jobs/studies/*.yaml", "tests/ingest/shapes/*/study.yaml", "tests/release/0.1.0/*/study.yaml")
+    patterns = ("jobs/studies/*.yaml", "tests/ingest/shapes/*/study.yaml", "tests/stored/0.1.0/*/study.yaml")
     studies = {str(file): file.read_text() for pattern in patterns for file in ROOT.glob(pattern)}
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
         blocks = re.findall(r"(?ms)^```yaml\n(.*?)^```", page.read_text())

@@ -1,0 +1,99 @@
+"""The numbers of each built-in donor, method and scenario. After raising a `version`, record them again:
+
+python -m tests.golden.record
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from scipy import linalg
+
+import coldray
+from coldray.donors import DONORS
+from coldray.methods import METHODS
+from coldray.scenarios import SCENARIOS
+from tests.support import NEURAL
+
+GOLDEN = Path(__file__).with_name("numbers.json")
+_STORED = Path(__file__).parents[1] / "stored" / "0.1.0"
+_SPLITS = {
+    "kfold": {"kind": "kfold", "folds": 2},
+    "joint": {"kind": "kfold", "folds": 2, "stratify": "joint"},
+    "holdout": {"kind": "holdout"},
+    "equal": {"kind": "holdout", "allocation": "equal", "buckets": 2, "test": 0.3, "min_per_stratum": 1},
+    "neyman": {"kind": "holdout", "allocation": "neyman", "buckets": 2, "test": 0.3, "min_per_stratum": 1},
+    "temporal": {"kind": "temporal", "cutoff": 0.3, "folds": 2, "horizon": "400 days"},
+    "file": {"kind": "file", "path": str(_STORED / "roles.csv")},
+}
+# The settings that each scenario is run under, and its own tables. A scenario that is not listed runs as it comes.
+_VARIANTS = {
+    "cold": ({name: {"split": split} for name, split in _SPLITS.items()}, []),
+    "launch": ({"timed": {"windows": 3}, "untimed": {"time": None, "folds": 2}}, ["launch"]),
+    "warmup": ({"folds": {"reveal": [0, 1, 3], "folds": 2}}, ["warmup"]),
+}
+_METRICS = ["ndcg@10", "auc", "item_auc"]
+BUILT_INS = {"donor": DONORS, "method": METHODS, "scenario": SCENARIOS}
+NAMES = [f"{kind} {name}" for kind, table in BUILT_INS.items() for name in table]
+
+
+class Svd:
+    """A donor that is no built-in, so that no donor's change moves a method's numbers."""
+
+    def fit(self, warm, rng):
+        left, values, right = linalg.svd(warm.interactions.toarray().astype(np.float64), full_matrices=False)
+        return coldray.Scores.product(left[:, :8] * values[:8], right[:8])
+
+
+class Cosines:
+    """A method that is no built-in, likewise."""
+
+    def fit(self, train, rng):
+        return lambda cold: train.scores.mix(cold.cosine(train.warm.content))
+
+
+def numbers_of(built_in):
+    """Some means over users and items, by what was run."""
+    kind, name = built_in.split()
+    if kind == "scenario":
+        variants, tables = _VARIANTS.get(name, ({"default": {}}, []))
+        found = {}
+        for variant, settings in variants.items():
+            results = _run(scenario=name, **settings)
+            found[variant] = _means(results)
+            for table in tables:
+                rows = getattr(results, table)("ndcg@10")
+                found[f"{variant} {table}"] = rows.loc[rows["method"] == "Cosines", "mean"].tolist()
+        return found
+    own = {f"{kind}s": [{"name": name, "params": NEURAL.get(name, {})}], "split": _SPLITS["file"]}
+    if kind == "method":
+        own["baseline"] = name
+    return {"tuned": _means(_run(**own, tune=True)), "untuned": _means(_run(**own))}
+
+
+def _run(**settings):
+    usual = {"donors": [Svd()], "methods": [Cosines()], "baseline": "Cosines", "seeds": 1, "ks": [10], "tune": False}
+    tables = _STORED / "interactions.csv", _STORED / "items.csv"
+    return coldray.evaluate(*tables, **usual | settings, serial=True, quiet=True)
+
+
+def _means(results):
+    summary = results.summary()
+    own = summary[summary["method"] == results.verdict.baseline.partition("/")[2]]
+    return own.set_index("metric").loc[_METRICS, "mean"].tolist()
+
+
+def rounding():
+    """A sample of this processor's and these libraries' last bits."""
+    matrix = np.random.default_rng(0).normal(size=(70, 50)).astype(np.float32)
+    gram = matrix.T @ matrix
+    sample = [gram[0], linalg.cholesky(gram)[-2], matrix[0] @ gram, np.exp(matrix[0]), linalg.eigh(gram)[0]]
+    return np.concatenate(sample)[::5].tobytes().hex()
+
+
+if __name__ == "__main__":
+    recorded = {
+        name: {"versions": [1] if name.startswith("scenario") else [1, 1], "numbers": numbers_of(name)}
+        for name in NAMES
+    }
+    GOLDEN.write_text(json.dumps({"rounding": rounding(), "built-ins": recorded}, indent=1) + "\n")

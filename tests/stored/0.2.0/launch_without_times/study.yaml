@@ -1,0 +1,45 @@
+data:
+  interactions: RECORDED/interactions.csv
+  items: RECORDED/items.csv
+  user: user_id
+  item: item_id
+  items_id: item_id
+  weight: rating
+  quantity: null
+  time: null
+  time_format: null
+  min_weight: null
+  duplicates: max
+  released: released
+  category: genres
+  whole_words: true
+  features:
+    genres: {kind: tags, column: genres, separator: '|'}
+    price: {kind: number, column: price}
+    released: {kind: date, column: released}
+    title: {kind: text, column: title}
+scenario: launch
+split: {kind: kfold, folds: 2, validation: 0.1, stratify: separate, buckets: 2,
+  min_interactions: 1}
+seeds: 1
+repeats: 1
+tune: true
+weigh_features: null
+tune_donors: null
+ablate: false
+baseline: grouped_most_popular_pers
+metric: ndcg@10
+tune_metric: null
+ks: [10]
+target: population
+max_users: null
+exact_search_up_to: 200000
+calibration: []
+auc_pooled: false
+examples: titles
+cell_timeout: null
+launch: {}
+donors:
+- name: als
+  params: {factors: 8}
+methods: [random, grouped_most_popular_pers, linmap]
