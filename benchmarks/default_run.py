@@ -1,10 +1,11 @@
-"""The default run beside that of release 0.1.0, as whole processes, and beside what `check` estimates.
+"""The default run beside that of the latest release, as whole processes, and beside what `check` estimates.
 
 COLDRAY_DATA=... python benchmarks/default_run.py [--seeds 3] [DATASET ...]
 """
 
 import argparse
 import os
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -12,12 +13,22 @@ from pathlib import Path
 import pandas as pd
 import yaml
 from harness import DATASETS, real_tables, watch, write_synthetic
-from release import ROOT, unpack_release
 
 from coldray.core.threads import usable_cpus
 from coldray.study.estimates import estimate
 from coldray.study.file import build_study
 from coldray.study.plan import make_plan
+
+RELEASE, ROOT = "f51de9d", Path(__file__).resolve().parents[1]
+
+
+def unpack_release(folder):
+    """Ray's workers look for packages in the driver's working folder first, so this also moves to an empty one."""
+    (folder / "empty").mkdir()
+    os.chdir(folder / "empty")
+    archive = subprocess.run(["git", "archive", RELEASE, "coldray"], cwd=ROOT, capture_output=True, check=True)
+    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
+    return folder
 
 
 def run(package, study, out):
@@ -42,12 +53,10 @@ def main():
             data = {"interactions": str(small[0]), "items": str(small[1])}
             run(package, {"data": data, "seeds": 1, "split": {"kind": "holdout"}}, folder / f"warm-up-{side}")
         for dataset, (interactions, items) in tables.items():
-            # Both sides take the release's draw, so that they rank the same items.
             study = {"data": {"interactions": interactions, "items": items}, "seeds": options.seeds}
-            joint = study | {"split": {"stratify": "joint"}}
-            told = estimate(make_plan(build_study(joint, {})), usable_cpus())
+            told = estimate(make_plan(build_study(study, {})), usable_cpus())
             then, best_then = run(folder, study, folder / f"{dataset}-release")
-            now, best = run(ROOT, joint, folder / f"{dataset}-today")
+            now, best = run(ROOT, study, folder / f"{dataset}-today")
             print(
                 f"{dataset}: {now.seconds:.0f} s, {now.seconds / then.seconds:.2f} of the release's, with "
                 f"{best / best_then:.3f} of its best NDCG@10. The estimates are {told.seconds / now.seconds:.2f} times "

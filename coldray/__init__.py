@@ -3,8 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from coldray import _moved
-
 if TYPE_CHECKING:
     from coldray.analysis.overall import Comparison
     from coldray.analysis.verdict import Verdict
@@ -21,8 +19,6 @@ if TYPE_CHECKING:
     from coldray.errors import InputError, Unsupported
     from coldray.methods.search import nearest
     from coldray.serving.vectors import Vectors
-
-_moved.install()
 
 __version__ = "0.2.0"
 __all__ = [

@@ -27,7 +27,6 @@ from coldray.policies.serving import Lister, checked_policy
 from coldray.report import terminal
 from coldray.report.checkup import plugin_facts
 from coldray.report.progress import teller
-from coldray.results.continuing import with_defaults_of
 from coldray.results.folder import Folder, check_output
 from coldray.serving.card import WholeLists
 from coldray.serving.folder import refuse_others
@@ -104,7 +103,7 @@ class _Job:
         if missing := (cells.frame["status"] == "missing").sum():
             _warn(f"The study is unfinished: {plural(missing, 'cell')} did not run. Run it again.")
         donor = lists.donor if lists else cells.entries[place][0]
-        study = with_defaults_of(manifest, _study_of(reduction, ran, place, donor, data))
+        study = _study_of(reduction, ran, place, donor, data)
         if ran is None:
             terminal.facts(terminal.console(stderr=True), plugin_facts(study))
         choice = _choice(reduction, study, place, donor)

@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -19,7 +19,6 @@ from coldray.report import terminal
 from coldray.report.checkup import plan_fact, plugin_facts
 from coldray.report.files import OUTPUTS, outputs_of, write_outputs
 from coldray.report.progress import progress, teller
-from coldray.results.continuing import with_defaults_of, with_guesses_of
 from coldray.results.folder import Folder, check_output
 from coldray.results.lock import locked
 from coldray.results.manifest import Manifest, describe_plan
@@ -82,14 +81,10 @@ def run(
     else:
         asked = with_added_methods(_stored_study(out), _given(study, data_folder), add_methods, settings)
     begun = None if out is None else manifest_if_any(Folder.at(out))
-    if begun and begun.begun_in_format == 1:
-        # Today's guesses differ from that release's. A folder's study file can be damaged, and is then passed over.
-        with suppress(ValueError):
-            asked = with_guesses_of(_stored_study(out).get("data"), asked)
     log = terminal.console(stderr=True)
     log.quiet = quiet
     with runner.limiting():
-        plan = read_outside_files(announced_plan(with_defaults_of(begun, asked), log))
+        plan = read_outside_files(announced_plan(asked, log))
         manifest = describe_plan(plan)
         terminal.facts(log, [*terminal.data_facts(manifest), plan_fact(plan)])
         if begun is None:

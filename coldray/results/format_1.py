@@ -35,7 +35,6 @@ def upgraded_manifest(old: dict[str, Any]) -> dict[str, Any]:
         for entry in old["entries"]
     ]
     return old | {
-        "begun_in_format": 1,
         "scenario": "cold",
         "design": design,
         "tasks": [_TASK],

@@ -67,7 +67,7 @@ class Manifest(BaseModel):
     """`fixed` holds what every cell of a folder has in common, so that no other data or settings mix in.
 
     `split_fingerprint` is a hash of seed 0's first split, which shows whether an upgrade deals the items otherwise.
-    A folder keeps the defaults of the format that it was begun in. `tasks` are the ranking tasks, and `comparisons`
+    `tasks` are the ranking tasks, and `comparisons`
     has the labels of those that set each method beside `donors`. `donor_grids` has a grid, which may be empty, for each
     donor that is judged on held-out warm interactions. `tested_fingerprint` is that of the data without its features,
     which earlier folders lack.
@@ -102,7 +102,6 @@ class Manifest(BaseModel):
     weighed_features: list[str] = []
     donor_grids: dict[str, dict[str, list[Any]]] = {}
     comparisons: dict[str, dict[str, list[str]]] = {}
-    begun_in_format: int = FORMAT_VERSION
     tested_fingerprint: str = ""
     ablations: list[AblationRecord] = []
 

@@ -13,7 +13,6 @@ from coldray.errors import InputError, StorageError
 from coldray.metrics.names import find_metric
 from coldray.results import format_1
 from coldray.results.changes import judged_otherwise, leaving
-from coldray.results.continuing import KEEPS_DEFAULTS
 from coldray.results.folder import Folder
 from coldray.results.ledger import PREVIOUS_STUDY, Ledger, has_ledger
 from coldray.results.manifest import FORMAT_VERSION, Manifest
@@ -99,7 +98,7 @@ def resumption(folder: Folder, manifest: Manifest, outputs: Sequence[str]) -> Re
     if old is not None:
         _refuse_other_study(old, manifest, folder)
         versions = _both_versions(old.versions, manifest.versions)
-        manifest = manifest.model_copy(update={"versions": versions, "begun_in_format": old.begun_in_format})
+        manifest = manifest.model_copy(update={"versions": versions})
         if gone := leaving(old, manifest):
             previous = folder.read(STUDY) if folder.has(STUDY) else None
             notes.append(_leaving_note(gone, folder, restorable=bool(previous)))
@@ -112,8 +111,6 @@ def resumption(folder: Folder, manifest: Manifest, outputs: Sequence[str]) -> Re
         f"{CELLS}/{name} is damaged or from another study. It is set aside, and its cells run again."
         for name in stored.damaged
     ]
-    if manifest.begun_in_format == 1:
-        notes.append(KEEPS_DEFAULTS)
     missing = {key._replace(fingerprint="") for key in wanted - done}
     outdated = [key for key in stored.rows.keys() - wanted if key._replace(fingerprint="") in missing]
     if changed := sorted({f"{key.donor}/{key.method}" for key in outdated}):

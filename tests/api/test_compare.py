@@ -13,8 +13,8 @@ from scipy.stats import rankdata
 
 import coldray
 from coldray.analysis.intervals import holm
-from tests.release.studies import RECORDED
 from tests.report.hostile import LABELS, SCRIPT
+from tests.stored.record import STORED
 from tests.support import cli, flat, quick
 
 FEATURES = {"genres": "tags", "price": "number"}
@@ -138,7 +138,7 @@ def test_launches_are_paired_by_window_whatever_their_seeds_and_never_with_anoth
 
 
 def test_a_folder_of_format_1_is_paired_with_a_new_one_of_its_splits():
-    old, tables = RECORDED / "results", (RECORDED / "interactions.csv", RECORDED / "items.csv")
+    old, tables = STORED / "0.1.0" / "results", (STORED / "0.1.0" / "interactions.csv", STORED / "0.1.0" / "items.csv")
     settings = {"folds": 2, "buckets": 3, "category": "genres", "stratify": "joint", "methods": ["random"]}
     gains = coldray.compare(old, quick(tables, whole_words=False, **settings), paired=True).gains()
     assert len(gains) == 2 and gains[NUMBERS].abs().max(axis=None) < 1e-6

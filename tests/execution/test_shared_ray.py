@@ -16,14 +16,14 @@ import coldray
 from coldray import Needs
 from coldray.execution import cluster, dispatch, installs
 from coldray.execution.dispatch import Dispatcher
+from coldray.methods import METHODS
+from coldray.scenarios import SCENARIOS
 from coldray.study.calls import Call
 from coldray.study.cell import Cell
 from coldray.study.underway import Underway
 from tests.execution.stuck import assert_stuck_calls_fail_once
 from tests.execution.watching import assert_undisturbed, wait_for
-from tests.release import studies
-from tests.release.recorded import RELEASED_TUNING, as_released, assert_same_numbers, recorded_table
-from tests.support import plan_of, quick
+from tests.support import NEURAL, plan_of, quick
 
 pytestmark = pytest.mark.usefixtures("shared_ray", "no_outputs")
 
@@ -55,11 +55,12 @@ def test_an_ablation_on_ray_equals_the_serial_one(tables):
     assert serial["gain"].notna().all() and serial.equals(on_ray)
 
 
-@pytest.mark.parametrize("kind", studies.SPLITS)
-def test_every_method_gives_the_releases_numbers_on_ray(kind):
-    assert_same_numbers(
-        studies.every_method(kind, as_released(kind), **RELEASED_TUNING).per_split(), recorded_table("cells", kind)
-    )
+@pytest.mark.parametrize("scenario", list(SCENARIOS))
+def test_every_method_gives_on_ray_what_it_gives_serially(tables, scenario):
+    methods = [name for name in METHODS if name not in NEURAL] if scenario == "cold" else ["linmap", "content_knn"]
+    settings = {"scenario": scenario, "split": {"kind": "holdout"}, "methods": methods, "tune": True}
+    serial, on_ray = (quick(tables, serial=serial, **settings).per_split() for serial in (True, False))
+    assert set(serial["method"]) >= set(methods) and serial.equals(on_ray)
 
 
 def test_a_killed_worker_changes_nothing(study, undisturbed, gate, tmp_path):

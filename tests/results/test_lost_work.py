@@ -17,10 +17,10 @@ from coldray.cli import main
 from coldray.report import figures, files
 from coldray.results import lock, shards
 from coldray.results.folder import Folder
-from tests.release.studies import RECORDED
+from tests.stored.record import STORED
 from tests.support import quick
 
-TABLES = str(RECORDED / "interactions.csv"), str(RECORDED / "items.csv")
+TABLES = str(STORED / "0.1.0" / "interactions.csv"), str(STORED / "0.1.0" / "items.csv")
 BASELINE = "grouped_most_popular_pers"
 pytestmark = pytest.mark.figures
 
@@ -115,7 +115,7 @@ def test_a_users_figure_in_a_results_folder_is_neither_replaced_nor_called_stale
 
 
 def test_figures_that_the_first_release_wrote_are_written_again(tmp_path):
-    out = shutil.copytree(RECORDED / "results", tmp_path / "out")
+    out = shutil.copytree(STORED / "0.1.0" / "results", tmp_path / "out")
     put(out, "figures/gains.svg", "figures/splits.svg", "figures/time.svg")
     cli("report", out, "--figures", "svg")
     assert (out / "figures" / "gains.svg").read_text() == "a figure"
@@ -123,7 +123,7 @@ def test_figures_that_the_first_release_wrote_are_written_again(tmp_path):
 
 @pytest.mark.parametrize("name", ["top.csv", "top.parquet"])
 def test_predictions_replace_only_predictions_or_an_empty_file(tmp_path, name):
-    results, new, out = small(None), RECORDED / "new_items.csv", tmp_path / name
+    results, new, out = small(None), STORED / "0.1.0" / "new_items.csv", tmp_path / name
     theirs = pd.DataFrame({"item_id": [1], "score": [5]})
     for content in (b"\xff\x00mine", theirs.to_csv(index=False).encode(), theirs.to_parquet()):
         out.write_bytes(content)
@@ -246,7 +246,7 @@ def test_an_interrupted_run_leaves_no_output_of_the_study_before_under_its_name(
     assert not outputs & contents(tmp_path).keys()
     assert {f"{name}.stale" for name in outputs} <= contents(tmp_path).keys()
     with pytest.warns(UserWarning, match="The study is unfinished"):
-        coldray.load(tmp_path).predict(RECORDED / "new_items.csv", method="random")
+        coldray.load(tmp_path).predict(STORED / "0.1.0" / "new_items.csv", method="random")
 
     cli("report", tmp_path)
     assert outputs <= contents(tmp_path).keys() and not list(tmp_path.rglob("*.stale"))

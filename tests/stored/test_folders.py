@@ -8,15 +8,15 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from coldray.results.continuing import with_defaults_of
+from tests.release.recorded import RELEASED_TUNING, assert_same_numbers, with_possible_gains
+from tests.release.studies import GRIDS, RECORDED
 
 import coldray
 from coldray.analysis import intervals
 from coldray.cli import main
 from coldray.methods import METHODS
-from coldray.results.continuing import with_defaults_of
 from coldray.study.file import build_study
-from tests.release.recorded import RELEASED_TUNING, assert_same_numbers, with_possible_gains
-from tests.release.studies import GRIDS, RECORDED
 from tests.support import flat
 
 
