@@ -16,7 +16,7 @@ from harness import TIMED, real_frames
 
 import coldray
 from coldray.ingest.times import parse_moment
-from coldray.metrics.ranking import compile_kernel
+from coldray.metrics.evaluation import compile_kernel
 
 STUDY = {"donors": ["als"], "seeds": 1, "serial": True, "quiet": True}
 EARLY_WINDOWS = 3

@@ -18,7 +18,7 @@ from harness import watch, write_study
 
 import coldray
 from coldray.methods import METHODS
-from coldray.study.settings import DEFAULT_METHODS
+from coldray.study.config.model import DEFAULT_METHODS
 
 WIDTH, PER_TOPIC, WORDS = 384, 200, 6
 SCALABLE = [name for name in DEFAULT_METHODS if not hasattr(METHODS[name], "by_default_up_to")]

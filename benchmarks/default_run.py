@@ -14,10 +14,10 @@ import pandas as pd
 import yaml
 from harness import DATASETS, real_tables, watch, write_synthetic
 
-from coldray.core.threads import usable_cpus
+from coldray.study.config.file import build_study
 from coldray.study.estimates import estimate
-from coldray.study.file import build_study
 from coldray.study.plan import make_plan
+from coldray.utils.threads import usable_cpus
 
 RELEASE, ROOT = "f51de9d", Path(__file__).resolve().parents[1]
 

@@ -12,17 +12,17 @@ import time
 from harness import DATASETS, real_tables
 
 from coldray.core.fitting import fit_donor, fit_method
-from coldray.core.seeding import stream
-from coldray.core.threads import one_thread
 from coldray.core.training import Known
 from coldray.donors import DONORS
 from coldray.methods import METHODS
-from coldray.methods.donor_tuning import TunedDonor
-from coldray.methods.held_out import hold_out
-from coldray.methods.tuning import Tuned
 from coldray.metrics.objective import validation_value
-from coldray.study.file import build_study
+from coldray.study.config.file import build_study
 from coldray.study.plan import make_plan
+from coldray.tuning.donor_search import TunedDonor
+from coldray.tuning.grid_search import Tuned
+from coldray.tuning.held_out import hold_out
+from coldray.utils.seeds import stream
+from coldray.utils.threads import one_thread
 
 
 def timed(work):

@@ -20,9 +20,9 @@ from harness import stored_cells
 
 import coldray
 from coldray.api import studies
-from coldray.execution.cluster import Cluster
-from coldray.results.folder import Folder
-from coldray.results.store import CellWriter
+from coldray.execution.ray.cluster import Cluster
+from coldray.results.resume import CellWriter
+from coldray.storage.folder import Folder
 
 CORES, seeds = 1_000, int(sys.argv[2]) if sys.argv[2:] else 1_000
 real = stored_cells(Folder.at(sys.argv[1]))[-1]

@@ -10,16 +10,16 @@ import itertools
 
 from harness import DATASETS, real_tables
 
-from coldray.core.arguments import with_params
 from coldray.core.fitting import fit_donor, fit_on
-from coldray.core.seeding import stream
-from coldray.core.threads import one_thread
 from coldray.core.training import SharedWork, Training
 from coldray.donors import DONORS
 from coldray.methods import METHODS
 from coldray.metrics.objective import validation_value
-from coldray.study.file import build_study
+from coldray.study.config.file import build_study
 from coldray.study.plan import make_plan
+from coldray.utils.arguments import with_params
+from coldray.utils.seeds import stream
+from coldray.utils.threads import one_thread
 
 USERS, DONOR = 2_000, DONORS["als"](factors=32, iterations=6)
 K, ALPHA = (1, 2, 5, 10, 20, 40, 80, 160, 320, 640), (0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)

@@ -14,8 +14,8 @@ import psutil
 import yaml
 
 import coldray
-from coldray.results.store import read_manifest
-from coldray.results.stored import read_cells
+from coldray.results.cell_store import read_cells
+from coldray.results.resume import read_manifest
 from coldray.study.cell import Cell
 
 GENRES = {"genres": {"kind": "tags", "normalize": False}}

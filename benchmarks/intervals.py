@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import stats
 from simulation import METRICS, read_options, released_estimate, simulate, studies
 
-from coldray.analysis.intervals import Series, estimate, estimate_level
+from coldray.analysis.stats.intervals import Series, estimate, estimate_level
 
 REGIMES = {
     "few users": {"users": 50, "items": 300, "interactions": 2_000},

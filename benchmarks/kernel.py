@@ -10,10 +10,10 @@ from scipy import sparse
 
 from coldray import Scores
 from coldray.core.scores import row_blocks
-from coldray.core.threads import one_thread
-from coldray.metrics.measuring import measure, stratified_truth
 from coldray.metrics.names import study_metrics
-from coldray.metrics.rubric import Rubric
+from coldray.metrics.spec import MetricSpec
+from coldray.metrics.statistics import measure, stratified_truth
+from coldray.utils.threads import one_thread
 
 USERS, CANDIDATES, POSITIVES, FACTORS, BUCKETS, CATEGORIES = 20_000, 5_400, 30, 64, 5, 20
 
@@ -23,9 +23,9 @@ labels = sparse.random_array((USERS, CANDIDATES), density=POSITIVES / CANDIDATES
 strata = BUCKETS * CATEGORIES
 bucket, category = np.divmod(np.arange(strata), CATEGORIES)
 names = (tuple(map(str, range(count))) for count in (BUCKETS, CATEGORIES))
-rubric = Rubric(study_metrics((1, 5, 10)), *names, bucket, category, np.full(strata, 270), np.ones(strata))
+spec = MetricSpec(study_metrics((1, 5, 10)), *names, bucket, category, np.full(strata, 270), np.ones(strata))
 users, items = np.arange(USERS), np.arange(CANDIDATES)
-truth = stratified_truth(labels, users % 32, rng.permutation(items) % 8, items % strata, rubric)
+truth = stratified_truth(labels, users % 32, rng.permutation(items) % 8, items % strata, spec)
 
 
 def product():
@@ -36,6 +36,6 @@ def product():
 with one_thread():
     bare, whole = (
         min(timeit.repeat(work, number=1, repeat=5)) * 1e9 / (USERS * CANDIDATES)
-        for work in (product, lambda: measure(scores, truth, items % strata, rubric))
+        for work in (product, lambda: measure(scores, truth, items % strata, spec))
     )
 print(f"product {bare:.2f} ns per score; with all metrics {whole:.2f} ns; ratio {whole / bare:.2f}")

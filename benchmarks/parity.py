@@ -16,13 +16,13 @@ import pandas as pd
 from harness import PEER_METHODS
 
 from coldray import Scores, Training
-from coldray.core.threads import one_thread
 from coldray.donors import DONORS
 from coldray.methods import METHODS
+from coldray.metrics.evaluation import rank_candidates
 from coldray.metrics.names import known_metrics
-from coldray.metrics.ranking import rank_candidates
-from coldray.study.file import build_study
+from coldray.study.config.file import build_study
 from coldray.study.plan import make_plan
+from coldray.utils.threads import one_thread
 
 META = ("logreg_calib", "stacking", "stacking_plus")
 names, rng = [name for name in PEER_METHODS if name != "random"], np.random.default_rng(0)

@@ -17,9 +17,9 @@ import numpy as np
 import pandas as pd
 from harness import stored_cells
 
-from coldray.results.folder import Folder
+from coldray.results.resume import MANIFEST, read_manifest
 from coldray.results.shards import CELLS, write_shard
-from coldray.results.store import MANIFEST, read_manifest
+from coldray.storage.folder import Folder
 
 
 def multiply(source, folder, seeds):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from harness import donor_seconds, watch, write_study, write_synthetic
 
-from coldray.metrics.ranking import compile_kernel
+from coldray.metrics.evaluation import compile_kernel
 
 SHAPES = ((13_800, 27_000, 2_000_000), (138_000, 27_000, 20_000_000))
 

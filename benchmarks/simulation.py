@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 
 import coldray
-from coldray.analysis.intervals import Series, estimate
-from coldray.core.seeding import digest
+from coldray.analysis.stats.intervals import Series, estimate
+from coldray.utils.seeds import digest
 
 COMMON = {
     "features": {"genres": "tags", "price": "number"},

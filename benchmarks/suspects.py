@@ -9,7 +9,7 @@ import numpy as np
 from harness import DATASETS, real_tables
 
 from coldray.data.dataset import Feature
-from coldray.data.merging import merge_events, popularity
+from coldray.data.pairs import merge_events, popularity
 from coldray.data.suspects import leak_suspects
 from coldray.ingest.load import load_dataset
 from coldray.ingest.settings import DataSettings

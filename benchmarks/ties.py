@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 from simulation import METRICS, read_options, released_estimate, simulate, studies
 
-from coldray.analysis.intervals import Series, estimate, holm
-from coldray.analysis.ruling import ALPHA, against_baseline, tied_with
+from coldray.analysis.stats.intervals import Series, estimate, holm
+from coldray.analysis.stats.significance import ALPHA, against_baseline, tied_with
 
 DATA = {"users": 300, "items": 300, "interactions": 6_000}
 STUDY = {

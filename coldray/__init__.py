@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from coldray.analysis.overall import Comparison
     from coldray.analysis.verdict import Verdict
-    from coldray.api.comparing import Studies, compare
+    from coldray.api.comparisons import Studies, compare
     from coldray.api.datasets import fetch
-    from coldray.api.model import Model, load_model
     from coldray.api.results import Results
     from coldray.api.studies import evaluate, fit, load, run
     from coldray.core.content import Content
@@ -17,7 +16,8 @@ if TYPE_CHECKING:
     from coldray.core.training import Size, Training, Transfer, Validation, Warm
     from coldray.data.synthetic import synthetic
     from coldray.errors import InputError, Unsupported
-    from coldray.methods.search import nearest
+    from coldray.linalg.neighbour_search import nearest
+    from coldray.serving.model import Model, load_model
     from coldray.serving.vectors import Vectors
 
 __version__ = "0.2.0"
@@ -53,9 +53,9 @@ __all__ = [
 _HOMES = {
     "analysis.overall": ("Comparison",),
     "analysis.verdict": ("Verdict",),
-    "api.comparing": ("Studies", "compare"),
+    "api.comparisons": ("Studies", "compare"),
     "api.datasets": ("fetch",),
-    "api.model": ("Model", "load_model"),
+    "serving.model": ("Model", "load_model"),
     "api.results": ("Results",),
     "api.studies": ("evaluate", "fit", "load", "run"),
     "core.content": ("Content",),
@@ -64,7 +64,7 @@ _HOMES = {
     "core.training": ("Size", "Training", "Transfer", "Validation", "Warm"),
     "data.synthetic": ("synthetic",),
     "errors": ("InputError", "Unsupported"),
-    "methods.search": ("nearest",),
+    "linalg.neighbour_search": ("nearest",),
     "serving.vectors": ("Vectors",),
 }
 

@@ -7,19 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from coldray.components.plugins import ship, unship
-from coldray.core.arguments import with_params
 from coldray.core.content import Content
 from coldray.core.fitting import describe, fit_donor, fit_method
 from coldray.core.scores import Scores, checked_block
-from coldray.core.seeding import stream
-from coldray.core.sharing import frozen
-from coldray.core.threads import one_thread
 from coldray.core.training import Known
+from coldray.core.traits import Traits
 from coldray.data.synthetic import synthetic
 from coldray.donors.factorisation import Als
-from coldray.study.file import build_study
+from coldray.plugins.loader import ship, unship
+from coldray.study.config.file import build_study
 from coldray.study.plan import make_plan
+from coldray.utils.arguments import with_params
+from coldray.utils.immutable import frozen
+from coldray.utils.seeds import stream
+from coldray.utils.threads import one_thread
 
 __all__ = ["check_donor", "check_method"]
 
@@ -91,7 +92,7 @@ def _split(wide: bool) -> Callable[[], tuple[Known, Scores, Content]]:
 
 def _method_scores(method: Any, split: Callable[[], tuple[Known, Scores, Content]], cold: Content) -> Scores:
     known, donor, _ = split()
-    donor_scores = (lambda warm: donor) if getattr(method, "needs_donor", True) else None
+    donor_scores = (lambda warm: donor) if Traits.of(method).needs_donor else None
     return fit_method(method, known, donor_scores, stream("check"))(frozen(cold)())
 
 

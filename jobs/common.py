@@ -10,7 +10,7 @@ import pandas as pd
 
 import coldray
 from coldray.api.studies import read_study
-from coldray.study.settings import Study
+from coldray.study.config.model import Study
 
 # The options that are keys of a study. A script may lack some of them.
 _KEYS = ("out", "seeds", "methods", "scenario", "windows", "cutoffs", "slots", "reveal")

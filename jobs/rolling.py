@@ -9,8 +9,8 @@ from common import bad_input_ends, finish, judged, names, parser, run, show, stu
 
 import coldray
 from coldray.ingest.locations import inside
-from coldray.scenarios.durations import duration_text, microseconds
-from coldray.scenarios.timeline import read_moment
+from coldray.trials.durations import duration_text, microseconds
+from coldray.trials.timeline import read_moment
 
 arguments = parser(__doc__, cuts_time=True)
 arguments.add_argument(

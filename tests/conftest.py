@@ -9,7 +9,7 @@ import pytest
 from hypothesis import settings
 
 import coldray
-from coldray.execution.embedded import embedded_ray, keeping_signals
+from coldray.execution.ray.embedded import embedded_ray, keeping_signals
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -54,7 +54,7 @@ def pytest_runtest_protocol(item):
     """Drawing a report's figures takes longer than a small study, so only tests marked `figures` do it."""
     with pytest.MonkeyPatch.context() as patch:
         if not item.get_closest_marker("figures"):
-            patch.setattr("coldray.report.files.drawn_figures", _no_figures)
+            patch.setattr("coldray.report.export.outputs.drawn_figures", _no_figures)
         return (yield)
 
 

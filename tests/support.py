@@ -7,11 +7,11 @@ from click.testing import CliRunner
 
 import coldray
 from coldray.cli import main
-from coldray.core.extras import has_extra
 from coldray.donors import DONORS
 from coldray.methods import METHODS
-from coldray.study.file import build_study
+from coldray.study.config.file import build_study
 from coldray.study.plan import make_plan
+from coldray.utils.extras import has_extra
 
 SMALL_ALS = {"name": "als", "params": {"factors": 8, "iterations": 4}}
 

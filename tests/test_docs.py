@@ -21,8 +21,8 @@ from coldray.execution.runner import Runner
 from coldray.limits import LIMITS
 from coldray.methods import METHODS
 from coldray.metrics import METRICS
-from coldray.report.files import OUTPUTS
-from coldray.study.settings import Study
+from coldray.report.export.outputs import OUTPUTS
+from coldray.study.config.model import Study
 from docs import build_api
 from tests.support import cli
 

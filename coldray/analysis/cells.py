@@ -9,16 +9,16 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from coldray.components.entries import NO_DONOR, find_entry, short_name
-from coldray.core.measures import Heading
-from coldray.core.words import plural
 from coldray.metrics.metric import Metric
 from coldray.metrics.names import names_of
-from coldray.metrics.rubric import SIZES
+from coldray.metrics.spec import SIZES
 from coldray.metrics.sums import Sums
+from coldray.plugins.entries import NO_DONOR, find_entry, short_name
+from coldray.results.cell_store import CellStore
 from coldray.results.manifest import Manifest
 from coldray.results.shards import JSON, KEY, SCALARS
-from coldray.results.stored import Stored
+from coldray.utils.measures import ArrayKey
+from coldray.utils.phrases import plural
 
 T = TypeVar("T")
 _FRAME = [*list(KEY)[:-1], "status", "reason", "node", *SIZES, "donor_seconds", "fit_seconds", "score_seconds", *JSON]
@@ -32,8 +32,8 @@ class Cells:
     Seeds that all test the same items are laid out as repeats of each split.
     """
 
-    def __init__(self, manifest: Manifest, stored: Stored, task: str) -> None:
-        self.manifest, self.rubric, self.stored, self.task = manifest, manifest.rubric, stored, task
+    def __init__(self, manifest: Manifest, stored: CellStore, task: str) -> None:
+        self.manifest, self.spec, self.stored, self.task = manifest, manifest.spec, stored, task
         self.entries = [(entry.donor, entry.method) for entry in manifest.entries]
         self._keys = manifest.keys()
         self.splits = manifest.design.folds * (len(manifest.seeds) if manifest.design.seeds_draw else 1)
@@ -42,7 +42,7 @@ class Cells:
             self._keys.sort(key=lambda key: (places[key.donor, key.method], key.fold))
         rows = np.array([stored.rows.get(key, -1) for key in self._keys])
         self._rows = rows.reshape(len(self.entries), self.splits, -1)
-        self._sizes = stored.gather(rows, Heading.of(task, "size", {"of": SIZES}))
+        self._sizes = stored.gather(rows, ArrayKey.of(task, "size", {"of": SIZES}))
         self.ok = ~np.isnan(self._sizes[:, 0]).reshape(self._rows.shape)
 
     @cached_property
@@ -100,7 +100,7 @@ class Cells:
 
     def blocks(self, metrics: Sequence[T], statistic: str) -> list[list[T]]:
         """Metrics in groups that are small enough to read this statistic of. Most studies get one group."""
-        others = [len(along) for axis, along in self.rubric.statistics[statistic].items() if axis != "metric"]
+        others = [len(along) for axis, along in self.spec.statistics[statistic].items() if axis != "metric"]
         numbers = math.prod([len(metrics), self._rows[0].size, *others])
         # NumPy sums an array of one metric in another order, which would change the last digits.
         count = max(1, min(math.ceil(numbers / _BLOCK_NUMBERS), len(metrics) // 2))
@@ -111,14 +111,14 @@ class Cells:
 
         Its axes are as the rubric has them, but for those whose `labels` are given.
         """
-        return self.gather(Heading.of(self.task, statistic, {**self.rubric.statistics[statistic], **labels}), entry)
+        return self.gather(ArrayKey.of(self.task, statistic, {**self.spec.statistics[statistic], **labels}), entry)
 
-    def gather(self, heading: Heading, entry: int) -> np.ndarray:
+    def gather(self, heading: ArrayKey, entry: int) -> np.ndarray:
         """The same for any task's array."""
         rows = self._rows[entry]
         return self.stored.gather(rows.ravel(), heading).reshape(*rows.shape, *heading.shape)
 
-    def first_with(self, heading: Heading, entry: int) -> int | None:
+    def first_with(self, heading: ArrayKey, entry: int) -> int | None:
         """The stored row of an entry's first cell that has this array."""
         held = ~np.isnan(self.gather(heading, entry).reshape(self._rows[entry].size, -1)).all(axis=1)
         return int(self._rows[entry].ravel()[held.argmax()]) if held.any() else None

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from coldray.analysis.cells import Cells, mean_of_known, over_repeats, variance_of_known
-from coldray.analysis.intervals import Estimate, Series, estimate, estimate_level, holm, over_users
-from coldray.analysis.relative import Relative, relative_gain
-from coldray.analysis.stratified import weighted_values
-from coldray.core.words import plural
+from coldray.analysis.stats.intervals import Estimate, Series, estimate, estimate_level, holm, over_users
+from coldray.analysis.stats.relative import Relative, relative_gain
+from coldray.analysis.stats.stratified import weighted_values
 from coldray.errors import InputError, suggest
 from coldray.metrics.metric import Metric, Unit
 from coldray.metrics.names import names_of
 from coldray.metrics.sums import ratio
+from coldray.utils.phrases import plural
 
 PER_SPLIT = ["seed", "fold", "repeat", "donor", "method", "metric", "value"]
 SUMMARY = [
@@ -61,9 +61,9 @@ class Overall:
     """Series of every metric of every entry. Item metrics are weighted to the study's target."""
 
     def __init__(self, cells: Cells) -> None:
-        self.cells, self.design, rubric = cells, cells.manifest.design, cells.rubric
-        self.metrics = names_of(rubric.metrics)
-        self._by_user, self._by_item = rubric.of_unit("user"), rubric.of_unit("item")
+        self.cells, self.design, spec = cells, cells.manifest.design, cells.spec
+        self.metrics = names_of(spec.metrics)
+        self._by_user, self._by_item = spec.of_unit("user"), spec.of_unit("item")
         self._item_columns = [self.metrics.index(metric.name) for metric in self._by_item]
         self._latest: dict[int, tuple[Series, Series]] = {}
         self._series: dict[tuple[int, str], Series] = {}
@@ -76,10 +76,10 @@ class Overall:
         return spelled
 
     def unit(self, metric: str) -> Unit:
-        return self.cells.rubric.metrics[self.metrics.index(metric)].unit
+        return self.cells.spec.metrics[self.metrics.index(metric)].unit
 
     def bounds(self, metric: str) -> tuple[float, float]:
-        return self.cells.rubric.metrics[self.metrics.index(metric)].bounds
+        return self.cells.spec.metrics[self.metrics.index(metric)].bounds
 
     def _read_values(self, entry: int) -> tuple[np.ndarray, np.ndarray]:
         """(splits, repeats, metrics), and the weight that each item metric misses."""
@@ -87,7 +87,7 @@ class Overall:
         missing = []
         for metrics in self.cells.blocks(self._by_item, "stratum_total"):
             by_cell = self.cells.sums("stratum", entry, metrics).apply(lambda one: one.reshape(-1, *one.shape[2:]))
-            weighted, unseen = weighted_values(by_cell, self.cells.rubric.weights[None])
+            weighted, unseen = weighted_values(by_cell, self.cells.spec.weights[None])
             values[..., [self.metrics.index(one.name) for one in metrics]] = weighted.reshape(*values.shape[:2], -1)
             missing.append(unseen[0])
         return values, np.concatenate(missing)
@@ -169,7 +169,7 @@ class Overall:
     def _summarise(self, entry: int) -> pd.DataFrame:
         manifest = self.cells.manifest
         tested = entry != manifest.baseline and not self.design.one_test_set
-        kinds = self._by_user, self.cells.rubric.of_unit("item", "split")
+        kinds = self._by_user, self.cells.spec.of_unit("item", "split")
         columns = [
             interval_columns(
                 estimate_level(own, self.design), estimate(own - base, self.design), bounds_of(metrics), tested=tested

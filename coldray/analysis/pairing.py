@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import Any
 
 from coldray.analysis.cells import Cells
-from coldray.analysis.intervals import Estimate, estimate
 from coldray.analysis.overall import Overall
-from coldray.core.words import listed
+from coldray.analysis.stats.intervals import Estimate, estimate
 from coldray.results.manifest import Manifest
+from coldray.utils.phrases import listed
 
 # These say what else is measured of a trial. Any other setting, also one of a later version, must be equal.
 _FREE = (

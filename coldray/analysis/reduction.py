@@ -5,26 +5,26 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from coldray.analysis import breakdown, runs, sources
-from coldray.analysis.ablation import Ablation
 from coldray.analysis.cells import Cells, mean_of_known
-from coldray.analysis.costs import cost_table
-from coldray.analysis.donors import donors_table, weak_donor_warnings
-from coldray.analysis.examples import Names, read_names
-from coldray.analysis.launch_verdict import decide_launch
 from coldray.analysis.overall import Overall
-from coldray.analysis.searches import approximate_warnings
+from coldray.analysis.tables import breakdown, runs, variance
+from coldray.analysis.tables.ablation import Ablation
+from coldray.analysis.tables.costs import cost_table
+from coldray.analysis.tables.donors import donors_table, weak_donor_warnings
+from coldray.analysis.tables.examples import Names, read_names
+from coldray.analysis.tables.searches import approximate_warnings
 from coldray.analysis.verdict import Verdict, decide
-from coldray.analysis.warming import Warming, decide_warmup
-from coldray.analysis.whole_list import WholeList
-from coldray.core.words import plural
 from coldray.errors import InputError, suggest
 from coldray.metrics.names import find_objective, names_of
-from coldray.results.folder import Folder
-from coldray.results.store import STUDY, read_manifest
-from coldray.results.stored import read_cells
-from coldray.scenarios.warming import WARMING
-from coldray.scenarios.whole_list import WHOLE_LIST
+from coldray.results.cell_store import read_cells
+from coldray.results.resume import STUDY, read_manifest
+from coldray.scenarios.launch.findings import decide_launch
+from coldray.scenarios.launch.tables import WholeList
+from coldray.scenarios.launch.whole_list import WHOLE_LIST
+from coldray.scenarios.warmup.findings import WarmupCurves, decide_warmup
+from coldray.scenarios.warmup.reveal_task import WARMING
+from coldray.storage.folder import Folder
+from coldray.utils.phrases import plural
 
 _KEYS = ["donor", "method", "metric"]
 _QUANTILES = {"min": 0, "q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95, "max": 1}
@@ -66,8 +66,8 @@ class Reduction:
         return WholeList(self.cells) if WHOLE_LIST in self.manifest.comparisons else None
 
     @cached_property
-    def warming(self) -> Warming | None:
-        return Warming(self.cells) if WARMING in self.manifest.comparisons else None
+    def warming(self) -> WarmupCurves | None:
+        return WarmupCurves(self.cells) if WARMING in self.manifest.comparisons else None
 
     @cached_property
     def ablation(self) -> Ablation | None:
@@ -131,15 +131,15 @@ class Reduction:
         return donors_table(self.cells)
 
     def variance(self, metric: str | None = None) -> pd.DataFrame:
-        return sources.variance_table(self.overall, self.overall.metric(metric))
+        return variance.variance_table(self.overall, self.overall.metric(metric))
 
     def seeds(self, metric: str | None = None, precision: float | None = None) -> pd.DataFrame:
-        return sources.seeds_table(self.overall, self.overall.metric(metric), precision)
+        return variance.seeds_table(self.overall, self.overall.metric(metric), precision)
 
     @cached_property
     def random(self) -> dict[str, float]:
         """What a random order earns, for each user and item metric."""
-        names = names_of(self.cells.rubric.of_unit("user", "item"))
+        names = names_of(self.cells.spec.of_unit("user", "item"))
         if not self.cells.measured:
             return dict.fromkeys(names, np.nan)
         fullest = int(self.cells.ok.sum(axis=(1, 2)).argmax())
@@ -192,7 +192,7 @@ class Reduction:
             f"cells/{name} is damaged or from another study, and is left out. Run the study again to replace it."
             for name in self.cells.stored.damaged
         ]
-        if self.cells.rubric.weigh_rivals:
+        if self.cells.spec.weigh_rivals:
             notes.append(
                 "The allocation is not proportional, so per-user and top-k metrics describe this pool of "
                 "candidates, not the catalogue. The weighted item_auc is corrected for it."

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from coldray.analysis.cells import Cells
-from coldray.analysis.costs import cheapest_of
-from coldray.analysis.intervals import estimate
 from coldray.analysis.overall import Overall, gain_interval
-from coldray.analysis.ruling import Outcome, against_baseline, seeds_to_settle, tied_with
-from coldray.analysis.runs import constant_warning, status_table
-from coldray.core.words import listed, plural
+from coldray.analysis.stats.intervals import estimate
+from coldray.analysis.stats.significance import Outcome, against_baseline, seeds_to_settle, tied_with
+from coldray.analysis.tables.costs import cheapest_of
+from coldray.analysis.tables.runs import constant_warning, status_table
+from coldray.utils.phrases import listed, plural
 
 _MOST_NAMED = 4
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from coldray.ingest.public.fetching import fetched
 from coldray.ingest.public.recipes import find_recipe
-from coldray.report import terminal
-from coldray.report.progress import teller
+from coldray.report.terminal import console
+from coldray.report.terminal.progress import teller
 
 
 def fetch(name: str, *, source: str | os.PathLike[str] | None = None, quiet: bool = False) -> dict[str, Any]:
@@ -17,8 +17,8 @@ def fetch(name: str, *, source: str | os.PathLike[str] | None = None, quiet: boo
     - `source`: a folder or an archive that you downloaded yourself, or the address of a mirror.
     - `quiet`: print nothing.
     """
-    recipe, log = find_recipe(name), terminal.console(stderr=True)
+    recipe, log = find_recipe(name), console.open_console(stderr=True)
     log.quiet = quiet
-    terminal.facts(log, [("Dataset", recipe.about), ("Licence", recipe.licence), ("Cite", recipe.citation)])
+    console.facts(log, [("Dataset", recipe.about), ("Licence", recipe.licence), ("Cite", recipe.citation)])
     data = fetched(name, recipe, None if source is None else os.fspath(source), teller(quiet=quiet))
     return {"data": data, **copy.deepcopy(recipe.settings)}

@@ -7,15 +7,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from coldray.api.overwriting import refuse_other_table
 from coldray.errors import InputError
-from coldray.outside.files import FINGERPRINT_FILE
-from coldray.outside.models import SplitView
-from coldray.report.csv import to_csv
-from coldray.results.folder import Folder
-from coldray.scenarios.roles import Role
+from coldray.plugins.external.models import SplitView
+from coldray.plugins.external.score_files import FINGERPRINT_FILE
+from coldray.storage.csv import to_csv
+from coldray.storage.folder import Folder
+from coldray.storage.guards import refuse_other_table
 from coldray.study.plan import Plan, drawn_to_fit
 from coldray.study.refit import ALL, view_of_all
+from coldray.trials.roles import Role
 
 _INDEX, _COLUMNS = "splits.csv", ("seed", "fold", "folder", "fingerprint")
 

@@ -8,34 +8,34 @@ from typing import Any, Self
 
 import pandas as pd
 
-from coldray.analysis.donors import usual_donor_params
-from coldray.analysis.launch_verdict import LaunchVerdict, policy_of
 from coldray.analysis.reduction import Reduction
-from coldray.analysis.runs import usual_params
-from coldray.api.carding import card_of
-from coldray.api.model import Model, blaming
-from coldray.api.rows import By, Out, check_out, check_top
-from coldray.components.component import Component
-from coldray.core.arguments import plain
-from coldray.core.settings import as_list
-from coldray.core.words import plural
+from coldray.analysis.tables.donors import usual_donor_params
+from coldray.analysis.tables.runs import usual_params
+from coldray.api.model_card import card_of
 from coldray.errors import InputError
-from coldray.ingest.ingested import Ingested
+from coldray.ingest.ingested import LoadedDataset
 from coldray.ingest.load import load_dataset, read_new_items
-from coldray.policies.lists import BLEND, NONE
-from coldray.policies.serving import Lister, checked_policy
-from coldray.report import terminal
-from coldray.report.checkup import plugin_facts
-from coldray.report.progress import teller
-from coldray.results.folder import Folder, check_output
+from coldray.plugins.component import Component
+from coldray.ranking.lister import Lister, checked_policy
+from coldray.ranking.lists import BLEND, NONE
+from coldray.report.terminal import console
+from coldray.report.terminal.checkup import plugin_facts
+from coldray.report.terminal.progress import teller
+from coldray.scenarios.launch.findings import LaunchVerdict, policy_of
 from coldray.serving.card import WholeLists
-from coldray.serving.folder import refuse_others
+from coldray.serving.model import Model, blaming
+from coldray.serving.model_folder import refuse_others
+from coldray.serving.output import By, Out, check_out, check_top
 from coldray.serving.parts import Parts
-from coldray.study.file import build_study, label_of, parse_study
-from coldray.study.lineup import list_entries, needing_time
+from coldray.storage.folder import Folder, check_output
+from coldray.study.config.file import build_study, label_of, parse_study
+from coldray.study.config.model import Study
+from coldray.study.entry_list import list_entries, needing_time
 from coldray.study.plan import make_plan
-from coldray.study.refit import Choice, learn_blend, refit
-from coldray.study.settings import Study
+from coldray.study.refit import TunedEntry, learn_blend, refit
+from coldray.utils.arguments import plain
+from coldray.utils.base_settings import as_list
+from coldray.utils.phrases import plural
 
 
 def predict(
@@ -91,8 +91,8 @@ class _Job:
     reduction: Reduction
     place: int
     study: Study
-    choice: Choice
-    dataset: Ingested
+    tuned: TunedEntry
+    dataset: LoadedDataset
     lists: WholeLists | None
 
     @classmethod
@@ -105,27 +105,27 @@ class _Job:
         donor = lists.donor if lists else cells.entries[place][0]
         study = _study_of(reduction, ran, place, donor, data)
         if ran is None:
-            terminal.facts(terminal.console(stderr=True), plugin_facts(study))
-        choice = _choice(reduction, study, place, donor)
-        dataset = load_dataset(study.data, need_time=needing_time([choice.entry]), tell=teller(quiet=ran is not None))
+            console.facts(console.open_console(stderr=True), plugin_facts(study))
+        tuned = _choice(reduction, study, place, donor)
+        dataset = load_dataset(study.data, need_time=needing_time([tuned.entry]), tell=teller(quiet=ran is not None))
         for rows in () if data else ("interaction rows", "item rows"):
             if (then := manifest.counts[rows]) != (now := dataset.reading.counts[rows]):
                 _warn(f"The study had {then:,} {rows}, and its table now has {now:,}.")
-        return cls(reduction, place, study, choice, dataset, lists)
+        return cls(reduction, place, study, tuned, dataset, lists)
 
     def model(self) -> Model:
         start, lister = perf_counter(), None
         with blaming(self.reduction.cells.name(self.place)):
-            fitted = refit(self.study, self.dataset, self.choice)
+            fitted = refit(self.study, self.dataset, self.tuned)
             if self.lists:
-                blend = learn_blend(make_plan(self.study), self.choice) if self.lists.policy == BLEND else None
+                blend = learn_blend(make_plan(self.study), self.tuned) if self.lists.policy == BLEND else None
                 lister = Lister(fitted.donor(), fitted.warm.interactions, self.lists.length, blend)
             parts = Parts.of(self.dataset, fitted.encoders, fitted.transfer, lister)
             seconds = perf_counter() - start
-            return Model(card_of(self.reduction, self.place, self.choice, fitted, parts, self.lists, seconds), parts)
+            return Model(card_of(self.reduction, self.place, self.tuned, fitted, parts, self.lists, seconds), parts)
 
 
-def _choice(reduction: Reduction, study: Study, place: int, donor: str) -> Choice:
+def _choice(reduction: Reduction, study: Study, place: int, donor: str) -> TunedEntry:
     """`donor` is the label of the entry's own, or of the one whose list it joins."""
     cells = reduction.cells
     entry = next((entry for entry in list_entries(study)[0] if entry.key == cells.entries[place]), None)
@@ -136,7 +136,7 @@ def _choice(reduction: Reduction, study: Study, place: int, donor: str) -> Choic
         _warn(f"{cells.name(place)} has been edited or upgraded since the study ran.")
     entry = replace(entry, partners=tuple(partner for partner in entry.partners if partner.label == donor))
     of_donor = _in_grid(entry.donors[0], usual_donor_params(cells, donor)[0]) if entry.donors else {}
-    return Choice(entry, _in_grid(entry.method, usual_params(cells, place)), of_donor)
+    return TunedEntry(entry, _in_grid(entry.method, usual_params(cells, place)), of_donor)
 
 
 def _warn(message: str) -> None:

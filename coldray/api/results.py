@@ -9,14 +9,16 @@ import pandas as pd
 from coldray.analysis.overall import Comparison
 from coldray.analysis.reduction import Reduction
 from coldray.analysis.verdict import Verdict
-from coldray.api.model import Model
 from coldray.api.predictions import fit, predict
-from coldray.api.rows import By
 from coldray.errors import InputError, suggest
-from coldray.report import html, paper, terminal
-from coldray.report.ablating import NOT_ABLATED
+from coldray.report.ablation_view import NOT_ABLATED
+from coldray.report.export import paper
+from coldray.report.html import page
 from coldray.report.standings import Standings
-from coldray.study.settings import Study
+from coldray.report.terminal import console
+from coldray.serving.model import Model
+from coldray.serving.output import By
+from coldray.study.config.model import Study
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -155,7 +157,7 @@ class Results:
         `entries` chooses what it shows. Without it, figures that have room for a few show the two leaders
         and the baseline.
         """
-        from coldray.report.figures import draw
+        from coldray.report.figures.catalogue import draw
 
         return draw(Standings(self._reduction, metric, _listed(entries)), figure)
 
@@ -212,16 +214,16 @@ class Results:
         return fit(self._reduction, self._study, method, policy, out, _tables(interactions=interactions, items=items))
 
     def __str__(self) -> str:
-        out = terminal.console(plain=True)
+        out = console.open_console(plain=True)
         with out.capture() as captured:
-            terminal.print_results(out, self._reduction)
+            console.print_results(out, self._reduction)
         return "\n".join(line.rstrip() for line in captured.get().strip().splitlines())
 
     def __repr__(self) -> str:
         return str(self)
 
     def _repr_html_(self) -> str:
-        return html.notebook_summary(Standings(self._reduction))
+        return page.notebook_summary(Standings(self._reduction))
 
     def _columns(self, metrics: Sequence[str] | None) -> list[str] | None:
         names = _listed(metrics)

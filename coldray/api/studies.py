@@ -9,27 +9,27 @@ from typing import Any, TypeAlias
 import pandas as pd
 from rich.console import Console
 
-from coldray.analysis.examples import Names, names_in
 from coldray.analysis.reduction import Reduction
-from coldray.api.model import Model
+from coldray.analysis.tables.examples import Names, names_in
 from coldray.api.results import Results
 from coldray.errors import InputError
 from coldray.execution.runner import Runner
-from coldray.report import terminal
-from coldray.report.checkup import plan_fact, plugin_facts
-from coldray.report.files import OUTPUTS, outputs_of, write_outputs
-from coldray.report.progress import progress, teller
-from coldray.results.folder import Folder, check_output
-from coldray.results.lock import locked
+from coldray.report.export.outputs import OUTPUTS, outputs_of, write_outputs
+from coldray.report.terminal import console
+from coldray.report.terminal.checkup import plan_fact, plugin_facts
+from coldray.report.terminal.progress import progress, teller
 from coldray.results.manifest import Manifest, describe_plan
-from coldray.results.store import STUDY, CellWriter, manifest_if_any, read_manifest, refuse_users_files, resumption
+from coldray.results.resume import STUDY, CellWriter, manifest_if_any, read_manifest, refuse_users_files, resumption
 from coldray.results.study_copy import study_text
-from coldray.study.adding import with_added_methods
+from coldray.serving.model import Model
+from coldray.storage.folder import Folder, check_output
+from coldray.storage.lock import locked
 from coldray.study.calls import trial_calls
-from coldray.study.file import build_study, read_study_file
-from coldray.study.plan import Plan, make_plan, read_outside_files
-from coldray.study.settings import Study
-from coldray.study.underway import Underway
+from coldray.study.config.added_methods import with_added_methods
+from coldray.study.config.file import build_study, read_study_file
+from coldray.study.config.model import Study
+from coldray.study.plan import Plan, make_plan, read_external_files
+from coldray.study.running_calls import RunningCalls
 
 Path = str | os.PathLike[str]
 TableSource: TypeAlias = Path | pd.DataFrame | Mapping[str, Any]
@@ -81,12 +81,12 @@ def run(
     else:
         asked = with_added_methods(_stored_study(out), _given(study, data_folder), add_methods, settings)
     begun = None if out is None else manifest_if_any(Folder.at(out))
-    log = terminal.console(stderr=True)
+    log = console.open_console(stderr=True)
     log.quiet = quiet
     with runner.limiting():
-        plan = read_outside_files(announced_plan(asked, log))
+        plan = read_external_files(announced_plan(asked, log))
         manifest = describe_plan(plan)
-        terminal.facts(log, [*terminal.data_facts(manifest), plan_fact(plan)])
+        console.facts(log, [*console.data_facts(manifest), plan_fact(plan)])
         if begun is None:
             # Before the folder is made. One that has cells may hold all those that this machine could not run.
             runner.check(plan)
@@ -139,7 +139,7 @@ def _stored_study(out: Path | None) -> Mapping[str, Any]:
 
 def announced_plan(study: Study, log: Console) -> Plan:
     """A study's plan. Making it imports and builds the plug-ins, so they are named first."""
-    terminal.facts(log, plugin_facts(study))
+    console.facts(log, plugin_facts(study))
     return make_plan(study, teller(quiet=log.quiet))
 
 
@@ -148,15 +148,15 @@ def _compute(plan: Plan, manifest: Manifest, folder: Folder, runner: Runner, log
     facts = [("Note", note) for note in found.notes]
     if found.done:
         facts.append(("Resume", f"{len(found.done):,} of the {plan.cells:,} cells are in {folder.name} already"))
-    terminal.facts(log, facts)
+    console.facts(log, facts)
     if len(found.done) == plan.cells:
         found.begin(folder, study_text(plan))
         return
-    left, underway = plan.with_cells_left(found.done), Underway()
+    left, running = plan.with_cells_left(found.done), RunningCalls()
     runner.check(left)
     with (
-        progress(log, plan, found.done, underway) as advance,
-        runner.run(left, trial_calls(left, found.done), underway) as run,
+        progress(log, plan, found.done, running) as advance,
+        runner.run(left, trial_calls(left, found.done), running) as run,
     ):
         # Only now, since a study that the cluster refuses must leave the folder as it was.
         found.begin(folder, study_text(plan))

@@ -56,13 +56,13 @@ class _Commands(click.Group):
 
 
 def tell(message: str) -> None:
-    from coldray.core.lines import wrapped
+    from coldray.utils.text_layout import wrapped
 
     click.echo("\n".join(wrapped(message)), err=True)
 
 
 def tell_command(words: Sequence[str]) -> None:
-    from coldray.core.lines import command_lines
+    from coldray.utils.text_layout import command_lines
 
     click.echo("\n".join(command_lines(["coldray", *words])), err=True)
 

@@ -15,13 +15,13 @@ from click.core import ParameterSource
 
 from coldray.cli.group import main, tell, tell_command
 from coldray.cli.options import FOLDERS, as_settings, as_study
-from coldray.core.words import plural
 from coldray.errors import InputError
+from coldray.utils.phrases import plural
 
 if TYPE_CHECKING:
     from coldray.analysis.reduction import Reduction
     from coldray.serving.card import Card
-    from coldray.study.settings import Study
+    from coldray.study.config.model import Study
 
 # These say what one run is to do, and nothing of the study.
 _OF_ONE_RUN = {"out": None, "add_methods": None, "ablate": None}
@@ -162,7 +162,7 @@ def after_vectors(model: str, new_items: str) -> Step:
 
 def _unsettled(reduction: "Reduction") -> Iterator[tuple[str, dict[str, Any]]]:
     """The reason to run a study again, if there is one, and the options that change."""
-    from coldray.analysis.ruling import seeds_to_settle
+    from coldray.analysis.stats.significance import seeds_to_settle
 
     manifest, outcome = reduction.manifest, reduction.verdict.outcome
     statuses = [reduction.status, *([reduction.ablation.status] if reduction.ablation else [])]
@@ -180,7 +180,7 @@ def _unsettled(reduction: "Reduction") -> Iterator[tuple[str, dict[str, Any]]]:
 
 def _of_launch(study: "Study", inputs: tuple[str, ...]) -> dict[str, Any]:
     """A study file may pin the defaults of `run`, as one that `check` saved does."""
-    from coldray.report.wording import launch_flags
+    from coldray.report.formats import launch_flags
 
     usual = [donor.model_dump(exclude_defaults=True) for donor in study.donors] == [{"name": "als"}]
     return launch_flags(seeds=len(study.seeds), with_donors=usual) if len(inputs) == 1 else {}
@@ -194,7 +194,7 @@ def _refusal(words: list[str], reduction: "Reduction") -> str:
     if any(reduction.manifest.counts[rows] > most for rows, most in _MOST_READ_AGAIN.items()):
         return ""
     from coldray.api.studies import read_study
-    from coldray.study.plan import make_plan, read_outside_files
+    from coldray.study.plan import make_plan, read_external_files
 
     scenario, *arguments = words
     options = dict(main.commands[scenario].make_context(scenario, arguments).params)
@@ -204,7 +204,7 @@ def _refusal(words: list[str], reduction: "Reduction") -> str:
     try:
         with warnings.catch_warnings(action="ignore"):
             study = read_study(as_study(inputs), scenario=scenario, **as_settings(options))
-            read_outside_files(make_plan(study, audited=False))
+            read_external_files(make_plan(study, audited=False))
     except InputError as error:
         return str(error)
     return ""
@@ -213,7 +213,7 @@ def _refusal(words: list[str], reduction: "Reduction") -> str:
 def _best_to_fit(reduction: "Reduction", out: str) -> Step:
     """A launch is the best guide, and then a run. A warm-up judges popular items alone."""
     from coldray.analysis.reduction import Reduction
-    from coldray.results.folder import Folder
+    from coldray.storage.folder import Folder
 
     if not reduction.warming and not reduction.manifest.design.moments:
         return _fitting(out)
@@ -229,7 +229,7 @@ def _best_to_fit(reduction: "Reduction", out: str) -> Step:
 def _doubt(launch: "Reduction", run: str) -> str:
     """Why the choice in the folder `run` is better than the launch's, if it is."""
     from coldray.analysis.reduction import Reduction
-    from coldray.results.folder import Folder
+    from coldray.storage.folder import Folder
 
     is_open = launch.verdict.outcome not in ("better", "worse")
     if not is_open and not launch.manifest.has_thin_windows:
@@ -242,8 +242,8 @@ def _doubt(launch: "Reduction", run: str) -> str:
 
 def _study_beside(reduction: "Reduction", out: str, command: str) -> str | None:
     """A command's folder beside this one, if it holds a study of the same data."""
-    from coldray.results.folder import Folder
-    from coldray.results.store import read_manifest
+    from coldray.results.resume import read_manifest
+    from coldray.storage.folder import Folder
 
     folder = _folder_beside(out, command) or FOLDERS[command]
     with suppress(InputError):
@@ -267,7 +267,7 @@ def _given_inputs() -> tuple[str, ...]:
 
 def _table(reduction: "Reduction", key: str) -> str | None:
     """The path of a stored study's table. One that was a DataFrame has none."""
-    from coldray.study.file import parse_study
+    from coldray.study.config.file import parse_study
 
     with suppress(InputError, LookupError, TypeError):
         table = parse_study(reduction.study.encode(), "study.yaml")["data"][key]

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from coldray.cli import completing
+from coldray.cli import completers
 from coldray.errors import InputError
 
 _LISTS = ("methods", "add_methods", "donors", "cutoffs")
@@ -41,7 +41,7 @@ any_scenario = together(
     click.option(
         "--scenario",
         metavar="NAME",
-        shell_complete=completing.scenario,
+        shell_complete=completers.scenario,
         help="cold, launch or warmup.  [default: cold]",
     ),
     launch_options,
@@ -52,23 +52,23 @@ study_options = together(
     click.option("--folds", type=int, metavar="K", help="Folds per seed.  [default: 5]"),
     click.option("--repeats", type=int, metavar="N", help="Training seeds per split.  [default: 1]"),
     click.option("--min-interactions", type=int, metavar="N", help="Test only items with N users or more."),
-    click.option("--methods", metavar="A,B", shell_complete=completing.method, help="The methods; see `coldray list`."),
+    click.option("--methods", metavar="A,B", shell_complete=completers.method, help="The methods; see `coldray list`."),
     click.option(
         "--donors",
         metavar="A,B",
-        shell_complete=completing.donor,
+        shell_complete=completers.donor,
         help="The donors.  [default: als, and trending in a launch]",
     ),
     click.option(
         "--metric",
         metavar="NAME",
-        shell_complete=completing.metric,
+        shell_complete=completers.metric,
         help="What the verdict and tuning go by.  [default: ndcg@10]",
     ),
     click.option(
         "--baseline",
         metavar="NAME",
-        shell_complete=completing.method,
+        shell_complete=completers.method,
         help="The method to beat.  [default: grouped_most_popular_pers]",
     ),
     click.option("--tune/--no-tune", default=None, help="Tune on validation items, or keep the defaults."),
@@ -76,12 +76,12 @@ study_options = together(
     click.option("--ablate/--no-ablate", default=None, help="Also run every method without each feature in turn."),
 )
 data_options = together(
-    click.argument("inputs", nargs=-1, metavar="STUDY.yaml | INTERACTIONS ITEMS", shell_complete=completing.file),
+    click.argument("inputs", nargs=-1, metavar="STUDY.yaml | INTERACTIONS ITEMS", shell_complete=completers.file),
     click.option(
         "--data",
         "data_folder",
         metavar="DIR",
-        shell_complete=completing.folder,
+        shell_complete=completers.folder,
         help="Where a study file's tables are.  [default: beside it]",
     ),
     click.option("--user", metavar="COLUMN", help="User ids. Columns that are not named are guessed."),

@@ -8,11 +8,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from coldray.core.products import add_products, dense_product
-from coldray.core.row_hashes import row_hashes
-from coldray.core.seeding import digest
-from coldray.core.sharing import read_only
-from coldray.core.shelf import Shelf
+from coldray.core.cache import Cache
+from coldray.utils.immutable import read_only
+from coldray.utils.row_hashes import row_hashes
+from coldray.utils.seeds import digest
+from coldray.utils.sparse_products import add_products, dense_product
 
 # A dense array or a CSR array. SciPy has no type information, so a union would check nothing more.
 Matrix: TypeAlias = Any
@@ -82,13 +82,13 @@ class Content:
         return digest(self.hashes, [(block.name, block.kind, block.values.shape[1]) for block in self.blocks])
 
     @cached_property
-    def shelf(self) -> Shelf:
+    def cache(self) -> Cache:
         """What methods have derived from this content. Test items have their own, which no fit can reach."""
-        return Shelf()
+        return Cache()
 
     def beside(self, other: "Content") -> "Content":
         """This content, now with the shelf of the one that it was made from."""
-        vars(self)["shelf"] = other.shelf
+        vars(self)["cache"] = other.cache
         return self
 
     def __getstate__(self) -> dict[str, Any]:

@@ -14,7 +14,8 @@ from scipy import sparse
 from coldray.core.content import Content
 from coldray.core.scores import Product, Scores, as_scores
 from coldray.core.training import Donor, Known, Method, NoValidation, Training, Transfer, Warm
-from coldray.core.words import visible
+from coldray.core.traits import Traits
+from coldray.utils.phrases import visible
 
 # From warm items to the donor's scores of them, so that a fit which nothing asks for need not be made.
 DonorScores = Callable[[Warm], Scores]
@@ -94,7 +95,7 @@ def fit_finally(method: Method, earlier: Callable[[], Training], final: Training
     that declares that it `refits`. Making that training may fit a donor, so it is made only when it is needed.
     """
     fitted = None
-    if not getattr(method, "refits", False):
+    if not Traits.of(method).refits:
         # A plug-in says that it needs validation items only by asking for them.
         with suppress(NoValidation):
             fitted = fit_on(method, final, copy.deepcopy(rng))

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from coldray.core.content import Matrix
-from coldray.core.products import dense_product
+from coldray.utils.sparse_products import dense_product
 
 Users = slice | np.ndarray
 BLOCK_BYTES = 8 * 2**20

@@ -11,9 +11,9 @@ from scipy import sparse
 
 from coldray.core.content import Content
 from coldray.core.scores import Scores, factors
-from coldray.core.seeding import arrays_of, digest
-from coldray.core.sharing import read_only
 from coldray.errors import Unsupported
+from coldray.utils.immutable import read_only
+from coldray.utils.seeds import arrays_of, digest
 
 T = TypeVar("T")
 Transfer = Callable[[Content], Scores]

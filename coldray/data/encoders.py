@@ -12,7 +12,7 @@ from scipy.interpolate import BSpline
 
 from coldray.core.content import Block, Content, Matrix
 from coldray.data.dataset import Feature
-from coldray.data.words import folded, words_of
+from coldray.data.tokens import folded, words_of
 
 if TYPE_CHECKING:
     from sklearn.feature_extraction.text import TfidfTransformer

@@ -12,7 +12,7 @@ from scipy import sparse
 from coldray.core.content import Block, Content, Matrix
 from coldray.data.dataset import Catalogue, Dataset, Feature
 from coldray.data.encoders import Splines, finished, inverse_frequencies, labels_of
-from coldray.data.words import words_of
+from coldray.data.tokens import words_of
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from coldray.core.seeding import stream
+from coldray.utils.seeds import stream
 
 _TASTES = 12
 _GENRES = (

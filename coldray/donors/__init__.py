@@ -1,6 +1,6 @@
 """Recommenders that are trained on warm items."""
 
-from coldray.core.registry import Registry
+from coldray.utils.registry import Registry
 
 DONORS = Registry[type](
     __name__,
@@ -9,5 +9,6 @@ DONORS = Registry[type](
         "bpr": "factorisation:Bpr",
         "ease": "ease:Ease",
         "trending": "trending:Trending",
+        "lightgcn": "lightgcn:LightGcn",
     },
-) | Registry[type]("coldray.neural", {"lightgcn": "lightgcn:LightGcn"})
+)

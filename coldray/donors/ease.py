@@ -7,10 +7,10 @@ import numpy as np
 from numpy.random import Generator
 from scipy.linalg import lapack
 
-from coldray.core.gram import gram_cholesky, gram_memory
-from coldray.core.parameters import Positive
 from coldray.core.scores import Product, Scores, row_blocks
 from coldray.core.training import Grid, Size, Warm
+from coldray.linalg.gram import gram_cholesky, gram_memory
+from coldray.utils.constraints import Positive
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from implicit.cpu.bpr import BayesianPersonalizedRanking
 from numpy.random import Generator
 from scipy import sparse
 
-from coldray.core.parameters import Count, NonNegative, Positive, Width
 from coldray.core.scores import Scores
 from coldray.core.training import Grid, Size, Warm
 from coldray.donors.fast_als import alternate
+from coldray.utils.constraints import Count, NonNegative, Positive, Width
 
 
 @dataclass(frozen=True)
@@ -26,17 +26,15 @@ class Als:
     regularization: NonNegative = 0.05
     iterations: Count = 20
     alpha: Positive = 1.0
-    solver: Literal["implicit", "fast"] = "implicit"
+    solver: Literal["implicit", "fast"] = "fast"
 
     grid: ClassVar[Grid] = {
         "alpha": (0.0625, 0.25, 1.0, 4.0, 16.0, 64.0, 256.0),
         "regularization": (0.25, 1.0, 4.0, 16.0, 64.0, 256.0, 1024.0),
         # With a fitting regularisation, further iterations change little.
         "iterations": (10,),
-        "solver": ("fast",),
     }
-    # Stored cells from before a parameter existed are those of this value.
-    added: ClassVar[dict[str, str]] = {"solver": "implicit"}
+    version: ClassVar[int] = 2
 
     def draft(self) -> Self:
         return replace(self, iterations=min(self.iterations, 3))

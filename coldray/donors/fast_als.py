@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from coldray.core.compiling import njit
+from coldray.utils.jit import njit
 
 _STEPS, _SOLVED = 3, 1e-20
 # Sums may be taken in any order, so that they run in vector registers.

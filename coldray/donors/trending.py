@@ -6,10 +6,10 @@ from typing import ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from coldray.core.parameters import Positive
 from coldray.core.scores import Scores, same_for_all
 from coldray.core.training import Grid, Warm
 from coldray.errors import Unsupported
+from coldray.utils.constraints import Positive
 
 _RECENT = 0.05
 # Far below any score that matters, and far above where float32 would round old items to one value.

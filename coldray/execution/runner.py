@@ -11,16 +11,16 @@ from dataclasses import dataclass
 
 import psutil
 
-from coldray.core.threads import threads, usable_cpus, variables
 from coldray.errors import InputError
-from coldray.execution.embedded import OOM_RETRIES, embedded_ray, keeping_signals, stop_ray
+from coldray.execution.ray.embedded import OOM_RETRIES, embedded_ray, keeping_signals, stop_ray
 from coldray.execution.serial import run_serially
-from coldray.metrics.ranking import compile_kernel
+from coldray.metrics.evaluation import compile_kernel
 from coldray.study.calls import Call
 from coldray.study.cell import Cell
 from coldray.study.demands import Capacity, unmet_need
 from coldray.study.plan import Plan
-from coldray.study.underway import Underway
+from coldray.study.running_calls import RunningCalls
+from coldray.utils.threads import threads, usable_cpus, variables
 
 _SAME_VERSIONS = "\nUse the cluster's versions of Ray and Python here, or send the study with `ray job submit`."
 
@@ -59,17 +59,17 @@ class Runner:
                 raise InputError(unmet)
 
     @contextmanager
-    def run(self, plan: Plan, calls: Iterable[list[Call]], underway: Underway) -> Iterator[Iterator[list[Cell]]]:
+    def run(self, plan: Plan, calls: Iterable[list[Call]], running: RunningCalls) -> Iterator[Iterator[list[Cell]]]:
         """Start Ray if need be, and refuse what it cannot place. No work is done until the cells are asked for.
 
         On Ray, a list of cells comes at least every second, though it may be empty.
         """
         with ExitStack() as stack:
             if self.serial:
-                yield stack.enter_context(closing(run_serially(plan, calls, underway)))
+                yield stack.enter_context(closing(run_serially(plan, calls, running)))
                 return
 
-            from coldray.execution.dispatch import Dispatcher
+            from coldray.execution.ray.dispatch import Dispatcher
 
             if address := self._address:
                 compiling = threading.Thread(target=compile_kernel, daemon=True)
@@ -78,7 +78,7 @@ class Runner:
                 with keeping_signals():
                     stack.enter_context(embedded_ray(self.cpus) if address == "local" else _connected(address))
                 compiling.join()
-            yield stack.enter_context(closing(Dispatcher(plan, calls, self.cpus, underway).run()))
+            yield stack.enter_context(closing(Dispatcher(plan, calls, self.cpus, running).run()))
 
 
 @contextmanager

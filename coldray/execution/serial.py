@@ -9,21 +9,21 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from coldray.core.fitting import describe
-from coldray.core.sharing import frozen
-from coldray.execution.timed import Ended, TimedProcess
+from coldray.execution.timeouts import Ended, TimedProcess
 from coldray.study.calls import SCENARIO, Call
 from coldray.study.cell import Cell
 from coldray.study.plan import Plan
-from coldray.study.underway import Underway
+from coldray.study.running_calls import RunningCalls
+from coldray.utils.immutable import frozen
 
 
-def run_serially(plan: Plan, trials: Iterable[list[Call]], underway: Underway) -> Generator[list[Cell], None, None]:
+def run_serially(plan: Plan, trials: Iterable[list[Call]], running: RunningCalls) -> Generator[list[Cell], None, None]:
     """Each cell as it is done. Under a time limit, donors and cells run in one other process."""
-    return run_in_turn({SCENARIO: plan.scenario}, trials, underway, plan.study.cell_timeout)
+    return run_in_turn({SCENARIO: plan.scenario}, trials, running, plan.study.cell_timeout)
 
 
 def run_in_turn(
-    given: Mapping[Call, Any], trials: Iterable[list[Call]], underway: Underway, limit: float | None = None
+    given: Mapping[Call, Any], trials: Iterable[list[Call]], running: RunningCalls, limit: float | None = None
 ) -> Generator[list[Cell], None, None]:
     """The same, from the results that are `given`."""
     node = socket.gethostname()
@@ -35,7 +35,7 @@ def run_in_turn(
             arguments = call.bound(results, operator.call)
             if not call.name:
                 return call.function(*arguments)
-            underway.start(call)
+            running.start(call)
             try:
                 return timed(call.function, *arguments)
             except Ended as reason:
@@ -43,7 +43,7 @@ def run_in_turn(
             except Exception as error:
                 return call.failed(_unshared(error))
             finally:
-                underway.end(call)
+                running.end(call)
 
         for calls in trials:
             for call in calls:

@@ -32,7 +32,7 @@ class Reading:
 
 
 @dataclass(frozen=True, eq=False)
-class Ingested(Dataset):
+class LoadedDataset(Dataset):
     """`settings` has every guess filled in, and `category_settings` says how `categories` were read.
 
     `titles` has what a person would call each item, if the items table has such a column.

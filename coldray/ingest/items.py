@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from coldray.data.dataset import Catalogue, Groups
-from coldray.data.words import folded
+from coldray.data.tokens import folded
 from coldray.errors import InputError
 from coldray.ingest import advice
 from coldray.ingest.embedding.revisions import DEFAULT_MODEL, pinned_revision

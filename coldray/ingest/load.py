@@ -11,7 +11,7 @@ from coldray.ingest.embedding.texts import Tell, silent
 from coldray.ingest.events import Joined, NoJoin, read_events
 from coldray.ingest.features import read_dates
 from coldray.ingest.guessing import guess_features
-from coldray.ingest.ingested import Ingested, Reading, RowCount
+from coldray.ingest.ingested import LoadedDataset, Reading, RowCount
 from coldray.ingest.items import ItemRows, category_settings, columns_of, complete_feature, read_catalogue, read_groups
 from coldray.ingest.long import collapsed
 from coldray.ingest.mistakes import as_lists, read_both
@@ -36,7 +36,7 @@ def load_dataset(
     want_time: bool = False,
     group: GroupSettings | None = None,
     tell: Tell = silent,
-) -> Ingested:
+) -> LoadedDataset:
     """Read and join both tables, guessing what `settings` leaves out.
 
     Times are read where they are needed, or wanted and present. As text, `need_time` says what needs them.
@@ -82,7 +82,7 @@ def load_dataset(
     counts = {"interaction rows": tables["interactions"].read, "item rows": tables["items"].read}
     counts |= {"users": len(joined.user_ids), "items": len(rows.ids), "events": len(joined.events.user)}
     dropped = {reason: count for table in tables.values() for reason, count in table.gone.items() if reason != _MERGED}
-    return Ingested(
+    return LoadedDataset(
         user_ids=joined.user_ids,
         item_ids=rows.ids,
         events=joined.events,

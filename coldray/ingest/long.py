@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from coldray.data.words import folded
+from coldray.data.tokens import folded
 from coldray.errors import InputError
 from coldray.ingest import values
 from coldray.ingest.names import is_row_number, words

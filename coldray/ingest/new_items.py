@@ -12,13 +12,12 @@ import pyarrow as pa
 from pyarrow import fs
 from pydantic import ValidationError
 
-from coldray.core.settings import Settings, explain
 from coldray.data.dataset import Catalogue, Feature
 from coldray.errors import InputError
 from coldray.ingest import advice, values
 from coldray.ingest.arrays import vectors_for
 from coldray.ingest.embedding.texts import Tell, silent
-from coldray.ingest.ingested import Ingested
+from coldray.ingest.ingested import LoadedDataset
 from coldray.ingest.items import columns_of, one_row_per_item, read_catalogue
 from coldray.ingest.locations import locate, split_query, suffix_of
 from coldray.ingest.long import collapsed
@@ -26,6 +25,7 @@ from coldray.ingest.reading import read_table
 from coldray.ingest.roles import ITEMS_ID
 from coldray.ingest.settings import FeatureSettings, Long, Properties, TableFile
 from coldray.ingest.tables import Table
+from coldray.utils.base_settings import Settings, explain
 
 NewItems: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | TableFile | pd.DataFrame
 # These cannot misread a file that has no need of them, which an `encoding` or a `separator` can.
@@ -48,7 +48,7 @@ class ItemSettings(Settings):
     widths: dict[str, int] = {}
 
     @classmethod
-    def of(cls, dataset: Ingested) -> "ItemSettings":
+    def of(cls, dataset: LoadedDataset) -> "ItemSettings":
         settings = dataset.settings
         return cls(
             ids=[name for name in (settings.items_id, settings.item) if name],
@@ -62,7 +62,7 @@ class ItemSettings(Settings):
         )
 
 
-def read_new_items(study: Ingested | ItemSettings, source: NewItems, tell: Tell = silent) -> Catalogue:
+def read_new_items(study: LoadedDataset | ItemSettings, source: NewItems, tell: Tell = silent) -> Catalogue:
     """The items of `source`. What reading skips or empties is told by `warnings.warn`."""
     settings = study if isinstance(study, ItemSettings) else ItemSettings.of(study)
     table = read_table(_as_source(source, settings.file), "new items")

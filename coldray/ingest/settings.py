@@ -14,10 +14,10 @@ from pydantic import (
     model_validator,
 )
 
-from coldray.core.settings import Settings, as_list
 from coldray.data.dataset import Duplicates, FeatureKind
 from coldray.errors import suggest
 from coldray.ingest.formats import FORMATS
+from coldray.utils.base_settings import Settings, as_list
 
 TIME_UNITS = ("s", "ms", "us", "ns", "excel")
 

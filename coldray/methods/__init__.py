@@ -1,6 +1,6 @@
 """Transfer methods: from a donor and content to the scores of cold items."""
 
-from coldray.core.registry import Registry
+from coldray.utils.registry import Registry
 
 METHODS = Registry[type](
     __name__,
@@ -19,22 +19,18 @@ METHODS = Registry[type](
         "attention_emb": "neighbours:AttentionEmb",
         "magnitude_scaling": "regression:MagnitudeScaling",
         "dropoutnet": "dropoutnet:DropoutNet",
-        "logreg_calib": "stacking:LogregCalib",
-        "stacking": "stacking:Stacking",
-        "stacking_plus": "stacking:StackingPlus",
+        "logreg_calib": "stacks:LogregCalib",
+        "stacking": "stacks:Stacking",
+        "stacking_plus": "stacks:StackingPlus",
         "content_knn": "history:ContentKnn",
-        "kernel_ridge": "kernel_ridge:KernelRidge",
+        "kernel_ridge": "kernel.kernel_ridge:KernelRidge",
         "ease_prior": "history:EasePrior",
-        "ensemble": "ensemble:Ensemble",
-    },
-) | Registry[type](
-    "coldray.neural",
-    {
-        "heater": "heater:Heater",
-        "aldi": "aldi:Aldi",
-        "gar": "gar:Gar",
-        "clcrec": "clcrec:Clcrec",
-        "semco": "semco:Semco",
-        "two_tower": "two_tower:TwoTower",
+        "ensemble": "ensemble.method:Ensemble",
+        "heater": "neural.heater:Heater",
+        "aldi": "neural.aldi:Aldi",
+        "gar": "neural.gar:Gar",
+        "clcrec": "neural.clcrec:Clcrec",
+        "semco": "neural.semco:Semco",
+        "two_tower": "neural.two_tower:TwoTower",
     },
 )

@@ -9,12 +9,12 @@ from numpy.random import Generator
 from scipy import sparse
 
 from coldray.core.content import Content, Matrix
-from coldray.core.piece import Piece
-from coldray.core.products import dense_product
+from coldray.core.precomputation import Precomputation
 from coldray.core.scores import Gathered, Scores, same_for_all, total
 from coldray.core.training import SharedWork, Size, Training, Transfer, Warm
 from coldray.methods.distinct import once_per_content
 from coldray.methods.steps import ForUsers, Linear
+from coldray.utils.sparse_products import dense_product
 
 
 @dataclass(frozen=True)
@@ -93,13 +93,13 @@ class GroupedMostPopularPersonal:
     def fit(self, train: Training, rng: Generator) -> Transfer:
         return once_per_content(train, groups_of, _group_profiles(train.warm))
 
-    def groundwork(self, shared: SharedWork, size: Size) -> list[Piece]:
+    def precomputations(self, shared: SharedWork, size: Size) -> list[Precomputation]:
         return [GroupProfiles()]
 
 
 @dataclass(frozen=True)
-class GroupProfiles(Piece):
-    def lay(self, train: Training, tested: Sequence[Content], rng: Generator) -> None:
+class GroupProfiles(Precomputation):
+    def compute(self, train: Training, tested: Sequence[Content], rng: Generator) -> None:
         for one in filter(None, (train, train.final)):
             _group_profiles(one.warm)
 
@@ -110,7 +110,7 @@ def groups_of(content: Content) -> Content:
 
 def _group_profiles(warm: Warm) -> Transfer:
     groups = warm.content.groups
-    return warm.content.shelf.once(
+    return warm.content.cache.once(
         ("profiles", warm.pairs_key, groups.key), lambda: profiles(warm.interactions, groups)
     )
 

@@ -9,10 +9,10 @@ from scipy import sparse
 from sklearn.neural_network import MLPRegressor
 
 from coldray.core.content import Content, Matrix
-from coldray.core.parameters import Count, NonNegative, Share, Width
 from coldray.core.training import Grid, Training, Transfer
 from coldray.methods.distinct import once_per_content
 from coldray.methods.steps import Affine, ForUsers, Linear, Rectifier
+from coldray.utils.constraints import Count, NonNegative, Share, Width
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,15 @@ from numpy.random import Generator
 from scipy import linalg, sparse
 
 from coldray.core.content import Block, Content
-from coldray.core.gram import gram_cholesky, gram_memory
-from coldray.core.parameters import Count, Positive
-from coldray.core.piece import Piece
+from coldray.core.precomputation import Precomputation
 from coldray.core.scores import Scores, row_blocks
 from coldray.core.training import Grid, SharedWork, Size, Training, Transfer, shared_work
+from coldray.linalg.gram import gram_cholesky, gram_memory
+from coldray.linalg.neighbour_search import Neighbours, finder, neighbourhoods
 from coldray.methods.baselines import profiles
 from coldray.methods.distinct import once_per_content
-from coldray.methods.search import Neighbours, finder, neighbourhoods
 from coldray.methods.steps import ForUsers
+from coldray.utils.constraints import Count, Positive
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class ContentKnn:
             return once_per_content(train, unit_content, profiles(warm.interactions, unit_content(warm.content)))
         return once_per_content(train, finder(train, self.k), similarities, ForUsers(warm.interactions))
 
-    def groundwork(self, shared: SharedWork, size: Size) -> list[Piece]:
+    def precomputations(self, shared: SharedWork, size: Size) -> list[Precomputation]:
         return neighbourhoods(self.k, shared)
 
 

@@ -6,13 +6,13 @@ from typing import ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from coldray.core.parameters import Count, Positive
-from coldray.core.piece import Piece
+from coldray.core.precomputation import Precomputation
 from coldray.core.scores import Product, Scores
 from coldray.core.training import Grid, SharedWork, Size, Training, Transfer
+from coldray.linalg.neighbour_search import Neighbours, Weigh, by_similarity, equally, finder, neighbourhoods
 from coldray.methods.distinct import once_per_content
-from coldray.methods.search import Neighbours, Weigh, by_similarity, equally, finder, neighbourhoods
 from coldray.methods.steps import Step
+from coldray.utils.constraints import Count, Positive
 
 K_GRID: Grid = {"k": (5, 10, 20, 40, 80, 160)}
 
@@ -46,7 +46,7 @@ class _ByNeighbours:
     k: Count = 20
     grid: ClassVar[Grid] = K_GRID
 
-    def groundwork(self, shared: SharedWork, size: Size) -> list[Piece]:
+    def precomputations(self, shared: SharedWork, size: Size) -> list[Precomputation]:
         return neighbourhoods(self.k, shared)
 
 

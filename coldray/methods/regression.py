@@ -6,12 +6,12 @@ from typing import ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from coldray.core.parameters import NonNegative, Positive
-from coldray.core.piece import Piece
+from coldray.core.precomputation import Precomputation
 from coldray.core.scores import Product, Scores
 from coldray.core.training import Grid, SharedWork, Size, Training, Transfer
 from coldray.methods.distinct import once_per_content
 from coldray.methods.ridge import RidgePath, ridge
+from coldray.utils.constraints import NonNegative, Positive
 
 ALPHA_GRID: Grid = {"alpha": (0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0)}
 
@@ -21,7 +21,7 @@ class _ByRidge:
     alpha: Positive = 10.0
     grid: ClassVar[Grid] = ALPHA_GRID
 
-    def groundwork(self, shared: SharedWork, size: Size) -> list[Piece]:
+    def precomputations(self, shared: SharedWork, size: Size) -> list[Precomputation]:
         return RidgePath.certain(self.alpha, shared)
 
 

@@ -10,14 +10,14 @@ from numpy.random import Generator
 from scipy import linalg, sparse
 
 from coldray.core.content import Content
-from coldray.core.piece import Piece
-from coldray.core.products import add_products
+from coldray.core.precomputation import Precomputation
 from coldray.core.scores import Product, Scores, factors, row_blocks
-from coldray.core.seeding import digest
 from coldray.core.training import SharedWork, Training, Transfer
-from coldray.methods.conjugate import Multiply, preconditioned_solve, shifted_solve
-from coldray.methods.smoother import cholesky, solve
+from coldray.linalg.conjugate import Multiply, preconditioned_solve, shifted_solve
+from coldray.methods.kernel.smoother import cholesky, solve
 from coldray.methods.steps import ForUsers, Linear, Mixing, chain
+from coldray.utils.seeds import digest
+from coldray.utils.sparse_products import add_products
 
 # The residuals at which conjugate gradients stop. The second, in float32, is for a grid that is climbed.
 _TOLERANCE, _QUICK_TOLERANCE = 1e-6, 2e-3
@@ -37,7 +37,7 @@ def ridge(train: Training, scores: Scores, alpha: float) -> Transfer:
 
 
 @dataclass(frozen=True)
-class RidgePath(Piece):
+class RidgePath(Precomputation):
     """The regressions of a donor's item factors on wide content, for some ascending alphas."""
 
     alphas: tuple[float, ...]
@@ -50,7 +50,7 @@ class RidgePath(Piece):
         return cls((alpha,) if shared.quick else shared.values("alpha", alpha), shared.quick)
 
     @classmethod
-    def certain(cls, alpha: float, shared: SharedWork) -> list[Piece]:
+    def certain(cls, alpha: float, shared: SharedWork) -> list[Precomputation]:
         """Those that tuning is sure to ask for, or nearly: a climb tries the middle of a grid and its neighbours."""
         alphas = shared.grid.get("alpha", (alpha,))
         middle = alphas[max(len(alphas) // 2 - 1, 0) : len(alphas) // 2 + 2]
@@ -59,9 +59,9 @@ class RidgePath(Piece):
     def solved(self, content: Content, scores: Scores) -> list[Linear]:
         assert isinstance(scores, Product)
         key = self, content.key, digest(scores.items)
-        return content.shelf.once(key, lambda: _by_iteration(content, scores.items, self.alphas, self.quick))
+        return content.cache.once(key, lambda: _by_iteration(content, scores.items, self.alphas, self.quick))
 
-    def lay(self, train: Training, tested: Sequence[Content], rng: Generator) -> None:
+    def compute(self, train: Training, tested: Sequence[Content], rng: Generator) -> None:
         if train.warm.content.wide.shape[1] and factors(train.scores):
             self.solved(train.warm.content, train.scores)
 

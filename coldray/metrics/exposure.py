@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from coldray.metrics.evaluation import Ranked
 from coldray.metrics.metric import SplitMetric
-from coldray.metrics.ranking import Ranked
 
 
 class Coverage(SplitMetric):

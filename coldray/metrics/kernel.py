@@ -6,7 +6,7 @@ costs almost nothing, and lets a jackknife drop a group's items as rivals too.
 
 import numpy as np
 
-from coldray.core.compiling import njit
+from coldray.utils.jit import njit
 
 # A constant, so that loops over the groups unroll.
 ITEM_GROUPS = 8

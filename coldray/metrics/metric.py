@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 
-from coldray.core.words import plural
+from coldray.utils.phrases import plural
 
 if TYPE_CHECKING:
+    from coldray.metrics.evaluation import Ranked
     from coldray.metrics.places import Hits, Rankings
-    from coldray.metrics.ranking import Ranked
 
 Unit = Literal["user", "item", "split"]
 # Whom a mean is over: all who have a positive, or only those for whom a negative competes with it.

@@ -4,9 +4,9 @@ import numpy as np
 
 from coldray.core.scores import Scores, of_users
 from coldray.core.training import Validation
+from coldray.metrics.evaluation import Truth, rank_candidates
 from coldray.metrics.metric import SplitMetric
 from coldray.metrics.names import find_objective
-from coldray.metrics.ranking import Truth, rank_candidates
 
 
 def validation_value(scores: Scores, validation: Validation, metric: str) -> float:

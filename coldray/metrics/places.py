@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coldray.core.compiling import njit
+from coldray.utils.jit import njit
 
 
 class RankSums(NamedTuple):

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 
 from coldray.core.scores import Scores, checked_block, row_blocks
+from coldray.metrics.evaluation import Ranked
 from coldray.metrics.metric import SplitMetric
-from coldray.metrics.ranking import Ranked
 
 
 class PooledAuc(SplitMetric):

@@ -3,16 +3,16 @@
 import numpy as np
 
 from coldray.analysis.cells import mean_of_known
-from coldray.analysis.whole_list import Served
-from coldray.policies.lists import NONE
-from coldray.report.launching import Launching
+from coldray.ranking.lists import NONE
+from coldray.report.formats import interval, number
 from coldray.report.standings import Standings
-from coldray.report.tables import Sheet, Value
-from coldray.report.wording import interval, number
-from coldray.scenarios.warming import RANKERS
+from coldray.report.text_tables import TextTable, Value
+from coldray.scenarios.launch.report import Launching
+from coldray.scenarios.launch.tables import Served
+from coldray.scenarios.warmup.reveal_task import RANKERS
 
 
-def policies(launching: Launching) -> Sheet:
+def policies(launching: Launching) -> TextTable:
     """What each policy does with the verdict's entry, and with random picks."""
     rows = []
     for policy, served in launching.served.items():
@@ -24,7 +24,7 @@ def policies(launching: Launching) -> Sheet:
     return _sheet(["policy", launching.whole.metric, "change", "interval", "new", "reach", "random"], rows)
 
 
-def windows(standings: Standings, launching: Launching) -> Sheet:
+def windows(standings: Standings, launching: Launching) -> TextTable:
     """In time order: the entry and the baseline on new items, and then the whole list."""
     overall, starts = standings.reduction.overall, standings.manifest.design.moments[:-1]
     among = [overall.series(entry, standings.metric).values for entry in (launching.entry, standings.baseline)]
@@ -39,17 +39,17 @@ def windows(standings: Standings, launching: Launching) -> Sheet:
     return _sheet(["window from", "method", "baseline", *(served.policy for served in shown)], rows)
 
 
-def pairings(standings: Standings, launching: Launching) -> Sheet:
+def pairings(standings: Standings, launching: Launching) -> TextTable:
     """The change in the whole list, for every entry beside every donor."""
     whole, rows = launching.whole, []
     for entry, donor in whole.pairings:
         served = whole.served(entry, donor)
         changes = [_change(served.get(policy)) for policy in whole.policies if policy != NONE]
         rows.append([Value(f"{donor}/{whole.cells.entries[entry][1]}"), Value(number(served[NONE].floor)), *changes])
-    return Sheet(["donor/method", *whole.policies], sorted(rows, key=lambda row: row[0].text))
+    return TextTable(["donor/method", *whole.policies], sorted(rows, key=lambda row: row[0].text))
 
 
-def steps(standings: Standings) -> Sheet | None:
+def steps(standings: Standings) -> TextTable | None:
     """The verdict's entry, its refitted donor and their mix at each step of a warm-up."""
     warming, donor = standings.reduction.warming, getattr(standings.reduction.verdict, "donor", "")
     if not (warming and donor):
@@ -65,5 +65,5 @@ def _change(served: Served | None) -> Value:
     return Value(number(change, "+.1%"), detail="" if np.isnan(low) else interval(low, high, "+.1%"))
 
 
-def _sheet(header: list[str], rows: list[list[str]]) -> Sheet:
-    return Sheet(header, [list(map(Value, row)) for row in rows])
+def _sheet(header: list[str], rows: list[list[str]]) -> TextTable:
+    return TextTable(header, [list(map(Value, row)) for row in rows])

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import pandas as pd
 
-from coldray.analysis.intervals import LEVEL
 from coldray.analysis.reduction import Reduction
-from coldray.analysis.relative import Relative
+from coldray.analysis.stats.intervals import LEVEL
+from coldray.analysis.stats.relative import Relative
 from coldray.analysis.verdict import most_promising
-from coldray.core.words import plural
+from coldray.utils.phrases import plural
 
 _FEATURED_RIVALS = 2
 
@@ -47,7 +47,7 @@ class Standings:
     @property
     def k(self) -> int:
         """The metric's cutoff, or the study's largest where it has none."""
-        return int(self.metric.partition("@")[2] or self.reduction.cells.rubric.ks[-1])
+        return int(self.metric.partition("@")[2] or self.reduction.cells.spec.ks[-1])
 
     @cached_property
     def subject(self) -> int:

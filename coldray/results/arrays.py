@@ -6,14 +6,14 @@ from functools import lru_cache
 import numpy as np
 import pyarrow as pa
 
-from coldray.core.measures import Heading
+from coldray.utils.measures import ArrayKey
 
 
 @dataclass(frozen=True, eq=False)
 class StoredArray:
     """`values` is (cells that have it, *heading.shape). `place` is each row's place in it, or -1."""
 
-    heading: Heading
+    heading: ArrayKey
     place: np.ndarray
     values: np.ndarray
 
@@ -25,7 +25,7 @@ def unflatten(column: pa.ChunkedArray, shape: tuple[int, ...]) -> tuple[np.ndarr
     return np.where(held, np.cumsum(held) - 1, -1), lists.flatten().to_numpy().reshape(held.sum(), *shape)
 
 
-def relabel(values: np.ndarray, stored: Heading, wanted: Heading) -> np.ndarray:
+def relabel(values: np.ndarray, stored: ArrayKey, wanted: ArrayKey) -> np.ndarray:
     """`values`, (cells, *stored.shape), with the labels of `wanted` along each axis. One that they lack gives NaN."""
     for axis, places in enumerate(_places(stored, wanted), 1):
         if places is not None:
@@ -35,7 +35,7 @@ def relabel(values: np.ndarray, stored: Heading, wanted: Heading) -> np.ndarray:
 
 
 @lru_cache(maxsize=1024)
-def _places(stored: Heading, wanted: Heading) -> list[np.ndarray | None]:
+def _places(stored: ArrayKey, wanted: ArrayKey) -> list[np.ndarray | None]:
     """For each axis, where the wanted labels are stored, or None if they are the same."""
     found: list[np.ndarray | None] = []
     for (_, has), (_, wants) in zip(stored.axes, wanted.axes, strict=True):

@@ -1,8 +1,8 @@
 """What a folder's tables lose when another study takes the place of its own."""
 
-from coldray.components.entries import short_name
-from coldray.core.words import listed, plural
+from coldray.plugins.entries import short_name
 from coldray.results.manifest import Manifest
+from coldray.utils.phrases import listed, plural
 
 
 def leaving(old: Manifest, new: Manifest) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from coldray.errors import InputError, StorageError
-from coldray.results.folder import Folder
+from coldray.storage.folder import Folder
 
 FIGURES_FOLDER, PREVIOUS_STUDY, STALE = "figures", "study.previous.yaml", ".stale"
 _LEDGER = ".written.json"

@@ -10,18 +10,18 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from coldray.components.entries import Entry
-from coldray.core.arguments import plain
-from coldray.core.seeding import digest
 from coldray.ingest.locations import split_query
 from coldray.limits import check_limit
 from coldray.metrics.names import known_metrics, names_of
-from coldray.metrics.rubric import Rubric
+from coldray.metrics.spec import MetricSpec
+from coldray.plugins.entries import Entry
 from coldray.scenarios import DEFAULT_SCENARIO
-from coldray.scenarios.design import Design
-from coldray.scenarios.windows import WIDER
+from coldray.scenarios.launch.windows import WIDER
 from coldray.study.cell import CellKey
 from coldray.study.plan import MANY_DUPLICATES, Plan
+from coldray.trials.design import Design
+from coldray.utils.arguments import plain
+from coldray.utils.seeds import digest
 
 FORMAT_VERSION = 2
 _FRAMES = "DataFrames"
@@ -139,10 +139,10 @@ class Manifest(BaseModel):
         return self.model_copy(update={"entries": [*self.entries, *self.ablations], "ablations": []})
 
     @cached_property
-    def rubric(self) -> Rubric:
+    def spec(self) -> MetricSpec:
         """What was measured, of the metrics that this version knows."""
         strata = self.strata
-        return Rubric(
+        return MetricSpec(
             metrics=known_metrics(self.metrics),
             bucket_names=tuple(strata.bucket_names),
             category_names=tuple(strata.category_names),
@@ -177,7 +177,7 @@ class Manifest(BaseModel):
 
 def describe_plan(plan: Plan) -> Manifest:
     """The manifest of a study that is about to run."""
-    study, scenario, dataset, rubric = plan.study, plan.scenario, plan.dataset, plan.scenario.rubric
+    study, scenario, dataset, spec = plan.study, plan.scenario, plan.dataset, plan.scenario.spec
     source = PurePath(split_query(getattr(study.data.interactions, "path", _FRAMES))[0]).as_posix()
     synthetic = getattr(study.data.interactions, "attrs", {}).get("synthetic", False)
     used = {"items with interactions": int(dataset.used.sum())}
@@ -194,20 +194,20 @@ def describe_plan(plan: Plan) -> Manifest:
         seeds=study.seeds,
         repeats=study.repeats,
         tasks=list(scenario.task_names),
-        metrics=names_of(rubric.metrics),
+        metrics=names_of(spec.metrics),
         metric=study.metric,
         baseline=plan.entries.index(plan.baseline),
         entries=[_describe_entry(plan, entry) for entry in plan.entries if not entry.without],
         ablations=_describe_ablations(plan),
         tested_fingerprint=plan.tested_fingerprint,
         strata=StrataRecord(
-            bucket_names=list(rubric.bucket_names),
-            category_names=list(rubric.category_names),
-            bucket=rubric.bucket.tolist(),
-            category=rubric.category.tolist(),
-            sizes=rubric.sizes.tolist(),
-            weights=rubric.weights.tolist(),
-            weigh_rivals=rubric.weigh_rivals,
+            bucket_names=list(spec.bucket_names),
+            category_names=list(spec.category_names),
+            bucket=spec.bucket.tolist(),
+            category=spec.category.tolist(),
+            sizes=spec.sizes.tolist(),
+            weights=spec.weights.tolist(),
+            weigh_rivals=spec.weigh_rivals,
         ),
         counts=dataset.reading.counts | used | scenario.counts(dataset),
         dropped=dataset.reading.dropped,
@@ -243,7 +243,7 @@ def _fixed(plan: Plan) -> dict[str, Any]:
 
 
 def _describe_entry(plan: Plan, entry: Entry) -> EntryRecord:
-    from_files = any(component.outside for component in entry.components)
+    from_files = any(component.external for component in entry.components)
     splits = plan.splits if from_files else []
     return EntryRecord(
         donor=entry.key[0],

@@ -12,14 +12,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from coldray.core.arguments import plain
-from coldray.core.measures import Heading
 from coldray.errors import InputError
-from coldray.results import format_1
 from coldray.results.arrays import StoredArray, unflatten
-from coldray.results.folder import Folder
+from coldray.results.legacy import format_1
 from coldray.results.manifest import FORMAT_VERSION, Manifest
+from coldray.storage.folder import Folder
 from coldray.study.cell import Cell, CellKey
+from coldray.utils.arguments import plain
+from coldray.utils.measures import ArrayKey
 
 CELLS = "cells"
 _WHOLE, _TEXT, _NUMBER = pa.int64(), pa.string(), pa.float64()
@@ -52,7 +52,7 @@ def write_shard(folder: Folder, cells: Sequence[Cell], origin: str) -> None:
     columns = [[getattr(cell.key, name) for cell in cells] for name in KEY]
     columns += [[getattr(cell, name) for cell in cells] for name in SCALARS]
     columns += [[json.dumps(plain(getattr(cell, name))) for cell in cells] for name in JSON]
-    by_heading: dict[Heading, dict[int, np.ndarray]] = {}
+    by_heading: dict[ArrayKey, dict[int, np.ndarray]] = {}
     for row, cell in enumerate(cells):
         for heading, values in cell.measures.items():
             by_heading.setdefault(heading, {})[row] = values
@@ -109,7 +109,7 @@ def later_format(where: str, version: int) -> InputError:
     return InputError(f"{where} has format {version}, and this coldray reads up to {FORMAT_VERSION}. Upgrade it.")
 
 
-def _flattened(by_row: dict[int, np.ndarray], rows: int, heading: Heading) -> pa.LargeListArray:
+def _flattened(by_row: dict[int, np.ndarray], rows: int, heading: ArrayKey) -> pa.LargeListArray:
     values = np.stack(list(by_row.values())).reshape(len(by_row), *heading.shape)
     lengths = np.zeros(rows + 1, np.int64)
     lengths[1:][list(by_row)] = values[0].size
@@ -123,12 +123,12 @@ def _labelled_arrays(table: pa.Table) -> list[StoredArray]:
     return [StoredArray(heading, *unflatten(table[name], heading.shape)) for name, heading in headings.items()]
 
 
-def _heading_text(heading: Heading) -> str:
+def _heading_text(heading: ArrayKey) -> str:
     return json.dumps({"task": heading.task, "statistic": heading.statistic, "axes": dict(heading.axes)})
 
 
 @lru_cache(maxsize=1024)
-def _heading(text: bytes) -> Heading:
+def _heading(text: bytes) -> ArrayKey:
     """Thousands of shards repeat a few headings, and share one copy of each."""
     written = json.loads(text)
-    return Heading.of(written["task"], written["statistic"], written["axes"])
+    return ArrayKey.of(written["task"], written["statistic"], written["axes"])

@@ -6,12 +6,12 @@ from typing import Any
 import yaml
 from rich.cells import cell_len
 
-from coldray.core.arguments import plain
-from coldray.core.lines import fitted_yaml
 from coldray.ingest.settings import TableFile
+from coldray.study.config.model import Study
+from coldray.study.config.yaml_reader import Dumper
 from coldray.study.plan import Plan
-from coldray.study.settings import Study
-from coldray.study.yaml_reader import Dumper
+from coldray.utils.arguments import plain
+from coldray.utils.text_layout import fitted_yaml
 
 _WIDEST_PLAIN_KEY = 60
 

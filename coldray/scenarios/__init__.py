@@ -2,17 +2,17 @@
 
 from typing import TYPE_CHECKING
 
-from coldray.core.registry import Registry
+from coldray.utils.registry import Registry
 
 if TYPE_CHECKING:
-    from coldray.scenarios.scenario import Scenario
+    from coldray.trials.scenario import Scenario
 
 DEFAULT_SCENARIO = "cold"
 SCENARIOS: Registry["type[Scenario]"] = Registry(
     __name__,
     {
-        "cold": "cold:Cold",
-        "launch": "launch:Launch",
-        "warmup": "warmup:Warmup",
+        "cold": "cold.trials:Cold",
+        "launch": "launch.trials:Launch",
+        "warmup": "warmup.trials:Warmup",
     },
 )

@@ -4,10 +4,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from coldray.components.entries import short_name
-from coldray.core.words import plural
-
-FORMAT_VERSION = 1
+from coldray.plugins.entries import short_name
+from coldray.serving.migrations import MODEL_FORMAT
+from coldray.utils.phrases import plural
 
 
 class Data(BaseModel):
@@ -52,7 +51,7 @@ class Card(BaseModel):
     """
 
     format: Literal["coldray model"] = "coldray model"
-    format_version: int = FORMAT_VERSION
+    format_version: int = MODEL_FORMAT
     entry: str
     params: dict[str, Any]
     donor_params: dict[str, Any]

@@ -11,18 +11,18 @@ import pandas as pd
 from coldray.core.content import Content
 from coldray.core.fitting import ITEMS_AT_ONCE
 from coldray.core.scores import Scores, as_scores, of_users
-from coldray.core.sharing import read_only
 from coldray.core.training import Transfer
-from coldray.core.words import plural
 from coldray.data.dataset import Catalogue, is_present
 from coldray.data.encoders import NARROW_WIDTH, labels_of
 from coldray.data.fitted import Encoders, Labels
 from coldray.errors import InputError
-from coldray.ingest.ingested import Ingested
+from coldray.ingest.ingested import LoadedDataset
 from coldray.ingest.locations import split_query
 from coldray.ingest.new_items import ItemSettings
 from coldray.ingest.reading import read_table
-from coldray.policies.serving import Lister
+from coldray.ranking.lister import Lister
+from coldray.utils.immutable import read_only
+from coldray.utils.phrases import plural
 
 # Some of the new items, by their places, and their scores.
 Part = tuple[np.ndarray, Scores]
@@ -44,7 +44,7 @@ class Parts:
     lister: Lister | None = None
 
     @classmethod
-    def of(cls, dataset: Ingested, encoders: Encoders, transfer: Transfer, lister: Lister | None) -> Self:
+    def of(cls, dataset: LoadedDataset, encoders: Encoders, transfer: Transfer, lister: Lister | None) -> Self:
         reading = ItemSettings.of(dataset).model_dump(mode="json")
         if file := reading["file"]:
             # A model is handed on, and a URI's query can hold a key.

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from coldray.errors import InputError
-from coldray.results.folder import Folder
+from coldray.storage.folder import Folder
 
 _NOTE, _FORMAT = "vectors.json", "coldray vectors"
 _FILES = [name for side in ("user", "item") for name in (f"{side}s.parquet", f"{side}s.npy", f"{side}_ids.npy")]

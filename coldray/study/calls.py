@@ -6,28 +6,28 @@ from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from coldray.components.component import Component
-from coldray.components.entries import Entry, LeftOut, short_name
 from coldray.core.needs import Needs
 from coldray.errors import InputError
-from coldray.methods.groundwork import Wish, worth_sharing
-from coldray.scenarios.scenario import Label
-from coldray.scenarios.trial import WARM
-from coldray.study.ablating import evaluate_without, weigh_without
+from coldray.plugins.component import Component
+from coldray.plugins.entries import Entry, LeftOut, short_name
+from coldray.study.ablated_cells import evaluate_without, weigh_without
 from coldray.study.cell import Cell, CellKey
 from coldray.study.demands import cell_needs, donor_needs, join_needs, trial_needs
 from coldray.study.plan import Plan
 from coldray.study.work import (
+    CellJob,
     Failure,
-    Order,
-    Preparation,
-    Shipment,
+    Payload,
+    TrialOptions,
     evaluate_cell,
     join_donor,
     prepare_snapshot,
     prepare_trial,
     train_donor,
 )
+from coldray.trials.scenario import Label
+from coldray.trials.trial import WARM
+from coldray.tuning.shared_work import CacheRequest, worth_sharing
 
 
 class Output(NamedTuple):
@@ -80,11 +80,12 @@ def trial_calls(plan: Plan, done: Container[CellKey]) -> Iterator[list[Call]]:
             yield caller.calls_of(seed, fold, cells)
 
 
-def _wishes(plan: Plan, donor: Component | None) -> tuple[Wish, ...]:
+def _cache_requests(plan: Plan, donor: Component | None) -> tuple[CacheRequest, ...]:
     """The work that entries share of this donor's scores or, without one, of the trial."""
     entries = [entry for entry in plan.entries if not entry.without and donor in (None, entry.donor)]
     return worth_sharing(
-        [wish for wish in entry.method.wishes(plan.size) if wish.piece.needs_donor == bool(donor)] for entry in entries
+        [request for request in entry.method.cache_requests(plan.size) if request.piece.needs_donor == bool(donor)]
+        for entry in entries
     )
 
 
@@ -94,7 +95,7 @@ class _Caller:
         self._of_trial = trial_needs(plan)
         self._of_cell = {entry: cell_needs(plan, entry) for entry in plan.entries}
         self._of_donor = {donor: (donor_needs(plan, donor), join_needs(plan, donor)) for donor in plan.donors}
-        self._wishes = {donor: _wishes(plan, donor) for donor in (None, *plan.donors)}
+        self._cache_requests = {donor: _cache_requests(plan, donor) for donor in (None, *plan.donors)}
         # The calls of this split and of the last, by what they make.
         self._made: dict[tuple, Call] = {}
         self._made_before: dict[tuple, Call] = {}
@@ -103,13 +104,15 @@ class _Caller:
     def calls_of(self, seed: int, fold: int, cells: list[tuple[Entry, CellKey]]) -> list[Call]:
         weigh = any(entry.method.weighed and not entry.without for entry, _ in cells)
         is_first = (seed, fold) == (self._plan.study.seeds[0], self._plan.scenario.first_fold)
-        how = Preparation(weigh, self._plan.study.exact_search_up_to, self._wishes[None], examples=is_first)
+        how = TrialOptions(weigh, self._plan.study.exact_search_up_to, self._cache_requests[None], examples=is_first)
         trial = Call(prepare_trial, (Output(SCENARIO), seed, fold, how), self._of_trial, returns=2)
         self._made_before, self._made, self._new = self._made, {}, [trial]
         for entry, key in cells:
             donors = [Output(self._donor(trial, donor, key)) for donor in entry.donors]
             needs, labels = self._of_cell[entry], tuple(donor.label for donor in entry.donors)
-            order = Order(key, self._ship(entry.method, needs, seed, fold), labels, tuple(self._plan.study.calibration))
+            order = CellJob(
+                key, self._ship(entry.method, needs, seed, fold), labels, tuple(self._plan.study.calibration)
+            )
             name = f"{short_name(f'{key.donor}/{key.method}')} (seed {seed}, fold {fold})"
             arguments = Output(trial), Output(trial, 1), order, *donors
             if entry.without:
@@ -158,7 +161,9 @@ class _Caller:
                 trial if is_trials_own else self._once(("snapshot", label), snapshot),
                 self._of_donor[donor][0],
             )
-            shipment = replace(self._ship(donor, needs, key.seed, label), wishes=self._wishes[donor] * is_trials_own)
+            shipment = replace(
+                self._ship(donor, needs, key.seed, label), cache_requests=self._cache_requests[donor] * is_trials_own
+            )
             arguments = Output(known), shipment, key.seed, label, key.repeat
             name = f"the donor {donor.label} (seed {key.seed}, fold {label})"
             if donor.judged and self._plan.scenario.tunes_donors_once and not is_trials_own:
@@ -169,10 +174,10 @@ class _Caller:
 
         return self._once(("fit", key.seed, label, donor, key.repeat), fit)
 
-    def _ship(self, component: Component, needs: Needs, seed: int, label: Label) -> Shipment:
-        if not component.outside:
-            return Shipment(self._shipped(component), needs.cpus)
+    def _ship(self, component: Component, needs: Needs, seed: int, label: Label) -> Payload:
+        if not component.external:
+            return Payload(self._shipped(component), needs.cpus)
         given, holds = component.instance.load(self._view(seed, label))
         if holds != self._plan.files[component, seed, label]:
             raise InputError(f"The files of {component.label} changed while the study ran. Run it again.")
-        return Shipment(pickle.dumps(given), outside=True)
+        return Payload(pickle.dumps(given), external=True)

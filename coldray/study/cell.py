@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from coldray.core.measures import Measures
+from coldray.utils.measures import Measures
 
 Status = Literal["ok", "skipped", "failed"]
 
@@ -25,7 +25,7 @@ class Cell:
     """`measures` is what the trial's tasks gave, and is empty unless the status is ok.
 
     One that is ok has a `reason` only if a part of it is missing, and it then runs again. The last three
-    fields are what serving it would cost, as `study/costs.py` measures that.
+    fields are what serving it would cost, as `study/serving_costs.py` measures that.
     """
 
     key: CellKey

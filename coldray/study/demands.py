@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from coldray.components.component import Component
-from coldray.components.entries import Entry
 from coldray.core.needs import Needs
+from coldray.plugins.component import Component
+from coldray.plugins.entries import Entry
 from coldray.study.plan import Plan
 
 _ANY_CALL = 100 * 2**20
@@ -49,7 +49,7 @@ def join_needs(plan: Plan, donor: Component) -> Needs:
 
 
 def cell_needs(plan: Plan, entry: Entry) -> Needs:
-    size = replace(plan.size, factors=getattr(entry.donor and entry.donor.instance, "has_factors", True))
+    size = replace(plan.size, factors=entry.has_factors)
     return entry.method.needs(size).with_more_memory(data_memory(plan) + 1_000 * (size.users + size.warm))
 
 

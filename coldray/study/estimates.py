@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
-from coldray.components.entries import Entry
+from coldray.plugins.entries import Entry
 from coldray.study import timings
 from coldray.study.demands import all_needs, data_memory, trial_bytes
 from coldray.study.plan import Plan
@@ -14,7 +14,7 @@ _DRIVER, _RAY, _WORKER = (mib * 2**20 for mib in (350, 350, 250))
 
 
 @dataclass(frozen=True)
-class Estimate:
+class RunEstimate:
     """`unknown` names the donors and methods whose own time is left out, since it cannot be told."""
 
     seconds: float
@@ -38,7 +38,7 @@ def cell_costs(plan: Plan) -> dict[tuple[str, str], float]:
     }
 
     def cost(entry: Entry) -> float:
-        own_size = replace(size, factors=getattr(entry.donor and entry.donor.instance, "has_factors", True))
+        own_size = replace(size, factors=entry.has_factors)
         own = (timings.fitting(entry.method, own_size) or 0) + timings.measuring(size) * (1 + len(entry.partners))
         own += search / len(searchers) if entry in searchers else 0
         shared = sum(of_donor[donor] for donor in entry.donors) + is_weighed * timings.FEATURE_WEIGHTS / len(entries)
@@ -53,7 +53,7 @@ def own_seconds(plan: Plan) -> dict[tuple[str, str], float]:
     return {key: math.inf if seconds is None else seconds for key, seconds in found.items()}
 
 
-def estimate(plan: Plan, cpus: int) -> Estimate:
+def estimate(plan: Plan, cpus: int) -> RunEstimate:
     """For an embedded Ray with so many of this machine's cores."""
     work = sum(cell_costs(plan).values()) * len(plan.splits) * plan.study.repeats
     workers = min(cpus, plan.cells)
@@ -62,7 +62,7 @@ def estimate(plan: Plan, cpus: int) -> Estimate:
     at_work = needs[0] + (workers - 1) * sum(needs) / len(needs)
     stored = min(len(plan.splits), workers + 1) * trial_bytes(plan) / 4
     components = dict.fromkeys(one for entry in plan.entries for one in entry.components)
-    return Estimate(
+    return RunEstimate(
         seconds=timings.slowness() * (_AROUND + work / workers),
         memory=_DRIVER + _RAY + data_memory(plan) + stored + workers * _WORKER + at_work / 2,
         unknown=[one.label for one in components if timings.fitting(one, plan.size) is None],

@@ -10,30 +10,30 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from coldray.components.component import Component
-from coldray.components.entries import Entry
-from coldray.core.extras import require_extra
-from coldray.core.seeding import arrays_of, digest
 from coldray.core.training import Size
 from coldray.data.duplicates import near_duplicate_share
 from coldray.data.encoders import RawContent
 from coldray.data.suspects import leak_suspects
 from coldray.errors import InputError
 from coldray.ingest.embedding.texts import Tell, silent
-from coldray.ingest.ingested import Ingested
+from coldray.ingest.ingested import LoadedDataset
 from coldray.ingest.load import load_dataset
 from coldray.limits import check_limit
 from coldray.metrics.names import find_objective
-from coldray.outside.models import SplitView
+from coldray.plugins.component import Component
+from coldray.plugins.entries import Entry
+from coldray.plugins.external.models import SplitView
 from coldray.scenarios import SCENARIOS
-from coldray.scenarios.audit import warm_fingerprint
-from coldray.scenarios.partition import Axes
-from coldray.scenarios.scenario import Brief, Label, Scenario
-from coldray.study.ablating import ablated_entries, not_ablated
+from coldray.study.ablated_cells import ablated_entries, not_ablated
 from coldray.study.cell import CellKey
-from coldray.study.lineup import list_entries, needing_time
-from coldray.study.settings import Study, validate_study
+from coldray.study.config.model import Study, validate_study
+from coldray.study.entry_list import list_entries, needing_time
 from coldray.study.work import BaselinePilot
+from coldray.trials.audit import warm_fingerprint
+from coldray.trials.partition import Axes
+from coldray.trials.scenario import Label, Scenario, ScenarioConfig
+from coldray.utils.extras import require_extra
+from coldray.utils.seeds import arrays_of, digest, version_marks
 
 MANY_DUPLICATES = 0.15
 
@@ -47,7 +47,7 @@ class Plan:
     """
 
     study: Study
-    dataset: Ingested
+    dataset: LoadedDataset
     scenario: Scenario
     entries: list[Entry]
     baseline: Entry
@@ -91,7 +91,7 @@ class Plan:
         """The leakage checks that making this plan has passed."""
         return [self.audit] + [
             f"Every file of the donor {label} carries its split's fingerprint and holds no cold item."
-            for label in sorted(donor.label for donor in self.donors if donor.outside and not donor.contaminated)
+            for label in sorted(donor.label for donor in self.donors if donor.external and not donor.contaminated)
         ]
 
     @cached_property
@@ -128,10 +128,12 @@ class Plan:
         return replace(view, latest=interactions.latest, same_scale=self.scenario.partnered)
 
     def fingerprint_of(self, entry: Entry) -> str:
-        """Its code and settings, and the times if it reads them, which the data's own fingerprint may not cover."""
-        timed = any(one.needs_time or (one.timed and one.grid) for one in entry.components)
+        """A hash of an entry's code and settings, of the times if it reads them, and of the scenario's version."""
+        timed = any(one.traits.needs_time or (one.timed and one.grid) for one in entry.components)
         searched = digest(self.study.exact_search_up_to) if entry in self.approximate else ""
-        return entry.fingerprint + (self._times if timed else "") + searched
+        return "".join(
+            [entry.fingerprint, self._times if timed else "", searched, *version_marks(self.scenario.version)]
+        )
 
     @cached_property
     def approximate(self) -> list[Entry]:
@@ -165,7 +167,7 @@ def make_plan(study: Study, tell: Tell = silent, *, audited: bool = True) -> Pla
     study = _with_defaults(asked, timed=False)
     entries, baseline = list_entries(study)
     check_limit("cells in a study", len(study.seeds) * study.repeats * len(entries), "study")
-    need_time = scenario.needs_time(_brief(study, entries, baseline)) or needing_time(entries)
+    need_time = scenario.needs_time(_scenario_config(study, entries, baseline)) or needing_time(entries)
     dataset = load_dataset(
         study.data, need_time=need_time, want_time=scenario.wants_time, group=study.split.group, tell=tell
     )
@@ -184,7 +186,7 @@ def _without_unscalable(plan: Plan) -> Plan:
     too_large = [
         entry
         for entry in plan.entries
-        if plan.size.warm > getattr(entry.method.instance, "by_default_up_to", math.inf) and entry is not plan.baseline
+        if plan.size.warm > entry.method.traits.by_default_up_to and entry is not plan.baseline
     ]
     if not (methods := {entry.method.label: entry.method.instance for entry in too_large}):
         return plan
@@ -205,8 +207,8 @@ def _with_defaults(study: Study, *, timed: bool) -> Study:
     return validate_study({**dict(study), **left_open}) if left_open else study
 
 
-def _brief(study: Study, entries: list[Entry], baseline: Entry) -> Brief:
-    return Brief(
+def _scenario_config(study: Study, entries: list[Entry], baseline: Entry) -> ScenarioConfig:
+    return ScenarioConfig(
         name=study.scenario,
         split=study.split,
         section=study.section,
@@ -220,8 +222,10 @@ def _brief(study: Study, entries: list[Entry], baseline: Entry) -> Brief:
     )
 
 
-def _plan_on(dataset: Ingested, study: Study, entries: list[Entry], baseline: Entry, *, audited: bool = True) -> Plan:
-    scenario = SCENARIOS[study.scenario].create(dataset, _brief(study, entries, baseline))
+def _plan_on(
+    dataset: LoadedDataset, study: Study, entries: list[Entry], baseline: Entry, *, audited: bool = True
+) -> Plan:
+    scenario = SCENARIOS[study.scenario].create(dataset, _scenario_config(study, entries, baseline))
     check_limit("cells in a study", len(study.seeds) * study.repeats * len(entries) * scenario.design.folds, "study")
     first = scenario.axes(study.seeds[0], scenario.first_fold)
     near_duplicates = near_duplicate_share(scenario.content, first.warm, first.test)
@@ -246,7 +250,7 @@ def drawn_to_fit(plan: Plan, misfit: Callable[[SplitView], float]) -> Plan:
 
     Release 0.1.0 exported joint splits. `misfit` says how far the files are from a first split.
     """
-    seed, open_choice = plan.study.seeds[0], plan.scenario.brief.split.stratify is None
+    seed, open_choice = plan.study.seeds[0], plan.scenario.config.split.stratify is None
     if not open_choice or plan.study.split.stratify != "separate" or not (usual := misfit(plan.view(seed, 0))):
         return plan
     study = plan.study.model_copy(update={"split": plan.study.split.model_copy(update={"stratify": "joint"})})
@@ -254,9 +258,9 @@ def drawn_to_fit(plan: Plan, misfit: Callable[[SplitView], float]) -> Plan:
     return joint if misfit(joint.view(seed, 0)) < usual else plan
 
 
-def read_outside_files(plan: Plan) -> Plan:
+def read_external_files(plan: Plan) -> Plan:
     """Check every outside file against its split, and note what it holds."""
-    outside = dict.fromkeys(part for entry in plan.entries for part in entry.components if part.outside)
+    outside = dict.fromkeys(part for entry in plan.entries for part in entry.components if part.external)
 
     def misfit(view: SplitView) -> float:
         try:

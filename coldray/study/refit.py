@@ -9,28 +9,28 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from coldray.components.component import Component
-from coldray.components.entries import Entry
-from coldray.components.plugins import ship, unship
-from coldray.core.arguments import with_params
 from coldray.core.fitting import ITEMS_AT_ONCE, DonorScores, Fitted, fit_donor, fit_method
 from coldray.core.scores import Scores, of_items
-from coldray.core.seeding import stream
-from coldray.core.sharing import frozen
-from coldray.core.threads import threads
 from coldray.core.training import Known, Size, Transfer, Warm
 from coldray.data.dataset import Dataset
 from coldray.data.fitted import Encoders
 from coldray.errors import InputError, Unsupported
-from coldray.methods.feature_weights import Weighed, with_feature_weights
-from coldray.outside.models import SplitView
-from coldray.policies.serving import Blend
-from coldray.scenarios.audit import warm_fingerprint
-from coldray.scenarios.partition import Snapshot
-from coldray.scenarios.serving import everything, whole_split
-from coldray.scenarios.whole_list import WholeListTask
+from coldray.plugins.component import Component
+from coldray.plugins.entries import Entry
+from coldray.plugins.external.models import SplitView
+from coldray.plugins.loader import ship, unship
+from coldray.ranking.lister import Blend
+from coldray.scenarios.launch.whole_list import WholeListTask
+from coldray.study.config.model import Study
 from coldray.study.plan import Plan
-from coldray.study.settings import Study
+from coldray.trials.all_data import everything, whole_split
+from coldray.trials.audit import warm_fingerprint
+from coldray.trials.partition import Snapshot
+from coldray.tuning.feature_weights import Weighed, with_feature_weights
+from coldray.utils.arguments import with_params
+from coldray.utils.immutable import frozen
+from coldray.utils.seeds import stream
+from coldray.utils.threads import threads
 
 ALL = "all"
 
@@ -46,7 +46,7 @@ def _view(dataset: Dataset, whole: Snapshot) -> SplitView:
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class TunedEntry:
     """An entry at the parameters that tuning chose, and the donor whose list it joins: its own, or a partner."""
 
     entry: Entry
@@ -85,13 +85,13 @@ class Refit:
     donor: Callable[[], Scores]
 
 
-def refit(study: Study, dataset: Dataset, choice: Choice) -> Refit:
-    if choice.entry.method.outside:
-        raise InputError(f"{choice.entry.method.label} is a file of your own model's scores. Name a method to refit.")
+def refit(study: Study, dataset: Dataset, tuned: TunedEntry) -> Refit:
+    if tuned.entry.method.external:
+        raise InputError(f"{tuned.entry.method.label} is a file of your own model's scores. Name a method to refit.")
     whole, rng = whole_split(dataset), stream("validation", ALL)
     encoders = Encoders.of(dataset, whole.axes.warm)
     known, kept = everything(whole, encoders(dataset, whole.axes.warm), study.split, rng)
-    known, history = choice.prepared(known), whole.interactions.history
+    known, history = tuned.prepared(known), whole.interactions.history
     final = known.final
     assert final
     wide = bool(final.content.wide.shape[1])
@@ -99,24 +99,24 @@ def refit(study: Study, dataset: Dataset, choice: Choice) -> Refit:
 
     @cache
     def donor_scores(warm: Warm) -> Scores:
-        if not choice.donor.outside:
-            return choice.fit_donor(warm, size, stream("donor", ALL) if warm is final else rng)
+        if not tuned.donor.external:
+            return tuned.fit_donor(warm, size, stream("donor", ALL) if warm is final else rng)
         # A model from files cannot be trained again without the validation items, so only their scores go.
-        given = _given_scores(choice.donor.instance, _view(dataset, whole))
+        given = _given_scores(tuned.donor.instance, _view(dataset, whole))
         return frozen(given if warm is final else of_items(given, kept))()
 
-    transfer = choice.fit_method(known, donor_scores, size).transfer
+    transfer = tuned.fit_method(known, donor_scores, size).transfer
     return Refit(encoders, transfer, final, whole.axes.warm, partial(donor_scores, final))
 
 
-def learn_blend(plan: Plan, choice: Choice) -> Blend:
+def learn_blend(plan: Plan, tuned: TunedEntry) -> Blend:
     """What a launch's next window would learn: the chances of a label in its last one."""
-    if choice.donor.outside:
-        raise InputError(f"{choice.donor.label} comes from files, so `blend` cannot be learnt again. Choose slots.")
+    if tuned.donor.external:
+        raise InputError(f"{tuned.donor.label} comes from files, so `blend` cannot be learnt again. Choose slots.")
     known, task = _last_window(plan)
-    known = choice.prepared(known)
-    donor = cache(lambda warm: choice.fit_donor(warm, plan.size, stream("donor", "blend")))
-    new = choice.fit_method(known, donor, plan.size)(task.query.content)
+    known = tuned.prepared(known)
+    donor = cache(lambda warm: tuned.fit_donor(warm, plan.size, stream("donor", "blend")))
+    new = tuned.fit_method(known, donor, plan.size)(task.query.content)
     return task.blend_for_next(donor(known.final), new, known.users)
 
 

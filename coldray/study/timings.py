@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from coldray.components.component import Component
-from coldray.core.arguments import with_params
-from coldray.core.threads import one_thread
 from coldray.core.training import Size
-from coldray.methods.held_out import MOST_USERS
+from coldray.plugins.component import Component
+from coldray.tuning.held_out import MOST_USERS
+from coldray.utils.arguments import with_params
+from coldray.utils.threads import one_thread
 
 # Operations per second in large matrix products and factorisations, and what `slowness` takes on that machine.
 _FLOPS, _PROBE_SECONDS = 35e9, 0.0153
@@ -50,9 +50,9 @@ def searching(size: Size, *, approximate: bool) -> float:
 def fitting(component: Component, size: Size) -> float | None:
     """A donor's fit, or what a method adds to `measuring`, with tuning. None where that cannot be told."""
     name, instance = component.written["name"], component.instance
-    if component.outside:
+    if component.external:
         return 0.0
-    if not component.built_in or hasattr(instance, "extra"):
+    if not component.built_in or component.traits.extra:
         return None
     once = _FITS.get(name, lambda *_: 0.0)(instance, size)
     if name == "als" and component.judged:

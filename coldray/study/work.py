@@ -9,27 +9,27 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from numpy.random import Generator
 
-from coldray.components.entries import Entry
-from coldray.components.plugins import unship
+from coldray.core.cache import Cache
 from coldray.core.fitting import describe, fit_donor, fit_method
-from coldray.core.measures import Measures
 from coldray.core.scores import Scores, for_users
-from coldray.core.seeding import stream
-from coldray.core.sharing import frozen
-from coldray.core.shelf import Shelf
-from coldray.core.threads import one_thread, threads
 from coldray.core.training import Known, Warm
-from coldray.core.words import visible
 from coldray.errors import Unsupported
-from coldray.methods.donor_tuning import Choice, TunedDonor
-from coldray.methods.feature_weights import Weighed, shares_heading, with_feature_weights
-from coldray.methods.groundwork import Wish, lay_groundwork
-from coldray.methods.search import RECALL, least_recall
-from coldray.scenarios.scenario import Label, Scenario
-from coldray.scenarios.trial import FINAL, WARM, Attempt, Task, Trial
+from coldray.linalg.neighbour_search import RECALL, least_recall
+from coldray.plugins.entries import Entry
+from coldray.plugins.loader import unship
 from coldray.study.cell import Cell, CellKey, Status
-from coldray.study.costs import Timed
-from coldray.study.examples import examples_task
+from coldray.study.example_task import examples_task
+from coldray.study.serving_costs import TimedTransfer
+from coldray.trials.scenario import Label, Scenario
+from coldray.trials.trial import FINAL, WARM, Prediction, Task, Trial
+from coldray.tuning.donor_search import DonorChoice, TunedDonor
+from coldray.tuning.feature_weights import Weighed, shares_heading, with_feature_weights
+from coldray.tuning.shared_work import CacheRequest, precompute
+from coldray.utils.immutable import frozen
+from coldray.utils.measures import Measures
+from coldray.utils.phrases import visible
+from coldray.utils.seeds import stream
+from coldray.utils.threads import one_thread, threads
 
 # A plug-in that calls sys.exit has failed like any other.
 _FAULTS = (Exception, SystemExit)
@@ -49,7 +49,7 @@ class Trained:
     """A donor's scores of some warm items, with a row for each of the dataset's `users`.
 
     Joined to a trial, it also has the scores of the `final` items, and what each task has `prepared` from it.
-    `choice` is what tuning found, where the donor was judged. `shelf` has what methods share of `warm`.
+    `choice` is what tuning found, where the donor was judged. `cache` has what methods share of `warm`.
     """
 
     warm: Scores
@@ -57,50 +57,50 @@ class Trained:
     seconds: float
     final: Scores | None = None
     prepared: dict[str, Any] = field(default_factory=dict)
-    choice: Choice | None = None
-    shelf: Shelf = field(default_factory=Shelf)
+    choice: DonorChoice | None = None
+    cache: Cache = field(default_factory=Cache)
 
     def scores(self, known: Known, warm: Warm) -> Scores:
         return self.final if self.final and warm is known.final else self.warm
 
 
 @dataclass(frozen=True, eq=False)
-class Shipment:
-    """A pickled donor or method, and the threads that it may use. One that is `outside` holds a file's numbers.
+class Payload:
+    """A pickled donor or method, and the threads that it may use. One that is `external` holds a file's numbers.
 
-    A donor has the `wishes` of the methods that draw on it.
+    A donor has the `cache_requests` of the methods that draw on it.
     """
 
     pickled: bytes
     cpus: int = 1
-    outside: bool = False
-    wishes: tuple[Wish, ...] = ()
+    external: bool = False
+    cache_requests: tuple[CacheRequest, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
-class Order:
+class CellJob:
     """What a cell is to do. `donors` are the labels of those that it is given: its own, or its partners."""
 
     key: CellKey
-    method: Shipment
+    method: Payload
     donors: tuple[str, ...]
     calibration: tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Preparation:
+class TrialOptions:
     """Whether a trial learns feature weights, how it searches neighbours, the work that its methods share, and
     whether the report's examples come from it.
     """
 
     weigh: bool = False
     exact_up_to: int | None = None
-    wishes: tuple[Wish, ...] = ()
+    cache_requests: tuple[CacheRequest, ...] = ()
     examples: bool = False
 
 
 def prepare_trial(
-    scenario: Scenario, seed: int, fold: int, how: Preparation
+    scenario: Scenario, seed: int, fold: int, how: TrialOptions
 ) -> tuple[Known | Failure, tuple[Task, ...] | Failure]:
     """One trial, which all its donors and methods share. Its two sides are apart, so that donors get only one."""
 
@@ -109,8 +109,8 @@ def prepare_trial(
         known = replace(trial.known, exact_up_to=how.exact_up_to)
         known = with_feature_weights(known, stream("features", seed, fold)) if how.weigh else known
         tested = list(dict.fromkeys(task.query.content for task in trial.tasks))
-        lay_groundwork(how.wishes, known, None, tested, stream("method", seed, fold, 0))
-        examples = examples_task(trial, scenario.snapshot(seed, fold).axes, scenario.brief.k) if how.examples else ()
+        precompute(how.cache_requests, known, None, tested, stream("method", seed, fold, 0))
+        examples = examples_task(trial, scenario.snapshot(seed, fold).axes, scenario.config.k) if how.examples else ()
         return Trial(known, (*trial.tasks, *examples))
 
     trial = _prepared(make)
@@ -133,7 +133,7 @@ def _prepared(make: Callable[[], T]) -> T | Failure:
 
 
 def train_donor(
-    known: Known | Failure, donor: Shipment, seed: int, fold: Label, repeat: int, like: Trained | Failure | None = None
+    known: Known | Failure, donor: Payload, seed: int, fold: Label, repeat: int, like: Trained | Failure | None = None
 ) -> Trained | Failure:
     """Fit a donor on the warm items of a trial or a snapshot. Given a fit to be `like`, it is not tuned again."""
     if failure := _first_failure(known, like):
@@ -149,8 +149,8 @@ def train_donor(
             scores = fit_donor(instance, known.warm, rng)
         seconds = perf_counter() - start
         with one_thread():
-            lay_groundwork(donor.wishes, known, scores, (), rng)
-        return Trained(scores, known.users, seconds, choice=choice, shelf=known.warm.content.shelf.additions())
+            precompute(donor.cache_requests, known, scores, (), rng)
+        return Trained(scores, known.users, seconds, choice=choice, cache=known.warm.content.cache.additions())
     except _FAULTS as error:
         return Failure(f"the donor failed: {describe(error)}")
 
@@ -171,7 +171,7 @@ def join_donor(
         return Failure(f"the donor failed: {describe(error)}")
     last = trained.get(FINAL, trained[WARM])
     return Trained(
-        scores[WARM], known.users, last.seconds, scores.get(FINAL), prepared, last.choice, trained[WARM].shelf
+        scores[WARM], known.users, last.seconds, scores.get(FINAL), prepared, last.choice, trained[WARM].cache
     )
 
 
@@ -184,7 +184,7 @@ def _first_failure(*artifacts: Any) -> Failure | None:
 
 
 def evaluate_cell(
-    known: Known | Failure, tasks: tuple[Task, ...] | Failure, order: Order, *donors: Trained | Failure
+    known: Known | Failure, tasks: tuple[Task, ...] | Failure, order: CellJob, *donors: Trained | Failure
 ) -> Cell:
     """Fit a method, and measure its scores on each task. A partner that failed costs it only what needs that one."""
     by_label = dict(zip(order.donors, donors, strict=True))
@@ -203,43 +203,43 @@ def evaluate_cell(
         return Cell(order.key, "failed", describe(error))
 
 
-def _evaluate(known: Known, tasks: tuple[Task, ...], order: Order, method: Any, donors: dict[str, Trained]) -> Cell:
+def _evaluate(known: Known, tasks: tuple[Task, ...], order: CellJob, method: Any, donors: dict[str, Trained]) -> Cell:
     key, own = order.key, donors.get(order.key.donor)
     if not (measurable := [task for task in tasks if task.has_labels]):
         raise Unsupported("no user of this split has both warm history and a test interaction")
     if own:
-        known.warm.content.shelf.take_in(own.shelf)
+        known.warm.content.cache.take_in(own.cache)
     start, rng = perf_counter(), stream("method", key.seed, key.fold, key.repeat)
     fitted = fit_method(method, known, partial(own.scores, known) if own else None, rng)
     fitted_at = perf_counter()
     # A method is charged for the shared work that it uses, as it would have to do that alone.
-    learnt_from = {part.content.shelf for part in (known.warm, known.validation, known.final) if part}
-    start -= sum(shelf.borrowed_seconds for shelf in learnt_from)
+    learnt_from = {part.content.cache for part in (known.warm, known.validation, known.final) if part}
+    start -= sum(cache.borrowed_seconds for cache in learnt_from)
 
     # Tasks that share their candidates share one transfer. Scores from a file cover no validation item.
-    transfer, rehearse = Timed(fitted), None
-    if not order.method.outside:
+    transfer, rehearse = TimedTransfer(fitted), None
+    if not order.method.external:
         rehearse = cache(lambda: fitted.rehearse(known.validation.content) if known.validation else None)
 
-    def attempt(task: Task) -> Attempt:
+    def prediction(task: Task) -> Prediction:
         prepared = {label: donor.prepared.get(task.name) for label, donor in donors.items()}
-        return Attempt(transfer(task.query.content), rehearse, prepared)
+        return Prediction(transfer(task.query.content), rehearse, prepared)
 
     measures: Measures = {}
     for task in measurable:
-        measures |= task.measure(attempt(task))
+        measures |= task.measure(prediction(task))
     for label, donor in donors.items():
         measures |= donor.choice.measures(label) if donor.choice else {}
-    scored_at = perf_counter() + tasks[0].query.content.shelf.borrowed_seconds
+    scored_at = perf_counter() + tasks[0].query.content.cache.borrowed_seconds
     if (recall := least_recall(tasks[0].query.content)) is not None:
         measures[RECALL] = np.array([recall])
-    costs: dict[str, Any] = {} if order.method.outside else transfer.costs()
+    costs: dict[str, Any] = {} if order.method.external else transfer.costs()
     if isinstance(method, Weighed) and known.feature_weights:
         measures[shares_heading([block.name for block in known.warm.content.blocks])] = known.feature_weights.shares
 
     calibrated, first = {}, tasks[0]
     if order.calibration and first.has_labels:
-        calibrated = first.calibrate(attempt(first), order.calibration, stream("calibration", key.seed, key.fold))
+        calibrated = first.calibrate(prediction(first), order.calibration, stream("calibration", key.seed, key.fold))
     return Cell(
         key,
         "ok",
@@ -264,7 +264,7 @@ class BaselinePilot:
     @classmethod
     def of(cls, baseline: Entry) -> Self | None:
         """None where files stand in for it, since those exist only for the splits that are yet to be drawn."""
-        if any(component.outside for component in baseline.components):
+        if any(component.external for component in baseline.components):
             return None
         donor = baseline.donor.shipped(tuned=False) if baseline.donor else None
         return cls(baseline.method.shipped(tuned=False), donor, [one.fingerprint for one in baseline.components])

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from coldray.analysis.intervals import Series, estimate
-from coldray.analysis.relative import Relative, relative_gain
-from coldray.scenarios.design import Design
+from coldray.analysis.stats.intervals import Series, estimate
+from coldray.analysis.stats.relative import Relative, relative_gain
+from coldray.trials.design import Design
 
 WINDOWS = Design("windows", 8, 0.1, "launch")
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from coldray.analysis.intervals import Series, estimate, estimate_level
-from coldray.analysis.ruling import against_baseline, seeds_to_settle, tied_with
-from coldray.scenarios.design import Design
+from coldray.analysis.stats.intervals import Series, estimate, estimate_level
+from coldray.analysis.stats.significance import against_baseline, seeds_to_settle, tied_with
+from coldray.trials.design import Design
 
 FOLDS = Design("folds", 5, 0.2, "kfold")
 NOISE = np.array([-2.0, -1, 0, 1, 2])

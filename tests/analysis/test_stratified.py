@@ -4,20 +4,20 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from coldray.analysis.stratified import stratified_variance, stratum_variances, weighted_values
+from coldray.analysis.stats.stratified import stratified_variance, stratum_variances, weighted_values
 from coldray.core.scores import Scores
-from coldray.metrics.measuring import measure, stratified_truth
+from coldray.metrics.evaluation import Truth, rank_candidates
 from coldray.metrics.names import known_metrics
-from coldray.metrics.ranking import Truth, rank_candidates
-from coldray.metrics.rubric import Rubric
+from coldray.metrics.spec import MetricSpec
+from coldray.metrics.statistics import measure, stratified_truth
 from coldray.metrics.sums import Sums
-from coldray.scenarios.allocation import allocate
+from coldray.scenarios.cold.allocation import allocate
 
 SIZES = np.array([2_800, 900, 300])
 WEIGHTS = SIZES / SIZES.sum()
 STRATUM = np.repeat(range(3), SIZES)
 METRICS = known_metrics(["recall@5", "item_auc"])
-RUBRIC = Rubric(METRICS, ("a", "b", "c"), (), np.arange(3), np.zeros(3, int), SIZES, WEIGHTS, weigh_rivals=True)
+RUBRIC = MetricSpec(METRICS, ("a", "b", "c"), (), np.arange(3), np.zeros(3, int), SIZES, WEIGHTS, weigh_rivals=True)
 
 
 def draw(counts, rng):

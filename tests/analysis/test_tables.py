@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import coldray
-from coldray.analysis.sources import decompose
+from coldray.analysis.tables.variance import decompose
 from coldray.methods import METHODS
 from coldray.metrics.calibration import isotonic, platt
 from tests.support import plan_of, quick, split_of

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import coldray
-from coldray.analysis.intervals import holm
+from coldray.analysis.stats.intervals import holm
 from coldray.methods import METHODS
 from tests.support import quick
 

@@ -5,4 +5,4 @@ import pytest
 def no_page(monkeypatch):
     """These tests read the terminal, and drawing the page takes longer than their studies."""
     monkeypatch.setattr("coldray.api.studies.write_outputs", lambda *arguments: None)
-    monkeypatch.setattr("coldray.report.files.write_outputs", lambda *arguments: None)
+    monkeypatch.setattr("coldray.report.export.outputs.write_outputs", lambda *arguments: None)

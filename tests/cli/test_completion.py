@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 from click.shell_completion import ShellComplete
 
-from coldray.cli import completing, main
+from coldray.cli import completers as completing
+from coldray.cli import main
 from coldray.ingest.public.recipes import catalogue
 from coldray.metrics import METRICS
 from coldray.metrics.names import study_metrics

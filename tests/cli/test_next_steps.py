@@ -41,7 +41,7 @@ def here(tables, tmp_path, monkeypatch):
 
 
 def test_following_them_leads_from_raw_tables_to_a_served_model(here, monkeypatch):
-    monkeypatch.setattr("coldray.analysis.ruling.seeds_to_settle", lambda gains, seeds: None)
+    monkeypatch.setattr("coldray.analysis.stats.significance.seeds_to_settle", lambda gains, seeds: None)
     (command,) = suggested("check", *here, *QUICK, "--baseline", "linmap", "--methods", "random", "--donors", "als")
     command, path = [*command, "--serial", "--out", "shop/"], []
     for _ in range(7):
@@ -77,9 +77,9 @@ def test_a_clear_run_is_fitted_in_place_of_a_doubtful_launch(here, monkeypatch, 
         outcome, best = of_launch if reduction.manifest.design.moments else of_run
         return Verdict(outcome, best, [], "ndcg@10", "baseline", "")
 
-    monkeypatch.setattr("coldray.analysis.ruling.seeds_to_settle", lambda gains, seeds: None)
+    monkeypatch.setattr("coldray.analysis.stats.significance.seeds_to_settle", lambda gains, seeds: None)
     for name in ("_FEW_ITEMS", "FEW_USERS"):
-        monkeypatch.setattr(f"coldray.scenarios.launch.{name}", 10**6 * thin)
+        monkeypatch.setattr(f"coldray.scenarios.launch.trials.{name}", 10**6 * thin)
     options = [*here, *QUICK, "--serial", "--methods", "random", "--donors", "als"]
     (launch,) = suggested("run", *options, "--out", "shop")
     (warmup,) = suggested(*launch, "--windows", 3)

@@ -13,11 +13,11 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from coldray.cli import main
-from coldray.core.lines import command_lines, wrapped
 from coldray.ingest.advice import paste
-from coldray.report import terminal
+from coldray.report.terminal import console as terminal
 from coldray.results.study_copy import as_yaml
-from coldray.study.file import parse_study
+from coldray.study.config.file import parse_study
+from coldray.utils.text_layout import command_lines, wrapped
 from tests.support import cli, flat
 
 LABEL = "a_method_whose_name_goes_on_" * 4

@@ -1,6 +1,6 @@
 import pytest
 
-from coldray.data.words import words_of
+from coldray.data.tokens import words_of
 
 
 @pytest.mark.parametrize(

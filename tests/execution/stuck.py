@@ -31,7 +31,7 @@ class Noted:
 
 
 class Deaf(Noted):
-    def work(self, attempt):
+    def work(self, prediction):
         while True:
             with suppress(BaseException):
                 # C code that keeps the interpreter's lock.
@@ -43,13 +43,13 @@ class Donor(Deaf):
 
 
 class Queued(Noted):
-    def work(self, attempt):
+    def work(self, prediction):
         pass
 
 
 class Crashes(Noted):
-    def work(self, attempt):
-        if attempt == 1:
+    def work(self, prediction):
+        if prediction == 1:
             time.sleep(1)
             os._exit(1)
 

@@ -3,7 +3,7 @@
 import pytest
 
 from coldray import Needs
-from coldray.execution.bundles import bundle, with_independence
+from coldray.execution.ray.bundles import bundle, with_independence
 from coldray.study.calls import Call, trial_calls
 from tests.support import plan_of
 

@@ -8,8 +8,8 @@ import pytest
 import ray
 from ray._private.utils import check_version_info
 
-from coldray.core.compiling import njit
 from coldray.metrics import kernel
+from coldray.utils.jit import njit
 from tests.support import cli, flat
 
 

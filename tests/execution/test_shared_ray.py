@@ -14,13 +14,13 @@ import ray
 
 import coldray
 from coldray import Needs
-from coldray.execution import cluster, dispatch, installs
-from coldray.execution.dispatch import Dispatcher
+from coldray.execution.ray import cluster, dispatch, installs
+from coldray.execution.ray.dispatch import Dispatcher
 from coldray.methods import METHODS
 from coldray.scenarios import SCENARIOS
 from coldray.study.calls import Call
 from coldray.study.cell import Cell
-from coldray.study.underway import Underway
+from coldray.study.running_calls import RunningCalls
 from tests.execution.stuck import assert_stuck_calls_fail_once
 from tests.execution.watching import assert_undisturbed, wait_for
 from tests.support import NEURAL, plan_of, quick
@@ -116,7 +116,7 @@ def test_a_queue_of_cells_for_the_gpu_holds_up_no_cell_for_a_cpu(tables):
     key = next(iter(plan.keys(0, 0, 0)))[1]
     for_gpu = [Call(lambda: time.sleep(600), (), Needs(gpus=1), key=key._replace(fold=fold)) for fold in range(20)]
     for_cpu = Call(lambda done: done, (Cell(key, "ok"),), Needs(), key=key)
-    with closing(Dispatcher(plan, [[*for_gpu, for_cpu]], None, Underway()).run()) as run:
+    with closing(Dispatcher(plan, [[*for_gpu, for_cpu]], None, RunningCalls()).run()) as run:
         assert [cell.status for cell in wait_for(lambda: next(run))] == ["ok"]
 
 
@@ -199,9 +199,9 @@ def test_a_whole_trial_whose_worker_dies_is_sent_again_call_by_call(tables, tmp_
 
 
 def test_progress_names_the_slow_cell_of_a_whole_trial(tables, sent):
-    plan, underway = plan_of(tables), Underway()
+    plan, running = plan_of(tables), RunningCalls()
     key = next(iter(plan.keys(0, 0, 0)))[1]
     calls = [Call(lambda: Cell(key, "ok"), (), Needs(), "quick", key), Call(time.sleep, (600,), Needs(), "slow", key)]
-    with closing(Dispatcher(plan, [calls], None, underway).run()) as run:
-        wait_for(lambda: not next(run) and [call.name for call in underway.longer_than(0)] == ["slow"])
+    with closing(Dispatcher(plan, [calls], None, running).run()) as run:
+        wait_for(lambda: not next(run) and [call.name for call in running.longer_than(0)] == ["slow"])
     assert not sent

@@ -13,7 +13,7 @@ from threadpoolctl import ThreadpoolController, threadpool_info
 
 import coldray
 from coldray.api import studies
-from coldray.core.threads import THREAD_VARIABLES, threads, usable_cpus
+from coldray.utils.threads import THREAD_VARIABLES, threads, usable_cpus
 from tests.execution.test_needs import CountsThreads
 from tests.support import quick
 

@@ -9,8 +9,9 @@ import pytest
 from rich.console import Console
 
 import coldray
-from coldray.report import progress, terminal
-from coldray.study.underway import Underway
+from coldray.report.terminal import console as terminal
+from coldray.report.terminal import progress
+from coldray.study.running_calls import RunningCalls
 from tests.execution.stuck import assert_stuck_calls_fail_once
 from tests.support import quick
 
@@ -56,9 +57,9 @@ def test_a_finished_cell_is_saved_while_the_next_one_runs(tables, tmp_path, no_o
 
 
 def test_progress_says_when_it_waits_for_the_first_splits():
-    waiting = progress._Tally(0, 4, Underway(), {}, 1.0, start=time.monotonic() - 100)
+    waiting = progress._Tally(0, 4, RunningCalls(), {}, 1.0, start=time.monotonic() - 100)
     assert waiting.line().endswith("s. Preparing the first splits")
-    assert "Preparing" not in progress._Tally(0, 4, Underway(), {}, 1.0).line()
+    assert "Preparing" not in progress._Tally(0, 4, RunningCalls(), {}, 1.0).line()
 
 
 @pytest.mark.parametrize("in_terminal", [False, True])

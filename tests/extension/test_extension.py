@@ -23,7 +23,7 @@ ADDED = {
 SCRIPT = f"""
 import pickle, sys
 import coldray
-from coldray.execution.embedded import embedded_ray
+from coldray.execution.ray.embedded import embedded_ray
 
 tables, out = sys.argv[1:3], sys.argv[3]
 usual = {{"donors": [{SMALL_ALS}], "methods": ["linmap"], "tune": False, "quiet": True}}

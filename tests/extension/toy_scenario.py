@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from coldray.core.seeding import stream
-from coldray.core.settings import Settings
-from coldray.scenarios.design import Design
-from coldray.scenarios.partition import labels_of
-from coldray.scenarios.roles import Role
-from coldray.scenarios.scenario import Scenario
-from coldray.scenarios.strata import stratify
-from coldray.scenarios.trial import Query
+from coldray.trials.design import Design
+from coldray.trials.partition import labels_of
+from coldray.trials.roles import Role
+from coldray.trials.scenario import Scenario
+from coldray.trials.strata import stratify
+from coldray.trials.trial import Query
+from coldray.utils.base_settings import Settings
+from coldray.utils.seeds import stream
 
 
 class Toy(Scenario):
@@ -18,9 +18,9 @@ class Toy(Scenario):
 
     task_names = ("light users", "heavy users")
 
-    def __init__(self, dataset, brief):
-        super().__init__(dataset, brief)
-        every = brief.section.every
+    def __init__(self, dataset, config):
+        super().__init__(dataset, config)
+        every = config.section.every
         self.design = Design("folds", every, 1 / every, "toy")
         self.strata = stratify(np.flatnonzero(self.popularity), self.popularity, None, 2)
 

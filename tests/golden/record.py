@@ -10,6 +10,7 @@ import numpy as np
 from scipy import linalg
 
 import coldray
+from coldray.core.traits import Traits
 from coldray.donors import DONORS
 from coldray.methods import METHODS
 from coldray.scenarios import SCENARIOS
@@ -52,6 +53,14 @@ class Cosines:
         return lambda cold: train.scores.mix(cold.cosine(train.warm.content))
 
 
+def versions_of(built_in):
+    """Its own version and, for a donor or method, that of the scenario which it is run in."""
+    kind, name = built_in.split()
+    if kind == "scenario":
+        return [SCENARIOS[name].version]
+    return [Traits.of(BUILT_INS[kind][name]).version, SCENARIOS["cold"].version]
+
+
 def numbers_of(built_in):
     """Some means over users and items, by what was run."""
     kind, name = built_in.split()
@@ -68,7 +77,10 @@ def numbers_of(built_in):
     own = {f"{kind}s": [{"name": name, "params": NEURAL.get(name, {})}], "split": _SPLITS["file"]}
     if kind == "method":
         own["baseline"] = name
-    return {"tuned": _means(_run(**own, tune=True)), "untuned": _means(_run(**own))}
+    found = {"tuned": _means(_run(**own, tune=True)), "untuned": _means(_run(**own))}
+    if name == "als":
+        found["implicit"] = _means(_run(**own | {"donors": [{"name": name, "params": {"solver": "implicit"}}]}))
+    return found
 
 
 def _run(**settings):
@@ -91,9 +103,22 @@ def rounding():
     return np.concatenate(sample)[::5].tobytes().hex()
 
 
+def has_moved(now, then, *, same_rounding):
+    """Whether numbers differ by more than rounding. Other last bits make near ties fall the other way."""
+    tolerance = 1e-6 if same_rounding else 0.02
+    return now.keys() != then.keys() or not all(
+        len(now[run]) == len(then[run]) and np.allclose(now[run], then[run], rtol=0, atol=tolerance) for run in now
+    )
+
+
 if __name__ == "__main__":
-    recorded = {
-        name: {"versions": [1] if name.startswith("scenario") else [1, 1], "numbers": numbers_of(name)}
-        for name in NAMES
-    }
+    golden, recorded = json.loads(GOLDEN.read_text()), {}
+    for name in NAMES:
+        now, then = {"versions": versions_of(name), "numbers": numbers_of(name)}, golden["built-ins"].get(name)
+        is_same_version = then and then["versions"] == now["versions"]
+        if is_same_version and has_moved(
+            now["numbers"], then["numbers"], same_rounding=rounding() == golden["rounding"]
+        ):
+            raise SystemExit(f"The numbers of the {name} have moved. Raise its `version` first.")
+        recorded[name] = now
     GOLDEN.write_text(json.dumps({"rounding": rounding(), "built-ins": recorded}, indent=1) + "\n")

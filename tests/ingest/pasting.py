@@ -7,7 +7,7 @@ import numpy as np
 
 from coldray.errors import InputError
 from coldray.ingest.load import load_dataset
-from coldray.study.file import build_study, parse_study
+from coldray.study.config.file import build_study, parse_study
 
 SHAPES = Path(__file__).with_name("shapes")
 

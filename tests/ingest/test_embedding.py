@@ -12,11 +12,11 @@ import pytest
 import yaml
 
 import coldray
-from coldray.core import extras
 from coldray.ingest.embedding import texts as encoding
 from coldray.ingest.embedding.cache import cache_file, cached_vectors, keep_vectors
 from coldray.ingest.embedding.revisions import DEFAULT_MODEL, needed_files, pinned_revision
-from coldray.study.file import read_study_file
+from coldray.study.config.file import read_study_file
+from coldray.utils import extras
 from tests.support import cli, plan_of, quick, split_of
 
 COMMIT = "0" * 40

@@ -15,7 +15,7 @@ from coldray.errors import InputError
 from coldray.ingest.new_items import read_new_items
 from coldray.ingest.reading import read_table
 from coldray.ingest.settings import TableFile
-from coldray.scenarios.timeline import find_cutoff
+from coldray.trials.timeline import find_cutoff
 from tests.ingest.pasting import SHAPES, assert_same, events, feature, followed, load, offered, told
 
 RATINGS = pd.read_csv(SHAPES / "clean" / "ratings.csv")

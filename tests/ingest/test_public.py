@@ -16,7 +16,7 @@ import pytest
 import coldray
 from coldray.errors import InputError
 from coldray.ingest.public.recipes import RECIPES, find_recipe
-from coldray.study.file import read_study_file
+from coldray.study.config.file import read_study_file
 from tests.ingest.pasting import events, feature, load
 from tests.support import cli, flat
 

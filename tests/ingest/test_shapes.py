@@ -13,7 +13,7 @@ from coldray.api.studies import read_study
 from coldray.ingest.load import load_dataset
 from coldray.ingest.new_items import ItemSettings, read_new_items
 from coldray.results.study_copy import study_text
-from coldray.study.file import parse_study, read_study_file
+from coldray.study.config.file import parse_study, read_study_file
 from coldray.study.plan import make_plan
 from tests.ingest.pasting import SHAPES, assert_same, load, offered, told
 from tests.support import cli

@@ -8,12 +8,13 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.shop import sparse_shop
 from coldray.core.content import Block, Content
 from coldray.core.scores import Scores
-from coldray.core.seeding import stream
 from coldray.core.training import NoValidation, Training, Validation, Warm
 from coldray.donors import DONORS
-from coldray.methods import feature_kernel, ranker
-from coldray.methods.adam import adam
-from coldray.methods.ensemble import Ensemble
+from coldray.linalg.adam import adam
+from coldray.methods.ensemble import listwise as ranker
+from coldray.methods.ensemble.method import Ensemble
+from coldray.methods.kernel import feature_kernel
+from coldray.utils.seeds import stream
 from tests.support import plan_of, quick, split_of
 
 

@@ -10,11 +10,11 @@ from sklearn.preprocessing import StandardScaler
 
 from coldray import Scores, nearest
 from coldray.core.content import Block, Content
-from coldray.core.seeding import stream
 from coldray.core.training import SharedWork, Training, Warm
 from coldray.donors import DONORS
 from coldray.methods import METHODS
 from coldray.methods.regression import ALPHA_GRID
+from coldray.utils.seeds import stream
 from tests.support import plan_of, small, split_of
 
 CONTENT = {

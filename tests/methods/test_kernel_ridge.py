@@ -8,8 +8,8 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 from coldray.core.content import Block, Content
 from coldray.core.training import SharedWork, Size, Training, Warm
-from coldray.methods.kernel_ridge import KernelRidge
-from coldray.methods.smoother import Smoother
+from coldray.methods.kernel.kernel_ridge import KernelRidge
+from coldray.methods.kernel.smoother import Smoother
 
 
 def content_of(*parts):

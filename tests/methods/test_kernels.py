@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from coldray.core.products import add_products, dense_product
-from coldray.core.seeding import stream
-from coldray.core.threads import one_thread
 from coldray.core.training import Warm
 from coldray.donors import DONORS
-from coldray.methods.ranker import Ranker
+from coldray.methods.ensemble.listwise import Ranker
+from coldray.utils.seeds import stream
+from coldray.utils.sparse_products import add_products, dense_product
+from coldray.utils.threads import one_thread
 from tests.methods.test_ensemble import planted
 
 

@@ -11,11 +11,11 @@ from scipy import sparse
 from sklearn.metrics import ndcg_score, roc_auc_score
 
 from coldray.core.scores import Gathered, Scores
+from coldray.linalg.top_k import top_items, top_users
+from coldray.metrics.evaluation import Truth, rank_candidates
 from coldray.metrics.exposure import gini
 from coldray.metrics.names import names_of, study_metrics
 from coldray.metrics.pooled import pooled_auc
-from coldray.metrics.ranking import Truth, rank_candidates
-from coldray.metrics.top import top_items, top_users
 
 KS = (1, 2, 5, 10)
 METRICS = study_metrics(KS)

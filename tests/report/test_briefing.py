@@ -10,15 +10,15 @@ import pandas as pd
 import pytest
 
 import coldray
-from coldray.analysis.examples import examples_of
-from coldray.report.briefing import Briefing
+from coldray.analysis.tables.examples import examples_of
+from coldray.report.html.summary import Summary
 from coldray.report.standings import Standings
 from tests.report.hostile import SCRIPT, Broken
 from tests.support import SMALL_ALS, cli, plan_of, planted_genres, quick
 
 
 def briefing(results):
-    return Briefing(Standings(results._reduction))
+    return Summary(Standings(results._reduction))
 
 
 def test_a_clear_winner_is_named_with_its_gain_in_per_cent_and_its_main_caveat(decided):

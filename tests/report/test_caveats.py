@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import coldray
-from coldray.analysis.runs import _edges
+from coldray.analysis.tables.runs import _edges
 from coldray.methods import METHODS
 from tests.support import plan_of, quick
 

@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from coldray.core.words import visible
+from coldray.utils.phrases import visible
 from tests.support import cli
 
 ACTIVE, SHOWN = "\x1b[2J\u202e\x9b\u2066", "\\x1b[2J\\u202e\\x9b\\u2066"

@@ -9,8 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import coldray
-from coldray.core.measures import Heading
-from coldray.scenarios.trial import RankingTask
+from coldray.trials.trial import RankingTask
+from coldray.utils.measures import ArrayKey
 from tests.support import quick
 
 
@@ -27,7 +27,7 @@ def as_a_later_version_might(measures):
         grown = np.pad(np.flip(values), [(1, 0)] * values.ndim, constant_values=9)
         changed[heading._replace(axes=axes)] = grown
         changed[heading._replace(task="another")] = values + 1
-    return changed | {Heading.of("new items", "novelty", {"shelf": ["top", "bottom"]}): np.ones(2)}
+    return changed | {ArrayKey.of("new items", "novelty", {"shelf": ["top", "bottom"]}): np.ones(2)}
 
 
 def test_a_reader_skips_the_tasks_statistics_metrics_parts_and_columns_that_it_does_not_know(
@@ -48,7 +48,7 @@ def test_a_reader_skips_the_tasks_statistics_metrics_parts_and_columns_that_it_d
 
 
 def test_cells_with_other_labels_can_share_a_shard(tables, tmp_path, monkeypatch):
-    from coldray.results import store
+    from coldray.results import resume as store
 
     def every_other_relabelled(folder, cells, origin):
         mixed = [replace(one, measures=as_a_later_version_might(one.measures)) for one in cells[::2]] + cells[1::2]
@@ -69,7 +69,7 @@ def test_a_later_format_asks_for_an_upgrade_and_is_left_as_it_is(tables, tmp_pat
     else:
         pq.write_table(pa.table({"a": [1]}, metadata={"coldray.format_version": "3"}), tmp_path / "cells" / "9.parquet")
     before = {file: file.read_bytes() for file in tmp_path.rglob("*.*") if file.name != ".lock"}
-    for attempt in (lambda: coldray.load(tmp_path), lambda: quick(tables, folds=2, seeds=2, out=tmp_path)):
+    for prediction in (lambda: coldray.load(tmp_path), lambda: quick(tables, folds=2, seeds=2, out=tmp_path)):
         with pytest.raises(coldray.InputError, match=r"has format 3, and this coldray reads up to 2\. Upgrade it"):
-            attempt()
+            prediction()
     assert {file: file.read_bytes() for file in tmp_path.rglob("*.*") if file.name != ".lock"} == before

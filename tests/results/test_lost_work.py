@@ -14,9 +14,11 @@ from click.testing import CliRunner
 
 import coldray
 from coldray.cli import main
-from coldray.report import figures, files
-from coldray.results import lock, shards
-from coldray.results.folder import Folder
+from coldray.report.export import outputs as files
+from coldray.report.figures import catalogue as figures
+from coldray.results import shards
+from coldray.storage import lock
+from coldray.storage.folder import Folder
 from tests.stored.record import STORED
 from tests.support import quick
 
@@ -55,7 +57,7 @@ def few_figures(monkeypatch):
     monkeypatch.setattr(figures, "FIGURES", {name: figures.FIGURES[name] for name in ("gains", "time")})
     monkeypatch.setattr(figures.Frame, "finish", lambda *arguments: figures.Chart())
     monkeypatch.setattr(files, "report_page", lambda *arguments: "a report")
-    monkeypatch.setattr("coldray.report.chart.Chart.render", lambda chart, kind: b"a figure")
+    monkeypatch.setattr("coldray.report.figures.chart.Chart.render", lambda chart, kind: b"a figure")
 
 
 @dataclass(frozen=True)

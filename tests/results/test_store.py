@@ -7,10 +7,11 @@ import pytest
 from pyarrow import fs
 
 import coldray
-from coldray.core.seeding import stream
-from coldray.results import folder as folders
-from coldray.results import lock, store
-from coldray.results.folder import Folder
+from coldray.results import resume as store
+from coldray.storage import folder as folders
+from coldray.storage import lock
+from coldray.storage.folder import Folder
+from coldray.utils.seeds import stream
 from tests.support import flat, quick
 
 
@@ -182,7 +183,7 @@ def test_an_upgrade_that_corrects_a_number_runs_every_cell_again_and_the_manifes
     tables, tmp_path, monkeypatch
 ):
     before = quick(tables, out=tmp_path)
-    monkeypatch.setattr("coldray.components.entries.NUMBERS_VERSION", "99")
+    monkeypatch.setattr("coldray.plugins.entries.NUMBERS_VERSION", "99")
     monkeypatch.setattr("coldray.results.manifest.installed_versions", lambda: {"coldray": "99"})
     assert coldray.load(tmp_path).summary().equals(before.summary())
     assert len(quick(tables, out=tmp_path).cells()) == 10 and len(stored(tmp_path)) == 20
@@ -191,7 +192,7 @@ def test_an_upgrade_that_corrects_a_number_runs_every_cell_again_and_the_manifes
 
 def test_splits_that_are_drawn_otherwise_are_never_paired_with_the_stored_ones(tables, tmp_path, monkeypatch):
     quick(tables, out=tmp_path)
-    monkeypatch.setattr("coldray.scenarios.kinds.stream", lambda *key: stream("another", *key))
+    monkeypatch.setattr("coldray.scenarios.cold.kinds.stream", lambda *key: stream("another", *key))
     with pytest.raises(coldray.InputError, match="draw other splits"):
         quick(tables, out=tmp_path, methods=["random"])
 

@@ -5,11 +5,11 @@ from scipy import sparse
 
 import coldray
 from coldray.core.scores import Listed
-from coldray.metrics.top import top_items
-from coldray.policies import blend, lists
-from coldray.policies.blend import ChanceModel
-from coldray.policies.leaders import Side, find_leaders
-from coldray.policies.serving import Blend, Lister
+from coldray.linalg.top_k import top_items
+from coldray.ranking import blend, lists
+from coldray.ranking.blend import ChanceModel
+from coldray.ranking.lister import Blend, Lister
+from coldray.ranking.top_places import Judgments, top_places
 from tests.support import SMALL_ALS, cli, flat, quick
 
 
@@ -67,9 +67,10 @@ def test_a_served_list_earns_what_the_study_counts_for_its_policy(policy):
     labels = (rng.random((400, 12)) < 0.4 * values[0] ** 2) & ~seen, rng.random((400, 4)) < 0.5 * values[1] ** 2
     masks = seen, np.zeros((400, 4), bool)
     sides = [
-        Side(users, sparse.csr_array(a * 1.0), sparse.csr_array(b * 1.0)) for a, b in zip(labels, masks, strict=True)
+        Judgments(users, sparse.csr_array(a * 1.0), sparse.csr_array(b * 1.0))
+        for a, b in zip(labels, masks, strict=True)
     ]
-    old, new = (find_leaders(Listed(own), side, k) for own, side in zip(values, sides, strict=True))
+    old, new = (top_places(Listed(own), side, k) for own, side in zip(values, sides, strict=True))
     learnt = Blend(ChanceModel.learn(old, np.ones(400)), ChanceModel.learn(new, np.ones(400)), 0.001, users)
     priorities = blend.priorities(learnt.old.chances(old, old), learnt.new.chances(new, new), learnt.of_items)
     counted = {

@@ -12,8 +12,8 @@ import coldray
 from coldray.data.encoders import encode, raw_content
 from coldray.data.fitted import Encoders
 from coldray.methods import METHODS
-from coldray.packing.trees import unpack
-from coldray.results.folder import Folder
+from coldray.serving.serialization import deserialize
+from coldray.storage.folder import Folder
 from tests.support import SHARP_NEIGHBOURS, SMALL_ALS, cli, plan_of, quick, runnable
 
 pytestmark = pytest.mark.usefixtures("no_outputs")
@@ -124,7 +124,7 @@ def test_a_damaged_or_later_model_gets_a_message_that_names_the_cause(saved, har
 )
 def test_nothing_is_built_that_is_not_listed(tree):
     with pytest.raises(LookupError):
-        unpack(tree, {}, {})
+        deserialize(tree, {}, {})
 
 
 def test_an_interrupted_fit_leaves_the_earlier_model_or_none(results, saved, shop, tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 """The models that a release saved load, and give the scores and lists that they gave."""
 
+import json
 import re
 
 import numpy as np
@@ -7,7 +8,9 @@ import pandas as pd
 import pytest
 
 import coldray
-from coldray.packing.tags import TAGS
+from coldray.serving.migrations import migrated
+from coldray.serving.schema import SCHEMA
+from coldray.serving.serialization import saved_fields
 from tests.stored.record import STORED
 
 FOLDERS = sorted(STORED.glob("*/models"))
@@ -31,7 +34,21 @@ def test_a_stored_launch_model_gives_its_lists(folder):
 
 def test_every_tag_is_in_a_stored_model():
     stored = set()
-    for file in STORED.glob("*/models/*/*.npz"):
-        with np.load(file) as arrays:
-            stored.update(re.findall(r'"(?:class|function)": "([^"]+)"', arrays["tree"].tobytes().decode()))
-    assert set(TAGS) <= stored
+    for card in STORED.glob("*/models/*/model.json"):
+        written = json.loads(card.read_text())
+        with np.load(card.with_name(written["arrays"])) as arrays:
+            tree = migrated(json.loads(arrays["tree"].tobytes()), written["format_version"])
+        stored.update(re.findall(r'"(?:class|function)": "([^"]+)"', json.dumps(tree)))
+    assert set(SCHEMA) == stored
+
+
+@pytest.mark.parametrize("tag", SCHEMA)
+def test_the_schema_stores_every_field_of_its_class(tag):
+    home = SCHEMA[tag].resolve()
+    assert sorted(SCHEMA[tag].attribute_of.values()) == sorted(saved_fields(home) if isinstance(home, type) else [])
+
+
+def test_a_stored_model_that_is_saved_again_gives_the_same_scores(tmp_path):
+    for name in ("cut_words", "fixed_blend"):
+        (model := coldray.load_model(FOLDERS[0] / name)).save(tmp_path)
+        assert coldray.load_model(tmp_path).scores(FOLDERS[0] / "new.csv").equals(model.scores(FOLDERS[0] / "new.csv"))

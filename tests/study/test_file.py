@@ -1,6 +1,6 @@
-from coldray.components.entries import find_entry
-from coldray.study.file import build_study, read_study_file
-from coldray.study.lineup import list_entries
+from coldray.plugins.entries import find_entry
+from coldray.study.config.file import build_study, read_study_file
+from coldray.study.entry_list import list_entries
 from tests.support import plan_of
 
 DATA = {"data": {"interactions": "a.csv", "items": "b.csv"}}

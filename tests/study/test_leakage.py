@@ -8,14 +8,14 @@ import pytest
 from scipy import sparse
 
 import coldray
-from coldray.components.plugins import unship
-from coldray.core.seeding import stream
-from coldray.core.threads import one_thread
 from coldray.core.training import Training, Warm
 from coldray.data import encoders
 from coldray.donors import DONORS
 from coldray.methods import METHODS
-from coldray.scenarios import audit, partition, scenario, timeline
+from coldray.plugins.loader import unship
+from coldray.trials import audit, partition, scenario, timeline
+from coldray.utils.seeds import stream
+from coldray.utils.threads import one_thread
 from tests.support import NEURAL, plan_of, runnable, small
 
 SMALL = {"als": {"factors": 8, "iterations": 3}, "bpr": {"factors": 8, "iterations": 5}} | NEURAL

@@ -10,9 +10,9 @@ from jsonschema import Draft202012Validator
 
 from coldray.errors import InputError
 from coldray.results.study_copy import study_text
-from coldray.study.file import build_study, parse_study
-from coldray.study.lineup import list_entries
-from coldray.study.settings import Study
+from coldray.study.config.file import build_study, parse_study
+from coldray.study.config.model import Study
+from coldray.study.entry_list import list_entries
 from tests.support import cli, plan_of
 
 ROOT = Path(__file__).parents[2]

@@ -9,16 +9,16 @@ from rich.console import Console
 from sklearn.linear_model import Ridge
 
 from coldray.core.content import Block, Content
-from coldray.core.seeding import stream
 from coldray.core.training import Training, Warm
 from coldray.donors import DONORS
 from coldray.methods import METHODS
-from coldray.report.progress import progress
+from coldray.report.terminal.progress import progress
 from coldray.study.cell import Cell
+from coldray.study.config.file import build_study
 from coldray.study.estimates import cell_costs, estimate
-from coldray.study.file import build_study
 from coldray.study.plan import make_plan
-from coldray.study.underway import Underway
+from coldray.study.running_calls import RunningCalls
+from coldray.utils.seeds import stream
 from tests.support import cli, plan_of, quick, split_of
 
 
@@ -46,11 +46,11 @@ def test_an_estimate_follows_the_work_and_the_cores_and_names_what_it_cannot_tel
 
 def test_the_time_left_weighs_cells_by_their_cost_and_waits_for_a_pace(tables, monkeypatch):
     plan, now = plan_of(tables, methods=["ensemble"], seeds=1), [0.0]
-    monkeypatch.setattr("coldray.report.progress.monotonic", lambda: now[0])
+    monkeypatch.setattr("coldray.report.terminal.progress.monotonic", lambda: now[0])
 
     def told(entry, splits):
         out, now[0] = Console(file=io.StringIO()), 0.0
-        with progress(out, plan, (), Underway()) as advance:
+        with progress(out, plan, (), RunningCalls()) as advance:
             advance([Cell(key, "ok") for split in splits for own, key in plan.keys(*split, 0) if own is entry])
             now[0] = 100.0
         return out.file.getvalue()

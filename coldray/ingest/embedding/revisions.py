@@ -5,10 +5,10 @@ import os
 import re
 from pathlib import Path, PurePosixPath
 
-from coldray.core.extras import require_extra
-from coldray.core.seeding import digest
 from coldray.errors import InputError
 from coldray.ingest.embedding.cache import cached_commit, keep_commit
+from coldray.utils.extras import require_extra
+from coldray.utils.seeds import digest
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 _WAIT_SECONDS = 10

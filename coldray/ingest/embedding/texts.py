@@ -6,12 +6,12 @@ from time import monotonic
 
 import numpy as np
 
-from coldray.core.extras import require_extra
-from coldray.core.seeding import digest
-from coldray.core.words import plural
 from coldray.data.dataset import Feature
 from coldray.ingest.embedding.cache import cached_vectors, keep_vectors
 from coldray.ingest.settings import FeatureSettings
+from coldray.utils.extras import require_extra
+from coldray.utils.phrases import plural
+from coldray.utils.seeds import digest
 
 # Is given each line of progress.
 Tell = Callable[[str], None]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from coldray.core.registry import Registry
+from coldray.utils.registry import Registry
 
 if TYPE_CHECKING:
     from coldray.ingest.locations import LocatedFile

@@ -14,13 +14,13 @@ import pooch
 import requests
 from pyarrow import fs
 
-from coldray.core.seeding import digest
 from coldray.errors import InputError
 from coldray.ingest.embedding.cache import cache_file
 from coldray.ingest.embedding.texts import Tell
 from coldray.ingest.packing import PACKED, check_unpacked, unpacked
 from coldray.ingest.public.recipes import Download, Recipe
 from coldray.ingest.reading import reading, refuse_stand_in
+from coldray.utils.seeds import digest
 
 _CHUNK_BYTES = 1 << 20
 _WAIT_SECONDS = 60

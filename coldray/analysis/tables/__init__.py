@@ -1,0 +1,1 @@
+"""The tables that every study has, each reduced from its cells."""

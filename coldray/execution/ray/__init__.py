@@ -1,0 +1,1 @@
+"""Execution on Ray. No other package imports it."""

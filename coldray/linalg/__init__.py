@@ -1,0 +1,1 @@
+"""Numerical routines that several models share: solvers, Gram matrices, top k and neighbour search."""

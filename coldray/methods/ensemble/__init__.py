@@ -1,0 +1,1 @@
+"""The `ensemble` method: its signals, and the network that ranks by them."""

@@ -1,0 +1,178 @@
+"""The small network that `ensemble` learns on validation labels, to order each user's items."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from coldray.core.training import Validation
+from coldray.linalg.adam import adam
+from coldray.utils.jit import njit
+
+# From user indices to their signals, float32 (signals, users, items).
+SignalBlocks = Callable[[np.ndarray], np.ndarray]
+_HIDDEN = 8
+_STEPS = 150
+_USERS_PER_STEP = 16
+_DECAY = 3e-3
+_LIFT = 8.0
+_ROUNDS, _SHARE = 8, 0.25
+_DEPTH, _NEAR_TOP = 10, 100
+_PAIRS_AT_ONCE = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Ranker:
+    """direct · x + outer · relu(inner x + bias), where x is a pair's signals, standardised."""
+
+    centre: np.ndarray
+    spread: np.ndarray
+    direct: np.ndarray
+    inner: np.ndarray
+    bias: np.ndarray
+    outer: np.ndarray
+
+    def __call__(self, signals: np.ndarray) -> np.ndarray:
+        """From (signals, users, items) to (users, items)."""
+        layers = self.centre.ravel(), 1 / self.spread.ravel(), self.direct, self.inner, self.bias.ravel(), self.outer
+        pairs = np.require(signals.reshape(len(signals), -1), np.float32, ["C", "W"])
+        return _network(pairs, *(np.array(one, np.float32) for one in layers)).reshape(signals.shape[1:])
+
+
+@njit(cache=True, nogil=True)
+def _network(
+    pairs: np.ndarray,
+    centre: np.ndarray,
+    scale: np.ndarray,
+    direct: np.ndarray,
+    inner: np.ndarray,
+    bias: np.ndarray,
+    outer: np.ndarray,
+) -> np.ndarray:
+    """A few pairs at a time, so that the layers stay in the processor's cache."""
+    scores = np.zeros(pairs.shape[1], np.float32)
+    x, hidden = np.empty((len(pairs), _PAIRS_AT_ONCE), np.float32), np.empty(_PAIRS_AT_ONCE, np.float32)
+    for start in range(0, len(scores), _PAIRS_AT_ONCE):
+        own = scores[start : start + _PAIRS_AT_ONCE]
+        for signal in range(len(pairs)):
+            raw, middle, factor, weight = pairs[signal, start:], centre[signal], scale[signal], direct[signal]
+            for j in range(len(own)):
+                x[signal, j] = (raw[j] - middle) * factor
+                own[j] += weight * x[signal, j]
+        for unit in range(len(outer)):
+            hidden[:] = bias[unit]
+            for signal in range(len(pairs)):
+                weight = inner[unit, signal]
+                for j in range(len(own)):
+                    hidden[j] += weight * x[signal, j]
+            weight = outer[unit]
+            for j in range(len(own)):
+                own[j] += weight * max(hidden[j], np.float32(0))
+    return scores
+
+
+def learn_ranker(
+    signals: SignalBlocks,
+    validation: Validation,
+    prior: np.ndarray,
+    caution: float,
+    rng: Generator,
+    climb: bool = False,
+) -> Ranker:
+    """A network that starts as a fixed blend of the signals, averaged with that blend in the end.
+
+    `prior` is each signal's weight in the blend, per unit of its spread within a user's list. Where a few popular
+    items hold most labels, a free network learns their luck. So in the average, the network counts as Kish's
+    effective number of validation items, and the blend as `caution` items. With `climb`, the blend
+    itself is first moved to the signals that rank the labels best.
+    """
+    # Between counting each user once, as NDCG does, and counting each label once.
+    chances = np.sqrt(np.diff(validation.labels.indptr)[validation.users])
+    drawn = rng.choice(validation.users, _STEPS * _USERS_PER_STEP, p=chances / chances.sum())
+    users, lists = np.unique(drawn, return_inverse=True)
+    raw, labels = signals(users), validation.labels[users].toarray().astype(np.float32)
+    labels /= labels.sum(axis=1, keepdims=True)
+
+    centre = raw.mean(axis=(1, 2), dtype=np.float64).astype(np.float32)[:, None]
+    spread = np.array([[signal.std()] for signal in raw])
+    spread[spread <= 1e-5 * np.abs(centre)] = np.inf
+    x = raw - centre[..., None]
+    x /= spread[..., None]
+    units = np.array([_within_lists(signal) for signal in x])
+    blend = ((climbed(x, units, labels > 0, prior) if climb else prior) / units).astype(np.float32)
+    blend /= _within_lists(np.tensordot(blend, x, 1))
+
+    batches = iter(lists.reshape(_STEPS, -1))
+
+    def gradients(*weights: np.ndarray) -> list[np.ndarray]:
+        batch = next(batches)
+        return loss_gradients(np.take(x, batch, axis=1), labels[batch], *weights)
+
+    inner = rng.standard_normal((_HIDDEN, len(x)), np.float32) / len(x) ** 0.5
+    start = [blend, inner, rng.standard_normal((_HIDDEN, 1), np.float32) / 2, np.zeros(_HIDDEN, np.float32)]
+    direct, inner, bias, outer = adam(start, gradients, _STEPS, 0.04)
+    counts = np.bincount(validation.labels[validation.users].indices).astype(np.float64)
+    effective = float(counts.sum() ** 2 / (counts @ counts))
+    trust = effective / (effective + caution)
+    scale = trust / _within_lists(Ranker(centre, spread, direct, inner, bias, outer)(raw))
+    return Ranker(centre, spread, scale * direct + (1 - trust) * blend, inner, bias, scale * outer)
+
+
+def climbed(x: np.ndarray, units: np.ndarray, labels: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """Weights per unit of each signal, by forward selection on NDCG (Caruana et al. 2004). `labels` is (users, items).
+
+    Each round gives a share of the blend to the one signal that gains most by it, so few labels cannot lead it far.
+    """
+    # Only the items that some signal puts near the top can decide, so the rounds need look at no other.
+    highest = np.full(labels.shape, -np.inf, np.float32)
+    for signal, unit in zip(x, units, strict=True):
+        np.maximum(highest, (signal - signal.mean(axis=1, keepdims=True)) / np.float32(unit), out=highest)
+    near_top = np.argsort(-highest, axis=1, kind="stable")[:, :_NEAR_TOP]
+    signals, hits = np.take_along_axis(x, near_top[None], axis=2), np.take_along_axis(labels, near_top, axis=1)
+    discounts = 1 / np.log2(np.arange(2, 2 + min(_DEPTH, labels.shape[1])))
+    ideal = np.cumsum(discounts)[np.minimum(labels.sum(axis=1), len(discounts)) - 1]
+
+    def ndcg(weights: np.ndarray) -> float:
+        top = np.argsort(-np.tensordot((weights / units).astype(np.float32), signals, 1), axis=1)[:, :_DEPTH]
+        return float((np.take_along_axis(hits, top, axis=1) @ discounts / ideal).mean())
+
+    weights = start / start.sum()
+    ranking = [place for place, signal in enumerate(signals) if np.ptp(signal, axis=1).any()]
+    for _ in range(_ROUNDS):
+        moves = [(1 - _SHARE) * weights + _SHARE * np.eye(len(weights))[place] for place in ranking]
+        if (best := max([weights, *moves], key=ndcg)) is weights:
+            break
+        weights = best
+    return weights
+
+
+def loss_gradients(
+    x: np.ndarray, labels: np.ndarray, direct: np.ndarray, inner: np.ndarray, bias: np.ndarray, outer: np.ndarray
+) -> list[np.ndarray]:
+    """The gradients of the users' mean of -Σ label × log(p + _LIFT / items), plus weight decay.
+
+    p is the softmax over a user's list. The floor gives up on labels far from the top, which the plain
+    likelihood would chase at the top's expense. `x` is (signals, users, items), and `labels` (users, items).
+    """
+    pairs = x.reshape(len(x), -1)
+    hidden = np.maximum(inner @ pairs + bias, 0)
+    scores = (direct @ pairs + outer @ hidden).reshape(labels.shape)
+    # The bound keeps subnormal numbers out.
+    p = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -30))
+    p /= p.sum(axis=1, keepdims=True)
+    pull = labels * p / (p + _LIFT / labels.shape[1])
+    by_score = (p * pull.sum(axis=1, keepdims=True) - pull).ravel() / len(labels)
+    by_hidden = (hidden > 0) * by_score * outer[:, None]
+    return [
+        pairs @ by_score,
+        by_hidden @ pairs.T + _DECAY * inner,
+        by_hidden.sum(axis=1, keepdims=True),
+        hidden @ by_score + _DECAY * outer,
+    ]
+
+
+def _within_lists(scores: np.ndarray) -> float:
+    """The mean spread of a user's scores, or 1 where there is none to speak of."""
+    spread = float(scores.std(axis=1).mean())
+    return spread if spread > 1e-4 else 1.0

@@ -1,0 +1,208 @@
+"""Our best stack: a learnt kernel carries interactions, donor scores and popularity over, and a network ranks."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Literal, NamedTuple
+
+import numpy as np
+from numpy.random import Generator, default_rng
+
+from coldray.core.content import Content
+from coldray.core.fitting import Chosen
+from coldray.core.precomputation import Precomputation
+from coldray.core.scores import Scores, row_blocks
+from coldray.core.training import SharedWork, Size, Training, Transfer, Warm
+from coldray.linalg.neighbour_search import Finder, Neighbourhood
+from coldray.methods.distinct import once_per_content
+from coldray.methods.ensemble.listwise import Ranker, learn_ranker
+from coldray.methods.ensemble.signals import RareMatches, Signals
+from coldray.methods.kernel.feature_kernel import FeatureKernel, learn_kernel
+from coldray.methods.kernel.residual import LowRankResidual
+from coldray.methods.kernel.smoother import (
+    MOST_WARM_BY_DEFAULT,
+    Basis,
+    Pool,
+    basis,
+    basis_memory,
+    cholesky,
+    pool,
+    solve,
+)
+from coldray.utils.constraints import Count, NonNegative, Positive, Width
+
+# The signals, in order, and their weights before any validation label is seen.
+_PRIOR = {"sharp": 1.0, "broad": 0.0, "donor": 0.35, "neighbours": 0.15, "popularity": 0.0, "activity": 0.0}
+# Where the blend is learnt, it starts from these. A seventh signal follows the six.
+_START = _PRIOR | {"donor": 0.3, "neighbours": 0.5, "popularity": 0.2, "rare": 0.4}
+# A blend that has seen the labels too deserves more trust beside the network than a fixed one.
+_TRUST_IN_LEARNT = 4
+_BROADER = 10
+# So strong a ridge leaves little detail, and a share of the landmarks can carry it.
+_BROAD_SHARE = 0.25
+_REFERENCE_ITEMS = 256
+_ACTIVITY_WEIGHT = 0.75
+_MOST_VALIDATION_ITEMS = 2_000
+_SIGNAL_BYTES = 64 * 2**20
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """A blend of seven signals and a listwise network on them, both learnt on validation labels.
+
+    With H(alpha) = (K + alpha I)⁻¹ K(warm, cold) and K learnt on warm items, they are R H(alpha), R H(10 alpha),
+    S H(alpha), R summed over the k nearest contents, popularity H(alpha), the user's activity, and the rare tags and
+    words that the item shares with the user's history. With `blend="fixed"` the last is left out.
+    """
+
+    alpha: Positive = 1.5
+    k: Count = 20
+    landmarks: Width = 2_000
+    caution: NonNegative = 25.0
+    blend: Literal["learnt", "fixed"] = "learnt"
+
+    by_default_up_to: ClassVar[int] = MOST_WARM_BY_DEFAULT
+    # Stored cells from before a parameter existed are those of this value.
+    version: ClassVar[int] = 2
+
+    def fit(self, train: Training, rng: Generator) -> Transfer:
+        validation = train.validation
+        if len(validation.content) > _MOST_VALIDATION_ITEMS:
+            labelled_first = np.argsort(validation.labels[validation.users].sum(axis=0) == 0, kind="stable")
+            validation = validation.take(labelled_first[:_MOST_VALIDATION_ITEMS])
+        seed = int(rng.integers(2**63))
+        # The labels are the network's alone: a member that had seen them would look better than it is.
+        signals = self._signals(train.with_validation(None), seed)
+        learnt = self.blend == "learnt"
+        prior, caution = (_START, _TRUST_IN_LEARNT * self.caution) if learnt else (_PRIOR, self.caution)
+        ranker = learn_ranker(
+            signals(validation.content), validation, np.array([*prior.values()]), caution, rng, learnt
+        )
+        usual = _user_moments(_ranked(ranker, signals, validation.content.take(slice(_REFERENCE_ITEMS))))[0]
+
+        def ranking(signals: Signals) -> Transfer:
+            return once_per_content(train, Ranking(ranker, signals, usual, _ACTIVITY_WEIGHT * np.log(signals.activity)))
+
+        if train.final is None:
+            return ranking(signals)
+        return Chosen(ranking(self._signals(train.final, seed)), before=ranking(signals))
+
+    @property
+    def _kernel(self) -> "LearntKernel":
+        share = _BROAD_SHARE if self.blend == "learnt" else 1
+        return LearntKernel(self.alpha, self.landmarks, math.ceil(share * self.landmarks))
+
+    def _signals(self, train: Training, seed: int) -> Signals:
+        warm = train.warm
+        items, kernel, space, sharp, broad, reference = self._kernel.made(warm, seed)
+        find, learnt = Finder(items.content, self.k, self.k, exact_up_to=train.exact_up_to), self.blend == "learnt"
+        diagonal = self.alpha + float(kernel.scales.sum())
+        donor = train.scores.mix(space.features.T)
+        donor_mean, donor_spread = _user_moments(donor.mix(reference.T))
+        activity = np.maximum(np.diff(warm.interactions.indptr), 1).astype(np.float32)[:, None]
+        return Signals(
+            embed=space.embed,
+            sharp=sharp,
+            broad=broad,
+            smoother=space.smoother(warm.interactions),
+            donor=donor,
+            donor_mean=donor_mean,
+            donor_spread=donor_spread,
+            find=find,
+            by_content=warm.interactions @ items.spread(1 / items.counts),
+            popularity=(warm.popularity / warm.popularity.mean()).astype(np.float32) @ space.features,
+            activity=activity,
+            # On this scale, a signal means the same for light and heavy users, and after a refit on more items.
+            per_interaction=len(warm.content) / activity,
+            rare=RareMatches.of(warm) if learnt else None,
+            shortfall=LowRankResidual.of(items, find, kernel, diagonal) if learnt and not space.exact else None,
+        )
+
+    def precomputations(self, shared: SharedWork, size: Size) -> list[Precomputation]:
+        searches = [Neighbourhood(self.k, of_validation) for of_validation in (False, True)]
+        return [self._kernel, *searches]
+
+    def memory(self, size: Size) -> int:
+        # The donor's scores are mixed through a copy of the basis. Without factors, they stay as wide as R.
+        mixed = 0 if size.factors else 4 * size.warm * (2 * self.landmarks + size.cold)
+        return (
+            (3 + size.refitted) * basis_memory(size, self.landmarks)
+            + mixed
+            + 24 * size.interactions
+            + 6 * _SIGNAL_BYTES
+        )
+
+
+class KernelParts(NamedTuple):
+    """`sharp` and `broad` are the basis's factors at two ridges. `reference` has some warm contents' coefficients."""
+
+    items: Pool
+    kernel: FeatureKernel
+    space: Basis
+    sharp: np.ndarray
+    broad: np.ndarray
+    reference: np.ndarray
+
+
+@dataclass(frozen=True)
+class LearntKernel(Precomputation):
+    """All of the ensemble's kernel that no donor has a part in."""
+
+    alpha: float
+    landmarks: int
+    broad_landmarks: int
+
+    def made(self, warm: Warm, seed: int) -> KernelParts:
+        def make() -> KernelParts:
+            items, rng = pool(warm, seed), default_rng(seed)
+            space = basis(items, kernel := learn_kernel(warm, rng), self.landmarks)
+            # The first features of a low-rank basis are the basis of its first landmarks.
+            first = slice(None if space.exact else self.broad_landmarks)
+            sharp, broad = cholesky(space.gram, self.alpha), cholesky(space.gram[first, first], _BROADER * self.alpha)
+            reference = items.content.take(rng.permutation(len(items.content))[:_REFERENCE_ITEMS])
+            return KernelParts(items, kernel, space, sharp, broad, solve(sharp, space.embed(reference)))
+
+        return warm.content.cache.once((self, warm.pairs_key, warm.content.key, warm.content.groups.key, seed), make)
+
+    def compute(self, train: Training, tested: Sequence[Content], rng: Generator) -> None:
+        seed = int(rng.integers(2**63))
+        for one in filter(None, (train, train.final)):
+            self.made(one.warm, seed)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """The network orders each user's items. `usual` and `lift` keep that order, and make users comparable."""
+
+    ranker: Ranker
+    signals: Signals
+    usual: np.ndarray
+    lift: np.ndarray
+
+    def __call__(self, cold: Content) -> Scores:
+        own = _ranked(self.ranker, self.signals, cold)
+        return Scores.blockwise(
+            own.shape, lambda rows: np.arcsinh(own.block(rows) - self.usual[rows]) + self.lift[rows]
+        )
+
+
+def _ranked(ranker: Ranker, signals: Signals, cold: Content) -> Scores:
+    of_users = signals(cold)
+
+    def block(users: np.ndarray) -> np.ndarray:
+        scores = np.empty((len(users), len(cold)), np.float32)
+        for rows in row_blocks(len(users), 4 * len(ranker.direct) * len(cold), _SIGNAL_BYTES):
+            scores[rows] = ranker(of_users(users[rows]))
+        return scores
+
+    return Scores.blockwise((len(signals.activity), len(cold)), block)
+
+
+def _user_moments(scores: Scores) -> tuple[np.ndarray, np.ndarray]:
+    """Each user's mean and spread over items, (users, 1). A user whose scores are all alike has infinite spread."""
+    users, items = scores.shape
+    mean, spread = np.empty((2, users, 1), np.float32)
+    for rows in row_blocks(users, 4 * items):
+        block = scores.block(rows)
+        mean[rows, 0], spread[rows, 0] = block.mean(axis=1), block.std(axis=1)
+    return mean, np.where(spread > 1e-5 * np.abs(mean), spread, np.inf)

@@ -1,0 +1,1 @@
+"""Kernel ridge regression, and the kernels that it runs on."""

@@ -1,0 +1,187 @@
+"""Kernel ridge regression as a smoother: a cold item is a weighted sum of warm items.
+
+The weights are (K + alpha I)⁻¹ K(warm, cold). Warm items with equal content count as one item with less noise, which
+changes nothing but the cost. Many distinct items get Nyström's low-rank K (Williams and Seeger 2001).
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.linalg import blas, lapack
+
+from coldray.core.content import FEW_ITEMS, Content, Matrix
+from coldray.core.scores import Scores, row_blocks
+from coldray.core.training import Size, Warm
+from coldray.utils.sparse_products import dense_product
+
+Kernel = Callable[[Content, Content], np.ndarray]
+# Keeps the landmarks' kernel positive definite in float32, where it has low rank.
+_JITTER = 0.01
+# With more warm items, a basis takes over a gigabyte.
+MOST_WARM_BY_DEFAULT = 150_000
+_BLOCK_BYTES, _WEIGHTS_BYTES = 32 * 2**20, 192 * 2**20
+# A multiplication in a sparse product takes about as long as this many in a dense one.
+_SPARSE_COST = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """The distinct warm contents, most popular first: how many warm items have each, and each warm item's `place`."""
+
+    content: Content
+    counts: np.ndarray
+    place: np.ndarray
+
+    def spread(self, values: np.ndarray) -> sparse.csr_array:
+        """(warm items, distinct), with `values[j]` for the items whose content is j."""
+        return sparse.csr_array((values[self.place], self.place, np.arange(len(self.place) + 1)))
+
+
+def pool(warm: Warm, seed: int) -> Pool:
+    """Merge warm items of equal content. Equal popularities fall in a seeded random order."""
+    first, place = warm.content.distinct()
+    order = np.lexsort((np.random.default_rng(seed).random(len(first)), -np.bincount(place, warm.popularity)))
+    place = np.argsort(order).astype(np.int32)[place]
+    return Pool(warm.content.take(first[order]), np.bincount(place).astype(np.float32), place)
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """What all alphas share. The warm items' weights are `features @ (gram + alpha I)⁻¹ @ embed(cold)`.
+
+    The shapes are (warm items, rank), (rank, rank) and (rank, cold items).
+    """
+
+    features: Matrix
+    gram: np.ndarray
+    embed: Callable[[Content], np.ndarray]
+
+    @property
+    def exact(self) -> bool:
+        """Whether the kernel has its full rank."""
+        return bool(sparse.issparse(self.features))
+
+    def smoother(self, targets: sparse.csr_array) -> "Smoother":
+        return Smoother(targets @ self.features, None) if self.exact else Smoother(targets, self.features)
+
+
+@dataclass(frozen=True, eq=False)
+class Smoother:
+    """`targets @ features @ coefficients`, in the cheaper order, unless that would store a large array.
+
+    Sparse features are in `targets` already. Several sets of coefficients give their scores side by side, and a set
+    with fewer rows takes the first features.
+    """
+
+    targets: sparse.csr_array
+    features: np.ndarray | None
+
+    @cached_property
+    def _by_user(self) -> np.ndarray:
+        return dense_product(self.targets, self.features)
+
+    def __call__(self, *sets: np.ndarray) -> Scores:
+        targets, features = self.targets, self.features
+        if features is None:
+            return Scores.product(targets, np.hstack(sets))
+        (users, warm), rank, cold = targets.shape, features.shape[1], sum(one.shape[1] for one in sets)
+        if users <= warm and (sets[0].shape[1] <= FEW_ITEMS or 4 * users * rank <= _WEIGHTS_BYTES):
+            return Scores.blockwise((users, cold), lambda rows: _side_by_side(self._by_user[rows], sets))
+        entries = _SPARSE_COST * targets.nnz
+        is_small = cold <= rank or 4 * warm * cold <= _WEIGHTS_BYTES
+        if is_small and cold * (warm * rank + entries) < rank * (users * cold + entries):
+            weights = _side_by_side(features, sets)
+            return Scores.blockwise((users, cold), lambda rows: dense_product(targets[rows], weights))
+        return Scores.blockwise((users, cold), lambda rows: _chain(targets[rows], features, sets))
+
+
+def _chain(targets: sparse.csr_array, features: np.ndarray, sets: Sequence[np.ndarray]) -> np.ndarray:
+    result = np.empty((targets.shape[0], sum(one.shape[1] for one in sets)), np.float32)
+    for rows in row_blocks(len(result), 4 * features.shape[1]):
+        result[rows] = _side_by_side(dense_product(targets[rows], features), sets)
+    return result
+
+
+def _side_by_side(features: np.ndarray, sets: Sequence[np.ndarray]) -> np.ndarray:
+    ends = np.cumsum([one.shape[1] for one in sets])
+    result = np.empty((len(features), ends[-1]), np.float32)
+    for one, end in zip(sets, ends, strict=True):
+        np.matmul(features[:, : len(one)], one, out=result[:, end - one.shape[1] : end])
+    return result
+
+
+def basis(items: Pool, kernel: Kernel, landmarks: int) -> Basis:
+    """Exact up to twice `landmarks` distinct items, where that costs about the same; else of rank `landmarks`."""
+    if len(items.content) <= 2 * landmarks:
+        return _exact(items, kernel)
+    return _nystrom(items, kernel, items.content.take(slice(landmarks)))
+
+
+def _exact(items: Pool, kernel: Kernel) -> Basis:
+    roots = np.sqrt(items.counts)
+    gram = kernel(items.content, items.content)
+    gram *= roots
+    gram *= roots[:, None]
+    return Basis(items.spread(1 / roots), gram, ExactEmbedding(kernel, items.content, roots))
+
+
+@dataclass(frozen=True, eq=False)
+class ExactEmbedding:
+    """The kernel with each distinct warm content, times the root of its count."""
+
+    kernel: Kernel
+    warm: Content
+    roots: np.ndarray
+
+    def __call__(self, cold: Content) -> np.ndarray:
+        return self.kernel(cold, self.warm).T * self.roots[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class LowRankEmbedding:
+    """The kernel with each landmark, times the lower triangle of `whiten`."""
+
+    kernel: Kernel
+    landmarks: Content
+    whiten: np.ndarray
+
+    def __call__(self, cold: Content) -> np.ndarray:
+        return blas.strmm(1.0, self.whiten, self.kernel(cold, self.landmarks).T, lower=True, overwrite_b=True)
+
+
+def _nystrom(items: Pool, kernel: Kernel, landmarks: Content) -> Basis:
+    rank = len(landmarks)
+    whiten = lapack.strtri(cholesky(kernel(landmarks, landmarks), _JITTER), lower=True, overwrite_c=True)[0]
+    embed = LowRankEmbedding(kernel, landmarks, whiten)
+    features = np.empty((len(items.place), rank), np.float32)
+    for rows in row_blocks(len(features), 4 * rank, _BLOCK_BYTES):
+        features[rows] = embed(items.content.take(items.place[rows])).T
+    return Basis(features, features.T @ features, embed)
+
+
+def cholesky(symmetric: np.ndarray, ridge: float) -> np.ndarray:
+    """The lower factor of `symmetric + ridge I`. A ridge that float32's rounding swallows is raised until it holds."""
+    while True:
+        shifted = symmetric.copy()
+        shifted.flat[:: len(shifted) + 1] += ridge
+        factor, failed = lapack.spotrf(shifted.T, lower=True, overwrite_a=True)
+        if not failed:
+            return factor
+        if not np.isfinite(symmetric).all():
+            raise ValueError("the kernel holds NaN or infinity")
+        ridge = max(10 * ridge, 1e-5 * float(symmetric.max()))
+
+
+def solve(factor: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """A⁻¹ `right`, from A's lower factor."""
+    return linalg.cho_solve((factor, True), right, check_finite=False)
+
+
+def basis_memory(size: Size, landmarks: int) -> int:
+    """The bytes of one basis, with a factor of it and the coefficients of the cold items."""
+    rank = min(size.warm, 2 * landmarks)
+    by_user = min(4 * size.users * landmarks, _WEIGHTS_BYTES) * (size.users <= size.warm > rank)
+    return 4 * (size.warm * min(size.warm, landmarks) + 2 * rank**2 + 2 * rank * size.cold) + by_user + _BLOCK_BYTES

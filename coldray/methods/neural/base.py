@@ -1,0 +1,95 @@
+"""What makes a network a method: stopping on validation items, refitting on all data, and scoring."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from numpy.random import Generator
+
+from coldray.core.content import Content
+from coldray.core.fitting import Chosen
+from coldray.core.needs import Needs
+from coldray.core.scores import Scores, row_blocks
+from coldray.core.training import Size, Training, Transfer, Validation
+from coldray.errors import Unsupported
+from coldray.methods.distinct import once_per_content
+from coldray.methods.neural.backend import Tensor, array, running, torch
+from coldray.methods.neural.loop import Problem, Trainable
+from coldray.methods.neural.negatives import Sampler
+from coldray.methods.steps import ForUsers, Step
+from coldray.metrics.objective import validation_value
+
+_STOPPING_METRIC = "ndcg@20"
+# What an item takes on its way through a network, in bytes, for the size of a block.
+_ITEM_BYTES = 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class Network(Problem):
+    """A score is the inner product of a row of `users()` and a row of `items(content)`.
+
+    `plain()` gives the steps that compute `items` in NumPy, with the weights as they then are.
+    """
+
+    users: Callable[[], Tensor]
+    items: Callable[[Content], Tensor]
+    plain: Callable[[], list[Step]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class NeuralMethod(Trainable, ABC):
+    """A method that has only to `build` its model."""
+
+    refits: ClassVar[bool] = True
+
+    @abstractmethod
+    def build(self, train: Training, sampler: Sampler, rng: Generator) -> Network:
+        """An untrained model of the warm items."""
+
+    def fit(self, train: Training, rng: Generator) -> Transfer:
+        if (validation := train.validation_if_any) is None:
+            return self._fit(train.final or train, rng)[0]
+        transfer, share = self._fit(train, rng, validation)
+        return Chosen(self._fit(train.final, rng, share=share)[0], before=transfer) if train.final else transfer
+
+    def needs(self, size: Size) -> Needs:
+        needs = self.needs_for(rows=size.users + 4 * size.warm + size.cold, pairs=size.interactions)
+        # A batch's users may be scored on all its items.
+        return needs.with_more_memory(48 * min(self.batch, size.interactions) ** 2)
+
+    def _fit(
+        self, train: Training, rng: Generator, validation: Validation | None = None, share: float = 1.0
+    ) -> tuple[Transfer, float]:
+        """A transfer, and the share of the budget behind it: the best on `validation`, or else the one given."""
+        interactions = train.warm.interactions
+        if min(interactions.nnz, interactions.shape[1]) < 2:
+            raise Unsupported("needs at least two warm items, and two interactions with them")
+        with running(int(rng.integers(2**63))):
+            model = self.build(train, Sampler(interactions, max(self.batch, 2), rng), rng)
+
+            def value() -> float:
+                assert validation
+                return validation_value(_in_training(train, model)(validation.content), validation, _STOPPING_METRIC)
+
+            if validation:
+                share = self.train_while_gaining(model, interactions.nnz, value)
+            else:
+                self.train(model, interactions.nnz, share)
+            with torch.no_grad():
+                users = ForUsers(array(model.users()).copy())
+                return once_per_content(train, *model.plain(), users), share
+
+
+def _in_training(train: Training, model: Network) -> Transfer:
+    """The network's present scores, from where it is trained, which may be a GPU."""
+    with torch.no_grad():
+        users = array(model.users())
+
+    def transfer(cold: Content) -> Scores:
+        with running(), torch.no_grad():
+            items = [array(model.items(cold.take(block))) for block in row_blocks(len(cold), _ITEM_BYTES)]
+        return Scores.product(users, np.vstack(items).T)
+
+    return once_per_content(train, transfer)

@@ -1,1 +1,0 @@
-"""Fitted objects as plain data, and back. No pickle is involved, and only listed classes are ever built."""

@@ -1,0 +1,98 @@
+"""A donor or a method that is ready to fit."""
+
+import inspect
+import warnings
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+from coldray.core.needs import Needs
+from coldray.core.training import SharedWork, Size
+from coldray.core.traits import Traits
+from coldray.errors import InputError
+from coldray.linalg.neighbour_search import Neighbourhood
+from coldray.plugins import loader
+from coldray.tuning.donor_search import TunedDonor
+from coldray.tuning.feature_weights import Weighed
+from coldray.tuning.grid_search import Tuned
+from coldray.tuning.shared_work import CacheRequest
+
+# Ends the label of a component that saw the test items.
+CONTAMINATED = " (contaminated)"
+
+
+class External(ABC):
+    """Files that stand in for a model."""
+
+    @abstractmethod
+    def load(self, split: Any) -> tuple[Any, str]:
+        """A donor or method that holds this split's numbers, and a hash of them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Component:
+    """`written` is how a study file says it. `objective` is what its `grid`, if it has one, is tuned for.
+
+    A method that is `weighed` is given content under the trial's feature weights. The grid of one that is `quick` is
+    climbed, and not searched whole.
+    A donor that is `judged` is tried on held-out warm interactions first: the newest, where the study is `timed`.
+    """
+
+    label: str
+    instance: Any
+    traits: Traits
+    grid: dict[str, list[Any]]
+    objective: str | None
+    contaminated: bool
+    written: dict[str, Any]
+    fingerprint: str
+    weighed: bool = False
+    judged: bool = False
+    timed: bool = False
+    built_in: bool = False
+    quick: bool = False
+
+    @property
+    def external(self) -> bool:
+        """Whether files stand in for a model."""
+        return isinstance(self.instance, External)
+
+    def shipped(self, *, tuned: bool = True) -> bytes:
+        """What a worker fits."""
+        runnable = self.instance
+        if tuned and self.judged:
+            runnable = TunedDonor(self.instance, self.grid, self.timed)
+        elif tuned and self.objective:
+            runnable = Tuned(self.instance, self.grid, self.objective, self.quick)
+        return loader.ship(Weighed(runnable) if tuned and self.weighed else runnable, self.instance)
+
+    def cache_requests(self, size: Size) -> list[CacheRequest]:
+        """The work that it could share with other methods."""
+        if not self.built_in or not hasattr(self.instance, "groundwork"):
+            return []
+        pieces = self.instance.precomputations(SharedWork(self.grid, quick=self.quick), size)
+        return [CacheRequest(piece, self.weighed) for piece in pieces]
+
+    def searches(self, size: Size) -> bool:
+        """Whether it looks for the nearest warm items."""
+        return any(isinstance(request.piece, Neighbourhood) for request in self.cache_requests(size))
+
+    def needs(self, size: Size) -> Needs:
+        """What it declares, as `needs` and as `memory`, beyond the memory that any work takes."""
+        with loader.blamed(f"{self.label}: its needs(size) failed"):
+            needs = self._declared_needs(size)
+        with loader.blamed(f"{self.label}: its memory(size) failed"):
+            memory = getattr(self.instance, "memory", None)
+            return needs.with_more_memory(Needs(memory=memory(size)).memory if callable(memory) else 0)
+
+    def _declared_needs(self, size: Size) -> Needs:
+        needs = getattr(self.instance, "needs", Needs())
+        if isinstance(needs, Needs):
+            return needs
+        if not callable(needs) or not inspect.signature(needs).parameters:
+            # The class has a use of its own for the name.
+            warnings.warn(f"{self.label}: `needs` is ignored, since it is no coldray.Needs.", stacklevel=1)
+            return Needs()
+        if not isinstance(given := needs(size), Needs):
+            raise InputError(f"{self.label}: needs(size) must return a coldray.Needs, not {repr(given)[:80]}.")
+        return given

@@ -1,0 +1,94 @@
+"""Entries: each method with each donor that it can draw on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from coldray.errors import InputError, suggest
+from coldray.plugins.component import CONTAMINATED, Component
+from coldray.utils.seeds import digest
+
+NO_DONOR = "none"
+# Every stored fingerprint was hashed with this.
+_SALT = "0.1.0"
+
+
+class LeftOut(NamedTuple):
+    """A feature that an entry goes without. Where it is also the `category`, the categories go with it."""
+
+    feature: str
+    category: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A method with the donor that it draws on, if any: one row of the leaderboard.
+
+    `partners` are the donors that its scores are set beside, in a scenario that does so.
+    One that runs `without` a feature is ablated: it is in no leaderboard, and is compared only with its whole self.
+    """
+
+    donor: Component | None
+    method: Component
+    partners: tuple[Component, ...] = ()
+    without: LeftOut | None = None
+
+    @property
+    def key(self) -> tuple[str, str]:
+        # No label has a slash, so no other entry can have an ablated one's key.
+        ablated = f"/without {self.without.feature}" if self.without else ""
+        return self.donor.label if self.donor else NO_DONOR, self.method.label + ablated
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest(_SALT, [component.fingerprint for component in self.components], *self.without or ())
+
+    @property
+    def has_factors(self) -> bool:
+        """Whether its method may count on factors."""
+        return self.donor is None or self.donor.traits.has_factors
+
+    @property
+    def components(self) -> list[Component]:
+        return [*self.donors, self.method]
+
+    @property
+    def donors(self) -> tuple[Component, ...]:
+        """Those that its cells need."""
+        return (self.donor,) if self.donor else self.partners
+
+
+def pair_up(donors: Sequence[Component], methods: Sequence[Component], *, partnered: bool) -> list[Entry]:
+    """Where the entries are `partnered`, a method without a donor of its own is set beside every donor."""
+    for kind, components in (("donors", donors), ("methods", methods)):
+        labels = [component.label for component in components]
+        for label in labels:
+            if labels.count(label) > 1 or (kind, label) == ("donors", NO_DONOR):
+                raise InputError(f"{kind}: the name {label!r} is taken. Give each entry a label of its own.")
+    return [
+        Entry(donor, method, tuple(donors) if partnered and donor is None else ())
+        for method in methods
+        for donor in (donors if method.traits.needs_donor else [None])
+    ]
+
+
+def short_name(name: str) -> str:
+    """`donor/method`, or the method alone where it has no donor."""
+    return name.removeprefix(f"{NO_DONOR}/")
+
+
+def find_entry(name: str, keys: list[tuple[str, str]], what: str) -> int:
+    """The place of `donor/method`, or of a bare method where that is unambiguous."""
+    names = [f"{donor}/{method}" for donor, method in keys]
+    if name in names:
+        return names.index(name)
+    spellings = [(full, full.replace(CONTAMINATED, ""), key[1]) for full, key in zip(names, keys, strict=True)]
+    for fold in (str, str.lower):
+        found = [i for i in range(len(keys)) if fold(name.strip()) in map(fold, spellings[i])]
+        if len(found) == 1:
+            return found[0]
+    if found:
+        raise InputError(f"{what}: {name!r} ran with several donors. Say {' or '.join(names[i] for i in found)}.")
+    choices = names if "/" in name else [method for _, method in keys]
+    raise InputError(f"{what}: the study has no {name!r}. {suggest(name, choices)}")

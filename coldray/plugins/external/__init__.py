@@ -1,0 +1,8 @@
+"""A team's own model, trained outside coldray on exported splits."""
+
+from coldray.utils.registry import Registry
+
+EXTERNAL_DONORS = Registry[type](
+    __name__, {"factors_file": "models:FactorsFile", "scores_file": "models:DonorScoresFile"}
+)
+EXTERNAL_METHODS = Registry[type](__name__, {"scores_file": "models:ScoresFile"})

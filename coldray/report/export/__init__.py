@@ -1,0 +1,1 @@
+"""The files that are derived from a study's cells, and its tables for papers."""

@@ -1,0 +1,1 @@
+"""The figures. Only this package and a scenario's `figures` import matplotlib."""

@@ -1,0 +1,258 @@
+"""The figures of a study. Each is a function of its standings, and raises NothingToDraw if it has no data."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.collections import PolyCollection
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from coldray.analysis.cells import mean_of_known
+from coldray.analysis.tables.variance import SOURCES
+from coldray.errors import InputError, suggest
+from coldray.report.colours import BLUE, GREY, ICE, INK, NAVY, ORANGE, PALE, PLUM, RED, SKY
+from coldray.report.figures.ablation_figure import ablation
+from coldray.report.figures.bars import donors, lead, policies, weights
+from coldray.report.figures.chart import Chart, Frame, entry_label, fitted, styled
+from coldray.report.figures.marks import (
+    LEGEND_WIDTH,
+    LOOKS,
+    NothingToDraw,
+    draw_intervals,
+    entry_frame,
+    logarithmic,
+    looks_of,
+    require,
+)
+from coldray.report.formats import bucket_label
+from coldray.report.standings import Standings
+from coldray.scenarios.launch.figures import handover, list_windows, trade, warmup, windows
+from coldray.utils.phrases import plural
+
+_SOURCE_COLOURS = (NAVY, ORANGE, PLUM, ICE)
+_MOST_DOTS, _MOST_CATEGORIES, _MOST_STEPS = 30, 12, 200
+
+
+def gains(standings: Standings) -> Chart:
+    """A forest plot of each entry's paired gain over the baseline."""
+    rows = standings.summary().dropna(subset="gain").sort_values("gain", ascending=False, kind="stable")
+    rival = rows.index != standings.baseline
+    require(rival.any(), "A gain needs results of the baseline and of another method on the same split.")
+    frame, rows = entry_frame(standings, rows), rows.assign(y=range(len(rows)))
+    frame.axes.axvline(0, color=INK, lw=0.8)
+    tested = rows["p_adjusted"].notna()
+    shipped = (rows.index == standings.best) & (standings.metric == standings.manifest.metric)
+    unclear = {"color": GREY, "marker": "o", "mfc": "white"}
+    kinds: dict[str, tuple[Any, dict[str, Any]]] = {
+        "ship": (rival & shipped, {"color": BLUE, "marker": "*", "ms": 9, "mew": 0.3}),
+        "better": ((rows["side"] > 0) & ~shipped, {"color": BLUE, "marker": "o"}),
+        "unclear": ((rows["side"] == 0) & tested, unclear),
+        "untested": (rival & ~tested, unclear | {"marker": "D"}),
+        "worse": (rows["side"] < 0, {"color": RED, "marker": "X", "ms": 5.5, "mew": 0.3}),
+        "baseline": (~rival, {"color": INK, "marker": "s"}),
+    }
+    legend = [
+        draw_intervals(frame, rows[chosen], ("gain", "gain_low", "gain_high"), label=label, **look)
+        for label, (chosen, look) in kinds.items()
+        if chosen.any()
+    ]
+    return frame.finish(f"gain in {standings.metric}", legend)
+
+
+def splits(standings: Standings) -> Chart:
+    """Each entry's values over splits: as dots while they are few, then as quantiles."""
+    rows = standings.summary().dropna(subset="mean")
+    require(len(rows), f"No split has a value of {standings.metric}.")
+    frame, y = entry_frame(standings, rows), np.arange(len(rows))
+    values = np.array([standings.reduction.overall.series(entry, standings.metric).values for entry in rows.index])
+    axes, count = frame.axes, values.shape[1]
+    if count <= _MOST_DOTS:
+        heights = y[:, None] + np.linspace(-0.25, 0.25, count) * (count > 1)
+        dots = axes.plot(values.ravel(), heights.ravel(), "o", ms=3, mew=0, alpha=0.55, color=BLUE, label="one split")
+        legend: list[Artist] = [*dots]
+    else:
+        low, lower, upper, high = np.nanquantile(values, [0.05, 0.25, 0.75, 0.95], axis=1)
+        legend = [
+            axes.hlines(y, low, high, color=BLUE, lw=1, label="90% of splits"),
+            axes.hlines(y, lower, upper, color=SKY, lw=6, label="middle half"),
+        ]
+    legend += axes.plot(rows["mean"], y, "|", color=INK, ms=9, mew=1.2, label="mean")
+    return frame.finish(standings.metric, legend)
+
+
+def buckets(standings: Standings) -> Chart:
+    """The metric from tail to head."""
+    rows = standings.rows(standings.reduction.parts[0], standings.metric)
+    require(len(rows), f"There is no {standings.metric} by bucket.")
+    return _by_part(standings, rows, _bucket_labels(rows), standings.metric, ("random", "random order"))
+
+
+def categories(standings: Standings) -> Chart:
+    """The metric in the largest categories."""
+    require(standings.manifest.strata.category_names, "The study has no category.")
+    rows = standings.rows(standings.reduction.parts[1], standings.metric)
+    require(len(rows), f"There is no {standings.metric} by category.")
+    sizes = rows.groupby("category")["items"].max().sort_values(ascending=False, kind="stable")
+    labels = pd.Series([f"{fitted(name, 110)}\n{plural(items, 'item')}" for name, items in sizes.items()], sizes.index)
+    note = f"The {_MOST_CATEGORIES} largest of {len(sizes)} categories" * (len(sizes) > _MOST_CATEGORIES)
+    return _by_part(standings, rows, labels.head(_MOST_CATEGORIES), standings.metric, ("random", "random order"), note)
+
+
+def exposure(standings: Standings) -> Chart:
+    """Each bucket's share of the top-k slots, beside its share of the positives."""
+    rows = standings.rows(standings.reduction.parts[0], f"slot_share@{standings.k}")
+    reference = "positive_share", "share of the positives"
+    return _by_part(standings, rows, _bucket_labels(rows), f"share of the top-{standings.k} slots", reference)
+
+
+def variance(standings: Standings) -> Chart:
+    """The shares of one split's variance, by source."""
+    rows = standings.rows(standings.reduction.variance(standings.metric)).dropna(subset="share")
+    require(len(rows), f"The variance of {standings.metric} cannot be told apart by source.")
+    shares = rows.pivot(columns="source", values="share").loc[rows.index.unique()].fillna(0)
+    frame, start = entry_frame(standings, shares), np.zeros(len(shares))
+    legend: list[Artist] = []
+    for source, colour in zip(SOURCES, _SOURCE_COLOURS, strict=True):
+        if source in shares:
+            end = start + shares[source].to_numpy()
+            bars = [
+                [(left, y - 0.36), (right, y - 0.36), (right, y + 0.36), (left, y + 0.36)]
+                for y, (left, right) in enumerate(zip(start, end, strict=True))
+            ]
+            frame.axes.add_collection(PolyCollection(bars, fc=colour, ec="white", lw=0.5))
+            legend.append(Patch(color=colour, label=source))
+            start = end
+    frame.axes.set(xlim=(0, 1), xticks=[0, 0.5, 1])
+    frame.axes.xaxis.set_major_formatter(PercentFormatter(1))
+    return frame.finish(f"share of the variance of {standings.metric}", legend)
+
+
+def seeds(standings: Standings) -> Chart:
+    """The gain over the baseline, as it stood after each seed."""
+    overall, count = standings.reduction.overall, len(standings.manifest.seeds)
+    rivals = [entry for entry in standings.featured if entry != standings.baseline]
+    require(standings.manifest.design.relation != "windows", "A launch's seeds only train again, on the same windows.")
+    require(count > 1, "Convergence takes at least two seeds.")
+    require(rivals and standings.baseline in overall.cells.measured, "Convergence takes the baseline and a rival.")
+    frame, base = Frame(standings), overall.repeats(standings.baseline, standings.metric)
+    steps = np.unique(np.geomspace(1, count, _MOST_STEPS).round()).astype(int)
+    frame.axes.axhline(0, color=INK, lw=0.8)
+    legend: list[Artist] = []
+    for entry, look in looks_of(standings, rivals).items():
+        by_seed = mean_of_known((overall.repeats(entry, standings.metric) - base).reshape(count, -1), axis=1)
+        running = pd.Series(by_seed).expanding().mean().to_numpy()
+        legend += frame.axes.plot(steps, running[steps - 1], markevery=0.15 if count > 12 else 1, **look)
+    if count > _MOST_DOTS:
+        logarithmic(frame, "x")
+    else:
+        frame.axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    frame.axes.set_ylabel(f"gain in {standings.metric}")
+    return frame.finish("seeds so far", legend)
+
+
+def calibration(standings: Standings) -> Chart:
+    """The reliability curves of the leading entry."""
+    rows = standings.rows(standings.reduction.calibration[1])
+    rows = rows[(rows["calibrator"] != "base_rate") & (rows["observed"] > 0) & (rows["predicted"] > 0)]
+    entry = next((entry for entry in [*standings.featured, *rows.index] if entry in rows.index), None)
+    if entry is None:
+        raise NothingToDraw("Nothing was calibrated. Ask for it with calibration: [platt, isotonic].")
+    frame, rows = Frame(standings), rows.loc[[entry]]
+    rates = rows[["predicted", "observed"]].to_numpy(float)
+    ends = [rates.min() / 1.5, rates.max() * 1.5]
+    legend: list[Artist] = [*frame.axes.plot(ends, ends, "--", color=GREY, lw=0.8, label="perfect")]
+    for (name, curve), (colour, marker) in zip(rows.groupby("calibrator", sort=False), LOOKS, strict=False):
+        legend += frame.axes.plot(curve["predicted"], curve["observed"], color=colour, marker=marker, label=name)
+    logarithmic(frame, "x")
+    logarithmic(frame, "y")
+    frame.axes.set_ylabel("observed rate")
+    return frame.finish("predicted probability", legend, entry_label(standings, entry, LEGEND_WIDTH))
+
+
+def time(standings: Standings) -> Chart:
+    """Quality against seconds. Entries that nothing faster beats are named, as is the baseline."""
+    status = standings.rows(standings.reduction.status)
+    rows = standings.summary().assign(seconds=(status["donor_seconds"] + status["method_seconds"]).clip(lower=1e-4))
+    rows = rows.dropna(subset="mean").sort_values("seconds")
+    require(len(rows), f"No split has a value of {standings.metric}.")
+    front = rows[rows["mean"] > rows["mean"].cummax().shift(fill_value=-np.inf)]
+    named = list(dict.fromkeys([*front.index[::-1][: len(LOOKS) - 1], *rows.index.intersection([standings.baseline])]))
+    frame, others = Frame(standings), rows.drop(named)
+    frame.axes.step(front["seconds"], front["mean"], where="post", color=PALE, lw=2)
+    legend: list[Artist] = []
+    for entry, look in looks_of(standings, named).items():
+        legend += frame.axes.plot(*rows.loc[entry, ["seconds", "mean"]], ls="", ms=6, zorder=3, **look)
+    if len(others):
+        legend += frame.axes.plot(others["seconds"], others["mean"], "o", color=GREY, mfc="none", ms=4, label="others")
+    logarithmic(frame, "x")
+    frame.axes.set_ylabel(standings.metric)
+    return frame.finish("seconds per split, the donor's included", legend)
+
+
+FIGURES: dict[str, Callable[[Standings], Chart]] = {
+    figure.__name__: figure
+    for figure in (
+        lead,
+        gains,
+        splits,
+        buckets,
+        categories,
+        exposure,
+        variance,
+        seeds,
+        calibration,
+        time,
+        windows,
+        list_windows,
+        policies,
+        trade,
+        warmup,
+        handover,
+        ablation,
+        weights,
+        donors,
+    )
+}
+
+
+def draw(standings: Standings, name: str) -> Chart:
+    if name not in FIGURES:
+        raise InputError(f"There is no figure {name!r}. {suggest(name, FIGURES)}")
+    require(standings.ranked, "No cell has a result.")
+    with styled():
+        return FIGURES[name](standings)
+
+
+def _bucket_labels(rows: pd.DataFrame) -> pd.Series:
+    sizes = rows.groupby("bucket", sort=False)["items"].max()
+    labels = [f"{bucket_label(name)}\n{plural(items, 'item')}" for name, items in sizes.items()]
+    return pd.Series(labels, sizes.index)
+
+
+def _by_part(
+    standings: Standings,
+    rows: pd.DataFrame,
+    labels: pd.Series,
+    x_label: str,
+    reference: tuple[str, str],
+    note: str = "",
+) -> Chart:
+    """The featured entries in each bucket or category of `labels`, beside a reference column and its label."""
+    looks, part = looks_of(standings, standings.featured), labels.index.name
+    rows = rows.assign(y=labels.index.get_indexer(rows[part])).query("y >= 0")
+    frame = Frame(standings, list(labels), max(24, 6 * len(looks) + 6))
+    legend: list[Artist] = []
+    for place, (entry, look) in enumerate(looks.items()):
+        own = rows.loc[[entry]]
+        own = own.assign(y=own["y"] + (place - (len(looks) - 1) / 2) / (len(looks) + 1))
+        legend.append(draw_intervals(frame, own, ("mean", "ci_low", "ci_high"), ms=4, **look))
+    level = rows.groupby("y")[reference[0]].mean()
+    frame.axes.vlines(level, level.index - 0.45, level.index + 0.45, color=GREY, lw=1.4, zorder=1.8)
+    legend.append(Line2D([], [], ls="", marker="|", ms=9, mew=1.4, color=GREY, label=reference[1]))
+    if reference[0] == "positive_share":
+        frame.axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return frame.finish(x_label, legend, note)

@@ -1,0 +1,1 @@
+"""The offline pages, and what a notebook shows."""

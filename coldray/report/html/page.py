@@ -1,0 +1,85 @@
+"""The report as one offline page, and the summary that a notebook shows."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from coldray.analysis.tables.examples import best_and_worst, examples_of
+from coldray.report import audit_facts, plain_words, scenario_tables, text_tables
+from coldray.report.ablation_view import AblationView
+from coldray.report.colours import THEMED
+from coldray.report.export import paper
+from coldray.report.formats import number, printable
+from coldray.report.html import headings, risks
+from coldray.report.html.summary import Summary
+from coldray.report.standings import Standings
+from coldray.scenarios.launch.report import Launching
+from coldray.utils.phrases import plural
+
+_VARIABLES = {light: f"var(--{name})" for name, (light, _) in THEMED.items()}
+
+
+def report_page(standings: Standings, drawings: Mapping[str, bytes], absent: Mapping[str, str]) -> str:
+    """`drawings` holds each figure as an SVG file, and `absent` the reason for each that there is not."""
+    reduction = standings.reduction
+    return (
+        _templates()
+        .get_template("report.html")
+        .render(
+            standings=standings,
+            reduction=reduction,
+            manifest=standings.manifest,
+            verdict=reduction.verdict,
+            briefing=Summary(standings),
+            examples=examples_of(reduction.cells, standings.subject, reduction.names),
+            drawings={name: inline(svg) for name, svg in drawings.items()},
+            absent=absent,
+        )
+    )
+
+
+def notebook_summary(standings: Standings) -> str:
+    return _templates().get_template("notebook.html").render(standings=standings, reduction=standings.reduction)
+
+
+def render(template: str, **values: Any) -> str:
+    return _templates().get_template(template).render(**values)
+
+
+@cache
+def _templates() -> Environment:
+    loader = PackageLoader("coldray.report.html")
+    templates = Environment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    templates.globals |= {
+        "answers": headings,
+        "audit": audit_facts,
+        "best_and_worst": best_and_worst,
+        "plain": plain_words,
+        "risks": risks,
+        "themed": THEMED,
+        "paper": paper,
+        "tables": text_tables,
+        "scenario_tables": scenario_tables,
+        "Launching": Launching,
+        "AblationView": AblationView,
+    }
+    templates.filters |= {"number": number, "plural": plural, "printable": printable}
+    return templates
+
+
+def inline(svg: bytes) -> Markup:
+    """Matplotlib has escaped the text. Its groups' ids go, since every figure has the same ones."""
+    text = svg.decode()
+    bare = re.sub(r'(?<=<g) id="[^"]*"|(?<=>)\s+(?=<)', "", text[text.index("<svg") :])
+    return Markup(re.sub(r"<[^>]*>", lambda tag: _in_theme(tag[0]), bare))
+
+
+def _in_theme(tag: str) -> str:
+    """With the page's variables for its colours, so that it follows dark mode."""
+    return re.sub(r"(?<=: )#[0-9a-f]{6}\b", lambda colour: _VARIABLES.get(colour[0], colour[0]), tag)

@@ -1,0 +1,189 @@
+"""What `coldray check` and `coldray list` print."""
+
+import dataclasses
+import inspect
+
+import numpy as np
+from rich.console import Console
+from rich.table import Table
+
+from coldray.core.traits import Traits
+from coldray.data.encoders import encode
+from coldray.data.tokens import words_of
+from coldray.ingest.advice import some
+from coldray.ingest.settings import FeatureSettings
+from coldray.report.audit_facts import near_duplicates
+from coldray.report.terminal.console import data_facts, facts, say, show, table, text
+from coldray.results.manifest import Manifest
+from coldray.results.study_copy import as_yaml, study_text
+from coldray.study.config.model import DEFAULT_METHODS, Study
+from coldray.study.demands import all_needs
+from coldray.study.entry_list import BUILT_IN, list_plugins
+from coldray.study.estimates import estimate
+from coldray.study.plan import Plan
+from coldray.trials.strata import miss_chance
+from coldray.utils.extras import has_extra
+from coldray.utils.phrases import plural
+
+_RARE = 0.01
+_UNITS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
+_WORDS_OF_PROSE, _SAMPLE = 3, 1_000
+
+
+def plugin_facts(study: Study) -> list[tuple[str, str]]:
+    """Whose code a study runs, beside coldray's."""
+    return [("Plug-ins", ", ".join(names))] if (names := list_plugins(study)) else []
+
+
+def plan_fact(plan: Plan) -> tuple[str, str]:
+    """The plan's size in a line."""
+    study, memory = plan.study, max(needs.memory for _, needs in all_needs(plan))
+    repeats = f" × {study.repeats} repeats" if study.repeats > 1 else ""
+    splits = "window" if plan.scenario.design.moments else f"{plan.scenario.design.kind} split"
+    entries = f"{sum(not entry.without for entry in plan.entries)} entries"
+    if lost := [entry.without for entry in plan.entries if entry.without]:
+        entries = f"({entries} + {len(lost):,} that each lack one of {len(set(lost))} features)"
+    return "Plan", (
+        f"{plural(len(plan.splits), splits)}{repeats} × {entries} = "
+        f"{plan.cells:,} cells; up to {memory / 2**30:.1f} GiB per cell"
+    )
+
+
+def estimate_fact(plan: Plan, cpus: int) -> tuple[str, str]:
+    """The time and memory that a run would take."""
+    found = estimate(plan, cpus)
+    unit, seconds = next((unit, size) for unit, size in _UNITS.items() if found.seconds >= 2 * size or size == 1)
+    beside = f". That leaves out {', '.join(found.unknown)}, whose time is not known" if found.unknown else ""
+    return "Estimate", (
+        f"about {float(f'{found.seconds / seconds:.2g}'):,g} {unit} and {found.memory / 2**30:.1f} GiB on "
+        f"{plural(cpus, 'core')} like this machine's{beside}"
+    )
+
+
+def print_checkup(out: Console, plan: Plan, manifest: Manifest, cpus: int) -> None:
+    """All that is known of a study before it runs."""
+    first, counts = plan.first, manifest.counts
+    unused = counts["items"] - counts["items with interactions"]
+    split = (
+        f"the first has {len(first.warm):,} warm, {len(first.validation):,} validation and {len(first.test):,} test "
+        f"items, and {len(first.users):,} users with warm history"
+    )
+    join = f"{counts['items with interactions']:,} of {counts['items']:,} listed items have interactions"
+    rows = [
+        ("Join", f"{join}; the other {unused:,} are excluded" if unused else join),
+        ("Splits", split),
+        ("Variants", near_duplicates(manifest)),
+        plan_fact(plan),
+        estimate_fact(plan, cpus),
+    ]
+    clear = [] if manifest.suspects else [("Leaks", "no feature tracks popularity closely")]
+    facts(
+        out,
+        data_facts(manifest)
+        + clear
+        + [("Checked", check) for check in manifest.checks]
+        + [row for row in rows if row[1]],
+    )
+
+    features = table("feature", "kind", "from", "columns", left=3)
+    for block in encode(plan.scenario.content, first.warm)[0].blocks:
+        feature = (plan.study.data.features or {})[block.name]
+        features.add_row(*map(text, (block.name, feature.kind, _source(feature), f"{block.values.shape[1]:,}")))
+    parts = {
+        "The rows that are used": _row_counts(plan),
+        "What methods know of a new item": features,
+        **_strata_tables(plan),
+    }
+    for title, printed in parts.items():
+        say(out, f"\n{title}", "bold")
+        show(out, printed)
+    if embeddings := _embeddings(plan):
+        say(out, "\n# Prose often ranks better by its meaning too. Add this under `features`.", "dim")
+        if not has_extra("text"):
+            say(out, '# It needs: pip install "coldray[text]"', "dim")
+        out.print(text(as_yaml(embeddings, "    ")), soft_wrap=True, end="")
+    say(out, "\n# A study file to start from", "dim")
+    out.print(text(study_text(plan)), soft_wrap=True, end="")
+
+
+def _source(feature: FeatureSettings) -> str:
+    columns = some(feature.columns, 3) if isinstance(feature.columns, list) else feature.columns
+    return columns or feature.column or str(feature.path).rpartition("/")[2]
+
+
+def _row_counts(plan: Plan) -> Table:
+    """The rows of each table that came in and that are used, with each reason between them."""
+    counts = table("table", "rows", "count", left=2)
+    for name, rows in plan.dataset.reading.rows.items():
+        steps = [("read", rows.read), *((reason, -count) for reason, count in rows.gone.items()), ("used", rows.used)]
+        for at, (step, count) in enumerate(steps):
+            counts.add_row("" if at else name, text(f"  {step}" if count < 0 else step), f"{count:,}")
+    return counts
+
+
+def _embeddings(plan: Plan) -> dict[str, dict[str, str | None]]:
+    """For each column of prose that has no embedding, the feature that adds one."""
+    settings, added = plan.study.data.features or {}, {}
+    covered = {one.column for one in settings.values() if one.kind == "embedding"}
+    for feature in plan.dataset.features:
+        column, name = settings[feature.name].column, f"{feature.name}_meaning"
+        if feature.kind != "text" or column in covered or name in settings:
+            continue
+        filled = feature.values[feature.values != ""]
+        words = words_of(filled[:: len(filled) // _SAMPLE + 1])
+        if words and sum(map(len, words)) >= _WORDS_OF_PROSE * len(words):
+            covered.add(column)
+            added[name] = {"kind": "embedding", "column": column}
+    return added
+
+
+def _strata_tables(plan: Plan) -> dict[str, Table]:
+    strata = plan.scenario.strata
+    buckets = table("bucket (users per item)", "items", "positives", "strata")
+    for b, name in enumerate(strata.bucket_names):
+        own = strata.bucket == b
+        numbers = (strata.sizes[own].sum(), strata.positives[own].sum(), own.sum())
+        buckets.add_row(text(name), *(f"{n:,}" for n in numbers))
+    tables = {"Items by popularity. Each split takes its share of every bucket": buckets}
+    if not strata.category_names:
+        return tables
+
+    draws = len(plan.first.test)
+    rare = table("rare category or stratum", "items", "share", f"missed by an unstratified draw\nof {draws:,}")
+    names = [
+        f"{strata.category_names[c]}, bucket {strata.bucket_names[b]}"
+        for b, c in zip(strata.bucket, strata.category, strict=True)
+    ]
+    for labels, sizes in (
+        (strata.category_names, np.bincount(strata.category, strata.sizes)),
+        (names, strata.sizes),
+    ):
+        for place in np.argsort(sizes, kind="stable")[:5]:
+            share = sizes[place] / strata.sizes.sum()
+            if (missed := miss_chance(share, draws)) >= _RARE:
+                rare.add_row(text(labels[place]), f"{sizes[place]:,.0f}", f"{share:.2%}", f"{missed:.1%}")
+    return (
+        tables | {"Rare kinds of item, which a plain random split would often leave out": rare}
+        if rare.row_count
+        else tables
+    )
+
+
+def print_catalogue(out: Console) -> None:
+    """Every built-in donor and method, with its parameters and its grid."""
+    for kind, classes in BUILT_IN.items():
+        say(out, f"{kind.capitalize()}s", "bold")
+        rows = []
+        for name, cls in classes.items():
+            fields = [
+                f.name if f.default is dataclasses.MISSING else f"{f.name}={f.default}" for f in dataclasses.fields(cls)
+            ]
+            grid = [f"{key} in {list(values)}" for key, values in getattr(cls, "grid", {}).items()]
+            lines = [
+                (inspect.getdoc(cls) or "").partition("\n")[0] + " No donor." * (not Traits.of(cls).needs_donor),
+                ", ".join(fields) + (f"; tuned over {', '.join(grid)}" if grid else ""),
+            ]
+            rows.append((name + " *" * (name in (*DEFAULT_METHODS, "als")), "\n".join(filter(None, lines))))
+        facts(out, rows)
+        out.print()
+    say(out, "* runs by default. Your own class is file.py:Class or package.module:Class.")

@@ -1,0 +1,95 @@
+"""All the cells of a results folder, read a shard at a time. Only their keys and scalars stay in memory."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from coldray.results.arrays import relabel
+from coldray.results.manifest import Manifest
+from coldray.results.shards import CELLS, KEY, SCHEMA, Damaged, parse_shard
+from coldray.results.spill import SpillArray
+from coldray.storage.folder import Folder
+from coldray.study.cell import CellKey
+from coldray.utils.measures import ArrayKey
+
+# A table's own upkeep outweighs the few cells that most shards have.
+_SHARDS_PER_TABLE = 256
+
+
+@dataclass(frozen=True, eq=False)
+class CellStore:
+    """`table` has every cell's key and scalars, and a row is a cell's place in it. `arrays` have their arrays.
+
+    `damaged` names the shards that could not be read.
+    """
+
+    table: pa.Table
+    arrays: dict[tuple[ArrayKey, np.dtype], SpillArray]
+    damaged: list[str]
+
+    @cached_property
+    def rows(self) -> dict[CellKey, int]:
+        """The row that counts for each key. Of two, that is the later, unless it failed."""
+        rows: dict[CellKey, int] = {}
+        status = self.table["status"].to_pylist()
+        for row, key in enumerate(map(CellKey, *(self.table[name].to_pylist() for name in KEY))):
+            if status[row] != "failed" or status[rows.get(key, row)] == "failed":
+                rows[key] = row
+        return rows
+
+    def done(self, task: str, metric: str) -> set[CellKey]:
+        """The cells that need not run again. A failed one does, as do those that lack a part, or `metric`."""
+        status, reason = (self.table[name].to_pylist() for name in ("status", "reason"))
+        lacking = np.zeros(len(status), bool)
+        for found, _, heading in self._holding(np.arange(len(status)), task, "value"):
+            lacking[found] = metric not in dict(heading.axes)["metric"]
+        whole = [one == "skipped" or (one == "ok" and not why) for one, why in zip(status, reason, strict=True)]
+        return {key for key, row in self.rows.items() if whole[row] and not lacking[row]}
+
+    def gather(self, rows: np.ndarray, wanted: ArrayKey) -> np.ndarray:
+        """One array of each of these rows, (rows, *wanted.shape). NaN stands for what a cell lacks, and for row -1."""
+        result = None
+        for found, values, heading in self._holding(rows, wanted.task, wanted.statistic):
+            if result is None:
+                result = np.full((len(rows), *wanted.shape), np.nan, values.dtype)
+            result[found] = relabel(values, heading, wanted)
+        return np.full((len(rows), *wanted.shape), np.nan) if result is None else result
+
+    def _holding(
+        self, rows: np.ndarray, task: str, statistic: str
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, ArrayKey]]:
+        """A few at a time: the places in `rows` of cells that have this statistic, their arrays, and its heading."""
+        for (heading, _), spilled in self.arrays.items():
+            if (heading.task, heading.statistic) == (task, statistic):
+                yield from ((found, values, heading) for found, values in spilled.take(rows))
+
+
+def read_cells(folder: Folder, manifest: Manifest, *, keys_only: bool = False) -> CellStore:
+    """Every readable cell of a study. With `keys_only`, only what tells which of them are done is kept."""
+    joined, tables, damaged, rows = [SCHEMA.empty_table()], [], [], 0
+    arrays: dict[tuple[ArrayKey, np.dtype], SpillArray] = {}
+    for name in folder.listing(CELLS):
+        if not name.endswith(".parquet"):
+            continue
+        try:
+            # All of it is read even for the keys, since damage shows only in what is read.
+            shard = parse_shard(folder.read(f"{CELLS}/{name}"), manifest, f"{folder.name}/{CELLS}/{name}")
+        except Damaged:
+            damaged.append(name)
+            continue
+        for array in shard.arrays:
+            if len(array.values) and (array.heading.statistic == "value" or not keys_only):
+                kind = array.heading, array.values.dtype
+                spilled = arrays.setdefault(kind, SpillArray(array.heading.shape, array.values.dtype))
+                spilled.add(rows + np.flatnonzero(array.place >= 0), array.values)
+        rows += len(shard.table)
+        tables.append(shard.table)
+        if len(tables) == _SHARDS_PER_TABLE:
+            joined.append(pa.concat_tables(tables).combine_chunks())
+            tables.clear()
+    for spilled in arrays.values():
+        spilled.finish()
+    return CellStore(pa.concat_tables(joined + tables), arrays, damaged)

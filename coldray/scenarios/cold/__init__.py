@@ -1,0 +1,1 @@
+"""Hidden items, ranked among themselves."""

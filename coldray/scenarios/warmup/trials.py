@@ -1,0 +1,154 @@
+"""The `warmup` scenario: hidden items get their first interactions, a few at a time."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BeforeValidator, Field, field_validator
+from scipy import sparse
+
+from coldray.core.training import Size
+from coldray.data.dataset import Dataset
+from coldray.data.log import Log
+from coldray.ingest.ingested import LoadedDataset
+from coldray.limits import check_limit
+from coldray.metrics.metric import Metric
+from coldray.metrics.names import find_objective
+from coldray.ranking.top_places import Judgments
+from coldray.scenarios.cold.trials import Cold
+from coldray.scenarios.warmup.reveal_task import WARMING, RevealTask, stage_of, warming_labels
+from coldray.trials.pair_order import kept, places_in_items
+from coldray.trials.partition import Axes, Snapshot, find_axes, labels_of
+from coldray.trials.roles import Role
+from coldray.trials.scenario import Label, ScenarioConfig
+from coldray.trials.split_settings import SplitSettings
+from coldray.trials.timeline import Interactions
+from coldray.trials.trial import NEW_ITEMS, WARM, Query, Task
+from coldray.utils.base_settings import Settings, as_list
+from coldray.utils.seeds import digest, stream
+
+LEAST_LABELS = 5
+_MOST_VALIDATION_USERS = 2_000
+
+
+class WarmupSettings(Settings):
+    """How many of a test item's first interactions are known at each step."""
+
+    reveal: Annotated[list[Annotated[int, Field(ge=0, strict=True)]], BeforeValidator(as_list)] = [0, 1, 2, 5, 10, 20]
+    """The number of interactions at each step."""
+
+    @field_validator("reveal")
+    @classmethod
+    def _each_once(cls, given: list[int]) -> list[int]:
+        check_limit("steps of a warm-up", len(given), "warmup.reveal")
+        if not any(given):
+            raise ValueError("give at least one number above 0, as in [0, 1, 5]")
+        return sorted(set(given))
+
+
+class Warmup(Cold):
+    """A cold item's first max(reveal) users are its pool, and masked at every step. The others are the labels."""
+
+    Section = WarmupSettings
+    partnered = wants_time = tunes_donors_once = True
+    _sets_least_users = "the largest of warmup.reveal"
+
+    @classmethod
+    def defaults(cls, *, timed: bool) -> dict[str, Any]:
+        return {"seeds": 1}
+
+    def __init__(self, dataset: LoadedDataset, config: ScenarioConfig) -> None:
+        self._by_time = bool(Cold.needs_time(config))
+        if self._by_time:
+            shared = {key: getattr(config.split, key) for key in SplitSettings().keys if key != "kind"}
+            config = replace(config, split=SplitSettings(**shared))
+        self.steps, self._asked = tuple(config.section.reveal), config.split
+        least = max(config.split.min_interactions, self.steps[-1] + LEAST_LABELS)
+        super().__init__(dataset, replace(config, split=config.split.model_copy(update={"min_interactions": least})))
+        self.design = replace(
+            self.design, kind=f"{self.design.kind} warm-up", detail=f"items with {least} users or more"
+        )
+        self._metrics = tuple(metric for metric in config.metrics if metric.unit == "user")
+        self.comparisons = {WARMING: warming_labels(self.steps, self._metrics)}
+
+    def hold(self, dataset: Dataset) -> None:
+        super().hold(dataset)
+        self._first_times = None if dataset.events.time is None else Log.of(dataset).first_times().data
+
+    def snapshots(self, fold: int) -> dict[str, Label]:
+        return {WARM: fold} | {stage_of(step): f"{fold}-{stage_of(step)}" for step in self.steps if step}
+
+    def snapshot(self, seed: int, label: Label) -> Snapshot:
+        """At a step, the validation and test items are warm too, with that many of their pools."""
+        if isinstance(label, int):
+            return super().snapshot(seed, label)
+        fold, step = int(label.split("-")[0]), int(label.split("-")[-1])
+        whole, roles = self.interactions(fold), self.roles(seed, fold)
+        role = roles[whole.history.indices]
+        known = (role == Role.WARM) | ((role >= Role.VALIDATION) & (self._places(seed) < step))
+        history, latest = kept(whole.history, known), None if whole.latest is None else kept(whole.latest, known)
+        axes = find_axes(history, np.minimum(roles, Role.WARM), seed, fold)
+        return Snapshot(Interactions(history, history, history, latest), axes)
+
+    def tasks(self, query: Query, axes: Axes, seed: int, fold: int) -> Iterator[Task]:
+        pairs, pooled = self.interactions(fold).history, self._places(seed) < self.steps[-1]
+        labels, pools = kept(pairs, ~pooled), kept(pairs, pooled)
+
+        def side(items: np.ndarray, rows: np.ndarray, most: int | None = None) -> Judgments:
+            """Of those of these rows that have a label."""
+            own: sparse.csr_array = labels_of(labels, items)
+            rows = np.sort(rows[np.diff(own.indptr)[axes.users[rows]] > 0][:most])
+            return Judgments(rows, own[axes.users[rows]], labels_of(pools, items)[axes.users[rows]])
+
+        query = replace(query, masked=labels_of(pools, axes.test)[axes.users[query.users]])
+        test, shuffled = side(axes.test, query.users), stream("rehearsed", seed, fold).permutation(query.users)
+        among = self.ranking_task(NEW_ITEMS, query, labels_of(labels, axes.test), axes, stream(seed, fold))
+        rehearsal = (labels_of(matrix, axes.validation)[axes.users] for matrix in (labels, pools))
+        yield (
+            replace(among, rehearsal=Judgments(np.arange(len(axes.users)), *rehearsal))
+            if len(axes.validation)
+            else among
+        )
+        refitted = np.sort(np.concatenate([axes.warm, axes.validation, axes.test]))
+        yield RevealTask(
+            name=WARMING,
+            query=query,
+            steps=self.steps,
+            metrics=self._metrics,
+            objective=self._objective,
+            test=test,
+            groups=self.user_groups[axes.users[test.users]],
+            validation=side(axes.validation, shuffled, _MOST_VALIDATION_USERS),
+            test_columns=np.searchsorted(refitted, axes.test),
+            validation_columns=np.searchsorted(refitted, axes.validation),
+            users=len(axes.users),
+        )
+
+    def _places(self, seed: int) -> np.ndarray:
+        return places_in_items(self.interactions(0).history, stream("pool", seed), self._first_times)
+
+    @property
+    def _objective(self) -> Metric:
+        """What the mix is weighted for. It has to be a mean over users."""
+        return (
+            self.config.objective if self.config.objective.unit == "user" else find_objective(f"ndcg@{self.config.k}")
+        )
+
+    def review(self, first: Axes) -> list[str]:
+        dealt = "A warm-up deals all popular items into folds, so it makes no use of the temporal split."
+        return [dealt] * self._by_time + super().review(first)
+
+    def size(self, first: Axes) -> Size:
+        return replace(super().size(first), warm=int(np.count_nonzero(self.popularity)))
+
+    @property
+    def split(self) -> SplitSettings:
+        return super().split.model_copy(update={"min_interactions": self._asked.min_interactions})
+
+    @property
+    def fixed(self) -> dict[str, Any]:
+        return super().fixed | {"warmup": {"reveal": list(self.steps), "weighted for": self._objective.name}}
+
+    def fingerprint(self, dataset: Dataset) -> str:
+        return digest(super().fingerprint(dataset), self._first_times)

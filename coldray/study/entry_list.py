@@ -1,0 +1,57 @@
+"""A study's donors and methods, as checked entries."""
+
+from dataclasses import replace
+
+from coldray.donors import DONORS
+from coldray.methods import METHODS
+from coldray.plugins.component import Component
+from coldray.plugins.component_settings import ComponentSettings
+from coldray.plugins.entries import Entry, find_entry, pair_up
+from coldray.plugins.external import EXTERNAL_DONORS, EXTERNAL_METHODS
+from coldray.plugins.resolver import Kind, plugin_name, resolve
+from coldray.scenarios import SCENARIOS
+from coldray.study.config.model import Study
+from coldray.tuning.held_out import DONOR_METRIC
+from coldray.utils.registry import Registry
+from coldray.utils.seeds import digest
+
+BUILT_IN: dict[Kind, Registry[type]] = {"donor": DONORS | EXTERNAL_DONORS, "method": METHODS | EXTERNAL_METHODS}
+
+
+def list_plugins(study: Study) -> list[str]:
+    """The code of the user's that a study runs, by name. Nothing is imported."""
+    names = [plugin_name(settings, BUILT_IN["donor"]) for settings in study.donors]
+    names += [plugin_name(settings, BUILT_IN["method"]) for settings in study.methods]
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def list_entries(study: Study) -> tuple[list[Entry], Entry]:
+    """Every entry of a study, and its baseline. That is added if the methods lack it, as are the scenario's rivals."""
+    objective = study.objective if study.tune else None
+    scenario, of_donors = SCENARIOS[study.scenario], DONOR_METRIC if study.tunes_donors else None
+    donors = [
+        replace(resolve(settings, "donor", BUILT_IN["donor"], of_donors), timed=scenario.wants_time)
+        for settings in study.donors
+    ]
+    methods = [resolve(settings, "method", BUILT_IN["method"], objective) for settings in study.methods]
+    name = study.baseline.rpartition("/")[2].lower()
+    if name in METHODS and name not in [method.label.lower() for method in methods]:
+        methods.insert(0, resolve(ComponentSettings(name=name), "method", METHODS, objective))
+    for rival in (name for name in scenario.rivals if name not in [method.written["name"] for method in methods]):
+        methods.insert(0, resolve(ComponentSettings(name=rival), "method", METHODS, objective))
+    methods = [_weighed(method) for method in methods] if study.weighs_features else methods
+    entries = pair_up(donors, methods, partnered=scenario.partnered)
+    return entries, entries[find_entry(study.baseline, [entry.key for entry in entries], "baseline")]
+
+
+def needing_time(entries: list[Entry]) -> str:
+    """The label of a donor or method that reads the times, if one does."""
+    return next((one.label for entry in entries for one in entry.components if one.traits.needs_time), "")
+
+
+def _weighed(method: Component) -> Component:
+    """Built-in methods take the feature weights unless they say not to, and plug-ins if they ask for them."""
+    asked = method.traits.weigh_features
+    if not (method.written["name"] in METHODS if asked is None else asked):
+        return method
+    return replace(method, weighed=True, fingerprint=digest(method.fingerprint, "weighed"))

@@ -1,0 +1,1 @@
+"""What all scenarios are built from: the `Scenario` and `Trial` types, strata, splits and the leakage audit."""

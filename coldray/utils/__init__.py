@@ -1,0 +1,1 @@
+"""General helpers: threads, seeds, hashes, settings and text. They know nothing of recommenders."""

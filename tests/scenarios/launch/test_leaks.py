@@ -1,0 +1,153 @@
+"""Nothing from a window's start on reaches what is fitted for it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from coldray.data.log import Log
+from coldray.ranking.blend import ChanceModel
+from coldray.scenarios.launch import replay
+from coldray.scenarios.launch import trials as launch
+from coldray.trials.audit import Leak
+from tests.scenarios.launch.spies import hashed, notes, spies
+from tests.scenarios.launch.support import dates, day, events_of
+from tests.support import plan_of, quick
+
+CUTOFFS = ["2021-09-01", "2022-06-01", "2023-03-01", "2024-07-01"]
+LAST_START = pd.Timestamp(CUTOFFS[-2])
+SETTINGS = {"scenario": "launch", "cutoffs": CUTOFFS, "duplicates": "sum"}
+
+
+def with_another_future(tables):
+    """From the last window's start on: other users, items, weights and times, and other content for what appears."""
+    (events, items), rng, start = tables, np.random.default_rng(0), int(LAST_START.timestamp())
+    future = {"user_id": rng.integers(340, size=900), "item_id": rng.integers(240, size=900)}
+    future |= {"rating": rng.integers(1, 99, 900), "timestamp": start + 86_400 * rng.integers(480, size=900)}
+    late = items["released"] >= LAST_START
+    items = items.assign(title=items["title"].mask(late, "unheard of"), price=items["price"].mask(late, 1e6))
+    return pd.concat([events[events["timestamp"] < start], pd.DataFrame(future)]), items
+
+
+def all_that_is_fitted(tables, path, monkeypatch):
+    chance_models, learn = [], ChanceModel.learn
+
+    def noted(*arguments):
+        model = learn(*arguments)
+        chance_models.append(model and hashed(*vars(model).values()))
+        return model
+
+    with monkeypatch.context() as patch:
+        patch.setattr(ChanceModel, "learn", noted)
+        study = spies(path)
+        results = quick(tables, **SETTINGS, **study | {"methods": [*study["methods"], "stacking_plus"]})
+    assert set(results.cells()["status"]) == {"ok"}
+    return {"given": notes(path), "tuned": results.cells()["params"].tolist(), "chances": chance_models}, results
+
+
+def test_another_future_changes_nothing_that_is_given_tuned_or_learnt(tables, tmp_path, monkeypatch):
+    before, results = all_that_is_fitted(tables, tmp_path / "before", monkeypatch)
+    after, other = all_that_is_fitted(with_another_future(tables), tmp_path / "after", monkeypatch)
+    assert before == after
+    assert {one["by"] for one in before["given"]} == {"donor", "method", "stack"}
+    assert any(before["tuned"]) and len(set(before["chances"])) > 4
+    values = [
+        one.windows("ndcg@10").query("scope == 'all'").groupby("window")["value"].sum() for one in (results, other)
+    ]
+    assert (values[0] == values[1]).tolist() == [True, False]
+
+
+@pytest.fixture
+def merged_before_the_cut(monkeypatch):
+    """A planted leak: a known pair's weight counts its later events too."""
+    honest = Log.before
+
+    def leaky(log, moment):
+        weights, latest = honest(log, moment)
+        return honest(log, None)[0].multiply(weights > 0).tocsr(), latest
+
+    monkeypatch.setattr(Log, "before", leaky)
+
+
+@pytest.fixture
+def cut_a_day_late(monkeypatch):
+    honest = Log.before
+    monkeypatch.setattr(Log, "before", lambda log, moment: honest(log, moment + 86_400 * 10**6))
+
+
+@pytest.fixture
+def tuned_on_the_window_itself(monkeypatch):
+    honest = launch.Launch.period
+
+    def leaky(scenario, seed, label):
+        period = honest(scenario, seed, label)
+        later = scenario._log.begun(period.interactions.cutoff, 2**62)
+        return replace(period, interactions=replace(period.interactions, validation=later))
+
+    monkeypatch.setattr(launch.Launch, "period", leaky)
+
+
+@pytest.fixture
+def encoded_with_the_new_items(monkeypatch):
+    honest = replay.encode
+    monkeypatch.setattr(replay, "encode", lambda raw, *sets: honest(raw, np.concatenate(sets), *sets)[1:])
+
+
+LEAKS = ["merged_before_the_cut", "cut_a_day_late", "tuned_on_the_window_itself", "encoded_with_the_new_items"]
+
+
+@pytest.mark.parametrize("leak", LEAKS)
+def test_the_audit_catches_a_planted_leak(tables, leak, request):
+    events, items = tables
+    repeated = pd.concat([events, events.assign(timestamp=np.minimum(events["timestamp"] + 10**7, 1_719_000_000))])
+    assert "For 2 windows" in plan_of((repeated, items), **SETTINGS).audit
+    request.getfixturevalue(leak)
+    with pytest.raises(Leak):
+        plan_of((repeated, items), **SETTINGS)
+
+
+def test_the_spies_see_a_planted_leak_that_is_not_audited(tables, tmp_path, monkeypatch, tuned_on_the_window_itself):
+    monkeypatch.setattr(launch.Launch, "audit", lambda *arguments: "")
+    before = all_that_is_fitted(tables, tmp_path / "before", monkeypatch)[0]
+    assert (
+        before["given"] != all_that_is_fitted(with_another_future(tables), tmp_path / "after", monkeypatch)[0]["given"]
+    )
+
+
+@pytest.fixture(scope="module")
+def changing_tastes(tmp_path_factory):
+    """In windows of ten days, a user takes a new item like their first, then unlike, then like, then unlike.
+
+    Each row's weight is its day, plus one. Gives the results and the spies' notes.
+    """
+    users, path = np.arange(40), tmp_path_factory.mktemp("spied") / "notes"
+    # The first items weigh most in everyone's history.
+    first = [events_of(users, 2 * copy + users % 2, [0] * 40) for copy in range(3)]
+    later = [
+        events_of(users, 10 * one + (users + one + 1) % 2 + users // 2 % 5 * 2, [10 * one + 5] * 40)
+        for one in range(1, 5)
+    ]
+    events = pd.concat(first + later)
+    events["rating"] = (events["timestamp"] - day(0)).dt.days + 1
+    items = pd.DataFrame({"item_id": range(50), "kind": ["even", "odd"] * 25})
+    settings = {"scenario": "launch", "cutoffs": dates(10, 20, 30, 40, 50), "features": {"kind": "category"}}
+    return quick(
+        (events, items), baseline="random", metric="ndcg@5", tune_donors=False, **settings, **spies(path)
+    ), path
+
+
+def test_a_method_is_tuned_on_the_window_before_and_refitted_on_all_that_is_known(changing_tastes):
+    results, path = changing_tastes
+    assert [own["sign"] for own in results.cells().query("method == 'spy0'")["params"]] == [1, -1, 1]
+    assert results.per_split("auc").query("method == 'spy0'")["value"].max() < 0.5
+    fits = [(one["sign"], max(one["weights"]), len(one["weights"])) for one in notes(path, by="method")]
+    assert fits == [
+        *[(-1, 1, 120), (1, 1, 120), (1, 16, 160)],
+        *[(-1, 16, 160), (1, 16, 160), (-1, 26, 200)],
+        *[(-1, 26, 200), (1, 26, 200), (1, 36, 240)],
+    ]
+
+
+def test_one_fit_of_the_donor_serves_a_window_and_the_tuning_of_the_next(changing_tastes):
+    assert [max(one["weights"]) for one in notes(changing_tastes[1], by="donor")] == [1, 16, 26, 36]
