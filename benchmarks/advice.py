@@ -15,7 +15,7 @@ import pandas as pd
 from harness import TIMED, real_frames
 
 import coldray
-from coldray.ingest.times import parse_moment
+from coldray.ingest.table.times import parse_moment
 from coldray.metrics.evaluation import compile_kernel
 
 STUDY = {"donors": ["als"], "seeds": 1, "serial": True, "quiet": True}

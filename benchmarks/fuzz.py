@@ -20,8 +20,8 @@ import numpy as np
 import pandas as pd
 
 from coldray.errors import InputError
+from coldray.ingest.data_settings import DataSettings
 from coldray.ingest.load import load_dataset
-from coldray.ingest.settings import DataSettings
 
 GIB, SECONDS = 4, 30
 PIECES = [

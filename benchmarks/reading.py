@@ -17,8 +17,8 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
+from coldray.ingest.data_settings import DataSettings
 from coldray.ingest.load import load_dataset
-from coldray.ingest.settings import DataSettings
 
 # The shape of MovieLens 20M, but with the rows in random order, which is the slower case.
 USERS, ITEMS = 138_000, 27_000

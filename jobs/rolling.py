@@ -8,7 +8,7 @@ import pandas as pd
 from common import bad_input_ends, finish, judged, names, parser, run, show, study_of
 
 import coldray
-from coldray.ingest.locations import inside
+from coldray.storage.locations import inside
 from coldray.trials.durations import duration_text, microseconds
 from coldray.trials.timeline import read_moment
 

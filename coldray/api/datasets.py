@@ -4,7 +4,7 @@ import copy
 import os
 from typing import Any
 
-from coldray.ingest.public.fetching import fetched
+from coldray.ingest.public.downloads import fetched
 from coldray.ingest.public.recipes import find_recipe
 from coldray.report.terminal import console
 from coldray.report.terminal.progress import teller

@@ -13,8 +13,8 @@ from coldray.analysis.tables.donors import usual_donor_params
 from coldray.analysis.tables.runs import usual_params
 from coldray.api.model_card import card_of
 from coldray.errors import InputError
-from coldray.ingest.ingested import LoadedDataset
 from coldray.ingest.load import load_dataset, read_new_items
+from coldray.ingest.loaded_dataset import LoadedDataset
 from coldray.plugins.component import Component
 from coldray.ranking.lister import Lister, checked_policy
 from coldray.ranking.lists import BLEND, NONE

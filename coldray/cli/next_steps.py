@@ -277,7 +277,7 @@ def _table(reduction: "Reduction", key: str) -> str | None:
 
 
 def _study_file(folder: str) -> str:
-    from coldray.ingest.locations import inside
+    from coldray.storage.locations import inside
 
     return inside(folder, "study.yaml")
 
@@ -293,7 +293,7 @@ def _model_of(folder: str) -> str:
 
 def _renamed(folder: str, ending: str) -> str:
     """A folder beside this one: `films` leads to `films-launch`, and that to `films-warmup`."""
-    from coldray.ingest.locations import split_query
+    from coldray.storage.locations import split_query
 
     place, query = split_query(folder)
     place = place.rstrip("/")

@@ -26,8 +26,8 @@ _DEMO_METHODS = ["random", "grouped_most_popular_pers", "knn_score_avg", "linmap
 
 def _show(reduction: Any, out: str, steps: Callable[[], list[next_steps.Step]]) -> None:
     """The `steps` are worked out last, so that the results do not wait for them."""
-    from coldray.ingest.locations import inside
     from coldray.report.terminal import console
+    from coldray.storage.locations import inside
 
     console.print_results(console.open_console(), reduction)
     tell(f"\nReport: {inside(out, 'report.html')}")
@@ -61,7 +61,7 @@ def _run_options(out: str, own: Callable) -> Callable:
 
 def _run(inputs: tuple[str, ...], out: str, options: dict[str, Any]) -> None:
     from coldray.api import studies
-    from coldray.ingest.locations import inside
+    from coldray.storage.locations import inside
 
     if not inputs and (options["add_methods"] is not None or options["ablate"]):
         inputs = (inside(out, "study.yaml"),)

@@ -4,23 +4,30 @@ import numpy as np
 
 from coldray.data.dataset import DAY, NO_TIME, Feature, is_present
 from coldray.errors import InputError
-from coldray.ingest import advice
-from coldray.ingest.arrays import arrays_beside, vectors_for
-from coldray.ingest.choosing import chosen_rows, unread_columns
+from coldray.ingest import messages
+from coldray.ingest.data_settings import DataSettings, FeatureSettings, GroupSettings
 from coldray.ingest.embedding.texts import Tell, silent
-from coldray.ingest.events import Joined, NoJoin, read_events
-from coldray.ingest.features import read_dates
-from coldray.ingest.guessing import guess_features
-from coldray.ingest.ingested import LoadedDataset, Reading, RowCount
-from coldray.ingest.items import ItemRows, category_settings, columns_of, complete_feature, read_catalogue, read_groups
-from coldray.ingest.long import collapsed
-from coldray.ingest.mistakes import as_lists, read_both
-from coldray.ingest.names import by_words
+from coldray.ingest.infer.column_roles import Roles, choose_item_roles
+from coldray.ingest.infer.diagnosis import as_lists, read_both
+from coldray.ingest.infer.feature_kinds import guess_features
+from coldray.ingest.infer.unread_columns import chosen_rows, unread_columns
+from coldray.ingest.interaction_table import Joined, NoJoin, read_events
+from coldray.ingest.io.npy import arrays_beside, vectors_for
+from coldray.ingest.item_table import (
+    ItemRows,
+    category_settings,
+    columns_of,
+    complete_feature,
+    read_catalogue,
+    read_groups,
+)
+from coldray.ingest.loaded_dataset import LoadedDataset, Reading, RowCount
 from coldray.ingest.new_items import read_new_items
-from coldray.ingest.roles import Roles, choose_item_roles
-from coldray.ingest.settings import DataSettings, FeatureSettings, GroupSettings
-from coldray.ingest.tables import Table
-from coldray.ingest.values import Column
+from coldray.ingest.table.column_names import by_words
+from coldray.ingest.table.feature_values import read_dates
+from coldray.ingest.table.shapes import collapsed
+from coldray.ingest.table.table import Table
+from coldray.ingest.table.values import Column
 from coldray.limits import check_limit
 
 __all__ = ["load_dataset", "read_new_items"]
@@ -109,7 +116,7 @@ def _counted(table: Table, gone: dict[str, int]) -> RowCount:
 
 
 def _check_roles(roles: Roles, settings: DataSettings, table: Table, need_time: bool | str) -> None:
-    among = f"Its columns are {advice.some(table.columns, 30)}."
+    among = f"Its columns are {messages.some(table.columns, 30)}."
     if settings.min_weight is not None and not roles["weight"]:
         raise InputError(f"`min_weight` needs a weight column in {table.name}. Name one with `weight`. {among}")
     if need_time and not roles["time"]:
@@ -136,19 +143,21 @@ def _choose_features(
         for name, feature in features.items():
             if feature.kind == "vector" and not (feature.columns or items.called(feature.column or name)):
                 for _, found in arrays_beside(rows.table):
-                    line = advice.paste(features=advice.written_features(features | {name: found}))
+                    line = messages.paste(features=messages.written_features(features | {name: found}))
                     raise InputError(f"{items.name} has no column {name!r}. To read {found.path} instead, {line}")
     else:
         event_columns = [column for key in ("user", "weight", "quantity", "time") if (column := roles[key])]
         features, unused, warnings = guess_features(items, rows.id_column, settings.time_format, event_columns)
         rows.merge(rows.hidden_by_order())
-        passed = f" Ids, links and constant columns are not content: {advice.some(unused)}." if unused else ""
+        passed = f" Ids, links and constant columns are not content: {messages.some(unused)}." if unused else ""
         mend = ["Add a column such as a title, tags or a category, or name one under `features`."]
         if arrays := {name: found for name, found in arrays_beside(rows.table) if name not in items.data}:
-            line = advice.paste(features=advice.written_features(features | arrays))
-            files = advice.some(f"{name}.npy" for name in arrays)
+            line = messages.paste(features=messages.written_features(features | arrays))
+            files = messages.some(f"{name}.npy" for name in arrays)
             warnings.append(f"Beside the items table is {files}, which is not read. If it has their vectors, {line}")
-        problem = advice.joined([f"{items.name} has no usable feature.{passed}", *warnings, *([] if arrays else mend)])
+        problem = messages.joined(
+            [f"{items.name} has no usable feature.{passed}", *warnings, *([] if arrays else mend)]
+        )
     if not features:
         raise InputError(problem)
     check_limit("features", len(features), items.name)
@@ -161,7 +170,7 @@ def _guesses(settings: DataSettings, roles: Roles, features: dict[str, FeatureSe
         guessed.pop("items_id", None)
     if "features" not in settings.model_fields_set:
         guessed["features"] = ", ".join(f"{name} ({_described(feature)})" for name, feature in features.items())
-    return guessed | ({"no features": advice.some(unused, 30)} if unused else {})
+    return guessed | ({"no features": messages.some(unused, 30)} if unused else {})
 
 
 def _described(feature: FeatureSettings) -> str:
@@ -178,7 +187,7 @@ def _appearances(
         return seen, []
     released = read_dates(items, settings.released, settings.time_format)
     dated, warnings = (released != NO_TIME) & (seen != NO_TIME), []
-    by_first_rows = f"To date each item by its first interaction instead, {advice.paste(released=None)}"
+    by_first_rows = f"To date each item by its first interaction instead, {messages.paste(released=None)}"
     if len(early := ids[dated & (seen + DAY < released)]):
         warnings.append(
             f"{len(early):,} items, such as {early[0]!r}, have interactions over a day before their "

@@ -14,17 +14,19 @@ from pydantic import ValidationError
 
 from coldray.data.dataset import Catalogue, Feature
 from coldray.errors import InputError
-from coldray.ingest import advice, values
-from coldray.ingest.arrays import vectors_for
+from coldray.ingest import messages
+from coldray.ingest.data_settings import FeatureSettings, Long, Properties, TableFile
 from coldray.ingest.embedding.texts import Tell, silent
-from coldray.ingest.ingested import LoadedDataset
-from coldray.ingest.items import columns_of, one_row_per_item, read_catalogue
-from coldray.ingest.locations import locate, split_query, suffix_of
-from coldray.ingest.long import collapsed
-from coldray.ingest.reading import read_table
-from coldray.ingest.roles import ITEMS_ID
-from coldray.ingest.settings import FeatureSettings, Long, Properties, TableFile
-from coldray.ingest.tables import Table
+from coldray.ingest.infer.column_roles import ITEMS_ID
+from coldray.ingest.io.files import suffix_of
+from coldray.ingest.io.npy import vectors_for
+from coldray.ingest.io.reader import read_table
+from coldray.ingest.item_table import columns_of, one_row_per_item, read_catalogue
+from coldray.ingest.loaded_dataset import LoadedDataset
+from coldray.ingest.table import values
+from coldray.ingest.table.shapes import collapsed
+from coldray.ingest.table.table import Table
+from coldray.storage.locations import locate, split_query
 from coldray.utils.base_settings import Settings, explain
 
 NewItems: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | TableFile | pd.DataFrame
@@ -80,7 +82,7 @@ def read_new_items(study: LoadedDataset | ItemSettings, source: NewItems, tell: 
     lacking = sorted({one.column for one in features.values() if one.column and not table.called(one.column)})
     if table.sparse and 0 < len(lacking) < len(features):
         table = table.having(dict.fromkeys(lacking, pa.nulls(table.rows, pa.string())))
-        table.notes.append(f"{table.name}: no item has {advice.some(lacking)}, so that counts as empty.")
+        table.notes.append(f"{table.name}: no item has {messages.some(lacking)}, so that counts as empty.")
     if settings.category and settings.category.column:
         table.named(settings.category.column, "category")
     table, ids, _ = one_row_per_item(table, id_column, columns_of(table, features))

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from coldray.ingest.locations import split_query
 from coldray.limits import check_limit
 from coldray.metrics.names import known_metrics, names_of
 from coldray.metrics.spec import MetricSpec
 from coldray.plugins.entries import Entry
 from coldray.scenarios import DEFAULT_SCENARIO
 from coldray.scenarios.launch.windows import WIDER
+from coldray.storage.locations import split_query
 from coldray.study.cell import CellKey
 from coldray.study.plan import MANY_DUPLICATES, Plan
 from coldray.trials.design import Design

@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 from rich.cells import cell_len
 
-from coldray.ingest.settings import TableFile
+from coldray.ingest.data_settings import TableFile
 from coldray.study.config.model import Study
 from coldray.study.config.yaml_reader import Dumper
 from coldray.study.plan import Plan

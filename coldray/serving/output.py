@@ -11,12 +11,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from coldray.errors import InputError
-from coldray.ingest.locations import locate, split_query
-from coldray.ingest.settings import TableFile
+from coldray.ingest.data_settings import TableFile
 from coldray.limits import check_limit
 from coldray.storage.csv import formulas, to_csv
 from coldray.storage.folder import Folder, check_output
 from coldray.storage.guards import refuse_other_table
+from coldray.storage.locations import locate, split_query
 
 By = Literal["item", "user"]
 Out: TypeAlias = str | os.PathLike[str] | None

@@ -16,11 +16,11 @@ from coldray.data.dataset import Catalogue, is_present
 from coldray.data.encoders import NARROW_WIDTH, labels_of
 from coldray.data.fitted import Encoders, Labels
 from coldray.errors import InputError
-from coldray.ingest.ingested import LoadedDataset
-from coldray.ingest.locations import split_query
+from coldray.ingest.io.reader import read_table
+from coldray.ingest.loaded_dataset import LoadedDataset
 from coldray.ingest.new_items import ItemSettings
-from coldray.ingest.reading import read_table
 from coldray.ranking.lister import Lister
+from coldray.storage.locations import split_query
 from coldray.utils.immutable import read_only
 from coldray.utils.phrases import plural
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 from pyarrow import fs
 
 from coldray.errors import InputError, StorageError
-from coldray.ingest.locations import folder_and_name, is_uri, locate, split_query
+from coldray.storage.locations import folder_and_name, is_uri, locate, split_query
 
 
 @dataclass(frozen=True)

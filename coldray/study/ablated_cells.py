@@ -11,8 +11,8 @@ from typing import Any
 from coldray.core.content import Content
 from coldray.core.fitting import describe
 from coldray.core.training import FeatureWeights, Known
-from coldray.ingest.ingested import LoadedDataset
-from coldray.ingest.settings import FeatureSettings
+from coldray.ingest.data_settings import FeatureSettings
+from coldray.ingest.loaded_dataset import LoadedDataset
 from coldray.plugins.entries import Entry, LeftOut
 from coldray.study.cell import Cell
 from coldray.study.work import CellJob, Failure, Trained, evaluate_cell

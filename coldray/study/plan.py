@@ -16,8 +16,8 @@ from coldray.data.encoders import RawContent
 from coldray.data.suspects import leak_suspects
 from coldray.errors import InputError
 from coldray.ingest.embedding.texts import Tell, silent
-from coldray.ingest.ingested import LoadedDataset
 from coldray.ingest.load import load_dataset
+from coldray.ingest.loaded_dataset import LoadedDataset
 from coldray.limits import check_limit
 from coldray.metrics.names import find_objective
 from coldray.plugins.component import Component

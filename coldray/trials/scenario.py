@@ -17,7 +17,7 @@ from coldray.core.training import Known, Size
 from coldray.data.dataset import Dataset
 from coldray.data.encoders import encode, raw_content
 from coldray.data.pairs import popularity
-from coldray.ingest.ingested import LoadedDataset
+from coldray.ingest.loaded_dataset import LoadedDataset
 from coldray.metrics.kernel import ITEM_GROUPS
 from coldray.metrics.metric import Metric
 from coldray.metrics.spec import USER_GROUPS, MetricSpec

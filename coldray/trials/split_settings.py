@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from coldray.errors import suggest
-from coldray.ingest.settings import GroupSettings
+from coldray.ingest.data_settings import GroupSettings
 from coldray.limits import check_limit
 from coldray.scenarios.cold.kinds import KINDS
 from coldray.trials.durations import duration_text, microseconds

@@ -9,9 +9,9 @@ from coldray.data.dataset import NO_TIME, Dataset
 from coldray.data.log import Log
 from coldray.data.pairs import merge_events
 from coldray.errors import InputError
-from coldray.ingest.advice import paste
-from coldray.ingest.ingested import LoadedDataset
-from coldray.ingest.times import parse_moment
+from coldray.ingest.loaded_dataset import LoadedDataset
+from coldray.ingest.messages import paste
+from coldray.ingest.table.times import parse_moment
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from coldray.cli import main
-from coldray.ingest.advice import paste
+from coldray.ingest.messages import paste
 from coldray.report.terminal import console as terminal
 from coldray.results.study_copy import as_yaml
 from coldray.study.config.file import parse_study

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from coldray.data.suspects import leak_suspects
+from coldray.ingest.data_settings import DataSettings
 from coldray.ingest.load import load_dataset
-from coldray.ingest.settings import DataSettings
 
 RNG = np.random.default_rng(0)
 POPULARITY = np.ceil(RNG.lognormal(1.5, 1.3, 500)).astype(int)

@@ -2,7 +2,7 @@
 
 from pyarrow import feather
 
-from coldray.ingest.tables import Table, by_name
+from coldray.ingest.table.table import Table, by_name
 
 
 def read(source):

@@ -13,8 +13,8 @@ import yaml
 
 import coldray
 from coldray.ingest.embedding import texts as encoding
-from coldray.ingest.embedding.cache import cache_file, cached_vectors, keep_vectors
 from coldray.ingest.embedding.revisions import DEFAULT_MODEL, needed_files, pinned_revision
+from coldray.ingest.embedding.vector_cache import cache_file, cached_vectors, keep_vectors
 from coldray.study.config.file import read_study_file
 from coldray.utils import extras
 from tests.support import cli, plan_of, quick, split_of
@@ -43,7 +43,7 @@ def stand_in(monkeypatch):
         return letters(texts) + model.error
 
     model.load_encoder = lambda *given: encode
-    monkeypatch.setitem(sys.modules, "coldray.ingest.embedding.model", model)
+    monkeypatch.setitem(sys.modules, "coldray.ingest.embedding.sentence_model", model)
     monkeypatch.setitem(extras.EXTRAS, "text", "json")
     hub = SimpleNamespace(model_info=lambda *given, **options: SimpleNamespace(sha=model.commit))
     monkeypatch.setitem(sys.modules, "huggingface_hub", hub)
@@ -99,7 +99,8 @@ def test_the_fingerprint_follows_the_texts_and_the_revision_and_not_the_last_bit
 def test_with_everything_cached_neither_torch_nor_the_hub_is_imported(files, stand_in):
     plan_of(files, features=meaning())
     program = (
-        "import sys; from coldray.ingest.load import load_dataset; from coldray.ingest.settings import DataSettings;"
+        "import sys; from coldray.ingest.load import load_dataset;"
+        "from coldray.ingest.data_settings import DataSettings;"
         f"settings = DataSettings(interactions={files[0]!r}, items={files[1]!r}, features={meaning()});"
         "load_dataset(settings, need_time=False);"
         "assert not {'torch', 'huggingface_hub', 'sentence_transformers'} & set(sys.modules)"

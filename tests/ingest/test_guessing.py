@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from coldray.errors import InputError
+from coldray.ingest.data_settings import DataSettings
 from coldray.ingest.load import load_dataset
-from coldray.ingest.settings import DataSettings
 
 ITEMS = 12
 

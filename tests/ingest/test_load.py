@@ -5,9 +5,9 @@ import yaml
 
 from coldray.data.dataset import NO_TIME
 from coldray.errors import InputError
+from coldray.ingest.data_settings import DataSettings
 from coldray.ingest.load import load_dataset, read_new_items
-from coldray.ingest.settings import DataSettings
-from coldray.ingest.times import parse_moment
+from coldray.ingest.table.times import parse_moment
 from coldray.limits import LIMITS
 
 START = 1_700_000_000

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from coldray.data.suspects import leak_suspects
+from coldray.ingest.data_settings import DataSettings
 from coldray.ingest.load import load_dataset
-from coldray.ingest.settings import DataSettings
 
 
 def settings_of(name, folder):

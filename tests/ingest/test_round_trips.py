@@ -17,8 +17,8 @@ import pyarrow as pa
 import pytest
 
 from coldray.errors import InputError
-from coldray.ingest import packing
-from coldray.ingest.formats import text
+from coldray.ingest.io import compression
+from coldray.ingest.io.formats import text_lines
 from coldray.limits import LIMITS
 from tests.ingest.pasting import events, feature, load
 
@@ -114,7 +114,7 @@ class Case:
 @pytest.fixture(params=range(len(PACKERS)))
 def case(request, tmp_path, monkeypatch):
     # Blocks this small disagree about the columns and their types.
-    monkeypatch.setattr(text, "_BLOCK_CHARACTERS", 400)
+    monkeypatch.setattr(text_lines, "_BLOCK_CHARACTERS", 400)
     return Case(request.param, tmp_path)
 
 
@@ -239,7 +239,7 @@ def test_npy_vectors_come_back(case, ids):
 def test_input_past_a_limit_is_refused(tmp_path, monkeypatch, what, most, write):
     case = Case(1, tmp_path)
     monkeypatch.setitem(LIMITS, what, most)
-    monkeypatch.setattr(packing, "ANY_RATIO_BYTES", 10**5)
+    monkeypatch.setattr(compression, "ANY_RATIO_BYTES", 10**5)
     with pytest.raises(InputError, match=what):
         load({"interactions": case.log, "items": write(case)})
 

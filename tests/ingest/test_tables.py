@@ -8,10 +8,10 @@ import pytest
 from pyarrow import parquet
 
 from coldray.errors import InputError
-from coldray.ingest.locations import locate
-from coldray.ingest.reading import read_table
-from coldray.ingest.settings import TableFile
+from coldray.ingest.data_settings import TableFile
+from coldray.ingest.io.reader import read_table
 from coldray.limits import LIMITS
+from coldray.storage.locations import locate
 
 CLEAN = "user,item,rating\n1,Café,4.5\n2,007,3\n"
 

@@ -5,8 +5,8 @@ import pytest
 
 from coldray.data.dataset import NO_TIME
 from coldray.errors import InputError
-from coldray.ingest.reading import read_table
-from coldray.ingest.times import parse_moment
+from coldray.ingest.io.reader import read_table
+from coldray.ingest.table.times import parse_moment
 
 MOMENT = 1_700_000_000 * 10**6
 MIDNIGHT = int(datetime(2023, 11, 14, tzinfo=UTC).timestamp()) * 10**6

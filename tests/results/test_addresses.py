@@ -11,9 +11,9 @@ import yaml
 from pyarrow import fs
 
 import coldray
-from coldray.ingest.locations import folder_and_name, inside, is_uri
 from coldray.plugins.loader import split_reference
 from coldray.storage.folder import Folder, check_output
+from coldray.storage.locations import folder_and_name, inside, is_uri
 from tests.support import SMALL_ALS, cli, flat, quick
 
 

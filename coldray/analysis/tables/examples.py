@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from coldray.analysis.cells import Cells
-from coldray.ingest.ingested import LoadedDataset
-from coldray.ingest.values import as_text
+from coldray.ingest.loaded_dataset import LoadedDataset
+from coldray.ingest.table.values import as_text
 from coldray.storage.folder import Folder
 from coldray.study.example_task import ITEMS, NEIGHBOURS, TAKERS
 

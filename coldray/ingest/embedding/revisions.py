@@ -6,7 +6,7 @@ import re
 from pathlib import Path, PurePosixPath
 
 from coldray.errors import InputError
-from coldray.ingest.embedding.cache import cached_commit, keep_commit
+from coldray.ingest.embedding.vector_cache import cached_commit, keep_commit
 from coldray.utils.extras import require_extra
 from coldray.utils.seeds import digest
 

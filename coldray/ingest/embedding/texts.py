@@ -7,8 +7,8 @@ from time import monotonic
 import numpy as np
 
 from coldray.data.dataset import Feature
-from coldray.ingest.embedding.cache import cached_vectors, keep_vectors
-from coldray.ingest.settings import FeatureSettings
+from coldray.ingest.data_settings import FeatureSettings
+from coldray.ingest.embedding.vector_cache import cached_vectors, keep_vectors
 from coldray.utils.extras import require_extra
 from coldray.utils.phrases import plural
 from coldray.utils.seeds import digest
@@ -41,7 +41,7 @@ def _encode(texts: list[str], model: str, revision: str, where: str, tell: Tell)
     """Into the cache, a part at a time, so that a run that is stopped loses little."""
     require_extra("text", where)
     tell(f"{where}: encoding {plural(len(texts), 'text')} with {model}")
-    from coldray.ingest.embedding.model import load_encoder
+    from coldray.ingest.embedding.sentence_model import load_encoder
 
     encode = load_encoder(model, revision, where)
     # A batch is padded to its longest text. With the longest first, a lack of memory shows at once.

@@ -9,12 +9,12 @@ from scipy import sparse
 
 from coldray.data.dataset import Dataset
 from coldray.errors import InputError
-from coldray.ingest.locations import locate
-from coldray.ingest.names import is_row_number, words
-from coldray.ingest.reading import read_table
-from coldray.ingest.settings import TableFile
-from coldray.ingest.tables import Table
-from coldray.ingest.values import is_list
+from coldray.ingest.data_settings import TableFile
+from coldray.ingest.io.reader import read_table
+from coldray.ingest.table.column_names import is_row_number, words
+from coldray.ingest.table.table import Table
+from coldray.ingest.table.values import is_list
+from coldray.storage.locations import locate
 from coldray.utils.seeds import digest
 
 FINGERPRINT_FILE = "fingerprint.txt"

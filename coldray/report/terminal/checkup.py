@@ -10,8 +10,8 @@ from rich.table import Table
 from coldray.core.traits import Traits
 from coldray.data.encoders import encode
 from coldray.data.tokens import words_of
-from coldray.ingest.advice import some
-from coldray.ingest.settings import FeatureSettings
+from coldray.ingest.data_settings import FeatureSettings
+from coldray.ingest.messages import some
 from coldray.report.audit_facts import near_duplicates
 from coldray.report.terminal.console import data_facts, facts, say, show, table, text
 from coldray.results.manifest import Manifest

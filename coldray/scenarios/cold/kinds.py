@@ -8,7 +8,7 @@ import numpy as np
 
 from coldray.data.dataset import NO_TIME
 from coldray.data.pairs import popularity
-from coldray.ingest.ingested import LoadedDataset
+from coldray.ingest.loaded_dataset import LoadedDataset
 from coldray.scenarios.cold.allocation import allocate
 from coldray.trials.design import Design
 from coldray.trials.roles import Role, read_roles

@@ -9,7 +9,7 @@ import numpy as np
 from coldray.data.dataset import Dataset, Groups
 from coldray.data.pairs import popularity
 from coldray.errors import InputError
-from coldray.ingest.ingested import LoadedDataset
+from coldray.ingest.loaded_dataset import LoadedDataset
 from coldray.metrics.evaluation import Truth, rank_candidates
 from coldray.metrics.names import find_objective
 from coldray.metrics.spec import MetricSpec

@@ -13,7 +13,7 @@ from coldray.data.encoders import raw_content
 from coldray.data.log import Log
 from coldray.data.pairs import popularity
 from coldray.errors import InputError
-from coldray.ingest.ingested import LoadedDataset
+from coldray.ingest.loaded_dataset import LoadedDataset
 from coldray.scenarios.launch.replay import Period, Replay, lacking, slots_of
 from coldray.scenarios.launch.whole_list import WHOLE_LIST, list_labels
 from coldray.scenarios.launch.windows import WIDER, window_bounds

@@ -8,7 +8,7 @@ import numpy as np
 from coldray.core.training import Size
 from coldray.data.pairs import popularity
 from coldray.errors import InputError
-from coldray.ingest.ingested import LoadedDataset
+from coldray.ingest.loaded_dataset import LoadedDataset
 from coldray.ranking.lists import CEILING
 from coldray.scenarios.cold.trials import Cold
 from coldray.scenarios.launch.replay import Period, Replay, slots_of

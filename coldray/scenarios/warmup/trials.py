@@ -11,7 +11,7 @@ from scipy import sparse
 from coldray.core.training import Size
 from coldray.data.dataset import Dataset
 from coldray.data.log import Log
-from coldray.ingest.ingested import LoadedDataset
+from coldray.ingest.loaded_dataset import LoadedDataset
 from coldray.limits import check_limit
 from coldray.metrics.metric import Metric
 from coldray.metrics.names import find_objective

@@ -7,13 +7,13 @@ from typing import Any
 from pydantic import create_model
 
 from coldray.errors import InputError
+from coldray.ingest.data_settings import DataSettings
 from coldray.ingest.embedding.revisions import is_folder
-from coldray.ingest.locations import folder_and_name, inside, is_uri, locate
-from coldray.ingest.settings import DataSettings
 from coldray.limits import LIMITS, check_limit
 from coldray.plugins.external import EXTERNAL_DONORS, EXTERNAL_METHODS
 from coldray.plugins.loader import split_reference
 from coldray.scenarios import SCENARIOS
+from coldray.storage.locations import folder_and_name, inside, is_uri, locate
 from coldray.study.config.model import Study, validate_study
 from coldray.study.config.yaml_reader import read_yaml
 from coldray.trials.split_settings import SplitSettings, of_other_kinds

@@ -12,8 +12,8 @@ from pydantic import create_model
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import PydanticOmit, core_schema
 
-from coldray.ingest.formats import FORMATS
-from coldray.ingest.settings import FeatureSettings
+from coldray.ingest.data_settings import FeatureSettings
+from coldray.ingest.io.formats import FORMATS
 from coldray.metrics import METRICS
 from coldray.metrics.names import study_metrics
 from coldray.plugins.resolver import Kind

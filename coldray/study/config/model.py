@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from coldray.errors import InputError, suggest
-from coldray.ingest.settings import DataSettings
+from coldray.ingest.data_settings import DataSettings
 from coldray.limits import check_limit
 from coldray.metrics.metric import Metric
 from coldray.metrics.names import find_objective, study_metrics

@@ -1,0 +1,192 @@
+"""Where the header of a text table is, and what parts its fields."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from coldray.errors import InputError
+from coldray.ingest import messages
+from coldray.ingest.io.files import LocatedFile
+from coldray.ingest.table.column_names import KNOWN_NAMES, names_an_id, plain
+from coldray.limits import check_limit
+
+# Those that are least often part of a value come first, and win ties. A space is tried apart.
+SEPARATORS = ("\t", "::", ";", ",", "|")
+_SPELLED_OUT = {"\\t": "\t", "tab": "\t", "space": " ", "\\s+": " "}
+_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
+_MOST_ROWS_ABOVE_HEADER = 30
+
+
+class NoHeader(InputError):
+    """A file starts with data. It has `width` columns."""
+
+    width: int
+
+
+@dataclass(frozen=True)
+class Marks:
+    """What parts and quotes the fields. A separator of several characters knows no quoting, and '' is no quote."""
+
+    separator: str
+    quote: str = '"'
+    escape: str | None = None
+
+    def reader(self, lines: Iterable[str], **options: Any) -> Any:
+        return csv.reader(
+            (line.strip(" \r\n") + "\n" for line in lines) if self.separator == " " else lines,
+            delimiter=self.separator,
+            quotechar=self.quote or None,
+            quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
+            escapechar=self.escape or None,
+            **options,
+        )
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`names` has one entry per field, None for a field past the header. Data starts after `skip` lines."""
+
+    marks: Marks
+    names: list[str | None]
+    skip: int
+    padded: bool
+    notes: list[str]
+
+    @property
+    def separator(self) -> str:
+        return self.marks.separator
+
+
+@dataclass(frozen=True)
+class Row:
+    """The fields of a row that is not blank, and the number of its last line."""
+
+    cells: list[str]
+    line: int
+
+    @property
+    def filled(self) -> int:
+        return sum(bool(cell.strip()) for cell in self.cells)
+
+    @property
+    def names_an_id(self) -> bool:
+        return any(map(names_an_id, self.cells))
+
+
+def split_rows(lines: Iterable[str], marks: Marks) -> Iterator[Row]:
+    """The rows that are not blank."""
+    if len(marks.separator) > 1:
+        rows = (Row(line.rstrip("\r\n").split(marks.separator), at) for at, line in enumerate(lines, 1))
+    else:
+        reader = marks.reader(lines, skipinitialspace=True)
+        rows = (Row(cells, reader.line_num) for cells in reader)
+    return (row for row in rows if any(map(str.strip, row.cells)))
+
+
+def find_layout(lines: list[str], source: LocatedFile) -> Layout:
+    """The layout of a file, from its first lines."""
+    file, name = source.file, source.name
+    separator = _SPELLED_OUT.get(file.separator or "", file.separator)
+    if lines and (declared := re.fullmatch(r'"?sep=([^"\r\n])"?\1*\s*', lines[0], re.IGNORECASE)):
+        separator, lines = separator or declared[1], ["\n", *lines[1:]]
+    marks = Marks(separator or "", '"' if file.quote is None else file.quote, file.escape)
+    marks = marks if separator else _best_marks(lines, marks)
+    rows = list(split_rows(lines, marks))
+    if not rows:
+        raise InputError(f"{name} is empty. Export the {source.what} table again.")
+    width = _usual_width(rows)
+    check_limit("columns in a table", width, name)
+
+    names: list[str | None]
+    if file.columns is None:
+        at = _header_position(rows)
+        if _is_data(rows[at]):
+            raise no_header(source, [line for line in lines if line.strip()], width)
+        names, skip = [cell.strip() for cell in rows[at].cells], rows[at].line
+        notes = [f"{name}: skipped {at} row(s) above the header."] if at else []
+        if rows[at + 1 :]:
+            width = _usual_width(rows[at + 1 :])
+        while len(names) > width and not names[-1]:
+            names.pop()
+    else:
+        names, skip, notes = list(file.columns), int(not lines[0].strip()), []
+        if width < len(names) or not names:
+            raise InputError(
+                f"{name}: `columns` names {len(names)} columns, but {marks.separator!r} parts its rows into "
+                f"{width}, as in {lines[rows[0].line - 1].strip()[:70]!r}. Correct `columns` or `separator`."
+            )
+        if _is_replaced_header(rows[0], file.columns, name):
+            skip, notes = rows[0].line, [f"{name}: skipped its header, since `columns` replaces it."]
+    names += [None] * (width - len(names))
+    gap = f"{marks.separator} "
+    padded = len(marks.separator) == 1 and bool(marks.quote) and any(gap + marks.quote in line for line in lines)
+    first = lines[rows[0].line - 1] if file.columns else lines[skip - 1]
+    return Layout(marks, names, skip, padded and gap in first, notes)
+
+
+def no_header(source: LocatedFile, lines: list[str], width: int) -> NoHeader:
+    mend = {"split file": ", with the names item_id and role", "scores": ", such as user, item and score"}.get(
+        source.what, ", or list the names of all its `columns` beside its `path`"
+    )
+    error = NoHeader(f"{source.name} has no header. Its first rows are:{messages.shown(lines[:3])}Add a header{mend}.")
+    error.width = width
+    return error
+
+
+def _best_marks(lines: list[str], given: Marks) -> Marks:
+    choices = [replace(given, separator=one) for one in SEPARATORS if one not in (given.quote, given.escape)]
+    # Spaces are in most titles and many names, so they must explain the header and most rows, and nothing else may.
+    if rows := list(split_rows(lines, spaced := replace(given, separator=" "))):
+        header = rows[_header_position(rows)]
+        alone = not any(one in cell for one in SEPARATORS[:-1] for cell in header.cells)
+        if alone and 2 * sum(len(row.cells) == len(header.cells) for row in rows) > len(rows):
+            choices.append(spaced)
+    return max(choices, key=lambda marks: _fit(list(split_rows(lines, marks))))
+
+
+def _usual_width(rows: list[Row]) -> int:
+    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+    return widths.most_common(1)[0][0] if widths else 1
+
+
+def _fit(rows: list[Row]) -> tuple[bool, int, int]:
+    """How well a separator explains the rows that it gave. Greater is better."""
+    width = _usual_width(rows)
+    if width == 1:
+        return False, 0, 0
+    header = rows[_header_position(rows)]
+    named = header.names_an_id and len(header.cells) > 1
+    return named, sum(len(row.cells) == width for row in rows), width
+
+
+def _header_position(rows: list[Row]) -> int:
+    """The first row that fills most columns, unless it only groups the names in a fuller row below."""
+    top = rows[:_MOST_ROWS_ABOVE_HEADER]
+    usual = sorted(row.filled for row in rows)[len(rows) // 2]
+    first = next((at for at, row in enumerate(top) if 2 * row.filled + row.names_an_id > usual), 0)
+    if top[first].names_an_id:
+        return first
+    fuller = (at for at, row in enumerate(top) if row.filled > top[first].filled and row.names_an_id)
+    return next(fuller, first)
+
+
+def _is_replaced_header(row: Row, columns: list[str], path: str) -> bool:
+    given, found = [plain(name) for name in columns], [plain(cell) for cell in row.cells]
+    if 2 * sum(name in KNOWN_NAMES or name in given for name in found) <= len(given):
+        return False
+    if any(name in given and given.index(name) != at for at, name in enumerate(found)):
+        raise InputError(
+            f"{path} has the header {', '.join(row.cells)}, but its `columns` are in another order: "
+            f"{', '.join(columns)}. Put them in one order."
+        )
+    return True
+
+
+def _is_data(header: Row) -> bool:
+    numbers = [cell.strip() for cell in header.cells if _NUMBER.fullmatch(cell.strip())]
+    # pandas calls the columns of a bare array 0, 1, 2 and so on.
+    counts_columns = len(numbers) > 1 and numbers == [str(at) for at in range(len(numbers))]
+    return bool(numbers) and not header.names_an_id and not (counts_columns and len(numbers) < len(header.cells))

@@ -1,0 +1,96 @@
+"""Tables that come in parts, as Spark and Hive write them to a folder."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from urllib.parse import unquote
+
+import pyarrow as pa
+from pyarrow import fs
+
+from coldray.errors import InputError
+from coldray.ingest import messages
+from coldray.ingest.io.files import LocatedFile, suffix_of
+from coldray.ingest.io.formats.dialect import NoHeader
+from coldray.ingest.table import values
+from coldray.ingest.table.table import Cells, Table
+from coldray.limits import check_limit
+
+_NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_DOUBTS = {
+    "_delta_log": "is a Delta table, and every part is read, even those that its log has replaced. Export it afresh",
+    "_temporary": "has a _temporary folder, so the job that wrote it may not have finished",
+}
+
+
+def joined(name: str, parts: list[Table]) -> Table:
+    """One part below another, matched by the names of their columns. A column that a part lacks is empty there."""
+
+    def column(name: str) -> values.Column:
+        has = [name in part.data or name in part.wholes for part in parts]
+        return values.stacked([p.cells(name) if own else pa.nulls(p.rows) for p, own in zip(parts, has, strict=True)])
+
+    def columns(of_parts: list[Mapping[str, Cells]]) -> dict[str, Cells]:
+        return {name: partial(column, name) for own in of_parts for name in own}
+
+    data = columns([part.data for part in parts])
+    check_limit("columns in a table", len(data), name)
+    return Table(
+        name,
+        sum(part.rows for part in parts),
+        data,
+        parts[0].separator,
+        [note for part in parts for note in part.notes],
+        skipped=sum(part.skipped for part in parts),
+        wholes=columns([part.wholes for part in parts]),
+        labels=frozenset().union(*(part.labels for part in parts)),
+        sparse=any(part.sparse for part in parts),
+    )
+
+
+def read_folder(folder: LocatedFile, read: Callable[[LocatedFile], Table]) -> Table:
+    """Every file in a folder and below it, but for those whose names start with a dot or an underscore."""
+    root = folder.path.rstrip("/")
+    entries = folder.system.get_file_info(fs.FileSelector(root, recursive=True))
+    within = {entry.path.removeprefix(f"{root}/"): entry for entry in entries}
+    names = sorted(name for name, entry in within.items() if entry.is_file and entry.size and not _is_hidden(name))
+    check_limit("parts in a folder", len(names), folder.name)
+    not_one = f"Give the {folder.what} file, or a folder that holds only its parts."
+    if not names:
+        raise InputError(f"{folder.name} is a folder with no parts in it. {not_one}")
+    if len({suffix for name in names if (suffix := suffix_of(name))[1:].isalpha()}) > 1:
+        raise InputError(f"{folder.name} is a folder of several kinds of file: {messages.some(names, 5)}. {not_one}")
+
+    parts: list[Table] = []
+    for name in names:
+        part = replace(folder, path=f"{root}/{name}", part=name)
+        try:
+            parts.append(read(part))
+        except NoHeader:
+            if not parts:
+                raise
+            # A file that was cut into parts has its header in the first.
+            parts.append(read(replace(part, file=part.file.model_copy(update={"columns": parts[0].columns}))))
+    notes = [f"{folder.name} {doubt}." for name, doubt in _DOUBTS.items() if name in within]
+    shared = set.intersection(*(set(part.data) for part in parts))
+    if not parts[0].sparse and (partly := sorted({name for part in parts for name in part.data} - shared)):
+        if 2 * len(shared) < min(len(part.data) for part in parts):
+            raise InputError(
+                f"{folder.name} is a folder of files with different columns: {messages.some(names, 5)}. {not_one} "
+                "If they are parts without a header, list their `columns` beside the `path`."
+            )
+        notes.append(f"{folder.name}: only some parts have {messages.some(partly)}. In the others, that is empty.")
+    table = joined(folder.name, [_with_partitions(part, name) for part, name in zip(parts, names, strict=True)])
+    return replace(table, notes=[*table.notes[:5], *notes])
+
+
+def _is_hidden(name: str) -> bool:
+    return any(step.startswith((".", "_")) and "=" not in step for step in name.split("/"))
+
+
+def _with_partitions(part: Table, name: str) -> Table:
+    """A folder such as shop=007 gives a column, as text."""
+    pairs = (step.partition("=") for step in name.split("/")[:-1] if "=" in step)
+    steps = {unquote(key): unquote(value) for key, _, value in pairs}
+    cells = {key: pa.scalar(None if value == _NO_PARTITION else value, pa.string()) for key, value in steps.items()}
+    return part.having({key: pa.repeat(cell, part.rows) for key, cell in cells.items() if key not in part.data})

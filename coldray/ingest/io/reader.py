@@ -1,0 +1,110 @@
+"""From a file or a DataFrame to a table."""
+
+import csv
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import pandas as pd
+from pyarrow import fs
+
+from coldray.errors import InputError, suggest
+from coldray.ingest.data_settings import TableFile
+from coldray.ingest.io.compression import DAMAGE
+from coldray.ingest.io.files import LocatedFile, existing
+from coldray.ingest.io.formats import FORMATS
+from coldray.ingest.io.formats.recbole import with_types
+from coldray.ingest.io.formats.text_lines import undecodable
+from coldray.ingest.io.partitioned import read_folder
+from coldray.ingest.table.nested import unnested
+from coldray.ingest.table.table import Table, by_name
+from coldray.limits import check_limit
+
+_UNREADABLE = {
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "is a spreadsheet. Save the sheet as CSV (UTF-8)"),
+    **dict.fromkeys((".tar", ".tgz", ".7z", ".rar"), "is an archive. Unpack it"),
+    **dict.fromkeys((".pkl", ".pickle"), "is a pickle, which can run code. Save the table as Parquet"),
+    ".npy": "holds vectors, which are a feature's `path`. Make a table of the items' ids",
+}
+# What a download gives in place of the file.
+_NOT_THE_FILE = {
+    rb"(?is)(<\?xml.*?>\s*)?(<!--.*?-->\s*)*<(!doctype\s+html|html|head|body|meta|script|title)\b": (
+        "is a saved web page, not a table. Download the file itself, as by its Raw or Download link"
+    ),
+    rb"version https://git-lfs": "is a Git LFS pointer, not a table. Fetch the file itself, with `git lfs pull`",
+}
+# The formats that show in a file's first bytes, whatever it is called.
+_HEADS = {
+    rb"PAR1[\0-\x1f]": ".parquet",
+    rb"""(\[\s*)?\{\s*u?['"][^\n]*?['"]\s*:""": ".jsonl",
+}
+
+
+def read_table(source: TableFile | pd.DataFrame, what: str) -> Table:
+    """A table with at least one row. `what` is its part in the study, such as 'items' or 'scores'."""
+    table = _from_frame(source, what) if isinstance(source, pd.DataFrame) else _from_file(source, what)
+    check_limit("rows in a table", table.rows, table.name)
+    check_limit("columns in a table", len(table.data), table.name)
+    if table.rows:
+        table = unnested(replace(table, what=what), written=what.endswith("items"))
+    if not table.rows or not table.data:
+        raise InputError(f"{table.name} has no rows of data. Export the {what} table again.")
+    return table
+
+
+@contextmanager
+def reading(name: str, what: str) -> Iterator[None]:
+    """Turn what a damaged or unreachable file raises into a message."""
+    try:
+        yield
+    except (*DAMAGE, csv.Error, UnicodeError) as error:
+        raise InputError(f"Cannot read the {what} file {name}: {error}") from error
+    except MemoryError:
+        raise InputError(f"The {what} file {name} does not fit in memory.") from None
+
+
+def refuse_stand_in(head: bytes, name: str) -> None:
+    for start, problem in _NOT_THE_FILE.items():
+        if re.match(start, head):
+            raise InputError(f"{name} {problem}.")
+
+
+def _from_frame(frame: pd.DataFrame, what: str) -> Table:
+    name = f"The {what} DataFrame"
+    levels = [level for level in frame.index.names if level is not None and level not in frame.columns]
+    frame = frame.reset_index(levels) if levels else frame
+    data = by_name(name, frame.columns, [series for _, series in frame.items()])
+    labels = (column for column, kind in zip(data, frame.dtypes, strict=True) if isinstance(kind, pd.CategoricalDtype))
+    return Table(name, len(frame), data, labels=frozenset(labels))
+
+
+def _from_file(file: TableFile, what: str) -> Table:
+    with reading(file.path, what):
+        source = existing(file, what)
+        is_folder = source.system.get_file_info(source.path).type == fs.FileType.Directory
+        return replace(read_folder(source, _read_one) if is_folder else _read_one(source), file=file)
+
+
+def _read_one(source: LocatedFile) -> Table:
+    if source.suffix in _UNREADABLE and source.suffix not in FORMATS and not source.file.format:
+        raise InputError(f"{source.name} {_UNREADABLE[source.suffix]}, and give that file instead.")
+    with reading(source.name, source.what):
+        refuse_stand_in(source.head, source.name)
+        try:
+            table = FORMATS[_format(source)](source)
+        except UnicodeError:
+            if _format(source) == ".parquet":
+                raise
+            raise undecodable(source) from None
+        return unnested(with_types(table) if _format(source) == ".csv" and not source.file.format else table)
+
+
+def _format(source: LocatedFile) -> str:
+    if name := source.file.format:
+        if f".{name}" not in FORMATS:
+            nearest = suggest(name, [suffix[1:] for suffix in FORMATS])
+            raise InputError(f"{source.name}: unknown format {name!r}. {nearest}")
+        return f".{name}"
+    shown = next((suffix for start, suffix in _HEADS.items() if re.match(start, source.head)), None)
+    return shown or (source.suffix if source.suffix in FORMATS else ".csv")

@@ -1,0 +1,172 @@
+"""The items table as a catalogue: one row per item, in the order of the ids."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from coldray.data.dataset import Catalogue, Groups
+from coldray.data.tokens import folded
+from coldray.errors import InputError
+from coldray.ingest import messages
+from coldray.ingest.data_settings import FeatureSettings
+from coldray.ingest.embedding.revisions import DEFAULT_MODEL, pinned_revision
+from coldray.ingest.embedding.texts import Tell, embedded, silent
+from coldray.ingest.infer.feature_kinds import guess_labels
+from coldray.ingest.table.column_groups import members
+from coldray.ingest.table.column_names import is_row_number
+from coldray.ingest.table.feature_values import find_unit, read_feature, tag_separator
+from coldray.ingest.table.shapes import likely_shape
+from coldray.ingest.table.table import Table
+from coldray.ingest.table.values import is_list, is_missing
+from coldray.limits import check_limit
+
+
+@dataclass(frozen=True, eq=False)
+class ItemRows:
+    """The rows of an items table by id: the `first` of each of the sorted `ids`, and the `repeats`."""
+
+    table: Table
+    id_column: str
+    ids: np.ndarray
+    codes: np.ndarray
+    first: np.ndarray
+    repeats: np.ndarray
+
+    @classmethod
+    def of(cls, table: Table, id_column: str) -> "ItemRows":
+        codes, ids = table.ids(id_column)
+        check_limit("items", len(ids), table.name)
+        if not len(ids):
+            raise InputError(f"{table.name}: column {id_column!r} is empty. Give each item an id.")
+        rows = np.flatnonzero(codes >= 0)
+        first = rows[np.unique(codes[rows], return_index=True)[1]]
+        return cls(table, id_column, ids, codes, first, rows[rows != first[codes[rows]]])
+
+    @property
+    def unique(self) -> Table:
+        """One row for each id."""
+        return self.table.take(self.first)
+
+    def merge(self, used: Collection[str] | None) -> dict[str, int]:
+        """Counts of the rows that go. Repeats that differ in a `used` column are an error, and None uses all."""
+        differing = self._differing()
+        if conflicts := [column for column in differing if used is None or column in used]:
+            raise self._conflict(conflicts[0], differing)
+        unlike = int(np.logical_or.reduce(list(differing.values())).sum()) if differing else 0
+        return {
+            "item rows with no id": int(np.count_nonzero(self.codes < 0)),
+            "repeated item rows": len(self.repeats) - unlike,
+            f"repeated item rows that differ only in what is not used ({messages.some(differing, 3)})": unlike,
+        }
+
+    def hidden_by_order(self) -> list[str]:
+        """The columns that look constant only because many items' first rows agree."""
+        often = (column for column, differs in self._differing().items() if 10 * differs.sum() > len(self.ids))
+        return [column for column in often if len(set(self.unique.text(column))) == 1]
+
+    def _differing(self) -> dict[str, np.ndarray]:
+        """For each column in which any do, which repeats differ from their item's first row."""
+        if not len(self.repeats):
+            return {}
+        one, other = self.table.take(self.first[self.codes[self.repeats]]), self.table.take(self.repeats)
+        columns = (name for name in (*one.data, *one.wholes) if name != self.id_column and not is_row_number(name))
+        unequal = (name for name in columns if not one.cells(name).equals(other.cells(name)))
+        return {name: differs for name in unequal if (differs := one.text(name) != other.text(name)).any()}
+
+    def _conflict(self, column: str, differing: dict[str, np.ndarray]) -> InputError:
+        table, row = self.table, self.repeats[differing[column].argmax()]
+        rows = np.array([self.first[self.codes[row]], row])
+        one, other = (cell[:60] for cell in table.take(rows).text(column))
+        mend = "Keep one row per item, or list the `features` without that column."
+        if table.what == "items" and (
+            shape := likely_shape(table, self.id_column, [c for c in differing if c in table.data])
+        ):
+            long = shape if shape is True else shape.model_dump()
+            line = messages.paste_table(table.file, "items", long=long) if table.file else messages.paste(long=long)
+            mend = f"If it has a row for each of an item's {'values' if shape is True else 'properties'}, {line}"
+        return InputError(
+            f"{table.name} lists item {self.ids[self.codes[row]]!r} more than once, with different {column!r}: "
+            f"{one!r} in data row {rows[0] + 1} and {other!r} in data row {rows[1] + 1}. {mend}"
+        )
+
+
+def one_row_per_item(
+    table: Table, id_column: str, used: Collection[str] | None = None
+) -> tuple[Table, np.ndarray, dict[str, int]]:
+    """The table with one row per id, the sorted ids, and counts of the rows that went."""
+    rows = ItemRows.of(table, id_column)
+    return rows.unique, rows.ids, rows.merge(used)
+
+
+def columns_of(table: Table, features: dict[str, FeatureSettings]) -> list[str]:
+    """The columns that these features read."""
+    return [
+        column
+        for name, feature in features.items()
+        for column in members(table, feature.columns or [feature.column or name], name)
+    ]
+
+
+def complete_feature(table: Table, name: str, feature: FeatureSettings) -> FeatureSettings:
+    """`feature` with its column, separator, unit and model's revision, so that new items are read alike."""
+    if feature.columns or feature.path:
+        return feature
+    column = table.named(feature.column or name, f"features.{name}")
+    filled: dict[str, str | None] = {"column": column}
+    if feature.kind == "tags" and not feature.separator:
+        filled["separator"] = "|" if is_list(table.cells(column)) else tag_separator(table.text(column))
+    if feature.kind == "number" and not feature.unit and not feature.extract:
+        filled["unit"] = find_unit(table, column)[0]
+    if feature.kind == "embedding":
+        filled["model"] = model = feature.model or DEFAULT_MODEL
+        filled["revision"] = pinned_revision(model, feature.revision, f"features.{name}")
+    return feature.model_copy(update=filled)
+
+
+def category_settings(table: Table, category: str, features: dict[str, FeatureSettings]) -> FeatureSettings:
+    """How to read `category`, which names a feature or a column. A feature's own settings come first."""
+    labels = {name: feature for name, feature in features.items() if feature.kind in ("tags", "category")}
+    if category in labels:
+        return labels[category]
+    column = table.named(category, "category")
+    same = (feature for feature in labels.values() if feature.column == column and not feature.extract)
+    return next(same, None) or guess_labels(table, column)
+
+
+def read_catalogue(
+    table: Table,
+    ids: np.ndarray,
+    features: dict[str, FeatureSettings],
+    category: FeatureSettings | None,
+    time_format: str | None,
+    whole_words: bool = True,
+    tell: Tell = silent,
+) -> Catalogue:
+    """The content of a table that has one row for each of `ids`."""
+    read = [read_feature(table, name, feature, time_format) for name, feature in features.items()]
+    read = [embedded(one, features[one.name], tell) if features[one.name].kind == "embedding" else one for one in read]
+    return Catalogue(
+        item_ids=ids,
+        features=tuple(replace(feature, whole_words=whole_words) for feature in read),
+        categories=read_feature(table, "category", category, None).values if category else None,
+    )
+
+
+def read_groups(table: Table, ids: np.ndarray, column: str, extract: str | None) -> Groups:
+    """The groups of a table that has one row for each of `ids`. Letter case and width do not part a group."""
+    settings = FeatureSettings(kind="text", column=table.named(column, "split.group"), extract=extract)
+    written = read_feature(table, "group", settings, None).values
+    alone = is_missing(pa.array(written, pa.string()))
+    if alone.all():
+        raise InputError(
+            f"split.group: {column!r} is empty for every item of {table.name}. Check it, and any `extract`."
+        )
+    # An id and a group's name may be spelled alike, and mean two things.
+    keys = [
+        f"item {one}" if own else f"group {folded(name)}" for one, name, own in zip(ids, written, alone, strict=True)
+    ]
+    of_item = pd.factorize(np.array(keys, object))[0]
+    return Groups(of_item, np.where(alone, ids, written)[np.unique(of_item, return_index=True)[1]])

@@ -1,0 +1,142 @@
+"""Tables with several rows for an item, or several items in a row, brought to the usual shape."""
+
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from coldray.data.tokens import folded
+from coldray.errors import InputError
+from coldray.ingest.data_settings import Long, Properties
+from coldray.ingest.table import values
+from coldray.ingest.table.column_names import is_row_number, words
+from coldray.ingest.table.table import Cells, Table, by_name
+from coldray.ingest.table.times import looks_like_date
+from coldray.limits import check_limit
+
+FRACTION = r"^[-+]?\d*\.\d*[1-9]"
+_KEYS = {"key", "property", "prop", "attribute", "attr", "field", "feature", "name", "variable", "type"}
+
+
+def collapsed(table: Table, id_column: str, shape: Long) -> tuple[Table, dict[str, int]]:
+    """One row for each item, in the order of their first rows, and counts of the rows that went."""
+    codes, ids = table.ids(id_column)
+    rows = np.flatnonzero(codes >= 0)
+    first = rows[np.unique(codes[rows], return_index=True)[1]]
+    item = np.argsort(np.argsort(first))[codes[rows]]
+    listed = table.take(rows)
+    data: dict[str, Cells] = {id_column: table.cells(id_column).take(np.sort(first))}
+    gone = {"item rows with no id": table.rows - len(rows), "item rows that `long` merges": len(rows) - len(ids)}
+    pair = [table.named(name, f"long.{key}") for key, name in shape] if isinstance(shape, Properties) else []
+    if len({id_column, *pair}) <= len(pair):
+        raise InputError(f"{table.name}: the `key` and `value` of `long` must be two columns other than the id.")
+    for column in table.columns:
+        if column not in (id_column, *pair) and not is_row_number(column):
+            data[column] = _gathered(listed.cells(column), item, len(ids))
+    notes = list(table.notes)
+    if pair:
+        keys, names = _properties(listed, pair[0])
+        check_limit("columns in a table", len(names), f"{table.name}, with a column for each {pair[0]!r}")
+        order = np.argsort(keys, kind="stable")
+        bounds, cells = np.searchsorted(keys[order], np.arange(len(names) + 1)), listed.cells(pair[1]).take(order)
+        properties = [_gathered(cells[a:b], item[order[a:b]], len(ids)) for a, b in pairwise(bounds)]
+        data = by_name(table.name, [*data, *names], [*data.values(), *properties])
+        notes += [f"{table.name}: {bounds[0]:,} row(s) have no {pair[0]!r}, and give no value."] if bounds[0] else []
+    sparse = table.sparse or bool(pair)
+    return replace(table, rows=len(ids), data=data, wholes={}, origins=None, notes=notes, sparse=sparse), gone
+
+
+def _properties(table: Table, column: str) -> tuple[np.ndarray, list[str]]:
+    """Each row's property, or -1, and their names. Case and width part none, and each has its commonest spelling."""
+    codes, spellings = table.ids(column)
+    merged = pd.factorize(np.array([folded(one).rstrip(".:") for one in spellings], object))[0]
+    by_use = np.argsort(-np.bincount(codes + 1, minlength=len(spellings) + 1)[1:], kind="stable")
+    commonest = by_use[np.unique(merged[by_use], return_index=True)[1]]
+    return np.append(merged, -1)[codes], spellings[commonest].tolist()
+
+
+def _gathered(cells: values.Column, item: np.ndarray, items: int) -> Cells:
+    """Each item's one value, as it is, or else a list of its distinct values."""
+    text = values.as_text(cells)
+    rows = _distinct(text, item)
+    if (np.diff(item[rows]) > 0).all():
+        return partial(values.spread, cells.take(rows), item[rows], items)
+    if not values.is_list(cells):
+        cells = pc.split_pattern(text, "|")
+    inner, of_row = values.innermost(cells)
+    text, item = values.as_text(inner), item[of_row]
+    rows = _distinct(text, item)
+    owners, lengths = np.unique(item[rows], return_counts=True)
+    lists = values.as_lists(text.take(rows).cast(pa.string()), lengths)
+    few = text.take(rows[:: len(rows) // 1000 + 1])
+    # Two prices or dates are no tags. As one cell they are unreadable, and are shown as such.
+    if len(few) and (values.matches(few, FRACTION) | looks_like_date(few)).mean() > 0.5:
+        lists = pc.binary_join(lists, " | ")
+    return partial(values.spread, lists, owners, items)
+
+
+def _distinct(text: values.Column, item: np.ndarray) -> np.ndarray:
+    """One row for each item and filled value, sorted by both."""
+    codes, distinct = values.encode(text)
+    rank = values.as_array(pc.rank(distinct)).astype(np.int64)
+    rows = np.flatnonzero(values.as_array(pc.not_equal(distinct, ""))[codes])
+    return rows[np.unique(item[rows] * np.int64(len(distinct) + 1) + rank[codes[rows]], return_index=True)[1]]
+
+
+def likely_shape(table: Table, id_column: str, differing: list[str]) -> Long:
+    """The `long` that the values speak for, in a table whose rows for one item differ in these columns."""
+    codes, ids = table.ids(id_column)
+    if 20 * (table.rows - len(ids)) < len(ids) or table.rows - len(ids) < 2:
+        return None
+    named = [column for column in table.columns if {"value", "val"} & set(words(column))]
+    for value in named or (differing if len(differing) == 2 else []):
+        for key in (column for column in differing if column != value and not values.is_list(table.cells(column))):
+            keys, names = table.ids(key)
+            once = len(np.unique(codes.astype(np.int64) * (len(names) + 1) + keys)) == table.rows
+            dense = 2 * table.rows >= len(ids) * len(names) and len(set(table.text(value))) > 2 * len(names)
+            counts = all(map(str.isdigit, names)) and not _is_quantity(table, value)
+            if (named and _KEYS & set(words(key))) or (once and dense and not counts):
+                return Properties(key=key, value=value)
+    return True if not all(_is_quantity(table, column) for column in differing) else None
+
+
+def _is_quantity(table: Table, column: str) -> bool:
+    sample = table.sample(column)
+    return bool(len(sample) and (values.matches(sample, FRACTION) | looks_like_date(sample)).mean() > 0.5)
+
+
+def exploded(table: Table, item_column: str) -> Table:
+    """One row for each item in a column of lists. Lists as long as those, of ratings or times, go with them."""
+    if (items := _listed(table, item_column)) is None:
+        return table
+    lengths = values.list_lengths(items)
+    events = table.take(np.repeat(np.arange(table.rows), np.maximum(lengths, 1)))
+    filled = np.flatnonzero(np.repeat(lengths > 0, np.maximum(lengths, 1)))
+    lists = {column: _listed(table, column) for column in table.columns}
+    return events.having(
+        {
+            column: values.spread(pc.list_flatten(cells), filled, events.rows)
+            for column, cells in lists.items()
+            if cells is not None and np.array_equal(values.list_lengths(cells), lengths)
+        }
+    )
+
+
+def _listed(table: Table, column: str) -> values.Column | None:
+    """A column as lists, if it holds lists or spells them as pandas saves them."""
+    if values.is_list(cells := table.cells(column)):
+        return cells
+    if not values.is_text(cells) or not values.matches(cells[:100].fill_null(""), r"(?s)^\[.*\]$").all():
+        return None
+    text = values.as_text(cells)
+    if not values.matches(text, r"^(\[[^\[\]]*\])?$").all() or values.matches(text, r"\.\.\.").any():
+        return None
+    inner = pc.utf8_trim(text, "[] \n")
+    parts = pc.split_pattern_regex(pc.if_else(pc.equal(inner, ""), None, inner), r"""['"]\s+['"]|\s*,\s*""")
+    if not values.matches(text, r"""['",]""").any():
+        parts = pc.ascii_split_whitespace(pc.if_else(pc.equal(inner, ""), None, inner))
+    return values.as_lists(pc.utf8_trim(pc.list_flatten(parts), "'\""), values.list_lengths(parts))

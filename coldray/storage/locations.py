@@ -1,0 +1,57 @@
+"""Local paths and URIs, as pyarrow opens them."""
+
+import os
+import re
+from pathlib import Path
+
+import pyarrow as pa
+from pyarrow import fs
+
+from coldray.errors import InputError, suggest
+
+
+def is_uri(location: str) -> bool:
+    """A scheme has two letters or more: one is a drive of Windows."""
+    return bool(re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", location))
+
+
+def split_query(location: str) -> tuple[str, str]:
+    """A path or URI without its query, and the query with its "?". In a path, that is a letter like any other."""
+    place, mark, query = location.partition("?")
+    return (place, mark + query) if is_uri(location) else (location, "")
+
+
+def inside(folder: str, name: str) -> str:
+    """The path or URI of a name in a folder."""
+    place, query = split_query(folder)
+    return f"{place.rstrip('/')}/{name}{query}"
+
+
+def folder_and_name(location: str) -> tuple[str, str]:
+    """The reverse of `inside`."""
+    place, query = split_query(location)
+    folder, name = os.path.split(place)
+    return (folder or ".") + query, name
+
+
+def locate(path_or_uri: str) -> tuple[fs.FileSystem, str]:
+    """The file system that holds a path or URI, and the path within it. Nothing has to exist there."""
+    if not is_uri(path_or_uri):
+        return fs.LocalFileSystem(), Path(os.path.abspath(os.path.expanduser(path_or_uri))).as_posix()
+    try:
+        return fs.FileSystem.from_uri(path_or_uri)
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(
+            f"Cannot open {path_or_uri}: {error}. Give a local path, or a URI such as s3://bucket/key."
+        ) from error
+
+
+def nearest_file(system: fs.FileSystem, path: str) -> str:
+    """A sentence that offers the file nearest in name to the missing `path`."""
+    folder, _, name = path.rpartition("/")
+    try:
+        entries = system.get_file_info(fs.FileSelector(folder or "/"))
+    except OSError:
+        return f"Its folder, {folder}, cannot be opened either."
+    names = sorted(entry.base_name for entry in entries if not entry.base_name.startswith("."))
+    return suggest(name, names) if names else "Its folder is empty."
