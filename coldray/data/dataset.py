@@ -34,7 +34,6 @@ class Feature:
     `values` by kind: `category` and `tags`, an object array of sorted tuples of text; `text`, an object
     array of text; `number` and `date` (days since 1970), float64 with NaN where missing; `vector`,
     of shape (items, width) with zeros where missing, float32 from a .npy file or several columns and else float64.
-    Without `whole_words`, text is cut at combining marks.
 
     `source` is a hash of what a model computed the values from. Their last bits differ by machine, and it does not.
     """
@@ -43,7 +42,6 @@ class Feature:
     kind: FeatureKind
     normalize: bool
     values: np.ndarray
-    whole_words: bool = True
     source: str = ""
 
 

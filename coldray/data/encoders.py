@@ -1,21 +1,22 @@
-"""Raw features into content. Whatever is fitted, is fitted on the warm items of one split."""
+"""The encoders that turn features into content. Studies and saved models share them.
 
-import itertools
+A study counts tokens once (`raw_content`), and each split fits `Encoders` on its warm items (`encode`). A saved model
+keeps its `Encoders`, and counts the tokens of new items as they come.
+"""
+
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cache
-from typing import TYPE_CHECKING, Self
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 from scipy.interpolate import BSpline
 
 from coldray.core.content import Block, Content, Matrix
-from coldray.data.dataset import Feature
-from coldray.data.tokens import folded, words_of
-
-if TYPE_CHECKING:
-    from sklearn.feature_extraction.text import TfidfTransformer
+from coldray.data.dataset import Catalogue, Dataset, Feature
+from coldray.data.tokens import labels_of, words_of
 
 NARROW_WIDTH = 256
 # Warm vectors with more numbers than this are held in single precision.
@@ -23,15 +24,57 @@ _MOST_DOUBLES = 2**23
 _KNOTS = 10
 _DEGREE = 2
 
+Tokenizer = Callable[[np.ndarray], list[list[str]]]
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    """The sorted tokens that have a column. Any other token counts for nothing.
+
+    `raw_columns` are their columns in the raw counts that it was fitted on, which spares a split any look-up.
+    """
+
+    tokens: np.ndarray
+    raw_columns: np.ndarray | None = field(default=None, metadata={"saved": False})
+
+    @classmethod
+    def fit(cls, counts: sparse.csr_array, tokens: np.ndarray | None) -> Self:
+        """The vocabulary of the tokens that occur in `counts`, of shape (items, tokens)."""
+        assert tokens is not None
+        columns = np.flatnonzero(np.bincount(counts.indices))
+        return cls(tokens[columns], columns)
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        return {token: place for place, token in enumerate(self.tokens)}
+
+    def counts_of(self, values: Matrix, tokenize: Tokenizer) -> sparse.csr_array:
+        """The counts, (rows, tokens), from a feature's values or from rows of the raw counts that it was fitted on."""
+        return values[:, self.raw_columns] if sparse.issparse(values) else self.count(tokenize(values))
+
+    def count(self, rows: list[list[str]]) -> sparse.csr_array:
+        """The counts, (rows, tokens). scikit-learn's CountVectorizer refuses an empty vocabulary."""
+        places = self.places
+        indices = np.array([places.get(token, -1) for token in chain.from_iterable(rows)], np.int32)
+        known = np.flatnonzero(indices >= 0)
+        indptr = np.searchsorted(known, np.cumsum([0, *map(len, rows)])).astype(np.int32)
+        counts = sparse.csr_array((np.ones(len(known)), indices[known], indptr), shape=(len(rows), len(places)))
+        counts.sum_duplicates()
+        return counts
+
 
 @dataclass(frozen=True, eq=False)
 class RawBlock:
-    """One feature of every item as numbers. Each row comes from that item alone. `source` is as in Feature."""
+    """One feature of every item as numbers, each row from that item alone.
+
+    For text and labels, `values` counts the `tokens`. `source` is as in Feature.
+    """
 
     name: str
     kind: str
     normalize: bool
     values: Matrix
+    tokens: np.ndarray | None = None
     source: str = ""
 
 
@@ -41,6 +84,7 @@ class RawContent:
 
     blocks: tuple[RawBlock, ...]
     categories: sparse.csr_array | None
+    category_tokens: np.ndarray | None = None
 
     @property
     def wide(self) -> bool:
@@ -49,79 +93,51 @@ class RawContent:
 
 
 def raw_content(features: Sequence[Feature], categories: np.ndarray | None) -> RawContent:
-    """Count tokens, so that a split only has to pick its vocabulary."""
+    """Count every item's tokens, so that a split only has to pick its vocabulary."""
     blocks = []
     for feature in features:
-        values = feature.values
-        if feature.kind == "text":
-            values = _count_tokens(words_of(values, whole=feature.whole_words))
-        elif feature.kind in ("category", "tags"):
-            values = _labels(values)
-        blocks.append(RawBlock(feature.name, feature.kind, feature.normalize, values, feature.source))
-    return RawContent(tuple(blocks), None if categories is None else _labels(categories))
+        values, tokens = feature.values, None
+        if feature.kind in ("text", "category", "tags"):
+            values, tokens = _count_all(words_of(values) if feature.kind == "text" else labels_of(values))
+        blocks.append(RawBlock(feature.name, feature.kind, feature.normalize, values, tokens, feature.source))
+    if categories is None:
+        return RawContent(tuple(blocks), None)
+    return RawContent(tuple(blocks), *_count_all(labels_of(categories)))
 
 
-def _labels(rows: np.ndarray) -> sparse.csr_array:
-    return _count_tokens(labels_of(rows))
+def _count_all(rows: list[list[str]]) -> tuple[sparse.csr_array, np.ndarray]:
+    vocabulary = Vocabulary(np.array(sorted(set(chain.from_iterable(rows))), object))
+    return vocabulary.count(rows), vocabulary.tokens
 
 
-def labels_of(rows: np.ndarray) -> list[list[str]]:
-    fold = cache(folded)
-    return [list(set(map(fold, row))) for row in rows]
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """The multi-hot encoding of tags or categories."""
+
+    vocabulary: Vocabulary
+
+    def __call__(self, rows: Matrix) -> sparse.csr_array:
+        return self.vocabulary.counts_of(rows, labels_of)
 
 
-def _count_tokens(rows: list[list[str]]) -> sparse.csr_array:
-    """Counts, (rows, tokens). Tokens are sorted, so a new one never reorders the others.
+@dataclass(frozen=True, eq=False)
+class TfIdf:
+    """The sublinear TF-IDF of text, as in scikit-learn, whose import would add a second to a saved model's start."""
 
-    scikit-learn's CountVectorizer refuses a feature in which no item has a token.
-    """
-    tokens = list(itertools.chain.from_iterable(rows))
-    place = {token: i for i, token in enumerate(sorted(set(tokens)))}
-    indices = np.array([place[token] for token in tokens], np.int32)
-    indptr = np.cumsum([0, *map(len, rows)], dtype=np.int32)
-    counts = sparse.csr_array((np.ones(len(tokens)), indices, indptr), shape=(len(rows), len(place)))
-    counts.sum_duplicates()
-    return counts
+    vocabulary: Vocabulary
+    idf: np.ndarray
+    tokenize: Tokenizer = words_of
 
-
-def encode(raw: RawContent, warm: np.ndarray, *cold: np.ndarray) -> list[Content]:
-    """The content of the warm items and of each set of cold items, from encoders fitted on the warm."""
-    sets = (warm, *cold)
-
-    def encoded(block: RawBlock) -> list[Block]:
-        matrices = _ENCODERS[block.kind]([block.values[items] for items in sets])
-        return [Block(block.name, block.kind, finished(matrix, block.normalize)) for matrix in matrices]
-
-    by_set = zip(*map(encoded, raw.blocks), strict=True)
-    categories: Sequence[Matrix | None] = [None] * len(sets)
-    if raw.categories is not None:
-        categories = [finished(m, False) for m in _known_tokens([raw.categories[items] for items in sets])]
-    return [Content(*parts) for parts in zip(by_set, categories, strict=True)]
+    def __call__(self, texts: Matrix) -> sparse.csr_array:
+        counts = self.vocabulary.counts_of(texts, self.tokenize)
+        counts.data = (1 + np.log(counts.data)) * self.idf[counts.indices]
+        return counts
 
 
-def _known_tokens(sets: list[sparse.csr_array]) -> list[sparse.csr_array]:
-    known = np.unique(sets[0].indices)
-    return [counts[:, known] for counts in sets]
-
-
-def _tf_idf(sets: list[sparse.csr_array]) -> list[sparse.csr_array]:
-    sets = _known_tokens(sets)
-    if not sets[0].shape[1]:
-        return sets
-    weigh = _fitted_tf_idf(sets[0]).transform
-    return [sparse.csr_array(weigh(counts)) if counts.shape[0] else counts for counts in sets]
-
-
-def inverse_frequencies(warm: sparse.csr_array) -> np.ndarray:
-    return _fitted_tf_idf(warm).idf_ if warm.shape[1] else np.empty(0)
-
-
-def _fitted_tf_idf(warm: sparse.csr_array) -> "TfidfTransformer":
-    """(1 + log count) × (1 + log((1 + items) / (1 + items with the token))). It takes no empty matrix."""
-    # It takes a second to import, which a saved model and a study without text should not pay.
-    from sklearn.feature_extraction.text import TfidfTransformer
-
-    return TfidfTransformer(norm=None, sublinear_tf=True).fit(warm)
+def inverse_frequencies(counts: sparse.csr_array) -> np.ndarray:
+    """The smoothed IDF of each column: 1 + log((1 + items) / (1 + items with the token))."""
+    items, tokens = counts.shape
+    return 1 + np.log((1 + items) / (1 + np.bincount(counts.indices, minlength=tokens)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +150,7 @@ class Splines:
     knots: np.ndarray
 
     @classmethod
-    def of(cls, warm: np.ndarray) -> Self:
+    def fit(cls, warm: np.ndarray) -> Self:
         known = warm[np.isfinite(warm)]
         return cls(np.unique(np.quantile(known, np.linspace(0, 1, _KNOTS), method="nearest")) if len(known) else known)
 
@@ -150,27 +166,75 @@ class Splines:
         return np.column_stack([basis(within) * present[:, None], ~present])
 
 
-def _vectors(sets: list[np.ndarray]) -> list[np.ndarray]:
-    dtype = np.float32 if sets[0].size > _MOST_DOUBLES else np.float64
-    return [x.astype(dtype, copy=False) for x in sets]
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """The fitted encoder of one feature. Vectors need no `columns`, and are only cast to `dtype`."""
+
+    name: str
+    kind: str
+    normalize: bool
+    columns: Labels | TfIdf | Splines | None
+    dtype: str = "float64"
+
+    @classmethod
+    def fit(cls, block: RawBlock, warm: np.ndarray) -> Self:
+        if block.kind == "vector":
+            dtype = "float32" if len(warm) * block.values.shape[1] > _MOST_DOUBLES else "float64"
+            return cls(block.name, block.kind, block.normalize, None, dtype)
+        columns: Labels | TfIdf | Splines
+        if block.kind in ("number", "date"):
+            columns = Splines.fit(block.values[warm])
+        elif block.kind == "text":
+            vocabulary = Vocabulary.fit(counts := block.values[warm], block.tokens)
+            columns = TfIdf(vocabulary, inverse_frequencies(counts)[vocabulary.raw_columns])
+        else:
+            columns = Labels(Vocabulary.fit(block.values[warm], block.tokens))
+        return cls(block.name, block.kind, block.normalize, columns)
+
+    def __call__(self, values: Matrix) -> Block:
+        matrix = self.columns(values) if self.columns else values.astype(self.dtype, copy=False)
+        return Block(self.name, self.kind, _finished(matrix, self.normalize))
 
 
-def _splines(sets: list[np.ndarray]) -> list[np.ndarray]:
-    return list(map(Splines.of(sets[0]), sets))
+@dataclass(frozen=True, eq=False)
+class Encoders:
+    """The encoders of all features and of the categories, fitted on the warm items."""
+
+    features: tuple[Encoder, ...]
+    categories: Labels | None
+
+    @classmethod
+    def fit(cls, raw: RawContent, warm: np.ndarray) -> Self:
+        features = tuple(Encoder.fit(block, warm) for block in raw.blocks)
+        if raw.categories is None:
+            return cls(features, None)
+        return cls(features, Labels(Vocabulary.fit(raw.categories[warm], raw.category_tokens)))
+
+    @classmethod
+    def of(cls, dataset: Dataset, warm: np.ndarray) -> Self:
+        """The encoders for a saved model. Only the warm items' tokens are counted."""
+        features = [replace(feature, values=feature.values[warm]) for feature in dataset.features]
+        categories = None if dataset.categories is None else dataset.categories[warm]
+        return cls.fit(raw_content(features, categories), np.arange(len(warm)))
+
+    def __call__(self, items: RawContent | Dataset | Catalogue, some: np.ndarray | slice = slice(None)) -> Content:
+        """The content of some of the items. Raw content must be that which the encoders were fitted on."""
+        features: Sequence[RawBlock | Feature] = items.blocks if isinstance(items, RawContent) else items.features
+        pairs = zip(self.features, features, strict=True)
+        blocks = tuple(encoder(feature.values[some]) for encoder, feature in pairs)
+        if self.categories is None or items.categories is None:
+            return Content(blocks)
+        return Content(blocks, _finished(self.categories(items.categories[some]), normalize=False))
 
 
-_ENCODERS: dict[str, Callable[[list], list]] = {
-    "category": _known_tokens,
-    "tags": _known_tokens,
-    "text": _tf_idf,
-    "number": _splines,
-    "date": _splines,
-    "vector": _vectors,
-}
+def encode(raw: RawContent, warm: np.ndarray, *cold: np.ndarray) -> list[Content]:
+    """The content of the warm items and of each set of cold items, from encoders fitted on the warm."""
+    encoders = Encoders.fit(raw, warm)
+    return [encoders(raw, items) for items in (warm, *cold)]
 
 
-def finished(matrix: Matrix, normalize: bool) -> Matrix:
-    """Dense if it is narrow, and with rows of length 1 if asked. scikit-learn's `normalize` refuses no rows."""
+def _finished(matrix: Matrix, normalize: bool) -> Matrix:
+    """The matrix, dense if it is narrow, with rows of length 1 if asked. scikit-learn's `normalize` refuses no rows."""
     if not isinstance(matrix, np.ndarray) and matrix.shape[1] <= NARROW_WIDTH:
         matrix = matrix.toarray()
     if isinstance(matrix, np.ndarray):

@@ -230,8 +230,6 @@ class DataSettings(Settings):
     """The column of the items' release dates."""
     category: str | None = None
     """A feature or column of tags or categories, for the strata and the grouped baselines."""
-    whole_words: bool = True
-    """With false, a combining mark ends a word, as in release 0.1.0."""
     features: dict[str, Annotated[FeatureSettings, BeforeValidator(_kind_as_feature)]] | None = None
     """What methods know of an item: for each name, a kind or a mapping. The default is every usable column."""
     where: dict[str, Annotated[list[str], BeforeValidator(_as_choices)]] | None = None

@@ -1,7 +1,7 @@
 """The items table as a catalogue: one row per item, in the order of the ids."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -142,7 +142,6 @@ def read_catalogue(
     features: dict[str, FeatureSettings],
     category: FeatureSettings | None,
     time_format: str | None,
-    whole_words: bool = True,
     tell: Tell = silent,
 ) -> Catalogue:
     """The content of a table that has one row for each of `ids`."""
@@ -150,7 +149,7 @@ def read_catalogue(
     read = [embedded(one, features[one.name], tell) if features[one.name].kind == "embedding" else one for one in read]
     return Catalogue(
         item_ids=ids,
-        features=tuple(replace(feature, whole_words=whole_words) for feature in read),
+        features=tuple(read),
         categories=read_feature(table, "category", category, None).values if category else None,
     )
 

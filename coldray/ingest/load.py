@@ -65,7 +65,7 @@ def load_dataset(
     used = columns_of(items, features) + columns_of(items, {"category": category} if category else {})
     used += filter(None, [roles["released"] if timed else None, items.called(group.column) if group else None])
     gone = rows.merge(used) | gone
-    catalogue = read_catalogue(items, rows.ids, features, category, settings.time_format, settings.whole_words, tell)
+    catalogue = read_catalogue(items, rows.ids, features, category, settings.time_format, tell)
 
     guessed = _guesses(settings, roles, features, unused)
     unread = list(unread_columns(interactions, settings, roles))

@@ -44,7 +44,6 @@ class ItemSettings(Settings):
     features: dict[str, FeatureSettings]
     category: FeatureSettings | None = None
     time_format: str | None = None
-    whole_words: bool = True
     long: Long = None
     file: TableFile | None = None
     widths: dict[str, int] = {}
@@ -57,7 +56,6 @@ class ItemSettings(Settings):
             features=settings.features or {},
             category=dataset.category_settings,
             time_format=settings.time_format,
-            whole_words=settings.whole_words,
             long=settings.items_shape,
             file=settings.items if isinstance(settings.items, TableFile) else None,
             widths={one.name: one.values.shape[1] for one in dataset.features if one.kind == "vector"},
@@ -86,9 +84,7 @@ def read_new_items(study: LoadedDataset | ItemSettings, source: NewItems, tell: 
     if settings.category and settings.category.column:
         table.named(settings.category.column, "category")
     table, ids, _ = one_row_per_item(table, id_column, columns_of(table, features))
-    new = read_catalogue(
-        table, ids, settings.features, settings.category, settings.time_format, settings.whole_words, tell
-    )
+    new = read_catalogue(table, ids, settings.features, settings.category, settings.time_format, tell)
     for note in dict.fromkeys(table.notes):
         warnings.warn(note, stacklevel=2)
     return replace(new, features=tuple(_as_wide_as(one, settings.widths.get(one.name), table) for one in new.features))

@@ -4,8 +4,8 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import coldray
-from coldray.data.dataset import Feature
-from coldray.data.encoders import encode, raw_content
+from coldray.data.dataset import Catalogue, Feature
+from coldray.data.encoders import Encoders, encode, raw_content
 from tests.support import plan_of
 
 
@@ -47,6 +47,18 @@ def test_splines_let_a_linear_model_fit_a_curve_and_stay_flat_beyond_the_warm_ra
     assert np.std(warm @ np.linalg.lstsq(warm, curve)[0] - curve) < 0.3 * curve.std()
     np.testing.assert_array_equal(cold[0], cold[1])
     assert cold[2].tolist() == [0] * (cold.shape[1] - 1) + [1]
+
+
+@pytest.mark.parametrize(("most_doubles", "dtype"), [(10**6, np.float64), (10, np.float32)])
+def test_new_items_get_the_bits_and_the_precision_that_a_split_gives(tables, monkeypatch, most_doubles, dtype):
+    monkeypatch.setattr("coldray.data.encoders._MOST_DOUBLES", most_doubles)
+    vectors = np.random.default_rng(0).normal(size=(len(tables[1]), 5))
+    dataset = plan_of((tables[0], tables[1].assign(v=list(vectors)))).dataset
+    warm, cold = np.arange(40, len(vectors)), np.arange(40)
+    measured = encode(raw_content(dataset.features, dataset.categories), warm, cold)[1]
+    served = Encoders.of(dataset, warm)(Catalogue(dataset.item_ids, dataset.features, dataset.categories), cold)
+    assert served.narrow.dtype == measured.narrow.dtype == dtype
+    np.testing.assert_array_equal(served.features.toarray(), measured.features.toarray())
 
 
 @pytest.mark.parametrize(("rule", "weight"), [("max", 5), ("sum", 9), ("last", 3)])
