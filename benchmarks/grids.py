@@ -11,7 +11,7 @@ import itertools
 from harness import DATASETS, real_tables
 
 from coldray.core.fitting import fit_donor, fit_on
-from coldray.core.training import SharedWork, Training
+from coldray.core.training import SearchSpace, Training
 from coldray.donors import DONORS
 from coldray.methods import METHODS
 from coldray.metrics.objective import validation_value
@@ -42,11 +42,13 @@ WIDE = {
 def search(name, known, donor):
     """The validation value of every point of the wide grid."""
     grid, validation = WIDE[name], known.validation
-    train = Training(known.warm, donor, shared=SharedWork(grid))
+    train = Training(known.warm, donor, search_space=SearchSpace(grid))
     values = {}
-    for point in itertools.product(*grid.values()):
-        fitted = fit_on(with_params(METHODS[name](), dict(zip(grid, point, strict=True))), train, stream("grids"))
-        values[point] = validation_value(fitted(validation.content), validation, "ndcg@10")
+    with known.warm.content.cache.grid_scope(), validation.content.cache.grid_scope():
+        for point in itertools.product(*grid.values()):
+            method = with_params(METHODS[name](), dict(zip(grid, point, strict=True)))
+            scores = fit_on(method, train, stream("grids"))(validation.content)
+            values[point] = validation_value(scores, validation, "ndcg@10")
     return values
 
 

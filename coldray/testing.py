@@ -47,7 +47,7 @@ def check_method(method: Any) -> None:
             if not _close(_whole(scores)[:, 1:], _whole(changed)[:, 1:]):
                 raise AssertionError("changing one cold item changed the scores of others. Score each by itself")
         split = _split(False)
-        for parameter, values in getattr(method, "grid", {}).items():
+        for parameter, values in Traits.of(method).grid.items():
             for value in values:
                 _whole(_method_scores(with_params(unship(shipped), {parameter: value}), split, split()[2]))
 

@@ -1,6 +1,7 @@
-"""What was derived from some content, kept beside it so that other methods need not derive it again."""
+"""The cache of what methods derive from some content, so that no other method or grid point derives it again."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Any, TypeVar
@@ -11,21 +12,22 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
-class _Kept:
+class _Entry:
     value: Any
     seconds: float
     travels: bool
 
 
 class Cache:
-    """A key must name all that its value depends on, by hashes, since a shelf travels between processes.
+    """A store of read-only results, which is pickled with its content and so travels between processes.
 
-    `used` is what has been asked for in this process. `borrowed_seconds` is what another spent on making that.
+    `used` holds what this process has asked for. `borrowed_seconds` is what other processes spent on making that.
     """
 
-    def __init__(self, arrived: dict[Hashable, _Kept] | None = None) -> None:
+    def __init__(self, arrived: dict[Hashable, _Entry] | None = None) -> None:
         self._arrived = arrived or {}
-        self._made: dict[Hashable, _Kept] = {}
+        self._made: dict[Hashable, _Entry] = {}
+        self._scratch: Cache | None = None
         self.used: dict[Hashable, Any] = {}
         self.borrowed_seconds = 0.0
 
@@ -37,23 +39,42 @@ class Cache:
         serves: Callable[[T], bool] = lambda _: True,
         travels: bool = True,
     ) -> T:
-        """What is kept under this key if it `serves`, or else what `make` gives."""
-        kept = self._made.get(key) or self._arrived.get(key)
-        if kept is None or not serves(kept.value):
+        """Return the value under `key` if it `serves`, or else store what `make` gives.
+
+        The key of a value that `travels` must name all that the value depends on, by hashes.
+        """
+        entry = self._made.get(key) or self._arrived.get(key)
+        if entry is None or not serves(entry.value):
             start = perf_counter()
-            kept = self._made[key] = _Kept(read_only(make()), perf_counter() - start, travels)
+            entry = self._made[key] = _Entry(read_only(make()), perf_counter() - start, travels)
         elif key not in self.used and key not in self._made:
-            self.borrowed_seconds += kept.seconds
-        self.used[key] = kept.value
-        return kept.value
+            self.borrowed_seconds += entry.seconds
+        self.used[key] = entry.value
+        return entry.value
+
+    def once_per_grid(self, function: Callable[..., T], *arguments: Hashable) -> T:
+        """Return `function(*arguments)`, which is kept only within `grid_scope`. Content and scores count by identity.
+
+        It suits what the points of a grid share, and what is too large to keep for longer.
+        """
+        return (self._scratch or Cache()).once((function, *arguments), lambda: function(*arguments))
+
+    @contextmanager
+    def grid_scope(self) -> Iterator[None]:
+        """Keep the results of `once_per_grid` until the block ends."""
+        self._scratch = Cache()
+        try:
+            yield
+        finally:
+            self._scratch = None
 
     def take_in(self, other: "Cache") -> None:
-        """Add what has arrived on another shelf."""
+        """Add the entries that have arrived in another cache."""
         self._arrived = self._arrived | other._arrived
 
     def additions(self) -> "Cache":
-        """What was made here, as it would arrive elsewhere."""
-        return Cache({key: kept for key, kept in self._made.items() if kept.travels})
+        """Return the entries that were made in this process, as they would arrive in another."""
+        return Cache({key: entry for key, entry in self._made.items() if entry.travels})
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Cache, (self._arrived | self.additions()._arrived,)

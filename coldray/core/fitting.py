@@ -3,7 +3,6 @@
 import copy
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,13 +12,14 @@ from scipy import sparse
 
 from coldray.core.content import Content
 from coldray.core.scores import Product, Scores, as_scores
-from coldray.core.training import Donor, Known, Method, NoValidation, Training, Transfer, Warm
+from coldray.core.training import Donor, Known, Method, Training, Transfer, Warm
 from coldray.core.traits import Traits
+from coldray.errors import Unsupported
 from coldray.utils.phrases import visible
 
 # From warm items to the donor's scores of them, so that a fit which nothing asks for need not be made.
 DonorScores = Callable[[Warm], Scores]
-# The new items that a model which is served hands to its transfer in one call.
+# The most new items that a served model hands to its transfer in one call.
 ITEMS_AT_ONCE = 2_048
 
 
@@ -96,9 +96,12 @@ def fit_finally(method: Method, earlier: Callable[[], Training], final: Training
     """
     fitted = None
     if not Traits.of(method).refits:
-        # A plug-in says that it needs validation items only by asking for them.
-        with suppress(NoValidation):
+        try:
             fitted = fit_on(method, final, copy.deepcopy(rng))
+        except Unsupported:
+            # A plug-in says that it needs validation items only by asking for them.
+            if not final.asked_for_validation:
+                raise
     fitted = fitted or fit_on(method, replace(earlier(), final=final), copy.deepcopy(rng))
     return fitted if fitted.before else replace(fitted, before=lambda cold: fit_on(method, earlier(), rng)(cold))
 

@@ -1,9 +1,9 @@
 """What donors and methods are handed, and what they return. Nothing here leads to a test item."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.random import Generator
@@ -15,14 +15,9 @@ from coldray.errors import Unsupported
 from coldray.utils.immutable import read_only
 from coldray.utils.seeds import arrays_of, digest
 
-T = TypeVar("T")
 Transfer = Callable[[Content], Scores]
 """What a method's `fit` returns: a function from cold items' content to scores of shape (users, those items)."""
 Grid = Mapping[str, Sequence[Any]]
-
-
-class NoValidation(Unsupported):
-    """A method asked for validation items that it was not given."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +76,13 @@ class Validation:
         users = self.users[np.diff(labels.indptr)[self.users] > 0]
         return read_only(Validation(self.content.take(items).beside(self.content), labels, users))
 
+    def at_most(self, items: int) -> "Validation":
+        """At most so many of the validation items. Those with a label are kept first."""
+        if len(self.content) <= items:
+            return self
+        is_unlabelled = self.labels[self.users].sum(axis=0) == 0
+        return self.take(np.argsort(is_unlabelled, kind="stable")[:items])
+
 
 @dataclass(frozen=True, eq=False)
 class FeatureWeights:
@@ -108,32 +110,14 @@ class Known:
 
 
 @dataclass(frozen=True, eq=False)
-class SharedWork:
-    """Lets the points of a tuning grid share a search or a factorisation. `quick` says that it is climbed."""
+class SearchSpace:
+    """The grid that tuning is searching, so that one fit can do the work of its other points. It is empty if none is.
+
+    `climbed` says that the search is a hill climb, which visits few of the points.
+    """
 
     grid: Grid = field(default_factory=dict)
-    done: dict[Hashable, Any] = field(default_factory=dict)
-    quick: bool = False
-
-    def values(self, parameter: str, current: T) -> tuple[T, ...]:
-        """Every value that this parameter takes in the grid, the current one included."""
-        return tuple(sorted({current, *self.grid.get(parameter, ())}))  # type: ignore[type-var]
-
-    def once(self, function: Callable[..., T], *arguments: Hashable) -> T:
-        """`function(*arguments)`, computed only the first time. Content and scores count by identity.
-
-        Without a grid nothing is kept, or a model that is served would hold on to every item that it has scored.
-        """
-        if not self.grid:
-            return read_only(function(*arguments))
-        if (key := (function, *arguments)) not in self.done:
-            self.done[key] = read_only(function(*arguments))
-        return self.done[key]
-
-
-def shared_work() -> Any:
-    """A transfer's field for the training's SharedWork. A saved model does without it."""
-    return field(default_factory=SharedWork, metadata={"saved": False})
+    climbed: bool = False
 
 
 @dataclass
@@ -155,7 +139,7 @@ class Training:
     warm: Warm
     _scores: Scores | None = None
     _validation: Validation | None = None
-    shared: SharedWork = field(default_factory=SharedWork)
+    search_space: SearchSpace = field(default_factory=SearchSpace)
     final: "Training | None" = None
     _requests: _Requests = field(default_factory=_Requests)
     feature_weights: FeatureWeights | None = None
@@ -179,7 +163,7 @@ class Training:
     def validation(self) -> Validation:
         """The validation items and their labels."""
         if (validation := self.validation_if_any) is None:
-            raise NoValidation("needs validation items with interactions, and this split has none")
+            raise Unsupported("needs validation items with interactions, and this split has none")
         return validation
 
     @property
@@ -193,9 +177,9 @@ class Training:
         """Whether what was fitted on this may have learnt from validation labels, or would have."""
         return self._requests.validation
 
-    def afresh(self, grid: Grid, *, quick: bool = False) -> "Training":
-        """The same for tuning over a grid, with nothing shared or asked for yet."""
-        return replace(self, shared=SharedWork(grid, quick=quick), _requests=_Requests())
+    def with_search_space(self, space: SearchSpace) -> "Training":
+        """A copy for tuning over a grid, of which nothing has been asked yet."""
+        return replace(self, search_space=space, _requests=_Requests())
 
     def with_content(self, change: Callable[[Content], Content]) -> "Training":
         """The same, with all its content changed alike."""

@@ -1,8 +1,10 @@
 """What a donor or method declares about itself."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Any, Protocol, Self, runtime_checkable
+
+from coldray.core.training import Grid, Size
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class Traits:
     refits: bool = False
     contaminated: bool = False
     weigh_features: bool | None = None
+    grid: Grid = field(default_factory=dict)
     draft_items: float = 1.0
     version: int = 1
     extra: str = ""
@@ -28,3 +31,30 @@ class Traits:
     def of(cls, owner: Any) -> Self:
         """Read them from a class or an instance, which needs no base class."""
         return cls(**{name: getattr(owner, name, default) for name, default in vars(cls()).items()})
+
+
+@runtime_checkable
+class HasDraft(Protocol):
+    """A donor or method with a cheaper version of itself, by which a hill climb compares the points of its grid."""
+
+    def draft(self) -> Any: ...
+
+
+@runtime_checkable
+class HasNeeds(Protocol):
+    """A donor or method whose `needs` are a `Needs`, or a function from a `Size` to one."""
+
+    needs: Any
+
+
+@runtime_checkable
+class HasMemory(Protocol):
+    """A donor or method that estimates the bytes of one fit."""
+
+    def memory(self, size: Size) -> int: ...
+
+
+def draft_of(instance: Any) -> Any:
+    """Return the draft of a donor or method, or the instance itself if it has none."""
+    # A plug-in may have a use of its own for the name.
+    return instance.draft() if isinstance(instance, HasDraft) and callable(instance.draft) else instance

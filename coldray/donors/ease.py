@@ -9,7 +9,7 @@ from scipy.linalg import lapack
 
 from coldray.core.scores import Product, Scores, row_blocks
 from coldray.core.training import Grid, Size, Warm
-from coldray.linalg.gram import gram_cholesky, gram_memory
+from coldray.linalg.cholesky import gram_cholesky, gram_memory
 from coldray.utils.constraints import Positive
 
 

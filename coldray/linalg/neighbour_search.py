@@ -4,18 +4,14 @@ Neighbours tied at the k-th place share the slots that remain. Negative similari
 all the warm items that are not similar tie there; they are handled as one, and never listed.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.random import Generator
 from scipy import sparse
 
 from coldray.core.content import Content
-from coldray.core.precomputation import Precomputation
 from coldray.core.scores import Product, Scores, row_blocks, total
-from coldray.core.training import SharedWork, Training, shared_work
-from coldray.errors import Unsupported
 from coldray.linalg.approximate_search import SAMPLE, Index, search_approximately
 from coldray.linalg.exact_search import ALL_TIES_UP_TO, TIE, search_exactly
 from coldray.utils.measures import ArrayKey
@@ -23,10 +19,8 @@ from coldray.utils.seeds import digest
 
 RECALL = ArrayKey.of("search", "recall", {"of": ["test items"]})
 Weigh = Callable[[np.ndarray], np.ndarray]
-# A climb seldom gets further, so a deeper search waits until it does.
-_CLIMBED_DEPTH = 160
-# With more warm items a climb ends there: deeper lists for all the cold items would take gigabytes.
-_MOST_WARM_TO_GO_DEEPER = 200_000
+# A hill climb seldom gets further, so a deeper search waits until it does.
+USUAL_DEPTH = 160
 _ENTRIES_AT_ONCE = 2**20
 
 
@@ -109,7 +103,8 @@ class Search:
         k, blocks = min(k, self.members.shape[1]), row_blocks(len(self.rows), self.found.depth, _ENTRIES_AT_ONCE)
         parts = [self._nearest(self.found.similarity[self.rows[rows]], k) for rows in blocks]
         similarity = sparse.vstack([part.similarity for part in parts], format="csr")
-        return Neighbours(similarity, *(np.concatenate([getattr(one, n) for one in parts]) for n in ("share", "spare")))
+        share, spare = np.concatenate([part.share for part in parts]), np.concatenate([part.spare for part in parts])
+        return Neighbours(similarity, share, spare)
 
     def _nearest(self, found: sparse.csr_array, k: int) -> Neighbours:
         cold, counts = found.shape[0], np.diff(self.members.indptr)[found.indices]
@@ -139,7 +134,7 @@ def search(warm: Content, cold: Content, depth: int, exact_up_to: int | None = N
     is_large = exact_up_to is not None and contents > exact_up_to and len(first) > 4 * SAMPLE
     # What such a search finds depends on its depth, and a cell's numbers must not depend on which other cells run.
     is_partial = is_large or contents > ALL_TIES_UP_TO
-    depth = min(max(depth, _CLIMBED_DEPTH * is_partial), contents)
+    depth = min(max(depth, USUAL_DEPTH) if is_partial else depth, contents)
 
     def find() -> Found:
         if is_large:
@@ -170,51 +165,10 @@ class Finder:
     warm: Content
     k: int
     depth: int
-    shared: SharedWork = shared_work()
     exact_up_to: int | None = None
 
     def __call__(self, cold: Content) -> Neighbours:
-        return self.shared.once(search, self.warm, cold, self.depth, self.exact_up_to).nearest(self.k)
-
-
-def depth_for(k: int | None, shared: SharedWork) -> int:
-    """How deep to search for this k, so that the grid's others need no search of their own."""
-    deepest = max((value or 0 for value in shared.grid.get("k", ())), default=0)
-    return max(k or 0, min(deepest, _CLIMBED_DEPTH) if shared.quick else deepest)
-
-
-def finder(train: Training, k: int) -> Finder:
-    is_climbed = train.shared.quick and k in train.shared.grid.get("k", ())
-    if is_climbed and k > _CLIMBED_DEPTH and len(train.warm.content) > _MOST_WARM_TO_GO_DEEPER:
-        raise Unsupported(f"climbs to at most {_CLIMBED_DEPTH} neighbours in so large a catalogue")
-    return Finder(train.warm.content, k, depth_for(k, train.shared), train.shared, train.exact_up_to)
-
-
-@dataclass(frozen=True)
-class Neighbourhood(Precomputation):
-    """The search for the test items, or for the validation items."""
-
-    depth: int
-    of_validation: bool = False
-
-    @property
-    def kind(self) -> Hashable:
-        return Neighbourhood, self.of_validation
-
-    @property
-    def extent(self) -> int:
-        return self.depth
-
-    def compute(self, train: Training, tested: Sequence[Content], rng: Generator) -> None:
-        warm = (train if self.of_validation else train.final or train).warm.content
-        for cold in [train.validation.content] if self.of_validation else tested:
-            search(warm, cold, self.depth, train.exact_up_to)
-
-
-def neighbourhoods(k: int | None, shared: SharedWork, *, stacked: bool = False) -> list[Precomputation]:
-    """The searches of a method with this k. One that is tuned or `stacked` also scores the validation items."""
-    depth, sides = depth_for(k, shared), (False, True) if stacked or shared.grid else (False,)
-    return [Neighbourhood(depth, of_validation) for of_validation in sides if depth]
+        return cold.cache.once_per_grid(search, self.warm, cold, self.depth, self.exact_up_to).nearest(self.k)
 
 
 def by_similarity(similarity: np.ndarray) -> np.ndarray:

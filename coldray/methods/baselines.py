@@ -9,11 +9,10 @@ from numpy.random import Generator
 from scipy import sparse
 
 from coldray.core.content import Content, Matrix
-from coldray.core.precomputation import Precomputation
 from coldray.core.scores import Gathered, Scores, same_for_all, total
-from coldray.core.training import SharedWork, Size, Training, Transfer, Warm
-from coldray.methods.distinct import once_per_content
-from coldray.methods.steps import ForUsers, Linear
+from coldray.core.training import SearchSpace, Size, Training, Transfer, Warm
+from coldray.methods.precomputation import Precomputation
+from coldray.methods.steps import ForUsers, Linear, once_per_content
 from coldray.utils.sparse_products import dense_product
 
 
@@ -35,7 +34,6 @@ class Noise:
 
     users: np.ndarray
     seed: int
-    by_place: ClassVar[bool] = True
 
     def __call__(self, cold: Content) -> Scores:
         items = np.random.default_rng(self.seed).integers(2**64, size=len(cold), dtype=np.uint64)
@@ -80,7 +78,7 @@ class GroupedMostPopular:
         # In any other type, the product would copy a large catalogue's vectors.
         on_narrow = popularity.astype(groups.narrow.dtype) @ groups.narrow
         summed = Linear(on_narrow[:, None], (popularity @ groups.wide)[:, None])
-        return once_per_content(train, groups_of, summed, ForUsers(np.ones((train.warm.users, 1), np.float32)))
+        return once_per_content(groups_of, summed, ForUsers(np.ones((train.warm.users, 1), np.float32)))
 
 
 @dataclass(frozen=True)
@@ -91,9 +89,9 @@ class GroupedMostPopularPersonal:
     weigh_features: ClassVar[bool] = False
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
-        return once_per_content(train, groups_of, _group_profiles(train.warm))
+        return once_per_content(groups_of, _group_profiles(train.warm))
 
-    def precomputations(self, shared: SharedWork, size: Size) -> list[Precomputation]:
+    def precomputations(self, space: SearchSpace, size: Size) -> list[Precomputation]:
         return [GroupProfiles()]
 
 

@@ -10,8 +10,7 @@ from sklearn.neural_network import MLPRegressor
 
 from coldray.core.content import Content, Matrix
 from coldray.core.training import Grid, Training, Transfer
-from coldray.methods.distinct import once_per_content
-from coldray.methods.steps import Affine, ForUsers, Linear, Rectifier
+from coldray.methods.steps import Affine, ForUsers, Linear, Rectifier, once_per_content
 from coldray.utils.constraints import Count, NonNegative, Share, Width
 
 
@@ -45,7 +44,7 @@ class DropoutNet:
         (first, last), (first_bias, last_bias) = network.coefs_, network.intercepts_
         _, narrow, wide = np.split(first, np.cumsum([items.shape[1], train.warm.content.narrow.shape[1]]))
         layers = Linear(narrow, wide, first_bias), Rectifier(), Affine(scale * last, scale * last_bias)
-        return once_per_content(train, *layers, ForUsers(users))
+        return once_per_content(*layers, ForUsers(users))
 
 
 def _inputs(factors: np.ndarray, content: Content) -> Matrix:

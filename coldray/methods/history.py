@@ -8,14 +8,14 @@ from numpy.random import Generator
 from scipy import linalg, sparse
 
 from coldray.core.content import Block, Content
-from coldray.core.precomputation import Precomputation
 from coldray.core.scores import Scores, row_blocks
-from coldray.core.training import Grid, SharedWork, Size, Training, Transfer, shared_work
-from coldray.linalg.gram import gram_cholesky, gram_memory
-from coldray.linalg.neighbour_search import Neighbours, finder, neighbourhoods
+from coldray.core.training import Grid, SearchSpace, Size, Training, Transfer
+from coldray.linalg.cholesky import gram_cholesky, gram_memory
+from coldray.linalg.neighbour_search import Neighbours
 from coldray.methods.baselines import profiles
-from coldray.methods.distinct import once_per_content
-from coldray.methods.steps import ForUsers
+from coldray.methods.neighbours import finder
+from coldray.methods.precomputation import Precomputation, neighbourhoods
+from coldray.methods.steps import ForUsers, once_per_content
 from coldray.utils.constraints import Count, Positive
 
 
@@ -30,11 +30,11 @@ class ContentKnn:
     def fit(self, train: Training, rng: Generator) -> Transfer:
         warm = train.warm
         if self.k is None:
-            return once_per_content(train, unit_content, profiles(warm.interactions, unit_content(warm.content)))
-        return once_per_content(train, finder(train, self.k), similarities, ForUsers(warm.interactions))
+            return once_per_content(unit_content, profiles(warm.interactions, unit_content(warm.content)))
+        return once_per_content(finder(train, self.k), similarities, ForUsers(warm.interactions))
 
-    def precomputations(self, shared: SharedWork, size: Size) -> list[Precomputation]:
-        return neighbourhoods(self.k, shared)
+    def precomputations(self, space: SearchSpace, size: Size) -> list[Precomputation]:
+        return neighbourhoods(self.k, space)
 
 
 def similarities(near: Neighbours) -> sparse.csr_array:
@@ -61,7 +61,7 @@ class EasePrior:
         warm = train.warm
         by_user = warm.users < len(warm.content)
         factor = gram_cholesky(sparse.csr_array(warm.interactions.T) if by_user else warm.interactions, self.l2)
-        return once_per_content(train, EaseColumns(warm.interactions, warm.content, factor, by_user, train.shared))
+        return once_per_content(EaseColumns(warm.interactions, warm.content, factor, by_user))
 
     def memory(self, size: Size) -> int:
         side = min(size.users, size.warm)
@@ -76,10 +76,9 @@ class EaseColumns:
     warm: Content
     factor: np.ndarray
     by_user: bool
-    shared: SharedWork = shared_work()
 
     def __call__(self, cold: Content) -> Scores:
-        similarity = self.shared.once(_similarity, self.warm, cold)
+        similarity = cold.cache.once_per_grid(_similarity, self.warm, cold)
         if self.by_user:
             return Scores.product(sparse.eye_array(len(self.factor)), self._solve(self.interactions @ similarity))
         return Scores.product(self.interactions, self._solve(similarity))

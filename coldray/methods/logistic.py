@@ -11,7 +11,7 @@ from coldray.core.fitting import Chosen
 from coldray.core.scores import Scores, total, user_blocks
 from coldray.core.training import Training, Transfer, Validation
 from coldray.errors import Unsupported
-from coldray.methods.distinct import once_per_content
+from coldray.methods.steps import once_per_content
 
 Signals = Callable[[Content], Sequence[Scores]]
 _PAIRS_PER_CLASS = 40_000
@@ -52,7 +52,7 @@ def stack(train: Training, fit_members: Callable[[Training], Signals], rng: Gene
     weights = model.coef_[0] / spread
 
     def stacked(signals: Signals) -> Transfer:
-        return once_per_content(train, signals, Total(weights))
+        return once_per_content(signals, Total(weights))
 
     return Chosen(stacked(fit_members(train.final)), before=stacked(signals)) if train.final else stacked(signals)
 

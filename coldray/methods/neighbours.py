@@ -6,15 +6,26 @@ from typing import ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from coldray.core.precomputation import Precomputation
 from coldray.core.scores import Product, Scores
-from coldray.core.training import Grid, SharedWork, Size, Training, Transfer
-from coldray.linalg.neighbour_search import Neighbours, Weigh, by_similarity, equally, finder, neighbourhoods
-from coldray.methods.distinct import once_per_content
-from coldray.methods.steps import Step
+from coldray.core.training import Grid, SearchSpace, Size, Training, Transfer
+from coldray.errors import Unsupported
+from coldray.linalg.neighbour_search import USUAL_DEPTH, Finder, Neighbours, Weigh, by_similarity, equally
+from coldray.methods.precomputation import Precomputation, neighbourhoods, search_depth
+from coldray.methods.steps import Step, once_per_content
 from coldray.utils.constraints import Count, Positive
 
 K_GRID: Grid = {"k": (5, 10, 20, 40, 80, 160)}
+# With more warm items, a hill climb ends at the usual depth: deeper lists for all cold items would take gigabytes.
+_MOST_WARM_TO_GO_DEEPER = 200_000
+
+
+def finder(train: Training, k: int) -> Finder:
+    """The step from cold content to its k nearest warm items."""
+    space = train.search_space
+    is_climbed = space.climbed and k in space.grid.get("k", ())
+    if is_climbed and k > USUAL_DEPTH and len(train.warm.content) > _MOST_WARM_TO_GO_DEEPER:
+        raise Unsupported(f"climbs to at most {USUAL_DEPTH} neighbours in so large a catalogue")
+    return Finder(train.warm.content, k, search_depth(k, space), train.exact_up_to)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,17 +48,16 @@ class Softmax:
         return np.exp(np.maximum((similarity - 1) / self.temperature, -700))
 
 
-def _averaged(train: Training, scores: Scores, k: int, weigh: Weigh, *then: Step) -> Transfer:
-    return once_per_content(train, finder(train, k), Average(scores, weigh), *then)
-
-
 @dataclass(frozen=True)
 class _ByNeighbours:
     k: Count = 20
     grid: ClassVar[Grid] = K_GRID
 
-    def precomputations(self, shared: SharedWork, size: Size) -> list[Precomputation]:
-        return neighbourhoods(self.k, shared)
+    def precomputations(self, space: SearchSpace, size: Size) -> list[Precomputation]:
+        return neighbourhoods(self.k, space)
+
+    def _averaged(self, train: Training, scores: Scores, weigh: Weigh, *then: Step) -> Transfer:
+        return once_per_content(finder(train, self.k), Average(scores, weigh), *then)
 
 
 @dataclass(frozen=True)
@@ -55,7 +65,7 @@ class KnnScoreAvg(_ByNeighbours):
     """The donor's scores of the k nearest warm items, averaged with their similarity as the weight."""
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
-        return _averaged(train, train.scores, self.k, by_similarity)
+        return self._averaged(train, train.scores, by_similarity)
 
 
 @dataclass(frozen=True)
@@ -63,10 +73,10 @@ class AttentionKnn(_ByNeighbours):
     """The donor's scores of the k nearest warm items, weighted by softmax(similarity / temperature)."""
 
     temperature: Positive = 0.1
-    grid: ClassVar[Grid] = {"k": (5, 10, 20, 40, 80, 160), "temperature": (0.05, 0.1, 0.3, 1.0)}
+    grid: ClassVar[Grid] = {**K_GRID, "temperature": (0.05, 0.1, 0.3, 1.0)}
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
-        return _averaged(train, train.scores, self.k, Softmax(self.temperature))
+        return self._averaged(train, train.scores, Softmax(self.temperature))
 
 
 @dataclass(frozen=True)
@@ -74,7 +84,7 @@ class AttentionEmb(AttentionKnn):
     """The factors of the k nearest warm items, weighted by softmax(similarity / temperature), times U."""
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
-        return _averaged(train, Product(*train.factors), self.k, Softmax(self.temperature))
+        return self._averaged(train, Product(*train.factors), Softmax(self.temperature))
 
 
 @dataclass(frozen=True)
@@ -82,7 +92,7 @@ class EmbeddingAvg(_ByNeighbours):
     """The plain mean of the factors of the k nearest warm items, times U."""
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
-        return _averaged(train, Product(*train.factors), self.k, equally)
+        return self._averaged(train, Product(*train.factors), equally)
 
 
 @dataclass(frozen=True)
@@ -90,7 +100,7 @@ class DebiasedKnn(_ByNeighbours):
     """`knn_score_avg` on the donor's scores less each item's mean over users."""
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
-        return _averaged(train, train.scores, self.k, by_similarity, centred)
+        return self._averaged(train, train.scores, by_similarity, centred)
 
 
 def centred(scores: Scores) -> Scores:
@@ -102,8 +112,8 @@ class ScaleShift(_ByNeighbours):
     """`knn_score_avg` standardised per item over users, then given the warm items' mean and spread."""
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
-        mean, spread = (moment.mean() for moment in train.shared.once(train.scores.moments))
-        return _averaged(train, train.scores, self.k, by_similarity, WithMoments(mean, spread))
+        mean, spread = (moment.mean() for moment in train.warm.content.cache.once_per_grid(train.scores.moments))
+        return self._averaged(train, train.scores, by_similarity, WithMoments(mean, spread))
 
 
 @dataclass(frozen=True, eq=False)

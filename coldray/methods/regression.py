@@ -6,11 +6,11 @@ from typing import ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from coldray.core.precomputation import Precomputation
 from coldray.core.scores import Product, Scores
-from coldray.core.training import Grid, SharedWork, Size, Training, Transfer
-from coldray.methods.distinct import once_per_content
+from coldray.core.training import Grid, SearchSpace, Size, Training, Transfer
+from coldray.methods.precomputation import Precomputation
 from coldray.methods.ridge import RidgePath, ridge
+from coldray.methods.steps import once_per_content
 from coldray.utils.constraints import NonNegative, Positive
 
 ALPHA_GRID: Grid = {"alpha": (0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0)}
@@ -21,8 +21,8 @@ class _ByRidge:
     alpha: Positive = 10.0
     grid: ClassVar[Grid] = ALPHA_GRID
 
-    def precomputations(self, shared: SharedWork, size: Size) -> list[Precomputation]:
-        return RidgePath.certain(self.alpha, shared)
+    def precomputations(self, space: SearchSpace, size: Size) -> list[Precomputation]:
+        return RidgePath.certain(self.alpha, space)
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Linmap(_ByRidge):
     """Ridge regression, with an intercept, from content to the donor's scores."""
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
-        return once_per_content(train, ridge(train, train.scores, self.alpha))
+        return once_per_content(ridge(train, self.alpha))
 
     def memory(self, size: Size) -> int:
         return ridge_memory(size)
@@ -52,7 +52,8 @@ class LinmapEmb(_ByRidge):
     """Ridge regression, with an intercept, from content to the item factors, times U."""
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
-        return once_per_content(train, _ridge_on_factors(train, self.alpha))
+        _ = train.factors  # Skips the cell where the donor has none.
+        return once_per_content(ridge(train, self.alpha))
 
 
 @dataclass(frozen=True)
@@ -63,9 +64,8 @@ class MagnitudeScaling(_ByRidge):
     grid: ClassVar[Grid] = {**ALPHA_GRID, "strength": (0.0, 0.25, 1.0, 4.0, 16.0)}
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
-        regression = _ridge_on_factors(train, self.alpha)
         warm_norm = np.linalg.norm(train.factors[1], axis=1).mean()
-        return once_per_content(train, regression, TowardsNorm(warm_norm, self.strength))
+        return once_per_content(ridge(train, self.alpha), TowardsNorm(warm_norm, self.strength))
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +79,3 @@ class TowardsNorm:
         norms = np.linalg.norm(scores.items, axis=1, keepdims=True)
         moved = (norms + self.strength * self.norm) / (1 + self.strength)
         return Scores.product(scores.users, (scores.items * moved / np.where(norms > 0, norms, 1)).T)
-
-
-def _ridge_on_factors(train: Training, alpha: float) -> Transfer:
-    _ = train.factors  # Skips the cell where the donor has none.
-    return ridge(train, train.scores, alpha)

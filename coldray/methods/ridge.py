@@ -10,11 +10,11 @@ from numpy.random import Generator
 from scipy import linalg, sparse
 
 from coldray.core.content import Content
-from coldray.core.precomputation import Precomputation
 from coldray.core.scores import Product, Scores, factors, row_blocks
-from coldray.core.training import SharedWork, Training, Transfer
+from coldray.core.training import SearchSpace, Training, Transfer
+from coldray.linalg.cholesky import cholesky, solve
 from coldray.linalg.conjugate import Multiply, preconditioned_solve, shifted_solve
-from coldray.methods.kernel.smoother import cholesky, solve
+from coldray.methods.precomputation import Precomputation
 from coldray.methods.steps import ForUsers, Linear, Mixing, chain
 from coldray.utils.seeds import digest
 from coldray.utils.sparse_products import add_products
@@ -23,17 +23,16 @@ from coldray.utils.sparse_products import add_products
 _TOLERANCE, _QUICK_TOLERANCE = 1e-6, 2e-3
 
 
-def ridge(train: Training, scores: Scores, alpha: float) -> Transfer:
-    """The regression of `scores` on warm content, by the solver that suits their shapes."""
-    content = train.warm.content
+def ridge(train: Training, alpha: float) -> Transfer:
+    """The regression of the donor's scores on warm content, by the solver that suits their shapes."""
+    content, scores = train.warm.content, train.scores
     if not content.wide.shape[1]:
-        return train.shared.once(_by_eigenvectors, content, scores)(alpha)
+        return content.cache.once_per_grid(_by_eigenvectors, content, scores)(alpha)
     if not (both := factors(scores)):
         return _by_kernel(content, scores, alpha)
-    path = RidgePath.of(alpha, train.shared)
-    return chain(
-        train.shared.once(RidgePath.solved, path, content, scores)[path.alphas.index(alpha)], ForUsers(both[0])
-    )
+    path = RidgePath.of(alpha, train.search_space)
+    solutions = content.cache.once_per_grid(RidgePath.solved, path, content, scores)
+    return chain(solutions[path.alphas.index(alpha)], ForUsers(both[0]))
 
 
 @dataclass(frozen=True)
@@ -45,16 +44,17 @@ class RidgePath(Precomputation):
     needs_donor: ClassVar[bool] = True
 
     @classmethod
-    def of(cls, alpha: float, shared: SharedWork) -> Self:
+    def of(cls, alpha: float, space: SearchSpace) -> Self:
         """A whole grid shares one Krylov space. A climb tries few points, and solves each on its own."""
-        return cls((alpha,) if shared.quick else shared.values("alpha", alpha), shared.quick)
+        alphas = {alpha} if space.climbed else {alpha, *space.grid.get("alpha", ())}
+        return cls(tuple(sorted(alphas)), space.climbed)
 
     @classmethod
-    def certain(cls, alpha: float, shared: SharedWork) -> list[Precomputation]:
+    def certain(cls, alpha: float, space: SearchSpace) -> list[Precomputation]:
         """Those that tuning is sure to ask for, or nearly: a climb tries the middle of a grid and its neighbours."""
-        alphas = shared.grid.get("alpha", (alpha,))
+        alphas = space.grid.get("alpha", (alpha,))
         middle = alphas[max(len(alphas) // 2 - 1, 0) : len(alphas) // 2 + 2]
-        return [cls.of(one, shared) for one in (middle if shared.quick else [alpha])]
+        return [cls.of(one, space) for one in (middle if space.climbed else [alpha])]
 
     def solved(self, content: Content, scores: Scores) -> list[Linear]:
         assert isinstance(scores, Product)

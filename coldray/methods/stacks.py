@@ -7,13 +7,13 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from coldray.core.precomputation import Precomputation
 from coldray.core.scores import Scores, row_blocks
-from coldray.core.training import Grid, Method, SharedWork, Size, Training, Transfer
-from coldray.linalg.neighbour_search import Neighbours, by_similarity, equally, finder, neighbourhoods
+from coldray.core.training import Grid, Method, SearchSpace, Size, Training, Transfer
+from coldray.linalg.neighbour_search import Neighbours, by_similarity, equally
 from coldray.methods.baselines import GroupedMostPopular, GroupedMostPopularPersonal, GroupProfiles
 from coldray.methods.logistic import Signals, stack
-from coldray.methods.neighbours import Average, KnnScoreAvg
+from coldray.methods.neighbours import Average, KnnScoreAvg, finder
+from coldray.methods.precomputation import Precomputation, neighbourhoods
 from coldray.methods.regression import ALPHA_GRID, Linmap, ridge_memory
 from coldray.methods.steps import Each, chain
 from coldray.utils.constraints import Count, Positive
@@ -40,8 +40,8 @@ class Stacking:
     def fit(self, train: Training, rng: Generator) -> Transfer:
         return _with_grouped_scores(KnnScoreAvg(self.k), train, rng)
 
-    def precomputations(self, shared: SharedWork, size: Size) -> list[Precomputation]:
-        return [GroupProfiles(), *neighbourhoods(self.k, shared, stacked=True)]
+    def precomputations(self, space: SearchSpace, size: Size) -> list[Precomputation]:
+        return [GroupProfiles(), *neighbourhoods(self.k, space, stacked=True)]
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,8 @@ class StackingPlus:
     def fit(self, train: Training, rng: Generator) -> Transfer:
         return _with_grouped_scores(Linmap(self.alpha), train, rng)
 
-    def precomputations(self, shared: SharedWork, size: Size) -> list[Precomputation]:
-        return [GroupProfiles(), *Linmap(self.alpha).precomputations(shared, size)]
+    def precomputations(self, space: SearchSpace, size: Size) -> list[Precomputation]:
+        return [GroupProfiles(), *Linmap(self.alpha).precomputations(space, size)]
 
     def memory(self, size: Size) -> int:
         return ridge_memory(size)
@@ -70,14 +70,15 @@ class LogregCalib:
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         def fit_members(train: Training) -> Signals:
+            content = train.warm.content
             means = [Average(train.scores, weigh) for weigh in (by_similarity, equally)]
-            maximum = Maximum(train.scores, train.shared.once(train.warm.content.distinct)[1])
+            maximum = Maximum(train.scores, content.cache.once_per_grid(content.distinct)[1])
             return chain(finder(train, self.k), Each((*means, maximum)))
 
         return stack(train, fit_members, rng)
 
-    def precomputations(self, shared: SharedWork, size: Size) -> list[Precomputation]:
-        return neighbourhoods(self.k, shared, stacked=True)
+    def precomputations(self, space: SearchSpace, size: Size) -> list[Precomputation]:
+        return neighbourhoods(self.k, space, stacked=True)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from coldray.core.content import Content, Matrix
-from coldray.core.scores import Scores
+from coldray.core.scores import Gathered, Scores
+from coldray.core.training import Transfer
 
 Step = Callable[[Any], Any]
 
@@ -26,6 +27,27 @@ class Chain:
 
 def chain(*steps: Step) -> Chain:
     return Chain(steps)
+
+
+@dataclass(frozen=True, eq=False)
+class OncePerContent:
+    """A transfer that scores each distinct content once. BLAS would give equal columns different last bits."""
+
+    transfer: Transfer
+
+    def __call__(self, cold: Content) -> Scores:
+        distinct, place = cold.cache.once_per_grid(_distinct, cold)
+        return self.transfer(cold) if distinct is cold else Gathered(self.transfer(distinct), place)
+
+
+def _distinct(content: Content) -> tuple[Content, np.ndarray]:
+    first, place = content.distinct()
+    return content if len(first) == len(content) else content.take(first).beside(content), place
+
+
+def once_per_content(*steps: Step) -> Transfer:
+    """The transfer that takes these steps from content to scores, under which equal contents tie exactly."""
+    return OncePerContent(chain(*steps))
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,8 +17,8 @@ METRICS = Registry[type[Metric]](
         "item_recall@k": "at_k:ItemRecall",
         "mdg@k": "at_k:MeanDiscountedGain",
         "item_auc": "full_rank:ItemAuc",
-        "coverage@k": "exposure:Coverage",
-        "gini@k": "exposure:Gini",
-        "auc_pooled": "pooled:PooledAuc",
+        "coverage@k": "split_metrics:Coverage",
+        "gini@k": "split_metrics:Gini",
+        "auc_pooled": "split_metrics:PooledAuc",
     },
 )

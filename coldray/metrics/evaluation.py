@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from coldray.core.scores import Gathered, Scores, checked_block, row_blocks, user_blocks
-from coldray.metrics.kernel import ITEM_GROUPS, count_leading_rivals, count_rivals
-from coldray.metrics.metric import WITH_NEGATIVE, WITH_POSITIVE, HitMetric, Metric, RankingMetric, RivalMetric
+from coldray.metrics.kernel import ITEM_GROUPS, count_negatives, count_top_negatives
+from coldray.metrics.metric import WITH_NEGATIVE, WITH_POSITIVE, HitMetric, Metric, NegativesMetric, RankingMetric
 from coldray.metrics.names import study_metrics
 from coldray.metrics.places import Hits, Rankings, add_at, find_places, rank_sums
 from coldray.metrics.sums import Sums
@@ -23,14 +23,14 @@ class Truth:
 
     Sums are kept by `user_groups`. Each of `partitions` numbers the candidates' parts (their buckets, say).
     Each of `item_groups`, which are below ITEM_GROUPS, is dropped in turn.
-    `rival_weights` weigh the negatives of `item_auc`.
+    `negative_weights` weigh the negatives of `item_auc`.
     """
 
     labels: sparse.csr_array
     user_groups: np.ndarray | None = None
     partitions: tuple[np.ndarray, ...] = ()
     item_groups: np.ndarray | None = None
-    rival_weights: np.ndarray | None = None
+    negative_weights: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,20 +81,20 @@ def rank_candidates(
     """
     users, candidates = truth.labels.shape
     source, columns = _distinct(scores)
-    weights = np.array(() if truth.rival_weights is None else truth.rival_weights, np.float64)
+    weights = np.array(() if truth.negative_weights is None else truth.negative_weights, np.float64)
     left_out = sparse.csr_array((users, candidates)) if masked is None else masked
     ks, summing = np.array(exposed, np.int64), _Summing(truth, metrics)
     exposure, unseen = np.zeros((len(ks), candidates)), np.ones((len(ks), candidates))
     item_aucs = np.zeros((2, candidates, ITEM_GROUPS + 1))
-    for rows, block in _pieces(source, truth.labels.nnz // users + 1):
+    for rows, block in _chunks(source, truth.labels.nnz // users + 1):
         labels, absent = _rows(truth.labels, rows), _rows(left_out, rows)
         if summing.top_only and not exposed:
-            rivals = count_leading_rivals(block, columns, *labels, *absent, summing.depth)
+            negatives = count_top_negatives(block, columns, *labels, *absent, summing.depth)
         else:
-            rivals = count_rivals(
+            negatives = count_negatives(
                 block, columns, summing.item_groups, weights, *labels, *absent, ks, exposure, unseen, item_aucs
             )
-        summing.add(rows, labels, rivals)
+        summing.add(rows, labels, negatives)
     whole, *others = summing.tallies(*item_aucs)
     partitions, without = others[: len(truth.partitions)], others[len(truth.partitions) :]
     by_cutoff = (dict(zip(exposed, values, strict=True)) for values in (exposure, unseen))
@@ -140,10 +140,10 @@ class _Summing:
             isinstance(one, HitMetric) and one.k and one.among == WITH_POSITIVE for one in metrics
         )
 
-    def add(self, users: slice, labels: tuple[np.ndarray, ...], rivals: tuple[np.ndarray, ...]) -> None:
-        """Add some users, with their labels as CSR and what `count_rivals` gave for them."""
+    def add(self, users: slice, labels: tuple[np.ndarray, ...], negatives: tuple[np.ndarray, ...]) -> None:
+        """Add some users, with their labels as CSR and what `count_negatives` gave for them."""
         places, beaten, firsts = find_places(
-            *labels, *rivals, self._views, self._parts, self._user_groups[users], self._groups, self.depth
+            *labels, *negatives, self._views, self._parts, self._user_groups[users], self._groups, self.depth
         )
         for k in sorted(self._by_cutoff, reverse=True):
             places = places if k == self.depth else places.take(np.flatnonzero(places[0] < k), axis=1)
@@ -158,14 +158,14 @@ class _Summing:
         add_at(self._users[WITH_POSITIVE], rankings.user_slot, np.ones(len(beaten)))
         add_at(self._users[WITH_NEGATIVE], rankings.user_slot, np.isfinite(beaten).astype(np.float64))
 
-    def tallies(self, beaten: np.ndarray, unrivalled: np.ndarray) -> list[Tally]:
+    def tallies(self, beaten: np.ndarray, without_negative: np.ndarray) -> list[Tally]:
         """Given each item's sum of shares beaten, and its users without a negative, both (candidates, views)."""
         kept = self._parts >= 0
         positives = self._positives * kept
-        item_users = {WITH_POSITIVE: positives, WITH_NEGATIVE: positives - unrivalled.T[self._views] * kept}
+        item_users = {WITH_POSITIVE: positives, WITH_NEGATIVE: positives - without_negative.T[self._views] * kept}
         for metric in self._metrics:
-            if isinstance(metric, RivalMetric):
-                self._totals[metric] = metric.of_rivals(beaten.T[self._views] * kept, item_users[WITH_NEGATIVE])
+            if isinstance(metric, NegativesMetric):
+                self._totals[metric] = metric.of_negatives(beaten.T[self._views] * kept, item_users[WITH_NEGATIVE])
         users = self._sums("user", self._users, (self._first_parts[-1], self._groups))
         items = self._sums("item", item_users, kept.shape)
         spans = map(slice, self._first_parts[:-1], self._first_parts[1:])
@@ -186,15 +186,15 @@ def _rows(matrix: sparse.csr_array, rows: slice) -> tuple[np.ndarray, np.ndarray
     return span - span[0], matrix.indices[span[0] : span[-1]].astype(np.uint32)
 
 
-def _pieces(scores: Scores, positives: int) -> Iterator[tuple[slice, np.ndarray]]:
+def _chunks(scores: Scores, positives: int) -> Iterator[tuple[slice, np.ndarray]]:
     """Users and their scores, in pieces whose counts stay in the processor's cache at so many positives per user.
 
     The blocks that are scored do not depend on that, since BLAS rounds differently by shape.
     """
     for rows in user_blocks(*scores.shape, _BLOCK_BYTES):
         block = np.require(checked_block(scores, rows), requirements=["C", "W"])
-        for piece in row_blocks(len(block), positives, _POSITIVES_AT_ONCE):
-            yield slice(rows.start + piece.start, rows.start + piece.stop), block[piece]
+        for chunk in row_blocks(len(block), positives, _POSITIVES_AT_ONCE):
+            yield slice(rows.start + chunk.start, rows.start + chunk.stop), block[chunk]
 
 
 def _distinct(scores: Scores) -> tuple[Scores, np.ndarray]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from coldray.metrics.metric import WITH_NEGATIVE, RankingMetric, RivalMetric
+from coldray.metrics.metric import WITH_NEGATIVE, NegativesMetric, RankingMetric
 from coldray.metrics.places import Rankings
 
 
@@ -22,8 +22,8 @@ class Auc(RankingMetric):
         return rankings.beaten
 
 
-class ItemAuc(RivalMetric):
+class ItemAuc(NegativesMetric):
     """The mean over an item's users of the share of their non-positive candidates that rank below it."""
 
-    def of_rivals(self, beaten: np.ndarray, users: np.ndarray) -> np.ndarray:
+    def of_negatives(self, beaten: np.ndarray, users: np.ndarray) -> np.ndarray:
         return beaten

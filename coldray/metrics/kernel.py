@@ -14,7 +14,7 @@ _VIEWS = ITEM_GROUPS + 1
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def count_rivals(
+def count_negatives(
     scores: np.ndarray,
     columns: np.ndarray,
     item_groups: np.ndarray,
@@ -43,7 +43,7 @@ def count_rivals(
     shape = (len(positives), _VIEWS)
     levels, above, tied = np.empty(shape[0], np.float32), np.empty(shape, np.int32), np.empty(shape, np.int32)
     beaten, weighted = np.empty(shape), np.empty((most, _VIEWS))
-    row, bins, leaders = np.empty(candidates, np.float32), np.empty(candidates, np.uint32), np.empty_like(columns)
+    row, bins, contenders = np.empty(candidates, np.float32), np.empty(candidates, np.uint32), np.empty_like(columns)
     best = np.empty(min(ks[-1], candidates) if len(ks) else 0, np.float32)
     cuts, own_bins = np.empty(most + 4, np.float32), np.empty(most, np.uint32)
     counts, masses = np.empty((2 * most + 2, _VIEWS), np.int32), np.empty((2 * most + 2, _VIEWS))
@@ -57,7 +57,7 @@ def count_rivals(
         for j in absent:
             row[j] = -np.inf
         if len(ks):
-            _expose(row, ks, best, leaders, exposure, unseen)
+            _expose(row, ks, best, contenders, exposure, unseen)
         if start == stop:
             continue
         own, count = positives[start:stop], stop - start
@@ -99,7 +99,7 @@ def count_rivals(
 
 
 @njit(cache=True, nogil=True)
-def count_leading_rivals(
+def count_top_negatives(
     scores: np.ndarray,
     columns: np.ndarray,
     indptr: np.ndarray,
@@ -108,7 +108,7 @@ def count_leading_rivals(
     masked: np.ndarray,
     depth: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """As `count_rivals`, for the complete view and the top `depth` alone, which is all that tuning asks.
+    """As `count_negatives`, for the complete view and the top `depth` alone, which is all that tuning asks.
 
     The counts of a positive that lies deeper say only that it does.
     """
@@ -193,16 +193,16 @@ def _expose(
     row: np.ndarray,
     ks: np.ndarray,
     best: np.ndarray,
-    leaders: np.ndarray,
+    contenders: np.ndarray,
     exposure: np.ndarray,
     unseen: np.ndarray,
 ) -> None:
-    """Add one user's chances of showing each candidate. `best` and `leaders` are scratch space."""
+    """Add one user's chances of showing each candidate. `best` and `contenders` are scratch space."""
     best[:] = np.finfo(np.float32).min
     bar, found = best[-1], 0
     for j in range(len(row)):
         if row[j] >= bar:
-            leaders[found] = j
+            contenders[found] = j
             found += 1
             if row[j] > bar:
                 place = len(best) - 1
@@ -215,11 +215,11 @@ def _expose(
         k = min(ks[i], len(best))
         last, higher, equal = best[k - 1], 0, 0
         for n in range(found):
-            higher += row[leaders[n]] > last
-            equal += row[leaders[n]] == last
+            higher += row[contenders[n]] > last
+            equal += row[contenders[n]] == last
         share = (k - higher) / equal
         for n in range(found):
-            item = leaders[n]
+            item = contenders[n]
             if row[item] >= last:
                 chance = 1.0 if row[item] > last else share
                 exposure[i, item] += chance

@@ -2,15 +2,12 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
+from coldray.metrics.places import Hits, Rankings
 from coldray.utils.phrases import plural
-
-if TYPE_CHECKING:
-    from coldray.metrics.evaluation import Ranked
-    from coldray.metrics.places import Hits, Rankings
 
 Unit = Literal["user", "item", "split"]
 # Whom a mean is over: all who have a positive, or only those for whom a negative competes with it.
@@ -58,7 +55,7 @@ class HitMetric(Metric, ABC):
     """A user's value is the sum over their positives in the top k. An item's is the mean over its users."""
 
     @abstractmethod
-    def of_hits(self, hits: "Hits") -> np.ndarray:
+    def of_hits(self, hits: Hits) -> np.ndarray:
         """What each of these positives earns, expected over all orders of tied candidates."""
 
 
@@ -66,25 +63,16 @@ class RankingMetric(Metric, ABC):
     """A value per user, from their full ranking."""
 
     @abstractmethod
-    def of_rankings(self, rankings: "Rankings") -> np.ndarray:
+    def of_rankings(self, rankings: Rankings) -> np.ndarray:
         """Each ranking's value. It is NaN for one that is not `among` those that the mean is over."""
 
 
-class RivalMetric(Metric, ABC):
+class NegativesMetric(Metric, ABC):
     """A value per item, from the negatives that it beats in its users' rankings."""
 
     unit = "item"
     among = WITH_NEGATIVE
 
     @abstractmethod
-    def of_rivals(self, beaten: np.ndarray, users: np.ndarray) -> np.ndarray:
+    def of_negatives(self, beaten: np.ndarray, users: np.ndarray) -> np.ndarray:
         """Each item's total over its `users`, given the sum of the shares of their negatives that it has `beaten`."""
-
-
-class SplitMetric(Metric, ABC):
-    """One value for all users and items together."""
-
-    unit = "split"
-
-    @abstractmethod
-    def of_split(self, ranked: "Ranked") -> float: ...

@@ -118,7 +118,7 @@ def find_places(
     groups: int,
     depth: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """From what `count_rivals` gives: the arrays of `Hits` down to rank `depth`, and those of `Rankings`.
+    """From what `count_negatives` gives: the arrays of `Hits` down to rank `depth`, and those of `Rankings`.
 
     The positives are walked once for each of `views`, with its row of `parts`. That gives each candidate's part,
     numbered across all rows, or -1 for one that is left out. A part counts only its own positives, as a ranking

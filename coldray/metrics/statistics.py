@@ -5,8 +5,9 @@ from scipy import sparse
 
 from coldray.core.scores import Gathered, Scores, same_for_all
 from coldray.metrics.evaluation import Ranked, Truth, rank_candidates
-from coldray.metrics.metric import Metric, SplitMetric
+from coldray.metrics.metric import Metric
 from coldray.metrics.spec import PART_USER_GROUPS, USER_GROUPS, MetricSpec
+from coldray.metrics.split_metrics import SplitMetric
 from coldray.metrics.sums import Sums, ratio
 
 # Arrays by the names, and with the axes, of `MetricSpec.statistics`.
@@ -18,8 +19,8 @@ def stratified_truth(
 ) -> Truth:
     """The truth about candidates of these strata."""
     tested = np.bincount(stratum, minlength=len(spec.sizes))
-    rival_weights = spec.sizes[stratum] / tested[stratum] if spec.weigh_rivals else None
-    return Truth(labels, user_groups, tuple(parts[stratum] for parts in spec.partitions), item_groups, rival_weights)
+    negative_weights = spec.sizes[stratum] / tested[stratum] if spec.weigh_rivals else None
+    return Truth(labels, user_groups, tuple(parts[stratum] for parts in spec.partitions), item_groups, negative_weights)
 
 
 def random_order(
@@ -112,12 +113,12 @@ def _shifts(by_item: np.ndarray, without: np.ndarray, stratum: np.ndarray, weigh
 
     whole, count = stratum_means(by_item[:, None])
     kept = stratum_means(np.where(np.isnan(without), np.nan, by_item[:, None]))[0]
-    as_rivals = stratum_means(without)[0] - kept
+    as_negatives = stratum_means(without)[0] - kept
     observed = weights[:, None, None] * (count > 0)
     # A stratum with fewer items than groups loses more than its share when one of them goes.
     groups = without.shape[1]
     damping = np.sqrt((1 - 1 / np.clip(count, 1, groups)) / (1 - 1 / groups))
-    return ratio(np.nansum(observed * (damping * (kept - whole) + as_rivals), axis=0), observed.sum(axis=0))
+    return ratio(np.nansum(observed * (damping * (kept - whole) + as_negatives), axis=0), observed.sum(axis=0))
 
 
 def _sum_by(label: np.ndarray, values: np.ndarray, labels: int) -> np.ndarray:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from coldray.core.needs import Needs
-from coldray.core.training import SharedWork, Size
-from coldray.core.traits import Traits
+from coldray.core.training import SearchSpace, Size
+from coldray.core.traits import HasMemory, HasNeeds, Traits
 from coldray.errors import InputError
-from coldray.linalg.neighbour_search import Neighbourhood
+from coldray.methods.precomputation import HasPrecomputations, Neighbourhood
 from coldray.plugins import loader
 from coldray.tuning.donor_search import TunedDonor
 from coldray.tuning.feature_weights import Weighed
@@ -68,10 +68,10 @@ class Component:
 
     def cache_requests(self, size: Size) -> list[CacheRequest]:
         """The work that it could share with other methods."""
-        if not self.built_in or not hasattr(self.instance, "groundwork"):
+        if not self.built_in or not isinstance(self.instance, HasPrecomputations):
             return []
-        pieces = self.instance.precomputations(SharedWork(self.grid, quick=self.quick), size)
-        return [CacheRequest(piece, self.weighed) for piece in pieces]
+        precomputations = self.instance.precomputations(SearchSpace(self.grid, self.quick), size)
+        return [CacheRequest(precomputation, self.weighed) for precomputation in precomputations]
 
     def searches(self, size: Size) -> bool:
         """Whether it looks for the nearest warm items."""
@@ -81,12 +81,14 @@ class Component:
         """What it declares, as `needs` and as `memory`, beyond the memory that any work takes."""
         with loader.blamed(f"{self.label}: its needs(size) failed"):
             needs = self._declared_needs(size)
+        if not isinstance(self.instance, HasMemory) or not callable(self.instance.memory):
+            return needs
         with loader.blamed(f"{self.label}: its memory(size) failed"):
-            memory = getattr(self.instance, "memory", None)
-            return needs.with_more_memory(Needs(memory=memory(size)).memory if callable(memory) else 0)
+            checked = Needs(memory=self.instance.memory(size))
+        return needs.with_more_memory(checked.memory)
 
     def _declared_needs(self, size: Size) -> Needs:
-        needs = getattr(self.instance, "needs", Needs())
+        needs = self.instance.needs if isinstance(self.instance, HasNeeds) else Needs()
         if isinstance(needs, Needs):
             return needs
         if not callable(needs) or not inspect.signature(needs).parameters:

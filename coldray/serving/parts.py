@@ -19,6 +19,7 @@ from coldray.errors import InputError
 from coldray.ingest.io.reader import read_table
 from coldray.ingest.loaded_dataset import LoadedDataset
 from coldray.ingest.new_items import ItemSettings
+from coldray.methods.baselines import Noise
 from coldray.ranking.lister import Lister
 from coldray.storage.locations import split_query
 from coldray.utils.immutable import read_only
@@ -118,7 +119,8 @@ class Parts:
             yield items, of_users(as_scores(self.transfer(some), (len(self.user_ids), len(items)), "the method"), users)
 
     def _batches(self, content: Content, alike_together: bool) -> list[np.ndarray]:
-        if (count := len(content)) <= ITEMS_AT_ONCE or getattr(self.transfer, "by_place", False):
+        # Noise draws an item's scores by its place in the call, so it takes all items at once.
+        if (count := len(content)) <= ITEMS_AT_ONCE or isinstance(self.transfer, Noise):
             return [np.arange(count)]
         place = content.distinct()[1] if alike_together else np.arange(count)
         order = np.argsort(place, kind="stable")

@@ -12,10 +12,10 @@ from numpy.random import Generator
 from coldray.core.fitting import fit_donor
 from coldray.core.scores import Scores
 from coldray.core.training import Donor, Grid, Warm
-from coldray.core.traits import Traits
+from coldray.core.traits import Traits, draft_of
 from coldray.tuning.held_out import HeldOut, Which, hold_out
 from coldray.tuning.hill_climb import Point, climb
-from coldray.utils.arguments import draft_of, with_params
+from coldray.utils.arguments import with_params
 from coldray.utils.measures import ArrayKey, Measures
 
 QUALITY = ("donor", "popularity", "users")

@@ -1,6 +1,7 @@
 """How much each feature should count, learnt once per trial, and the methods that are fitted on content so weighed."""
 
 import copy
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -14,7 +15,7 @@ from coldray.core.traits import Traits
 from coldray.methods.kernel.feature_kernel import learn_kernel
 from coldray.methods.kernel.kernel_ridge import KernelRidge
 from coldray.methods.steps import chain
-from coldray.metrics.objective import validation_value
+from coldray.metrics.objective import INNER_METRIC, validation_value
 from coldray.utils.immutable import read_only
 from coldray.utils.measures import ArrayKey
 
@@ -52,7 +53,8 @@ def learn_feature_weights(known: Known, rng: Generator) -> FeatureWeights | None
     candidates = [_with_shares(np.array(shares), warm.content) for shares in distinct]
     if known.validation is None:
         return candidates[0]
-    validation = _some(known.validation)
+    validation = known.validation.at_most(_MOST_ITEMS)
+    validation = replace(validation, users=validation.users[:: math.ceil(len(validation.users) / _MOST_USERS)])
     values = np.array([_value(weights, warm, validation, copy.deepcopy(rng)) for weights in candidates])
     values[0] *= _MARGIN
     return candidates[int(np.nan_to_num(values).argmax())]
@@ -68,23 +70,10 @@ def _with_shares(shares: np.ndarray, content: Content) -> FeatureWeights:
     return FeatureWeights(shares, scales / large[0] if large and 1 / _NEAR_ONE <= large[0] <= _NEAR_ONE else scales)
 
 
-def _some(validation: Validation) -> Validation:
-    if len(validation.content) > _MOST_ITEMS:
-        unlabelled = validation.labels[validation.users].sum(axis=0) == 0
-        validation = validation.take(np.argsort(unlabelled, kind="stable")[:_MOST_ITEMS])
-    return replace(validation, users=validation.users[:: -(-len(validation.users) // _MOST_USERS)])
-
-
 def _value(weights: FeatureWeights, warm: Warm, validation: Validation, rng: Generator) -> float:
-    fitted = fit_on(_JUDGE, Training(replace(warm, content=weighed(warm.content, weights))), rng)
-    return validation_value(fitted(weighed(validation.content, weights)), validation, "ndcg@10")
-
-
-def weighed(content: Content, weights: FeatureWeights) -> Content:
-    """The content with each feature scaled, and without those that have no share."""
-    kept = ((block, float(scale)) for block, scale in zip(content.blocks, weights.scales, strict=True) if scale)
-    blocks = tuple(block if scale == 1 else replace(block, values=block.values * scale) for block, scale in kept)
-    return read_only(Content(blocks, content.categories)).beside(content)
+    scale = Weighing(weights)
+    fitted = fit_on(_JUDGE, Training(replace(warm, content=scale(warm.content))), rng)
+    return validation_value(fitted(scale(validation.content)), validation, INNER_METRIC)
 
 
 @dataclass(frozen=True)
@@ -100,14 +89,19 @@ class Weighed:
     def fit(self, train: Training, rng: Generator) -> Transfer:
         if (weights := train.feature_weights) is None:
             return self.method.fit(train, rng)
-        weigh = Weighing(weights)
-        fitted = fit_on(self.method, train.with_content(weigh), rng)
-        return Chosen(chain(weigh, fitted.transfer), fitted.params, fitted.before and chain(weigh, fitted.before))
+        scale = Weighing(weights)
+        fitted = fit_on(self.method, train.with_content(scale), rng)
+        return Chosen(chain(scale, fitted.transfer), fitted.params, fitted.before and chain(scale, fitted.before))
 
 
 @dataclass(frozen=True, eq=False)
 class Weighing:
+    """The step that scales each feature of some content by its weight, and drops the features without a share."""
+
     weights: FeatureWeights
 
     def __call__(self, content: Content) -> Content:
-        return weighed(content, self.weights)
+        scales = map(float, self.weights.scales)
+        kept = ((block, scale) for block, scale in zip(content.blocks, scales, strict=True) if scale)
+        blocks = tuple(block if scale == 1 else replace(block, values=block.values * scale) for block, scale in kept)
+        return read_only(Content(blocks, content.categories)).beside(content)

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.random import Generator
 
 from coldray.core.fitting import Fitted, fit_finally, fit_on
-from coldray.core.training import Grid, Method, SharedWork, Training, Transfer, Validation
+from coldray.core.training import Grid, Method, SearchSpace, Training, Transfer, Validation
+from coldray.core.traits import draft_of
 from coldray.errors import Unsupported
 from coldray.metrics.objective import validation_value
 from coldray.tuning.hill_climb import Point, climb
-from coldray.utils.arguments import draft_of, with_params
+from coldray.utils.arguments import with_params
 
 
 @dataclass(frozen=True)
@@ -39,21 +40,19 @@ class Tuned:
     def fit(self, train: Training, rng: Generator) -> Transfer:
         if (validation := train.validation_if_any) is None:
             return self._finish({}, train, rng)
-        earlier = replace(train, final=None).afresh(self.grid, quick=self.quick)
+        earlier = replace(train, final=None).with_search_space(SearchSpace(self.grid, self.quick))
         offered, unseen = _halves(validation) or (validation, None)
-        best = self._best(earlier.with_validation(offered), validation, unseen or validation, rng)
-        if earlier.asked_for_validation:
-            # With too few labels to keep any unseen, no point can be judged fairly, and the defaults stand.
-            best = self._finish(best.params if unseen else {}, replace(earlier, final=train.final), rng)
-        else:
-            if self.quick and self._compared != self.method:
-                earlier.shared.done.clear()
-                best = self._fit(self.method, best.params, earlier, rng)
-            if train.final:
-                final = replace(train.final, shared=SharedWork(quick=self.quick))
-                best = replace(self._fit(self.method, best.params, final, rng), before=best)
-        earlier.shared.done.clear()
-        return best
+        with train.warm.content.cache.grid_scope(), validation.content.cache.grid_scope():
+            best = self._best(earlier.with_validation(offered), validation, unseen or validation, rng)
+            if earlier.asked_for_validation:
+                # With too few labels to keep any unseen, no point can be judged fairly, and the defaults stand.
+                return self._finish(best.params if unseen else {}, replace(earlier, final=train.final), rng)
+        if self.quick and self._compared != self.method:
+            best = self._fit(self.method, best.params, earlier, rng)
+        if train.final is None:
+            return best
+        final = train.final.with_search_space(SearchSpace(climbed=self.quick))
+        return replace(self._fit(self.method, best.params, final, rng), before=best)
 
     def _finish(self, params: dict[str, Any], train: Training, rng: Generator) -> Fitted:
         if train.final is None:

@@ -13,9 +13,9 @@ from numpy.random import Generator
 
 from coldray.core.content import Content
 from coldray.core.fitting import training_on
-from coldray.core.precomputation import Precomputation
 from coldray.core.scores import Scores
 from coldray.core.training import Known
+from coldray.methods.precomputation import Precomputation
 from coldray.tuning.feature_weights import Weighing
 
 
@@ -28,29 +28,25 @@ class CacheRequest:
 
 
 def worth_sharing(by_entry: Iterable[Iterable[CacheRequest]]) -> tuple[CacheRequest, ...]:
-    """What at least two of these entries wish for."""
-    kinds = defaultdict(list)
-    for cache_requests in by_entry:
-        for request in dict.fromkeys(cache_requests):
-            kinds[request.piece.kind, request.weighed].append(request)
-    return tuple(max(alike, key=lambda request: request.piece.extent) for alike in kinds.values() if len(alike) > 1)
+    """The requests that at least two of these entries make, each at its largest extent."""
+    equal = defaultdict(list)
+    for requests in by_entry:
+        for request in dict.fromkeys(requests):
+            equal[request].append(request)
+    return tuple(max(same, key=lambda request: request.piece.extent) for same in equal.values() if len(same) > 1)
 
 
 def precompute(
-    cache_requests: Sequence[CacheRequest],
-    known: Known,
-    scores: Scores | None,
-    tested: Sequence[Content],
-    rng: Generator,
+    requests: Sequence[CacheRequest], known: Known, scores: Scores | None, tested: Sequence[Content], rng: Generator
 ) -> None:
-    """Fill the shelves of `known` and of the `tested` items. `scores` are a donor's of `known.warm`."""
-    for weighed in sorted({request.weighed for request in cache_requests}):
-        train = training_on(known.warm, known, scores).with_validation(known.validation)
-        train, own = replace(train, final=training_on(known.final, known, None) if known.final else None), tested
-        if weighed and known.feature_weights:
-            weigh = Weighing(known.feature_weights)
-            train, own = train.with_content(weigh), [*map(weigh, tested)]
-        for request in (request for request in cache_requests if request.weighed == weighed):
-            # The cells that need it meet the same fault, and tell of it.
-            with suppress(Exception):
-                request.piece.compute(train, own, copy.deepcopy(rng))
+    """Fill the caches of `known` and of the `tested` items. `scores` are a donor's scores of `known.warm`."""
+    final = training_on(known.final, known, None) if known.final else None
+    train = replace(training_on(known.warm, known, scores), final=final).with_validation(known.validation)
+    plain = weighted = train, tested
+    if known.feature_weights and any(request.weighed for request in requests):
+        scale = Weighing(known.feature_weights)
+        weighted = train.with_content(scale), [scale(content) for content in tested]
+    for request in requests:
+        # The cells that need it meet the same fault, and report it.
+        with suppress(Exception):
+            request.piece.compute(*(weighted if request.weighed else plain), copy.deepcopy(rng))

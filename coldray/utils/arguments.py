@@ -16,11 +16,6 @@ def with_params(instance: Any, params: dict[str, Any]) -> Any:
     return type(instance)(**{**arguments(instance), **params}) if params else instance
 
 
-def draft_of(instance: Any) -> Any:
-    """The cheaper version of itself that tuning compares points by, or itself if it has none."""
-    return instance.draft() if callable(getattr(instance, "draft", None)) else instance
-
-
 def plain(value: Any) -> Any:
     """A parameter as JSON and YAML can hold it. What they cannot, becomes its repr."""
     if isinstance(value, np.generic):

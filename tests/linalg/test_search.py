@@ -102,6 +102,6 @@ def test_a_climb_in_a_large_catalogue_stops_at_its_depth_and_a_given_k_does_not(
 
     monkeypatch.setattr("coldray.methods.history.ContentKnn.grid", {"k": (1, 2, 40)})
     assert "40" in chosen()
-    monkeypatch.setattr("coldray.linalg.neighbour_search._CLIMBED_DEPTH", 2)
-    monkeypatch.setattr("coldray.linalg.neighbour_search._MOST_WARM_TO_GO_DEEPER", 10)
+    monkeypatch.setattr("coldray.methods.neighbours.USUAL_DEPTH", 2)
+    monkeypatch.setattr("coldray.methods.neighbours._MOST_WARM_TO_GO_DEEPER", 10)
     assert "40" not in chosen() and "40" in chosen(grid={"k": [2, 40]})

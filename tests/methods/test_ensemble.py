@@ -8,8 +8,9 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.shop import sparse_shop
 from coldray.core.content import Block, Content
 from coldray.core.scores import Scores
-from coldray.core.training import NoValidation, Training, Validation, Warm
+from coldray.core.training import Training, Validation, Warm
 from coldray.donors import DONORS
+from coldray.errors import Unsupported
 from coldray.linalg.adam import adam
 from coldray.methods.ensemble import listwise as ranker
 from coldray.methods.ensemble.method import Ensemble
@@ -109,8 +110,10 @@ def test_predicting_draws_on_the_final_data():
 
 def test_it_asks_for_validation_before_anything_else():
     weights, content, _ = planted()
-    with pytest.raises(NoValidation):
-        Ensemble().fit(Training(Warm(weights, content)), np.random.default_rng(0))
+    train = Training(Warm(weights, content))
+    with pytest.raises(Unsupported, match="needs validation items"):
+        Ensemble().fit(train, np.random.default_rng(0))
+    assert train.asked_for_validation
 
 
 def test_the_kernel_learns_to_ignore_a_feature_of_noise():
@@ -119,7 +122,8 @@ def test_the_kernel_learns_to_ignore_a_feature_of_noise():
     assert (shares[:, 0] > 5 * shares[:, 1]).all()
 
 
-def test_the_network_learns_a_curve_that_the_prior_lacks():
+def test_the_network_learns_a_curve_that_the_prior_lacks(monkeypatch):
+    monkeypatch.setattr(ranker, "_ROUNDS", 0)
     signals = np.random.default_rng(1).standard_normal((2, 400, 100), np.float32)
     likes = np.abs(signals[1]) < 0.2
     validation = Validation(planted(100)[1], sparse.csr_array(likes[:300], dtype=np.float32), np.arange(300))
@@ -182,7 +186,7 @@ def test_adam_finds_the_bottom_of_a_bowl():
 def test_the_blend_climbs_to_the_signal_that_ranks_the_labels():
     signals = np.random.default_rng(4).standard_normal((3, 200, 150), np.float32)
     signals[1] = signals[1, :, :1]
-    weights = ranker.climbed(signals, np.ones(3), signals[2] > 1.8, np.array([1.0, 0, 0]))
+    weights = ranker.forward_selection(signals, np.ones(3), signals[2] > 1.8, np.array([1.0, 0, 0]))
     assert weights[2] > 0.7 and weights[1] == 0 and weights.sum() == pytest.approx(1)
 
 

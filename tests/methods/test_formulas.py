@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 from coldray import Scores, nearest
 from coldray.core.content import Block, Content
-from coldray.core.training import SharedWork, Training, Warm
+from coldray.core.training import SearchSpace, Training, Warm
 from coldray.donors import DONORS
 from coldray.methods import METHODS
 from coldray.methods.regression import ALPHA_GRID
@@ -114,13 +114,16 @@ def test_regressions_equal_scikit_learns_ridge(case):
 
 def test_work_shared_across_a_grid_gives_what_separate_fits_give(case):
     grid = {**ALPHA_GRID, "k": (3, 20, 90)}
-    train = Training(case.train.warm, case.train.scores, shared=SharedWork(grid))
+    train = Training(case.train.warm, case.train.scores, search_space=SearchSpace(grid))
     fits = [("linmap", {"alpha": a}, case.ridge(case.S.T, a).T) for a in grid["alpha"]]
     fits += [("knn_score_avg", {"k": k}, case.S @ case.weights(lambda s: s, k).T) for k in grid["k"]]
-    for name, params, expected in fits:
-        found = dense(METHODS[name](**params).fit(train, stream(0))(case.cold))
-        np.testing.assert_allclose(found, expected, atol=1e-4 * np.abs(expected).max())
-    assert len(train.shared.done) <= 3
+    caches = train.warm.content.cache, case.cold.cache
+    with caches[0].grid_scope(), caches[1].grid_scope():
+        for name, params, expected in fits:
+            found = dense(METHODS[name](**params).fit(train, stream(0))(case.cold))
+            np.testing.assert_allclose(found, expected, atol=1e-4 * np.abs(expected).max())
+        assert 0 < sum(len(cache._scratch.used) for cache in caches) <= 3
+    assert all(cache._scratch is None for cache in caches)
 
 
 def test_donor_free_methods_match_history_against_content(case):

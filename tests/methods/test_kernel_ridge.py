@@ -7,7 +7,7 @@ from sklearn import kernel_ridge
 from sklearn.metrics.pairwise import cosine_similarity
 
 from coldray.core.content import Block, Content
-from coldray.core.training import SharedWork, Size, Training, Warm
+from coldray.core.training import Size, Training, Warm
 from coldray.methods.kernel.kernel_ridge import KernelRidge
 from coldray.methods.kernel.smoother import Smoother
 
@@ -23,8 +23,8 @@ def problem(content, cold=20, users=30):
     return Warm(weights, content.take(slice(warm))), content.take(slice(warm, None))
 
 
-def scores_of(method, warm, cold, **training):
-    return method.fit(Training(warm, **training), np.random.default_rng(0))(cold).block(slice(None))
+def scores_of(method, warm, cold):
+    return method.fit(Training(warm), np.random.default_rng(0))(cold).block(slice(None))
 
 
 def expected(method, warm, cold):
@@ -91,9 +91,10 @@ def test_landmarks_do_not_follow_the_order_of_items():
 @pytest.mark.parametrize("landmarks", [10, 1_000])
 def test_sharing_work_across_a_grid_changes_no_score(landmarks):
     warm, cold = problem(mixed())
-    shared = SharedWork(KernelRidge.grid)
-    for method in (KernelRidge(alpha, power, landmarks) for power in (1, 2) for alpha in (1.0, 10.0)):
-        np.testing.assert_array_equal(scores_of(method, warm, cold, shared=shared), scores_of(method, warm, cold))
+    methods = [KernelRidge(alpha, power, landmarks) for power in (1, 2) for alpha in (1.0, 10.0)]
+    with warm.content.cache.grid_scope(), cold.cache.grid_scope():
+        shared = [scores_of(method, warm, cold) for method in methods]
+    np.testing.assert_array_equal(shared, [scores_of(method, warm, cold) for method in methods])
 
 
 def test_an_alpha_below_the_rounding_error_gives_finite_scores():

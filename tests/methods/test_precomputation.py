@@ -19,17 +19,17 @@ from coldray.linalg.neighbour_search import Found
 from coldray.methods import METHODS
 from coldray.methods.ridge import RidgePath
 from coldray.study.calls import SCENARIO, trial_calls
-from coldray.tuning.feature_weights import _with_shares, weighed
+from coldray.tuning.feature_weights import Weighing, _with_shares
 from coldray.tuning.grid_search import Tuned
 from coldray.utils.immutable import frozen
 from coldray.utils.seeds import stream
 from tests.support import SMALL_ALS, plan_of, quick, split_of
 
 SHARED = {
-    "search": "search_exactly",
-    "ridge": "_by_iteration",
-    "baselines": "profiles",
-    "ensemble": "learn_kernel",
+    "search": ("linalg.neighbour_search", "search_exactly"),
+    "ridge": ("methods.ridge", "_by_iteration"),
+    "baselines": ("methods.baselines", "profiles"),
+    "ensemble": ("methods.ensemble.method", "learn_kernel"),
 }
 STUDY = {
     "methods": ["knn_score_avg", "attention_knn", "linmap", "stacking_plus", "ensemble"],
@@ -48,8 +48,8 @@ def wordy(tables):
 
 def counting(monkeypatch):
     calls = Counter()
-    for name, function in SHARED.items():
-        module = import_module(f"coldray.methods.{name}")
+    for name, (home, function) in SHARED.items():
+        module = import_module(f"coldray.{home}")
         real = getattr(module, function)
         monkeypatch.setattr(module, function, lambda *given, name=name, real=real: calls.update([name]) or real(*given))
     return calls
@@ -70,7 +70,7 @@ def test_shared_work_is_done_once_and_changes_no_number(wordy, monkeypatch):
     assert all(calls[name] > together[name] for name in SHARED)
 
 
-def test_no_shelf_that_a_fit_can_reach_holds_a_search_for_test_items(wordy):
+def test_no_cache_that_a_fit_can_reach_holds_a_search_for_test_items(wordy):
     plan = plan_of(wordy, **STUDY | {"methods": ["knn_score_avg", "attention_knn"], "weigh_features": False})
     prepare = next(trial_calls(plan, set()))[0]
     known, tasks = (frozen(one)() for one in prepare.function(*prepare.bound({SCENARIO: [plan.scenario]})))
@@ -133,12 +133,12 @@ def test_a_climbed_regression_on_more_words_than_items_is_close_to_scikit_learns
     assert np.linalg.norm(path(content.take(slice(200, None))) - expected) < 0.05 * np.linalg.norm(expected)
 
 
-def test_vectors_in_float32_are_neither_copied_to_be_weighed_nor_centred_and_give_the_same_regression():
+def test_vectors_in_float32_are_neither_copied_to_be_weighted_nor_centred_and_give_the_same_regression():
     rng = np.random.default_rng(0)
     vectors = normalize(3 + rng.standard_normal((300, 20), np.float32))
     words = sparse.csr_array(normalize(rng.random((300, 400)) < 0.02))
     content = Content((Block("meaning", "vector", vectors), Block("title", "text", words)))
-    scaled = weighed(content, _with_shares(np.array([0.8, 0.2]), content))
+    scaled = Weighing(_with_shares(np.array([0.8, 0.2]), content))(content)
     assert scaled.blocks[0].values is vectors
     np.testing.assert_allclose(scaled.wide.data, 0.5 * words.data, rtol=1e-5)
     factors = (10 * vectors[:, :4] + rng.standard_normal((300, 4))).astype(np.float32)

@@ -13,9 +13,8 @@ from sklearn.metrics import ndcg_score, roc_auc_score
 from coldray.core.scores import Gathered, Scores
 from coldray.linalg.top_k import top_items, top_users
 from coldray.metrics.evaluation import Truth, rank_candidates
-from coldray.metrics.exposure import gini
 from coldray.metrics.names import names_of, study_metrics
-from coldray.metrics.pooled import pooled_auc
+from coldray.metrics.split_metrics import gini, pooled_auc
 
 KS = (1, 2, 5, 10)
 METRICS = study_metrics(KS)
@@ -113,7 +112,7 @@ def test_mrr_of_a_large_tie_is_exact(above, tied, relevant):
 def test_item_metrics_and_exposure_are_means_over_all_orders_of_ties(seed):
     scores, labels, rng = case(seed)
     weights = rng.uniform(1, 5, 6)
-    ranking = ranked(scores, labels, rival_weights=weights, item_groups=np.arange(6) % 3)
+    ranking = ranked(scores, labels, negative_weights=weights, item_groups=np.arange(6) % 3)
     places = [np.argsort(orders(row), axis=1) + 1 for row in scores]
     shown = np.array([[(place <= k).mean(axis=0) for place in places] for k in KS])
     gains = np.array([[((place <= k) / np.log2(1 + place)).mean(axis=0) for place in places] for k in KS])
@@ -136,10 +135,10 @@ def test_item_metrics_and_exposure_are_means_over_all_orders_of_ties(seed):
 def test_dropping_an_item_group_equals_ranking_without_it(seed):
     scores, labels, rng = case(seed, users=8, items=70, levels=9)
     groups, weights = rng.permutation(np.arange(70) % 4), rng.uniform(1, 3, 70)
-    ranking = ranked(scores, labels, item_groups=groups, rival_weights=weights)
+    ranking = ranked(scores, labels, item_groups=groups, negative_weights=weights)
     for group, dropped in enumerate(ranking.without):
         kept = groups != group
-        alone = ranked(scores[:, kept], labels[:, kept], rival_weights=weights[kept]).whole
+        alone = ranked(scores[:, kept], labels[:, kept], negative_weights=weights[kept]).whole
         np.testing.assert_allclose(dropped.user_means(), alone.user_means(), atol=1e-12)
         np.testing.assert_allclose(dropped.item_means()[kept], alone.item_means(), atol=1e-12)
 

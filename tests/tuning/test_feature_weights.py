@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import coldray
-from coldray.tuning.feature_weights import learn_feature_weights, weighed
+from coldray.tuning.feature_weights import Weighing, learn_feature_weights
 from coldray.utils.seeds import stream
 from tests.support import plan_of, quick
 
@@ -43,10 +43,10 @@ def test_a_feature_on_a_huge_scale_drowns_no_other(noisy):
     assert ndcg(quick(loud, features=features, **STUDY)) > 0.98 * ndcg(quick(noisy, features=USEFUL, **STUDY))
 
 
-def test_the_shares_are_those_of_the_weighed_contents_length(noisy):
+def test_the_shares_are_those_of_the_weighted_contents_length(noisy):
     known = plan_of(noisy, features=USEFUL).scenario.trial(0, 0).known
     weights = learn_feature_weights(known, stream("test"))
-    squares = np.array([np.square(block.values).sum() for block in weighed(known.warm.content, weights).blocks])
+    squares = np.array([np.square(block.values).sum() for block in Weighing(weights)(known.warm.content).blocks])
     np.testing.assert_allclose(squares / squares.sum(), weights.shares[weights.shares > 0])
 
 

@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from coldray.core.training import Validation
 from coldray.linalg.adam import adam
+from coldray.metrics.objective import INNER_CUTOFF
 from coldray.utils.jit import njit
 
 # From user indices to their signals, float32 (signals, users, items).
@@ -18,7 +19,7 @@ _USERS_PER_STEP = 16
 _DECAY = 3e-3
 _LIFT = 8.0
 _ROUNDS, _SHARE = 8, 0.25
-_DEPTH, _NEAR_TOP = 10, 100
+_NEAR_TOP = 100
 _PAIRS_AT_ONCE = 512
 
 
@@ -73,19 +74,13 @@ def _network(
 
 
 def learn_ranker(
-    signals: SignalBlocks,
-    validation: Validation,
-    prior: np.ndarray,
-    caution: float,
-    rng: Generator,
-    climb: bool = False,
+    signals: SignalBlocks, validation: Validation, prior: np.ndarray, caution: float, rng: Generator
 ) -> Ranker:
-    """A network that starts as a fixed blend of the signals, averaged with that blend in the end.
+    """Learn a network that starts as a blend of the signals, and average it with that blend.
 
-    `prior` is each signal's weight in the blend, per unit of its spread within a user's list. Where a few popular
-    items hold most labels, a free network learns their luck. So in the average, the network counts as Kish's
-    effective number of validation items, and the blend as `caution` items. With `climb`, the blend
-    itself is first moved to the signals that rank the labels best.
+    The blend moves from `prior` to the signals that rank the labels best. Its weights are per unit of each signal's
+    spread within a user's list. Where a few popular items hold most labels, a free network learns their luck. So in
+    the average, the network counts as Kish's effective number of validation items, and the blend as `caution` items.
     """
     # Between counting each user once, as NDCG does, and counting each label once.
     chances = np.sqrt(np.diff(validation.labels.indptr)[validation.users])
@@ -100,7 +95,7 @@ def learn_ranker(
     x = raw - centre[..., None]
     x /= spread[..., None]
     units = np.array([_within_lists(signal) for signal in x])
-    blend = ((climbed(x, units, labels > 0, prior) if climb else prior) / units).astype(np.float32)
+    blend = (forward_selection(x, units, labels > 0, prior) / units).astype(np.float32)
     blend /= _within_lists(np.tensordot(blend, x, 1))
 
     batches = iter(lists.reshape(_STEPS, -1))
@@ -119,7 +114,7 @@ def learn_ranker(
     return Ranker(centre, spread, scale * direct + (1 - trust) * blend, inner, bias, scale * outer)
 
 
-def climbed(x: np.ndarray, units: np.ndarray, labels: np.ndarray, start: np.ndarray) -> np.ndarray:
+def forward_selection(x: np.ndarray, units: np.ndarray, labels: np.ndarray, start: np.ndarray) -> np.ndarray:
     """Weights per unit of each signal, by forward selection on NDCG (Caruana et al. 2004). `labels` is (users, items).
 
     Each round gives a share of the blend to the one signal that gains most by it, so few labels cannot lead it far.
@@ -130,11 +125,11 @@ def climbed(x: np.ndarray, units: np.ndarray, labels: np.ndarray, start: np.ndar
         np.maximum(highest, (signal - signal.mean(axis=1, keepdims=True)) / np.float32(unit), out=highest)
     near_top = np.argsort(-highest, axis=1, kind="stable")[:, :_NEAR_TOP]
     signals, hits = np.take_along_axis(x, near_top[None], axis=2), np.take_along_axis(labels, near_top, axis=1)
-    discounts = 1 / np.log2(np.arange(2, 2 + min(_DEPTH, labels.shape[1])))
+    discounts = 1 / np.log2(np.arange(2, 2 + min(INNER_CUTOFF, labels.shape[1])))
     ideal = np.cumsum(discounts)[np.minimum(labels.sum(axis=1), len(discounts)) - 1]
 
     def ndcg(weights: np.ndarray) -> float:
-        top = np.argsort(-np.tensordot((weights / units).astype(np.float32), signals, 1), axis=1)[:, :_DEPTH]
+        top = np.argsort(-np.tensordot((weights / units).astype(np.float32), signals, 1), axis=1)[:, :INNER_CUTOFF]
         return float((np.take_along_axis(hits, top, axis=1) @ discounts / ideal).mean())
 
     weights = start / start.sum()

@@ -3,40 +3,30 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.random import Generator, default_rng
 
 from coldray.core.content import Content
 from coldray.core.fitting import Chosen
-from coldray.core.precomputation import Precomputation
 from coldray.core.scores import Scores, row_blocks
-from coldray.core.training import SharedWork, Size, Training, Transfer, Warm
-from coldray.linalg.neighbour_search import Finder, Neighbourhood
-from coldray.methods.distinct import once_per_content
+from coldray.core.training import SearchSpace, Size, Training, Transfer, Warm
+from coldray.linalg.cholesky import cholesky, solve
+from coldray.linalg.neighbour_search import Finder
 from coldray.methods.ensemble.listwise import Ranker, learn_ranker
 from coldray.methods.ensemble.signals import RareMatches, Signals
 from coldray.methods.kernel.feature_kernel import FeatureKernel, learn_kernel
 from coldray.methods.kernel.residual import LowRankResidual
-from coldray.methods.kernel.smoother import (
-    MOST_WARM_BY_DEFAULT,
-    Basis,
-    Pool,
-    basis,
-    basis_memory,
-    cholesky,
-    pool,
-    solve,
-)
+from coldray.methods.kernel.smoother import MOST_WARM_BY_DEFAULT, Basis, Pool, basis, basis_memory, pool
+from coldray.methods.precomputation import Precomputation, neighbourhoods
+from coldray.methods.steps import once_per_content
 from coldray.utils.constraints import Count, NonNegative, Positive, Width
 
 # The signals, in order, and their weights before any validation label is seen.
-_PRIOR = {"sharp": 1.0, "broad": 0.0, "donor": 0.35, "neighbours": 0.15, "popularity": 0.0, "activity": 0.0}
-# Where the blend is learnt, it starts from these. A seventh signal follows the six.
-_START = _PRIOR | {"donor": 0.3, "neighbours": 0.5, "popularity": 0.2, "rare": 0.4}
-# A blend that has seen the labels too deserves more trust beside the network than a fixed one.
-_TRUST_IN_LEARNT = 4
+_PRIOR = {"sharp": 1.0, "broad": 0.0, "donor": 0.3, "neighbours": 0.5, "popularity": 0.2, "activity": 0.0, "rare": 0.4}
+# Beside the network, the blend counts as so many validation items for each unit of `caution`.
+_ITEMS_PER_CAUTION = 4
 _BROADER = 10
 # So strong a ridge leaves little detail, and a share of the landmarks can carry it.
 _BROAD_SHARE = 0.25
@@ -52,50 +42,37 @@ class Ensemble:
 
     With H(alpha) = (K + alpha I)⁻¹ K(warm, cold) and K learnt on warm items, they are R H(alpha), R H(10 alpha),
     S H(alpha), R summed over the k nearest contents, popularity H(alpha), the user's activity, and the rare tags and
-    words that the item shares with the user's history. With `blend="fixed"` the last is left out.
+    words that the item shares with the user's history.
     """
 
     alpha: Positive = 1.5
     k: Count = 20
     landmarks: Width = 2_000
     caution: NonNegative = 25.0
-    blend: Literal["learnt", "fixed"] = "learnt"
 
     by_default_up_to: ClassVar[int] = MOST_WARM_BY_DEFAULT
-    # Stored cells from before a parameter existed are those of this value.
     version: ClassVar[int] = 2
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
-        validation = train.validation
-        if len(validation.content) > _MOST_VALIDATION_ITEMS:
-            labelled_first = np.argsort(validation.labels[validation.users].sum(axis=0) == 0, kind="stable")
-            validation = validation.take(labelled_first[:_MOST_VALIDATION_ITEMS])
+        validation = train.validation.at_most(_MOST_VALIDATION_ITEMS)
         seed = int(rng.integers(2**63))
         # The labels are the network's alone: a member that had seen them would look better than it is.
         signals = self._signals(train.with_validation(None), seed)
-        learnt = self.blend == "learnt"
-        prior, caution = (_START, _TRUST_IN_LEARNT * self.caution) if learnt else (_PRIOR, self.caution)
-        ranker = learn_ranker(
-            signals(validation.content), validation, np.array([*prior.values()]), caution, rng, learnt
-        )
+        prior, caution = np.array([*_PRIOR.values()]), _ITEMS_PER_CAUTION * self.caution
+        ranker = learn_ranker(signals(validation.content), validation, prior, caution, rng)
         usual = _user_moments(_ranked(ranker, signals, validation.content.take(slice(_REFERENCE_ITEMS))))[0]
 
         def ranking(signals: Signals) -> Transfer:
-            return once_per_content(train, Ranking(ranker, signals, usual, _ACTIVITY_WEIGHT * np.log(signals.activity)))
+            return once_per_content(Ranking(ranker, signals, usual, _ACTIVITY_WEIGHT * np.log(signals.activity)))
 
         if train.final is None:
             return ranking(signals)
         return Chosen(ranking(self._signals(train.final, seed)), before=ranking(signals))
 
-    @property
-    def _kernel(self) -> "LearntKernel":
-        share = _BROAD_SHARE if self.blend == "learnt" else 1
-        return LearntKernel(self.alpha, self.landmarks, math.ceil(share * self.landmarks))
-
     def _signals(self, train: Training, seed: int) -> Signals:
         warm = train.warm
-        items, kernel, space, sharp, broad, reference = self._kernel.made(warm, seed)
-        find, learnt = Finder(items.content, self.k, self.k, exact_up_to=train.exact_up_to), self.blend == "learnt"
+        items, kernel, space, sharp, broad, reference = LearntKernel(self.alpha, self.landmarks).fitted(warm, seed)
+        find = Finder(items.content, self.k, self.k, train.exact_up_to)
         diagonal = self.alpha + float(kernel.scales.sum())
         donor = train.scores.mix(space.features.T)
         donor_mean, donor_spread = _user_moments(donor.mix(reference.T))
@@ -104,7 +81,7 @@ class Ensemble:
             embed=space.embed,
             sharp=sharp,
             broad=broad,
-            smoother=space.smoother(warm.interactions),
+            smoother=space.smoother(warm),
             donor=donor,
             donor_mean=donor_mean,
             donor_spread=donor_spread,
@@ -114,23 +91,18 @@ class Ensemble:
             activity=activity,
             # On this scale, a signal means the same for light and heavy users, and after a refit on more items.
             per_interaction=len(warm.content) / activity,
-            rare=RareMatches.of(warm) if learnt else None,
-            shortfall=LowRankResidual.of(items, find, kernel, diagonal) if learnt and not space.exact else None,
+            rare=RareMatches.of(warm),
+            residual=None if space.exact else LowRankResidual.of(items, find, kernel, diagonal),
         )
 
-    def precomputations(self, shared: SharedWork, size: Size) -> list[Precomputation]:
-        searches = [Neighbourhood(self.k, of_validation) for of_validation in (False, True)]
-        return [self._kernel, *searches]
+    def precomputations(self, space: SearchSpace, size: Size) -> list[Precomputation]:
+        return [LearntKernel(self.alpha, self.landmarks), *neighbourhoods(self.k, SearchSpace(), stacked=True)]
 
     def memory(self, size: Size) -> int:
         # The donor's scores are mixed through a copy of the basis. Without factors, they stay as wide as R.
         mixed = 0 if size.factors else 4 * size.warm * (2 * self.landmarks + size.cold)
-        return (
-            (3 + size.refitted) * basis_memory(size, self.landmarks)
-            + mixed
-            + 24 * size.interactions
-            + 6 * _SIGNAL_BYTES
-        )
+        bases = 4 if size.refitted else 3
+        return bases * basis_memory(size, self.landmarks) + mixed + 24 * size.interactions + 6 * _SIGNAL_BYTES
 
 
 class KernelParts(NamedTuple):
@@ -150,14 +122,14 @@ class LearntKernel(Precomputation):
 
     alpha: float
     landmarks: int
-    broad_landmarks: int
 
-    def made(self, warm: Warm, seed: int) -> KernelParts:
+    def fitted(self, warm: Warm, seed: int) -> KernelParts:
         def make() -> KernelParts:
             items, rng = pool(warm, seed), default_rng(seed)
-            space = basis(items, kernel := learn_kernel(warm, rng), self.landmarks)
+            kernel = learn_kernel(warm, rng)
+            space = basis(items, kernel, self.landmarks)
             # The first features of a low-rank basis are the basis of its first landmarks.
-            first = slice(None if space.exact else self.broad_landmarks)
+            first = slice(None if space.exact else math.ceil(_BROAD_SHARE * self.landmarks))
             sharp, broad = cholesky(space.gram, self.alpha), cholesky(space.gram[first, first], _BROADER * self.alpha)
             reference = items.content.take(rng.permutation(len(items.content))[:_REFERENCE_ITEMS])
             return KernelParts(items, kernel, space, sharp, broad, solve(sharp, space.embed(reference)))
@@ -167,7 +139,7 @@ class LearntKernel(Precomputation):
     def compute(self, train: Training, tested: Sequence[Content], rng: Generator) -> None:
         seed = int(rng.integers(2**63))
         for one in filter(None, (train, train.final)):
-            self.made(one.warm, seed)
+            self.fitted(one.warm, seed)
 
 
 @dataclass(frozen=True, eq=False)

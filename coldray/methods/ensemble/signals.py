@@ -10,10 +10,11 @@ from scipy import sparse
 from coldray.core.content import Content
 from coldray.core.scores import Scores
 from coldray.core.training import Warm
+from coldray.linalg.cholesky import solve
 from coldray.linalg.neighbour_search import Finder
 from coldray.methods.ensemble.listwise import SignalBlocks
 from coldray.methods.kernel.residual import LowRankResidual
-from coldray.methods.kernel.smoother import Smoother, solve
+from coldray.methods.kernel.smoother import Smoother
 from coldray.utils.sparse_products import dense_product
 
 
@@ -67,8 +68,9 @@ class Signals:
     popularity: np.ndarray
     activity: np.ndarray
     per_interaction: np.ndarray
+    # Only a saved model may lack the seventh signal.
     rare: RareMatches | None
-    shortfall: LowRankResidual | None
+    residual: LowRankResidual | None
 
     def __call__(self, cold: Content) -> SignalBlocks:
         embedded = self.embed(cold)
@@ -78,8 +80,8 @@ class Signals:
         # Neighbours see the rare words that a low-rank kernel loses.
         near, features, missed = self.find(cold), self.smoother.features, None
         nearby = Scores.product(self.by_content, near.weights(np.square)[0].T)
-        if self.shortfall and features is not None:
-            missed = Scores.product(self.smoother.targets, self.shortfall(cold, near, features, embedded).T)
+        if self.residual and features is not None:
+            missed = Scores.product(self.smoother.targets, self.residual(cold, near, features, embedded).T)
         rare = self.rare(cold) if self.rare else None
 
         def of_users(users: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from coldray.core.content import Content, Matrix
 from coldray.core.scores import row_blocks
 from coldray.core.training import Warm
 from coldray.linalg.adam import adam
-from coldray.methods.kernel.smoother import cholesky
+from coldray.linalg.cholesky import cholesky
 from coldray.utils.sparse_products import add_products
 
 # One term for broad tastes, and one for items that agree in several features at once.

@@ -9,29 +9,21 @@ from numpy.random import Generator
 from scipy import sparse
 
 from coldray.core.content import Content
-from coldray.core.precomputation import Precomputation
 from coldray.core.scores import Scores, row_blocks, total
-from coldray.core.training import Grid, SharedWork, Size, Training, Transfer, Warm, shared_work
-from coldray.linalg.neighbour_search import Finder, Neighbourhood
+from coldray.core.training import Grid, SearchSpace, Size, Training, Transfer
+from coldray.linalg.cholesky import cholesky, solve
+from coldray.linalg.neighbour_search import Finder
 from coldray.linalg.similarity import Units
-from coldray.methods.distinct import once_per_content
 from coldray.methods.kernel.residual import LowRankResidual
-from coldray.methods.kernel.smoother import (
-    MOST_WARM_BY_DEFAULT,
-    Basis,
-    Smoother,
-    basis,
-    basis_memory,
-    cholesky,
-    pool,
-    solve,
-)
+from coldray.methods.kernel.smoother import MOST_WARM_BY_DEFAULT, Smoother, basis, basis_memory, pool
+from coldray.methods.precomputation import Precomputation, neighbourhoods
+from coldray.methods.steps import once_per_content
 from coldray.utils.constraints import Positive, Width
 
 # Below float32's precision beside the diagonal's 1, and far above its subnormal numbers, which are slow.
 _NEGLIGIBLE = 1e-9
 _NEIGHBOURS = 20
-DRAFT_LANDMARKS = 400
+_DRAFT_LANDMARKS = 400
 
 
 @dataclass(frozen=True)
@@ -50,47 +42,42 @@ class KernelRidge:
     by_default_up_to: ClassVar[int] = MOST_WARM_BY_DEFAULT
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
-        items = train.shared.once(pool, train.warm, int(rng.integers(2**63)))
-        space = train.shared.once(basis, items, CosinePower(self.power), self.landmarks)
-        smoother, shortfall = train.shared.once(_smoother, space, train.warm), None
+        kernel, once = CosinePower(self.power), train.warm.content.cache.once_per_grid
+        items = once(pool, train.warm, int(rng.integers(2**63)))
+        space = once(basis, items, kernel, self.landmarks)
+        residual = None
         if not space.exact:
-            find = Finder(items.content, _NEIGHBOURS, _NEIGHBOURS, train.shared, train.exact_up_to)
-            shortfall = LowRankResidual.of(items, find, CosinePower(self.power), self.alpha + 1)
+            find = Finder(items.content, _NEIGHBOURS, _NEIGHBOURS, train.exact_up_to)
+            residual = LowRankResidual.of(items, find, kernel, self.alpha + 1)
         factor = cholesky(space.gram, self.alpha)
-        return once_per_content(train, KernelScores(space.embed, factor, smoother, shortfall, train.shared))
+        return once_per_content(KernelScores(space.embed, factor, once(space.smoother, train.warm), residual))
 
     def draft(self) -> Self:
-        return replace(self, landmarks=min(self.landmarks, DRAFT_LANDMARKS))
+        return replace(self, landmarks=min(self.landmarks, _DRAFT_LANDMARKS))
 
-    def precomputations(self, shared: SharedWork, size: Size) -> list[Precomputation]:
-        tested = [Neighbourhood(_NEIGHBOURS)] * (size.warm > 2 * self.landmarks)
-        return [*tested, *(Neighbourhood(_NEIGHBOURS, of_validation=True) for _ in tested if shared.grid)]
+    def precomputations(self, space: SearchSpace, size: Size) -> list[Precomputation]:
+        return neighbourhoods(_NEIGHBOURS, space) if size.warm > 2 * self.landmarks else []
 
     def memory(self, size: Size) -> int:
         # Tuning keeps a basis per power, and the weights of the cold items can take as much as one more.
         return (len(self.grid["power"]) + 1) * basis_memory(size, self.landmarks)
 
 
-def _smoother(space: Basis, warm: Warm) -> Smoother:
-    return space.smoother(warm.interactions)
-
-
 @dataclass(frozen=True, eq=False)
 class KernelScores:
-    """`factor` is the lower one of the basis's gram + alpha I. Only a low-rank basis has a `shortfall`."""
+    """`factor` is the lower one of the basis's gram + alpha I. Only a low-rank basis has a `residual`."""
 
     embed: Callable[[Content], np.ndarray]
     factor: np.ndarray
     smoother: Smoother
-    shortfall: LowRankResidual | None
-    shared: SharedWork = shared_work()
+    residual: LowRankResidual | None
 
     def __call__(self, cold: Content) -> Scores:
-        embedded = self.shared.once(self.embed, cold)
+        embedded = cold.cache.once_per_grid(self.embed, cold)
         scores = self.smoother(solve(self.factor, embedded))
-        if self.shortfall is None or self.smoother.features is None:
+        if self.residual is None or self.smoother.features is None:
             return scores
-        weights = self.shortfall(cold, self.shortfall.find(cold), self.smoother.features, embedded)
+        weights = self.residual(cold, self.residual.find(cold), self.smoother.features, embedded)
         return total([scores, Scores.product(self.smoother.targets, weights.T)])
 
 
@@ -102,10 +89,8 @@ class CosinePower:
 
     def __call__(self, first: Content, second: Content) -> np.ndarray:
         kernel = np.empty((len(first), len(second)), np.float32)
-        units, others = (
-            Units.of(first),
-            second.cache.once(("units", second.key), lambda: Units.of(second), travels=False),
-        )
+        units = Units.of(first)
+        others = second.cache.once(("units", second.key), lambda: Units.of(second), travels=False)
         for rows in row_blocks(len(first), 8 * len(second), 2**20):
             cosine = units.cosines(rows, others).astype(np.float32)
             cosine *= np.abs(cosine) > _NEGLIGIBLE ** (1 / self.power)

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 from scipy.linalg import blas, lapack
 
 from coldray.core.content import FEW_ITEMS, Content, Matrix
 from coldray.core.scores import Scores, row_blocks
 from coldray.core.training import Size, Warm
+from coldray.linalg.cholesky import cholesky
 from coldray.utils.sparse_products import dense_product
 
 Kernel = Callable[[Content, Content], np.ndarray]
@@ -64,7 +65,8 @@ class Basis:
         """Whether the kernel has its full rank."""
         return bool(sparse.issparse(self.features))
 
-    def smoother(self, targets: sparse.csr_array) -> "Smoother":
+    def smoother(self, warm: Warm) -> "Smoother":
+        targets = warm.interactions
         return Smoother(targets @ self.features, None) if self.exact else Smoother(targets, self.features)
 
 
@@ -162,26 +164,9 @@ def _nystrom(items: Pool, kernel: Kernel, landmarks: Content) -> Basis:
     return Basis(features, features.T @ features, embed)
 
 
-def cholesky(symmetric: np.ndarray, ridge: float) -> np.ndarray:
-    """The lower factor of `symmetric + ridge I`. A ridge that float32's rounding swallows is raised until it holds."""
-    while True:
-        shifted = symmetric.copy()
-        shifted.flat[:: len(shifted) + 1] += ridge
-        factor, failed = lapack.spotrf(shifted.T, lower=True, overwrite_a=True)
-        if not failed:
-            return factor
-        if not np.isfinite(symmetric).all():
-            raise ValueError("the kernel holds NaN or infinity")
-        ridge = max(10 * ridge, 1e-5 * float(symmetric.max()))
-
-
-def solve(factor: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """A⁻¹ `right`, from A's lower factor."""
-    return linalg.cho_solve((factor, True), right, check_finite=False)
-
-
 def basis_memory(size: Size, landmarks: int) -> int:
     """The bytes of one basis, with a factor of it and the coefficients of the cold items."""
     rank = min(size.warm, 2 * landmarks)
-    by_user = min(4 * size.users * landmarks, _WEIGHTS_BYTES) * (size.users <= size.warm > rank)
+    is_kept_by_user = size.users <= size.warm and rank < size.warm
+    by_user = min(4 * size.users * landmarks, _WEIGHTS_BYTES) if is_kept_by_user else 0
     return 4 * (size.warm * min(size.warm, landmarks) + 2 * rank**2 + 2 * rank * size.cold) + by_user + _BLOCK_BYTES

@@ -14,14 +14,12 @@ from coldray.core.needs import Needs
 from coldray.core.scores import Scores, row_blocks
 from coldray.core.training import Size, Training, Transfer, Validation
 from coldray.errors import Unsupported
-from coldray.methods.distinct import once_per_content
 from coldray.methods.neural.backend import Tensor, array, running, torch
 from coldray.methods.neural.loop import Problem, Trainable
 from coldray.methods.neural.negatives import Sampler
-from coldray.methods.steps import ForUsers, Step
-from coldray.metrics.objective import validation_value
+from coldray.methods.steps import ForUsers, Step, once_per_content
+from coldray.metrics.objective import STOPPING_METRIC, validation_value
 
-_STOPPING_METRIC = "ndcg@20"
 # What an item takes on its way through a network, in bytes, for the size of a block.
 _ITEM_BYTES = 2_000
 
@@ -71,7 +69,7 @@ class NeuralMethod(Trainable, ABC):
 
             def value() -> float:
                 assert validation
-                return validation_value(_in_training(train, model)(validation.content), validation, _STOPPING_METRIC)
+                return validation_value(_in_training(model)(validation.content), validation, STOPPING_METRIC)
 
             if validation:
                 share = self.train_while_gaining(model, interactions.nnz, value)
@@ -79,10 +77,10 @@ class NeuralMethod(Trainable, ABC):
                 self.train(model, interactions.nnz, share)
             with torch.no_grad():
                 users = ForUsers(array(model.users()).copy())
-                return once_per_content(train, *model.plain(), users), share
+                return once_per_content(*model.plain(), users), share
 
 
-def _in_training(train: Training, model: Network) -> Transfer:
+def _in_training(model: Network) -> Transfer:
     """The network's present scores, from where it is trained, which may be a GPU."""
     with torch.no_grad():
         users = array(model.users())
@@ -92,4 +90,4 @@ def _in_training(train: Training, model: Network) -> Transfer:
             items = [array(model.items(cold.take(block))) for block in row_blocks(len(cold), _ITEM_BYTES)]
         return Scores.product(users, np.vstack(items).T)
 
-    return once_per_content(train, transfer)
+    return once_per_content(transfer)

@@ -14,14 +14,16 @@ TRANSFER_TAGS = {
     "zeros": Record("methods.baselines:Zeros", "users"),
     "profiles": Record("methods.baselines:Profiles", "narrow wide"),
     "groups": Record("methods.baselines:groups_of"),
-    "once per content": Record("methods.distinct:OncePerContent", "transfer"),
+    "once per content": Record("methods.steps:OncePerContent", "transfer"),
     "ensemble": Record("methods.ensemble.method:Ranking", "ranker signals usual lift"),
     "feature kernel": Record("methods.kernel.feature_kernel:FeatureKernel", "scales shares centres powers"),
     "weighing": Record("tuning.feature_weights:Weighing", "weights"),
     "ease columns": Record("methods.history:EaseColumns", "interactions warm factor by_user"),
     "similarities": Record("methods.history:similarities"),
     "unit content": Record("methods.history:unit_content"),
-    "kernel scores": Record("methods.kernel.kernel_ridge:KernelScores", "embed factor smoother shortfall"),
+    "kernel scores": Record(
+        "methods.kernel.kernel_ridge:KernelScores", "embed factor smoother shortfall", {"shortfall": "residual"}
+    ),
     "cosine power": Record("methods.kernel.kernel_ridge:CosinePower", "power"),
     "shortfall": Record("methods.kernel.residual:LowRankResidual", "find members counts kernel diagonal"),
     "average": Record("methods.neighbours:Average", "scores weigh"),
@@ -36,6 +38,7 @@ TRANSFER_TAGS = {
         "methods.ensemble.signals:Signals",
         "embed sharp broad smoother donor donor_mean donor_spread find by_content popularity "
         "activity per_interaction rare shortfall",
+        {"shortfall": "residual"},
     ),
     "rare matches": Record("methods.ensemble.signals:RareMatches", "interactions tokens rarity"),
     "smoother": Record("methods.kernel.smoother:Smoother", "targets features"),

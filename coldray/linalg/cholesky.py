@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import linalg, sparse
+from scipy.linalg import lapack
 
 from coldray.core.scores import row_blocks
 
@@ -20,3 +21,21 @@ def gram_cholesky(interactions: sparse.csr_array, l2: float) -> np.ndarray:
 def gram_memory(items: int, interactions: int) -> int:
     """The bytes that `gram_cholesky` takes."""
     return 4 * items**2 + 16 * interactions
+
+
+def cholesky(symmetric: np.ndarray, ridge: float) -> np.ndarray:
+    """The lower factor of `symmetric + ridge I`. A ridge that float32's rounding swallows is raised until it holds."""
+    while True:
+        shifted = symmetric.copy()
+        shifted.flat[:: len(shifted) + 1] += ridge
+        factor, failed = lapack.spotrf(shifted.T, lower=True, overwrite_a=True)
+        if not failed:
+            return factor
+        if not np.isfinite(symmetric).all():
+            raise ValueError("the kernel holds NaN or infinity")
+        ridge = max(10 * ridge, 1e-5 * float(symmetric.max()))
+
+
+def solve(factor: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """A⁻¹ `right`, from A's lower factor."""
+    return linalg.cho_solve((factor, True), right, check_finite=False)
