@@ -24,7 +24,7 @@ SECTIONS = {
     "Reading results": [
         "api.results:Results",
         "analysis.verdict:Verdict",
-        "scenarios.launch.findings:LaunchVerdict",
+        "scenarios.launch.verdict:LaunchVerdict",
         "scenarios.warmup.findings:WarmupVerdict",
         "analysis.overall:Comparison",
         "api.comparisons:compare",

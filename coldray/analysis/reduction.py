@@ -1,35 +1,43 @@
 """Every table of a study, each reduced from the cells once, when first asked for."""
 
+from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from coldray.analysis.cells import Cells, mean_of_known
+from coldray.analysis.findings import Findings, findings_class
 from coldray.analysis.overall import Overall
 from coldray.analysis.tables import breakdown, runs, variance
 from coldray.analysis.tables.ablation import Ablation
 from coldray.analysis.tables.costs import cost_table
 from coldray.analysis.tables.donors import donors_table, weak_donor_warnings
 from coldray.analysis.tables.examples import Names, read_names
-from coldray.analysis.tables.searches import approximate_warnings
-from coldray.analysis.verdict import Verdict, decide
+from coldray.analysis.verdict import Verdict
 from coldray.errors import InputError, suggest
 from coldray.metrics.names import find_objective, names_of
 from coldray.results.cell_store import read_cells
 from coldray.results.resume import STUDY, read_manifest
-from coldray.scenarios.launch.findings import decide_launch
-from coldray.scenarios.launch.tables import WholeList
-from coldray.scenarios.launch.whole_list import WHOLE_LIST
-from coldray.scenarios.warmup.findings import WarmupCurves, decide_warmup
-from coldray.scenarios.warmup.reveal_task import WARMING
 from coldray.storage.folder import Folder
+from coldray.trials.discovery import FINDINGS
 from coldray.utils.phrases import plural
 
 _KEYS = ["donor", "method", "metric"]
 _QUANTILES = {"min": 0, "q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95, "max": 1}
 
 _SEEDS_TO_JUDGE = 10
+_WEAK_DONOR = (
+    "A recommender that methods draw on is no better than showing the most popular items. Another may do more."
+)
+
+
+class Caveat(NamedTuple):
+    """A warning, and the same in `plain` words if its `text` speaks of metrics."""
+
+    text: str
+    plain: str = ""
 
 
 class Reduction:
@@ -56,18 +64,20 @@ class Reduction:
         return other
 
     @cached_property
+    def findings(self) -> Findings:
+        return findings_class(self.manifest)(self.overall)
+
+    @property
     def verdict(self) -> Verdict:
-        if self.whole_list:
-            return decide_launch(self.overall, self.whole_list)
-        return decide_warmup(self.overall, self.warming) if self.warming else decide(self.overall)
+        return self.findings.verdict
 
-    @cached_property
-    def whole_list(self) -> WholeList | None:
-        return WholeList(self.cells) if WHOLE_LIST in self.manifest.comparisons else None
-
-    @cached_property
-    def warming(self) -> WarmupCurves | None:
-        return WarmupCurves(self.cells) if WARMING in self.manifest.comparisons else None
+    def table(self, name: str) -> pd.DataFrame:
+        """One of the tables that only the study's scenario has."""
+        if name in self.findings.tables:
+            return self.findings.tables[name](self.findings)
+        having = [scenario for scenario, findings in FINDINGS.items() if name in findings.tables]
+        advice = "".join(f" Run `coldray {one}`, or set `scenario: {one}`." for one in having)
+        raise InputError(f"This study's scenario is {self.manifest.scenario}, which has no table {name!r}.{advice}")
 
     @cached_property
     def ablation(self) -> Ablation | None:
@@ -114,6 +124,10 @@ class Reduction:
     def status(self) -> pd.DataFrame:
         return runs.status_table(self.cells)
 
+    def count(self, status: str) -> int:
+        """The number of cells with this status, the ablated ones included."""
+        return int(self.status[status].sum() + (self.ablation.status[status].sum() if self.ablation else 0))
+
     @cached_property
     def costs(self) -> pd.DataFrame:
         return cost_table(self.cells, self.summary)
@@ -145,45 +159,52 @@ class Reduction:
         fullest = int(self.cells.ok.sum(axis=(1, 2)).argmax())
         return dict(zip(names, mean_of_known(self.cells.array("random_value", fullest)).tolist(), strict=True))
 
+    @property
+    def layout(self) -> str:
+        """The study's splits in words, as in "3 seeds × 5 folds (kfold)"."""
+        manifest, design = self.manifest, self.manifest.design
+        within_seed = {"window" if design.moments else "fold": design.folds, "repeat": manifest.repeats}
+        counts = [plural(len(manifest.seeds), "seed"), *(plural(n, word) for word, n in within_seed.items() if n > 1)]
+        return f"{' × '.join(counts)} ({', '.join(filter(None, [design.kind, design.detail]))})"
+
     @cached_property
     def scope(self) -> str:
-        """A sentence on what was ranked, and for whom."""
-        manifest, frame = self.manifest, self.cells.frame
-        ok = frame[frame["status"] == "ok"].drop_duplicates(["seed", "fold"])
-        within_seed = [
-            (manifest.design.folds, "window" if manifest.design.moments else "fold"),
-            (manifest.repeats, "repeat"),
-        ]
-        design = " × ".join(
-            [plural(len(manifest.seeds), "seed"), *(plural(n, word) for n, word in within_seed if n > 1)]
-        )
-        kind = ", ".join(filter(None, [manifest.design.kind, manifest.design.detail]))
+        """Sentences on what was ranked, and for whom."""
+        ok = self.cells.frame.query("status == 'ok'").drop_duplicates(["seed", "fold"])
         if ok.empty:
-            return f"{design} ({kind})."
+            return f"{self.layout}."
         candidates, users, no_positive, no_history = (
             round(ok[name].mean())
             for name in ("candidates", "users", "users_without_positive", "users_without_history")
         )
         reasons = ((no_positive, "without a test interaction"), (no_history, "without warm history"))
         left_out = " and ".join(f"{count:,} {reason}" for count, reason in reasons if count)
-        evaluated = f"{design} ({kind}). On average a split has {candidates:,} candidates and {users:,} users evaluated"
+        evaluated = f"{self.layout}. On average a split has {candidates:,} candidates and {users:,} users evaluated"
         return evaluated + (f", leaving out {left_out}." if left_out else ".")
 
-    @property
-    def too_few(self) -> str | None:
-        """A warning if some split has too few candidates for the study's metric. It needs a result."""
-        return find_objective(self.manifest.metric).too_few(int(self.cells.candidates.min()))
-
     @cached_property
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Caveat]:
         """What the cells show that makes a figure mean less than it seems to."""
         if not self.cells.measured:
             return []
-        constant = [runs.constant_warning(self.cells, entry) for entry in self.cells.measured]
+        constant = filter(None, (runs.constant_warning(self.cells, entry) for entry in self.cells.measured))
         partial = self.cells.frame.query("status == 'ok' and reason != ''")["reason"].value_counts()
         lost = [f"{plural(count, 'cell')} were {reason}." for reason, count in partial.items()]
-        others = *weak_donor_warnings(self.donors), *approximate_warnings(self.cells)
-        return [warning for warning in (self.too_few, *constant, *lost, *others) if warning]
+        return [
+            *self._few_candidates(),
+            *map(Caveat, [*constant, *lost]),
+            *(Caveat(warning, _WEAK_DONOR) for warning in weak_donor_warnings(self.donors)),
+            *map(Caveat, runs.approximate_warnings(self.cells)),
+        ]
+
+    def _few_candidates(self) -> Iterator[Caveat]:
+        fewest = int(self.cells.candidates.min())
+        if warning := find_objective(self.manifest.metric).too_few(fewest):
+            yield Caveat(
+                warning,
+                f"As few as {fewest:,} new items were ranked at a time. Any order scores well among so few, so this "
+                "says little of a larger catalogue.",
+            )
 
     @cached_property
     def notes(self) -> list[str]:
@@ -201,8 +222,8 @@ class Reduction:
             notes.append(
                 f"Item metrics leave out {missing:.0%} of the target's weight, whose strata were not observed."
             )
-        more = self.seeds()["more_seeds"].max()
-        if self.verdict.outcome == "not_enough_data" or pd.isna(more):
+        more = variance.more_seeds(self.overall)
+        if self.verdict.outcome == "not_enough_data" or more is None:
             return notes
         # A few seeds give only a rough idea of how seeds differ.
         few = len(self.manifest.seeds) < _SEEDS_TO_JUDGE

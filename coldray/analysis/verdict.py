@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 
 from coldray.analysis.cells import Cells
 from coldray.analysis.overall import Overall, gain_interval
-from coldray.analysis.stats.intervals import estimate
-from coldray.analysis.stats.significance import Outcome, against_baseline, seeds_to_settle, tied_with
+from coldray.analysis.stats.intervals import Estimate, estimate
+from coldray.analysis.stats.significance import Outcome, against_baseline, tied_with
 from coldray.analysis.tables.costs import cheapest_of
 from coldray.analysis.tables.runs import constant_warning, status_table
+from coldray.analysis.tables.variance import more_seeds
 from coldray.utils.phrases import listed, plural
 
-_MOST_NAMED = 4
+_MOST_NAMED, _MOST_MORE_SEEDS = 4, 100
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,7 @@ class Verdict:
 def decide(overall: Overall, praise: str = "Ship {}.", keep: str = "Keep {}") -> Verdict:
     """The ruling on the study's metric, in words. A scenario that goes on from there words its start otherwise."""
     cells, manifest = overall.cells, overall.cells.manifest
-    metric, baseline = manifest.metric, manifest.baseline
-    gains = {entry: overall.gain(entry, baseline, metric) for entry in cells.measured if entry != baseline}
+    metric, baseline, gains = manifest.metric, manifest.baseline, _gains(overall)
     ruling = against_baseline({} if manifest.design.one_test_set else gains)
     if (leader := ruling.leader) is None:
         lack = f"There is not enough data for a verdict: {what_is_lacking(cells)}"
@@ -71,9 +71,25 @@ def decide(overall: Overall, praise: str = "Ship {}.", keep: str = "Keep {}") ->
             f"{keep.format(base)}, for now: no method is clearly better on {measure}, allowing for the number tried.",
             f"The most promising is {name}, at {gain}. This is no proof that they are equal.",
         ]
-        if manifest.design.seeds_draw and (more := seeds_to_settle(gains, len(manifest.seeds))):
+        if more := settling_seeds(overall):
             sentences.append(f"If the gains hold, about {plural(more, 'more seed')} would settle it.")
     return _verdict(cells, ruling.outcome, sentences, baseline, [])
+
+
+def _gains(overall: Overall) -> dict[int, Estimate]:
+    manifest = overall.cells.manifest
+    others = [entry for entry in overall.cells.measured if entry != manifest.baseline]
+    return {entry: overall.gain(entry, manifest.baseline, manifest.metric) for entry in others}
+
+
+def settling_seeds(overall: Overall) -> int | None:
+    """`more_seeds`, if they would end an `inconclusive` while the gains and their spreads stayed as they are."""
+    gains, more = _gains(overall), more_seeds(overall)
+    if not more or more > _MOST_MORE_SEEDS or against_baseline(gains).outcome != "inconclusive":
+        return None
+    times = 1 + more / len(overall.cells.manifest.seeds)
+    grown = {entry: gain.with_more_seeds(times) for entry, gain in gains.items()}
+    return None if against_baseline(grown).outcome == "inconclusive" else more
 
 
 def most_promising(overall: Overall, verdict: Verdict) -> int:

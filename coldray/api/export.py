@@ -28,8 +28,9 @@ def export_splits(plan: Plan, folder: Folder, *, final: bool) -> pd.DataFrame:
         return folder.has(stamp) and folder.read(stamp).decode().strip() != view.fingerprint
 
     plan = drawn_to_fit(plan, misfit)
-    _refuse_users_files(folder, [*plan.snapshots, (ALL, ALL)] if final else plan.snapshots)
-    rows = [_export(plan.view(seed, fold), folder) for seed, fold in plan.snapshots]
+    names = [(seed, snapshot.name) for seed, snapshot in plan.snapshots]
+    _refuse_users_files(folder, [*names, (ALL, ALL)] if final else names)
+    rows = [_export(plan.view(seed, snapshot), folder) for seed, snapshot in plan.snapshots]
     if final:
         rows.append(_export(view_of_all(plan.dataset), folder))
     index = pd.DataFrame(rows, columns=_COLUMNS)

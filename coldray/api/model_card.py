@@ -12,22 +12,17 @@ from coldray.plugins.component import Component
 from coldray.results.manifest import installed_versions
 from coldray.serving.card import Card, Data, Quality, WholeLists
 from coldray.serving.parts import Parts
-from coldray.study.refit import Refit, TunedEntry
+from coldray.study.refit import Refit
 from coldray.utils.arguments import arguments, plain
 
 _NUMBERS = ("mean", "ci_low", "ci_high", "gain", "gain_low", "gain_high")
 
 
 def card_of(
-    reduction: Reduction,
-    place: int,
-    tuned: TunedEntry,
-    fitted: Refit,
-    parts: Parts,
-    lists: WholeLists | None,
-    seconds: float,
+    reduction: Reduction, place: int, fitted: Refit, parts: Parts, lists: WholeLists | None, seconds: float
 ) -> Card:
-    manifest, entry, settings = reduction.manifest, tuned.entry, parts.settings
+    """The card of the entry at `place`, whose fit took so many `seconds`."""
+    manifest, tuned, entry, settings = reduction.manifest, fitted.tuned, fitted.tuned.entry, parts.settings
     tried = fitted.transfer(fitted.warm.content.take(slice(2)))
     both = vectors(tried) if isinstance(tried, Scores) else None
     return Card(

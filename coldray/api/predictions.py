@@ -16,12 +16,9 @@ from coldray.errors import InputError
 from coldray.ingest.load import load_dataset, read_new_items
 from coldray.ingest.loaded_dataset import LoadedDataset
 from coldray.plugins.component import Component
-from coldray.ranking.lister import Lister, checked_policy
-from coldray.ranking.lists import BLEND, NONE
 from coldray.report.terminal import console
 from coldray.report.terminal.checkup import plugin_facts
 from coldray.report.terminal.progress import teller
-from coldray.scenarios.launch.findings import LaunchVerdict, policy_of
 from coldray.serving.card import WholeLists
 from coldray.serving.model import Model, blaming
 from coldray.serving.model_folder import refuse_others
@@ -31,8 +28,7 @@ from coldray.storage.folder import Folder, check_output
 from coldray.study.config.file import build_study, label_of, parse_study
 from coldray.study.config.model import Study
 from coldray.study.entry_list import list_entries, needing_time
-from coldray.study.plan import make_plan
-from coldray.study.refit import TunedEntry, learn_blend, refit
+from coldray.study.refit import TunedEntry, refit
 from coldray.utils.arguments import plain
 from coldray.utils.base_settings import as_list
 from coldray.utils.phrases import plural
@@ -52,7 +48,7 @@ def predict(
     """See `Results.predict`. `study` is the one that just ran, if it did, with its objects and DataFrames."""
     check_top(top, by)
     place = reduction.cells.find(method or reduction.verdict.best)
-    job = _Job.of(reduction, study, place, data, None)
+    job = _RefitJob.of(reduction, study, place, data, None)
     check_out(out, [new_items, job.study.data.interactions, job.study.data.items])
     # A table that cannot be read is refused before the long work.
     new = read_new_items(job.dataset, new_items, teller(quiet=study is not None))
@@ -66,26 +62,15 @@ def fit(
     if out is not None:
         check_output(out)
         refuse_others(Folder.at(out))
-    verdict = reduction.verdict
-    usual = verdict.entry if isinstance(verdict, LaunchVerdict) and verdict.policy != NONE else verdict.best
-    place = reduction.cells.find(method or usual)
-    model = _Job.of(reduction, study, place, data, _whole_lists(reduction, place, policy)).model()
+    place = reduction.cells.find(method or reduction.findings.entry_to_fit)
+    model = _RefitJob.of(reduction, study, place, data, reduction.findings.whole_lists(place, policy)).model()
     if out is not None:
         model.save(out)
     return model
 
 
-def _whole_lists(reduction: Reduction, place: int, policy: str | None) -> WholeLists | None:
-    if (whole := reduction.whole_list) is None:
-        if policy is not None:
-            raise InputError("A policy goes with the results of a launch. Run `coldray launch`.")
-        return None
-    donor, paying = policy_of(reduction.overall, whole, place)
-    return WholeLists(donor=donor, policy=checked_policy(policy or paying, whole.k), length=whole.k)
-
-
 @dataclass(frozen=True, eq=False)
-class _Job:
+class _RefitJob:
     """The entry at `place`, with its data read. `study` may be cut down to it."""
 
     reduction: Reduction
@@ -114,15 +99,13 @@ class _Job:
         return cls(reduction, place, study, tuned, dataset, lists)
 
     def model(self) -> Model:
-        start, lister = perf_counter(), None
+        start = perf_counter()
         with blaming(self.reduction.cells.name(self.place)):
             fitted = refit(self.study, self.dataset, self.tuned)
-            if self.lists:
-                blend = learn_blend(make_plan(self.study), self.tuned) if self.lists.policy == BLEND else None
-                lister = Lister(fitted.donor(), fitted.warm.interactions, self.lists.length, blend)
+            lister = self.reduction.findings.fit_lister(self.lists, fitted) if self.lists else None
             parts = Parts.of(self.dataset, fitted.encoders, fitted.transfer, lister)
             seconds = perf_counter() - start
-            return Model(card_of(self.reduction, self.place, self.tuned, fitted, parts, self.lists, seconds), parts)
+            return Model(card_of(self.reduction, self.place, fitted, parts, self.lists, seconds), parts)
 
 
 def _choice(reduction: Reduction, study: Study, place: int, donor: str) -> TunedEntry:

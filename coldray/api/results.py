@@ -48,17 +48,27 @@ class Results:
         """The same results, with the tables, figures and verdict of one of `tasks`."""
         return Results(self._reduction.of_task(name), self._study)
 
+    def table(self, name: str, metric: str | None = None) -> pd.DataFrame:
+        """A table that only this study's scenario has, by the name of its CSV file without the suffix."""
+        table = self._reduction.table(name)
+        if metric is None or table.empty:
+            return table.copy()
+        spelled, known = metric.lower().replace(" ", ""), list(table["metric"].unique())
+        if spelled not in known:
+            raise InputError(f"This table has no metric {metric!r}. {suggest(spelled, known)}")
+        return table[table["metric"] == spelled].reset_index(drop=True)
+
     def launch(self, metric: str | None = None) -> pd.DataFrame:
         """A launch's whole list, for each method beside each donor, under each policy."""
-        return self._compared(self._reduction.whole_list and self._reduction.whole_list.table, metric, "launch")
+        return self.table("launch", metric)
 
     def windows(self, metric: str | None = None) -> pd.DataFrame:
         """A launch's whole list in each window, in time order, with the reach of its new items."""
-        return self._compared(self._reduction.whole_list and self._reduction.whole_list.by_window, metric, "launch")
+        return self.table("windows", metric)
 
     def warmup(self, metric: str | None = None) -> pd.DataFrame:
         """A warm-up's curves: content, the refitted donor and their mix, at each step."""
-        return self._compared(self._reduction.warming and self._reduction.warming.table, metric, "warmup")
+        return self.table("warmup", metric)
 
     def summary(self, metric: str | None = None) -> pd.DataFrame:
         """Each entry's mean, its interval, and its gain over the baseline: for one metric, or all."""
@@ -223,22 +233,11 @@ class Results:
         return str(self)
 
     def _repr_html_(self) -> str:
-        return page.notebook_summary(Standings(self._reduction))
+        return page.render("notebook.html", standings=Standings(self._reduction), reduction=self._reduction)
 
     def _columns(self, metrics: Sequence[str] | None) -> list[str] | None:
         names = _listed(metrics)
         return names and [name if name == "rela_impr" else self._reduction.overall.metric(name) for name in names]
-
-    def _compared(self, table: Any, metric: str | None, scenario: str) -> pd.DataFrame:
-        if table is None:
-            now = self._reduction.manifest.scenario
-            raise InputError(
-                f"This study's scenario is {now}. Run `coldray {scenario}`, or set `scenario: {scenario}`."
-            )
-        name, known = (metric or "").lower().replace(" ", ""), list(table["metric"].unique())
-        if metric is not None and known and name not in known:
-            raise InputError(f"This table has no metric {metric!r}. {suggest(name, known)}")
-        return table.copy() if metric is None else table[table["metric"] == name].reset_index(drop=True)
 
     def _rows(self, table: pd.DataFrame, metric: str | None) -> pd.DataFrame:
         if metric is None:

@@ -1,26 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that --help is instant."""
 
+# Importing a module adds its commands to `main`.
+from coldray.cli import input_commands, model_commands, shell_commands, study_commands  # noqa: F401
 from coldray.cli.group import main
-from coldray.cli.input_commands import check, fetch, list_built_ins, splits
-from coldray.cli.model_commands import fit, predict, vectors
-from coldray.cli.shell_commands import completion, schema
-from coldray.cli.study_commands import compare, demo, launch, report, run, warmup
 
-__all__ = [
-    "check",
-    "compare",
-    "completion",
-    "demo",
-    "fetch",
-    "fit",
-    "launch",
-    "list_built_ins",
-    "main",
-    "predict",
-    "report",
-    "run",
-    "schema",
-    "splits",
-    "vectors",
-    "warmup",
-]
+__all__ = ["main"]

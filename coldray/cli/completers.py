@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 import click
 from click.shell_completion import CompletionItem
 
-from coldray import donors, methods, scenarios
+from coldray import donors, methods
+from coldray.trials.discovery import DECLARATIONS
 
 Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]
 
@@ -41,5 +42,5 @@ def _names(names: Iterable[str]) -> Completer:
     return complete
 
 
-method, donor, scenario = _names(methods.METHODS), _names(donors.DONORS), _names(scenarios.SCENARIOS)
+method, donor, scenario = _names(methods.METHODS), _names(donors.DONORS), _names(DECLARATIONS)
 metric, dataset = _names(METRICS), _names(DATASETS)

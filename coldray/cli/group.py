@@ -12,9 +12,11 @@ from typing import Any
 import click
 
 from coldray.errors import InputError
+from coldray.trials.discovery import DECLARATIONS, command_of
 
+_STUDY_COMMANDS = [command_of(scenario) for scenario in DECLARATIONS]
 _IN_ORDER_OF_USE = (
-    *("demo", "fetch", "check", "run", "launch", "warmup", "fit", "predict", "vectors"),
+    *("demo", "fetch", "check", *_STUDY_COMMANDS, "fit", "predict", "vectors"),
     *("report", "compare", "splits", "list", "schema", "completion"),
 )
 _OBJECTS_PER_COLLECTION = 20_000
@@ -46,7 +48,7 @@ class _Commands(click.Group):
             ctx.exit(2)
         except KeyboardInterrupt:
             tell("Stopped.")
-            if ctx.invoked_subcommand in ("run", "launch", "warmup", "demo"):
+            if ctx.invoked_subcommand in (*_STUDY_COMMANDS, "demo"):
                 tell("The finished cells are saved. To resume, run again:")
                 tell_command(sys.argv[1:])
             ctx.exit(130)
@@ -72,7 +74,7 @@ def tell_command(words: Sequence[str]) -> None:
 def main() -> None:
     """Which item cold-start method to ship, and how sure that is.
 
-    Start with `coldray demo`, or with `coldray check INTERACTIONS ITEMS` on your own two tables. Each command ends
+    Start with `coldray demo`, or with `coldray check INTERACTIONS ITEMS` on your own two tables. Most commands end
     with the next one to run.
 
     Exit status: 0 done; 1 some cells failed, and the rest is saved; 2 bad input; 130 stopped.

@@ -5,10 +5,12 @@ from typing import Any
 
 import click
 
-from coldray.cli import completers, next_steps
+from coldray.cli import completers
 from coldray.cli.group import main
+from coldray.cli.next_steps import carrying, suggest, suggest_public_data
 from coldray.cli.options import any_scenario, as_settings, as_study, data_options, study_options
 from coldray.errors import InputError
+from coldray.trials.discovery import command_of
 
 
 @main.command()
@@ -46,7 +48,10 @@ def check(inputs: tuple[str, ...], save: str | None, cpus: int | None, memory: f
     machine = Capacity(math.inf, math.inf, memory * 2**30 if memory else psutil.virtual_memory().total)
     if unmet := unmet_need(plan, [machine], "that machine" if memory else "this machine"):
         raise InputError(f"{unmet} To check it for another machine, give that one's --memory.")
-    next_steps.suggest(next_steps.after_check(inputs, plan.study.scenario, save))
+    # A saved study holds all the options but the machine's.
+    inputs, dropped = ((save,), dict.fromkeys(options)) if save else (inputs, {})
+    why = "if that is your data as you know it, run the study."
+    suggest(why, carrying(command_of(plan.study.scenario), *inputs, **dropped))
 
 
 @main.command()
@@ -69,7 +74,8 @@ def splits(inputs: tuple[str, ...], out: str, final: bool, **options: Any) -> No
         console.open_console(),
         f"Wrote {len(index):,} splits. {folder.address('splits.csv')} lists them.",
     )
-    next_steps.suggest(next_steps.after_splits(inputs))
+    why = "train your model on each split, and name its files in the study file (docs/own-models.md). Then run it."
+    suggest(why, carrying("run", *inputs, out=None))
 
 
 @main.command()
@@ -95,7 +101,7 @@ def fetch(name: str | None, source: str | None, save: str | None) -> None:
 
     if name is None:
         console.facts(console.open_console(), list(catalogue().items()))
-        next_steps.suggest(next_steps.try_public_data())
+        suggest_public_data()
         return
     recipe, save = find_recipe(name), save or f"{name}.yaml"
     study = yaml.safe_dump(datasets.fetch(name, source=source), sort_keys=False, default_flow_style=None, width=110)
@@ -106,7 +112,7 @@ def fetch(name: str | None, source: str | None, save: str | None) -> None:
     folder.create()
     folder.write(file, written)
     console.say(console.open_console(), f"Wrote {save}.")
-    next_steps.suggest(next_steps.after_fetch(save))
+    suggest("see what is read, and what a run would take.", ["check", save])
 
 
 @main.command(name="list")
@@ -115,4 +121,4 @@ def list_built_ins() -> None:
     from coldray.report.terminal import checkup, console
 
     checkup.print_catalogue(console.open_console())
-    next_steps.suggest(next_steps.after_list())
+    suggest("try some of them on synthetic data.", ["demo", "--methods", "content_knn,linmap"])

@@ -5,8 +5,9 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from coldray.cli import completers, next_steps
+from coldray.cli import completers
 from coldray.cli.group import main, tell
+from coldray.cli.next_steps import carrying, folder_beside, suggest, table_path
 from coldray.cli.options import as_settings, together
 from coldray.errors import InputError
 from coldray.utils.phrases import plural
@@ -50,11 +51,20 @@ def fit(folder: str, out: str, **options: Any) -> None:
 
     results = load(folder)
     card = results.fit(out=out, **as_settings(options))._card
-    is_default = options["method"] is None and card.entry == results.verdict.baseline
-    kept = f"The verdict is {results.verdict.outcome}, so this is the baseline. --method names another entry."
-    console.facts(console.open_console(stderr=True), [*card.facts(), *[("Note", kept)] * is_default])
+    facts = card.facts()
+    if options["method"] is None and card.entry == results.verdict.baseline:
+        kept = f"The verdict is {results.verdict.outcome}, so this is the baseline. --method names another entry."
+        facts.append(("Note", kept))
+    console.facts(console.open_console(stderr=True), facts)
     tell(f"Wrote {out}.")
-    next_steps.suggest(next_steps.after_fit(results._reduction, card, out, options["items"]))
+    has_lists = card.whole_lists is not None and card.whole_lists.policy != "none"
+    shape = {"whole_list": True} if has_lists else {"by": "user", "top": 10}
+    table = options["items"] or table_path(results._reduction, "items") or "NEW_ITEMS"
+    of_fit = dict.fromkeys(options)
+    suggest(
+        "rank new items for each user. The study's own items stand in for them here: put your table in their place.",
+        carrying("predict", out, table, **of_fit, **shape, plugins=tuple(card.plugins.values()), out="top.csv"),
+    )
 
 
 @main.command()
@@ -87,7 +97,8 @@ def predict(folder: str, new_items: str, whole_list: bool, policy: str | None, p
         results.predict(new_items, **options)
         entry = options.get("method", short_name(results.verdict.best))
         tell(f"Wrote {options['out']}, with {entry} refitted on all data.")
-        next_steps.suggest(next_steps.after_refit(folder))
+        why = "save a model, so that no prediction has to fit it again."
+        suggest(why, carrying("fit", folder, out=folder_beside(folder, "model")))
         return
 
     from coldray.serving.model import load_model
@@ -95,7 +106,6 @@ def predict(folder: str, new_items: str, whole_list: bool, policy: str | None, p
     model = load_model(folder, plugins=plugins)
     entry = model.card["entry"]
     _refuse_refitting(entry, {key: options.pop(key) for key in _REFITTING if key in options})
-    asked_by = "user" if whole_list or policy else options["by"]
     if whole_list or policy:
         top, by = options.pop("top"), options.pop("by")
         if lists := model.card["whole_lists"]:
@@ -104,7 +114,9 @@ def predict(folder: str, new_items: str, whole_list: bool, policy: str | None, p
     else:
         model.predict(new_items, **options)
     tell(f"Wrote {options['out']}, with {short_name(entry)}.")
-    next_steps.suggest(next_steps.after_predict(model._card, folder, new_items, asked_by))
+    if model.card["vector_width"]:
+        why = "to serve from a vector index, export the vectors."
+        suggest(why, carrying("vectors", folder, new_items, out=folder_beside(folder, "vectors")))
 
 
 @main.command()
@@ -125,7 +137,6 @@ def vectors(folder: str, new_items: str, out: str, plugins: tuple) -> None:
     found = load_model(folder, plugins=plugins).vectors(new_items, out=out)
     counts = f"{plural(len(found.users), 'user')} and {plural(len(found.items), 'item')}"
     tell(f"Wrote {out}: {counts}, of {plural(found.users.shape[1], 'number')} each. Search them by inner product.")
-    next_steps.suggest(next_steps.after_vectors(folder, new_items))
 
 
 def _refuse_refitting(entry: str, given: dict[str, str]) -> None:

@@ -7,9 +7,10 @@ import click
 
 from coldray.cli import completers
 from coldray.errors import InputError
+from coldray.trials.discovery import DECLARATIONS, DEFAULT_SCENARIO
+from coldray.utils.phrases import listed
 
-_LISTS = ("methods", "add_methods", "donors", "cutoffs")
-FOLDERS = {"run": "coldray-out", "launch": "coldray-launch", "warmup": "coldray-warmup"}
+_LISTS = ("methods", "add_methods", "donors")
 NULLABLE = ("weight", "quantity", "time", "released", "category")
 
 
@@ -22,30 +23,42 @@ def together(*options: Callable) -> Callable:
     return apply
 
 
-def _whole_numbers(ctx: click.Context, option: click.Parameter, given: str | None) -> list[int] | None:
+def usual_folder(scenario: str) -> str:
+    """The results folder of a scenario's command, unless another is given."""
+    return "coldray-out" if scenario == DEFAULT_SCENARIO else f"coldray-{scenario}"
+
+
+def _texts(given: str) -> list[str]:
+    return [one.strip() for one in given.split(",") if one.strip()]
+
+
+def _whole_numbers(given: str) -> list[int]:
     try:
-        return None if given is None else [int(one) for one in given.split(",") if one.strip()]
+        return list(map(int, _texts(given)))
     except ValueError:
         raise click.BadParameter(f"{given!r} is no list of whole numbers, such as 1,2.") from None
 
 
-launch_options = together(
-    click.option("--windows", type=int, metavar="N", help="Tested windows of a launch.  [default: 6]"),
-    click.option("--cutoffs", metavar="T,T,T", help="Or times, with a window between each two. The first validates."),
-    click.option("--slots", callback=_whole_numbers, metavar="M,M", help="Places for new items.  [default: 1,2]"),
-)
-warmup_options = click.option(
-    "--reveal", callback=_whole_numbers, metavar="N,N", help="The steps of a warm-up.  [default: 0,1,2,5,10,20]"
-)
+_TYPES: dict[str, Callable] = {"number": int, "numbers": _whole_numbers, "texts": _texts}
+
+
+def scenario_options(*scenarios: str) -> Callable:
+    """The options that these scenarios declare."""
+    declared = [option for name in scenarios for option in DECLARATIONS[name].options]
+    flags = {one: f"--{one.name.replace('_', '-')}" for one in declared}
+    return together(
+        *(click.option(flags[one], type=_TYPES[one.kind], metavar=one.metavar, help=one.help) for one in declared)
+    )
+
+
 any_scenario = together(
     click.option(
         "--scenario",
         metavar="NAME",
         shell_complete=completers.scenario,
-        help="cold, launch or warmup.  [default: cold]",
+        help=f"{listed(list(DECLARATIONS), 'or')}.  [default: {DEFAULT_SCENARIO}]",
     ),
-    launch_options,
-    warmup_options,
+    scenario_options(*DECLARATIONS),
 )
 study_options = together(
     click.option("--seeds", type=int, metavar="N", help="Run seeds 0 to N - 1.  [default: 3 in cold, else 1]"),
@@ -105,7 +118,7 @@ runner_options = together(
 def as_settings(options: dict[str, Any]) -> dict[str, Any]:
     """The options that were given, as a study's keys."""
     given = {key: value for key, value in options.items() if value is not None}
-    given |= {key: [name.strip() for name in given[key].split(",") if name.strip()] for key in given.keys() & _LISTS}
+    given |= {key: _texts(given[key]) for key in given.keys() & _LISTS}
     return given | {key: None for key in given.keys() & NULLABLE if given[key].lower() in ("none", "null")}
 
 

@@ -6,104 +6,83 @@ from typing import Any
 
 import click
 
-from coldray.cli import completers, next_steps
+from coldray.cli import completers
 from coldray.cli.group import main, tell
+from coldray.cli.next_steps import carrying, suggest, suggest_after_study, suggest_public_data, table_path
 from coldray.cli.options import (
-    FOLDERS,
     any_scenario,
     as_settings,
     as_study,
     data_options,
-    launch_options,
     runner_options,
+    scenario_options,
     study_options,
-    together,
-    warmup_options,
+    usual_folder,
 )
+from coldray.trials.discovery import DECLARATIONS, DEFAULT_SCENARIO, command_of
 
 _DEMO_METHODS = ["random", "grouped_most_popular_pers", "knn_score_avg", "linmap", "kernel_ridge"]
 
 
-def _show(reduction: Any, out: str, steps: Callable[[], list[next_steps.Step]]) -> None:
-    """The `steps` are worked out last, so that the results do not wait for them."""
+def _show(reduction: Any, out: str, inputs: tuple[str, ...]) -> None:
+    """Print a study's results and the next step, for which it is run again from `inputs`, if it has any."""
     from coldray.report.terminal import console
     from coldray.storage.locations import inside
 
     console.print_results(console.open_console(), reduction)
     tell(f"\nReport: {inside(out, 'report.html')}")
-    next_steps.suggest(*steps())
-    if reduction.status["failed"].any() or (reduction.ablation and reduction.ablation.status["failed"].any()):
+    if inputs:
+        suggest_after_study(reduction, out, inputs)
+    else:
+        suggest_public_data()
+    if reduction.count("failed"):
         sys.exit(1)
 
 
-def _run_options(out: str, own: Callable) -> Callable:
-    return together(
-        click.option(
-            "--out",
-            default=out,
-            show_default=True,
-            metavar="DIR",
-            shell_complete=completers.folder,
-            help="The results folder or URI.",
-        ),
-        click.option(
-            "--add-methods",
-            metavar="A,B",
-            shell_complete=completers.method,
-            help="Run the study that is stored in --out, with these too.",
-        ),
-        own,
-        study_options,
-        data_options,
-        runner_options,
+def _out_option(default: str) -> Callable:
+    return click.option(
+        "--out",
+        default=default,
+        show_default=True,
+        metavar="DIR",
+        shell_complete=completers.folder,
+        help="The results folder or URI.",
     )
 
 
-def _run(inputs: tuple[str, ...], out: str, options: dict[str, Any]) -> None:
-    from coldray.api import studies
-    from coldray.storage.locations import inside
+def _add_command(scenario: str) -> None:
+    """Add a scenario's command. That of the default scenario, `run`, takes any."""
+    is_any = scenario == DEFAULT_SCENARIO
+    resumes = "Cells that the results folder holds already do not run again."
 
-    if not inputs and (options["add_methods"] is not None or options["ablate"]):
-        inputs = (inside(out, "study.yaml"),)
-    results = studies.run(as_study(inputs), out=out, **as_settings(options))
-    reduction, study = results._reduction, results._study
-    assert study
-    _show(reduction, out, lambda: next_steps.after_run(reduction, study, inputs, out))
+    @main.command(command_of(scenario), help=f"{DECLARATIONS[scenario].purpose}\n\n{resumes}")
+    @_out_option(usual_folder(scenario))
+    @click.option(
+        "--add-methods",
+        metavar="A,B",
+        shell_complete=completers.method,
+        help="Run the study that is stored in --out, with these too.",
+    )
+    @(any_scenario if is_any else scenario_options(scenario))
+    @study_options
+    @data_options
+    @runner_options
+    def run(inputs: tuple[str, ...], out: str, **options: Any) -> None:
+        from coldray.api import studies
+        from coldray.storage.locations import inside
 
-
-@main.command()
-@_run_options(FOLDERS["run"], any_scenario)
-def run(inputs: tuple[str, ...], out: str, **options: Any) -> None:
-    """Find which method ranks new items best.
-
-    Cells that the results folder holds already do not run again.
-    """
-    _run(inputs, out, options)
-
-
-@main.command()
-@_run_options(FOLDERS["launch"], launch_options)
-def launch(inputs: tuple[str, ...], out: str, **options: Any) -> None:
-    """Replay a launch: later items, in one list with the old ones."""
-    _run(inputs, out, options | {"scenario": "launch"})
+        stored, adds = (inside(out, "study.yaml"),), options["add_methods"] is not None
+        given = inputs or (stored if adds or options["ablate"] else ())
+        settings = as_settings(options if is_any else options | {"scenario": scenario})
+        _show(studies.run(as_study(given), out=out, **settings)._reduction, out, stored if adds else given)
 
 
-@main.command()
-@_run_options(FOLDERS["warmup"], warmup_options)
-def warmup(inputs: tuple[str, ...], out: str, **options: Any) -> None:
-    """Find after how many interactions the donor should take over."""
-    _run(inputs, out, options | {"scenario": "warmup"})
+for _scenario in DECLARATIONS:
+    _add_command(_scenario)
 
 
 @main.command()
-@click.option(
-    "--out",
-    default="coldray-demo",
-    show_default=True,
-    metavar="DIR",
-    shell_complete=completers.folder,
-    help="The results folder or URI.",
-)
+@_out_option("coldray-demo")
 @study_options
 @runner_options
 def demo(out: str, **options: Any) -> None:
@@ -112,11 +91,7 @@ def demo(out: str, **options: Any) -> None:
     from coldray.data.synthetic import synthetic
 
     settings = {"seeds": 2, "methods": _DEMO_METHODS, **as_settings(options)}
-    _show(
-        evaluate(*synthetic(600, 500, 15_000), out=out, **settings)._reduction,
-        out,
-        lambda: [next_steps.try_public_data()],
-    )
+    _show(evaluate(*synthetic(600, 500, 15_000), out=out, **settings)._reduction, out, ())
 
 
 @main.command()
@@ -130,7 +105,9 @@ def report(folder: str, figures: str | None) -> None:
 
     reduction = Reduction(Folder.at(folder))
     write_outputs(Folder.at(folder), reduction, figures)
-    _show(reduction, folder, lambda: next_steps.after_report(reduction, folder))
+    _show(
+        reduction, folder, (Folder.at(folder).address("study.yaml"),) if table_path(reduction, "interactions") else ()
+    )
 
 
 @main.command()
@@ -175,4 +152,5 @@ def compare(folders: tuple[str, ...], names: str | None, form: str, out: tuple[s
         click.echo(getattr(studies, f"to_{form}")(), nl=False)
     for file in out:
         tell(f"Wrote {file}")
-    next_steps.suggest(next_steps.after_compare(folders, out))
+    if not out:
+        suggest("write this as a page with figures.", carrying("compare", *folders, out=["comparison.html"], form=None))

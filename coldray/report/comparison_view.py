@@ -75,7 +75,7 @@ class ComparisonView:
 
     def scope(self, name: str) -> str:
         study = self.across.studies[name]
-        return f"{study.scope.partition(' On average')[0].removesuffix('.')}, {study.cells.among}"
+        return f"{study.layout}, {study.cells.among}"
 
     @cached_property
     def gains(self) -> dict[str, pd.DataFrame]:
@@ -144,8 +144,7 @@ class ComparisonView:
             notes.append("Studies on the same splits each count in the ranks, though they are one dataset.")
         if names := [name for name, one in manifests.items() if one.comparisons]:
             notes.append(
-                f"{listed(names)}: these are the new items among themselves. A launch's whole list and a warm-up's "
-                "steps are in the study's own report."
+                f"{listed(names)}: these are the new items among themselves. The rest is in the study's own report."
             )
         if names := [name for name, one in manifests.items() if one.design.one_test_set]:
             notes.append(f"{listed(names)}: one fixed test set says nothing of other items, so no {TIED} is given.")

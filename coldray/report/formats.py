@@ -5,8 +5,6 @@ import re
 import pandas as pd
 from rich.cells import cell_len, set_cell_size
 
-from coldray.scenarios import SCENARIOS
-
 UNKNOWN = "–"
 
 
@@ -37,10 +35,3 @@ def shorten(text: str, width: int) -> str:
         return text
     tail = (width - 1) // 2
     return f"{set_cell_size(text, width - 1 - tail).rstrip()}…{set_cell_size(text[::-1], tail)[::-1].lstrip()}"
-
-
-def launch_flags(*, seeds: int, with_donors: bool) -> dict[str, str | int]:
-    """A launch's own defaults on data with times, as the flags that override a study file with so many seeds."""
-    defaults = SCENARIOS["launch"].defaults(timed=True)
-    flags = {"seeds": defaults["seeds"]} if seeds != defaults["seeds"] else {}
-    return flags | ({"donors": ",".join(defaults["donors"])} if with_donors else {})

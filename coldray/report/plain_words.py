@@ -1,6 +1,4 @@
-"""Methods, policies and amounts in words that need no background."""
-
-from coldray.ranking.lists import BLEND, CEILING, NONE, RAW, SLOTS
+"""Methods, metrics and amounts in words that need no background."""
 
 _NEIGHBOURS = "recommends a new item to the users of the most similar existing items"
 _MAPPING = "learns from existing items how content predicts who takes an item"
@@ -28,12 +26,6 @@ _MEASURES = {
     "mrr": "is 1 over the place of the first item that a user went on to take.",
     "auc": "is the chance that an item which a user went on to take is ranked above one that they did not.",
 }
-_POLICIES = {
-    NONE: "no new items",
-    RAW: "merged by raw score",
-    BLEND: "merged cautiously",
-    CEILING: "had the donor known them",
-}
 _TIMES = {"hours": 3_600, "minutes": 60, "seconds": 1, "milliseconds": 1e-3, "microseconds": 1e-6}
 _SIZES = {"GB": 1e9, "MB": 1e6, "kB": 1e3}
 
@@ -47,11 +39,6 @@ def measuring(metric: str, where: str = "under the conventions below") -> str:
     """What a metric measures, to follow its name."""
     stem, _, k = metric.partition("@")
     return _MEASURES.get(stem, f"is defined {where}.").format(k=k)
-
-
-def policy(name: str, k: int) -> str:
-    """How a policy puts new items in a list of `k` places."""
-    return _POLICIES.get(name) or f"{name.removeprefix(SLOTS)} of {k} places"
 
 
 def duration(seconds: float) -> str:

@@ -39,8 +39,6 @@ class Standings:
         self.metric = reduction.overall.metric(metric)
         self.names = [cells.short_name(entry) for entry in range(len(cells.entries))]
         self.baseline, self.best = self.manifest.baseline, cells.find(reduction.verdict.best)
-        # The one that the verdict goes on to tell of, in a launch or a warm-up.
-        self.told = cells.find(getattr(reduction.verdict, "entry", reduction.verdict.best))
         self.tied = [self.names[cells.find(name)] for name in reduction.verdict.tied]
         self._chosen = None if entries is None else list(dict.fromkeys(map(cells.find, entries)))
 
@@ -68,7 +66,7 @@ class Standings:
         rivals = [entry for entry in dict.fromkeys([self.best, *self.ranked]) if entry != self.baseline]
         # An entry that is another under a second name would add nothing.
         distinct = self._means[rivals].drop_duplicates().index.tolist()
-        return distinct[:_FEATURED_RIVALS] + [self.baseline] * (self.baseline in self.ranked)
+        return distinct[:_FEATURED_RIVALS] + [entry for entry in self.ranked if entry == self.baseline]
 
     def rows(self, table: pd.DataFrame, metric: str | None = None) -> pd.DataFrame:
         """A table's rows of the ranked entries, in their order and indexed by them: of one metric, or all."""
@@ -118,7 +116,7 @@ class Standings:
         ]
         if self.manifest.synthetic:
             caveats.insert(0, "Synthetic data: these numbers say nothing about a real catalogue.")
-        return caveats + self.reduction.warnings
+        return caveats + [warning.text for warning in self.reduction.warnings]
 
     @property
     def covered(self) -> str:

@@ -37,6 +37,10 @@ class TextTable:
     header: list[str]
     rows: list[list[Value]]
 
+    @classmethod
+    def of_texts(cls, header: list[str], rows: list[list[str]]) -> "TextTable":
+        return cls(header, [list(map(Value, row)) for row in rows])
+
 
 ByEntry = Mapping[int, Value]
 
@@ -236,7 +240,7 @@ def _table(standings: Standings, columns: Sequence[tuple[str, ByEntry]]) -> Text
 def _means(standings: Standings, metric: str, *, detailed: bool = False) -> ByEntry:
     """The highest mean is bold, but for exposure, of which more is not simply better."""
     rows = standings.summary(metric)
-    more_is_better = getattr(find_metric(metric), "decides", True)
+    more_is_better = (known := find_metric(metric)) is None or known.decides
     top = number(rows["mean"].max()) if more_is_better and rows["mean"].notna().any() else None
     values = {row.Index: _estimate(row) if detailed else Value(number(row.mean)) for row in rows.itertuples()}
     sides = rows["side"].to_dict()

@@ -14,12 +14,11 @@ from coldray.limits import check_limit
 from coldray.metrics.names import known_metrics, names_of
 from coldray.metrics.spec import MetricSpec
 from coldray.plugins.entries import Entry
-from coldray.scenarios import DEFAULT_SCENARIO
-from coldray.scenarios.launch.windows import WIDER
 from coldray.storage.locations import split_query
 from coldray.study.cell import CellKey
 from coldray.study.plan import MANY_DUPLICATES, Plan
 from coldray.trials.design import Design
+from coldray.trials.discovery import DEFAULT_SCENARIO
 from coldray.utils.arguments import plain
 from coldray.utils.seeds import digest
 
@@ -119,10 +118,6 @@ class Manifest(BaseModel):
     def from_frames(self) -> bool:
         """Whether the interactions were no file."""
         return self.synthetic or self.title == _FRAMES
-
-    @property
-    def has_thin_windows(self) -> bool:
-        return any(warning.endswith(WIDER) for warning in self.warnings)
 
     @property
     def is_flattered_by_variants(self) -> bool:

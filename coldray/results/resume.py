@@ -15,9 +15,9 @@ from coldray.results.ledger import PREVIOUS_STUDY, Ledger, has_ledger
 from coldray.results.legacy import format_1
 from coldray.results.manifest import FORMAT_VERSION, Manifest
 from coldray.results.shards import CELLS, has_shards, later_format, write_shard
-from coldray.scenarios import DEFAULT_SCENARIO
 from coldray.storage.folder import Folder
 from coldray.study.cell import Cell, CellKey
+from coldray.trials.discovery import DECLARATIONS, DEFAULT_SCENARIO
 from coldray.utils.periodic import every
 from coldray.utils.phrases import listed
 
@@ -43,6 +43,8 @@ def read_manifest(folder: Folder) -> Manifest:
         ) from None
     if manifest is None:
         raise later_format(folder.name, version)
+    if manifest.scenario not in DECLARATIONS:
+        raise InputError(f"{folder.name} is of the scenario {manifest.scenario}, which this coldray lacks. Upgrade it.")
     if find_metric(manifest.metric) is None:
         raise InputError(f"{folder.name} is judged by {manifest.metric}, which this coldray does not have. Upgrade it.")
     return manifest

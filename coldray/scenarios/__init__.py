@@ -1,18 +1,4 @@
-"""Scenarios: the only code that knows how items and time are cut."""
+"""The scenarios, each a folder with its settings, trials, tables, verdict and report section.
 
-from typing import TYPE_CHECKING
-
-from coldray.utils.registry import Registry
-
-if TYPE_CHECKING:
-    from coldray.trials.scenario import Scenario
-
-DEFAULT_SCENARIO = "cold"
-SCENARIOS: Registry["type[Scenario]"] = Registry(
-    __name__,
-    {
-        "cold": "cold.trials:Cold",
-        "launch": "launch.trials:Launch",
-        "warmup": "warmup.trials:Warmup",
-    },
-)
+Nothing outside a folder imports it. `trials/discovery.py` finds it by the `DECLARATION` in its `__init__.py`.
+"""

@@ -25,7 +25,7 @@ from coldray.study.work import (
     prepare_trial,
     train_donor,
 )
-from coldray.trials.scenario import Label
+from coldray.trials.partition import SnapshotKey
 from coldray.trials.trial import WARM
 from coldray.tuning.shared_work import CacheRequest, worth_sharing
 
@@ -111,7 +111,10 @@ class _Caller:
             donors = [Output(self._donor(trial, donor, key)) for donor in entry.donors]
             needs, labels = self._of_cell[entry], tuple(donor.label for donor in entry.donors)
             order = CellJob(
-                key, self._ship(entry.method, needs, seed, fold), labels, tuple(self._plan.study.calibration)
+                key,
+                self._ship(entry.method, needs, seed, SnapshotKey(fold)),
+                labels,
+                tuple(self._plan.study.calibration),
             )
             name = f"{short_name(f'{key.donor}/{key.method}')} (seed {seed}, fold {fold})"
             arguments = Output(trial), Output(trial, 1), order, *donors
@@ -142,7 +145,7 @@ class _Caller:
     def _donor(self, trial: Call, donor: Component, key: CellKey) -> Call:
         """The call whose result a cell is given."""
         snapshots = self._plan.scenario.snapshots(key.fold)
-        fits = [self._fit(trial, donor, key, stage, label) for stage, label in snapshots.items()]
+        fits = [self._fit(trial, donor, key, stage, snapshot) for stage, snapshot in snapshots.items()]
         if not self._plan.scenario.partnered:
             return fits[0]
         arguments = (Output(trial), Output(trial, 1), tuple(snapshots), *map(Output, fits))
@@ -151,33 +154,37 @@ class _Caller:
             ("join", donor, key.repeat), lambda: Call(join_donor, arguments, self._of_donor[donor][1], name)
         )
 
-    def _fit(self, trial: Call, donor: Component, key: CellKey, stage: str, label: Label) -> Call:
-        def snapshot() -> Call:
-            return Call(prepare_snapshot, (Output(SCENARIO), key.seed, label), self._of_trial)
+    def _fit(self, trial: Call, donor: Component, key: CellKey, stage: str, snapshot: SnapshotKey) -> Call:
+        def prepare() -> Call:
+            return Call(prepare_snapshot, (Output(SCENARIO), key.seed, snapshot), self._of_trial)
 
         def fit() -> Call:
-            is_trials_own = (stage, label) == (WARM, key.fold)
+            is_trials_own = (stage, snapshot) == (WARM, SnapshotKey(key.fold))
             known, needs = (
-                trial if is_trials_own else self._once(("snapshot", label), snapshot),
+                trial if is_trials_own else self._once(("snapshot", snapshot), prepare),
                 self._of_donor[donor][0],
             )
             shipment = replace(
-                self._ship(donor, needs, key.seed, label), cache_requests=self._cache_requests[donor] * is_trials_own
+                self._ship(donor, needs, key.seed, snapshot),
+                cache_requests=self._cache_requests[donor] if is_trials_own else (),
             )
-            arguments = Output(known), shipment, key.seed, label, key.repeat
-            name = f"the donor {donor.label} (seed {key.seed}, fold {label})"
+            arguments = Output(known), shipment, key.seed, snapshot.name, key.repeat
+            name = f"the donor {donor.label} (seed {key.seed}, fold {snapshot.name})"
             if donor.judged and self._plan.scenario.tunes_donors_once and not is_trials_own:
                 return Call(
-                    train_donor, (*arguments, Output(self._fit(trial, donor, key, WARM, key.fold))), needs, name
+                    train_donor,
+                    (*arguments, Output(self._fit(trial, donor, key, WARM, SnapshotKey(key.fold)))),
+                    needs,
+                    name,
                 )
             return Call(train_donor, arguments, needs, name)
 
-        return self._once(("fit", key.seed, label, donor, key.repeat), fit)
+        return self._once(("fit", key.seed, snapshot, donor, key.repeat), fit)
 
-    def _ship(self, component: Component, needs: Needs, seed: int, label: Label) -> Payload:
+    def _ship(self, component: Component, needs: Needs, seed: int, snapshot: SnapshotKey) -> Payload:
         if not component.external:
             return Payload(self._shipped(component), needs.cpus)
-        given, holds = component.instance.load(self._view(seed, label))
-        if holds != self._plan.files[component, seed, label]:
+        given, holds = component.instance.load(self._view(seed, snapshot))
+        if holds != self._plan.files[component, seed, snapshot]:
             raise InputError(f"The files of {component.label} changed while the study ran. Run it again.")
         return Payload(pickle.dumps(given), external=True)

@@ -9,8 +9,8 @@ from coldray.plugins.component_settings import ComponentSettings
 from coldray.plugins.entries import Entry, find_entry, pair_up
 from coldray.plugins.external import EXTERNAL_DONORS, EXTERNAL_METHODS
 from coldray.plugins.resolver import Kind, plugin_name, resolve
-from coldray.scenarios import SCENARIOS
 from coldray.study.config.model import Study
+from coldray.trials.discovery import SCENARIOS
 from coldray.tuning.held_out import DONOR_METRIC
 from coldray.utils.registry import Registry
 from coldray.utils.seeds import digest
@@ -26,7 +26,7 @@ def list_plugins(study: Study) -> list[str]:
 
 
 def list_entries(study: Study) -> tuple[list[Entry], Entry]:
-    """Every entry of a study, and its baseline. That is added if the methods lack it, as are the scenario's rivals."""
+    """Every entry of a study, and its baseline. The baseline and the scenario's required methods are added."""
     objective = study.objective if study.tune else None
     scenario, of_donors = SCENARIOS[study.scenario], DONOR_METRIC if study.tunes_donors else None
     donors = [
@@ -37,8 +37,10 @@ def list_entries(study: Study) -> tuple[list[Entry], Entry]:
     name = study.baseline.rpartition("/")[2].lower()
     if name in METHODS and name not in [method.label.lower() for method in methods]:
         methods.insert(0, resolve(ComponentSettings(name=name), "method", METHODS, objective))
-    for rival in (name for name in scenario.rivals if name not in [method.written["name"] for method in methods]):
-        methods.insert(0, resolve(ComponentSettings(name=rival), "method", METHODS, objective))
+    for required in (
+        name for name in scenario.required_methods if name not in [method.written["name"] for method in methods]
+    ):
+        methods.insert(0, resolve(ComponentSettings(name=required), "method", METHODS, objective))
     methods = [_weighed(method) for method in methods] if study.weighs_features else methods
     entries = pair_up(donors, methods, partnered=scenario.partnered)
     return entries, entries[find_entry(study.baseline, [entry.key for entry in entries], "baseline")]

@@ -23,15 +23,15 @@ from coldray.metrics.names import find_objective
 from coldray.plugins.component import Component
 from coldray.plugins.entries import Entry
 from coldray.plugins.external.models import SplitView
-from coldray.scenarios import SCENARIOS
 from coldray.study.ablated_cells import ablated_entries, not_ablated
 from coldray.study.cell import CellKey
 from coldray.study.config.model import Study, validate_study
 from coldray.study.entry_list import list_entries, needing_time
 from coldray.study.work import BaselinePilot
 from coldray.trials.audit import warm_fingerprint
-from coldray.trials.partition import Axes
-from coldray.trials.scenario import Label, Scenario, ScenarioConfig
+from coldray.trials.discovery import SCENARIOS
+from coldray.trials.partition import Axes, SnapshotKey
+from coldray.trials.scenario import Scenario, ScenarioConfig
 from coldray.utils.extras import require_extra
 from coldray.utils.seeds import arrays_of, digest, version_marks
 
@@ -56,7 +56,7 @@ class Plan:
     suspects: list[str]
     near_duplicates: float | None
     warnings: list[str]
-    files: dict[tuple[Component, int, Label], str] = field(default_factory=dict)
+    files: dict[tuple[Component, int, SnapshotKey], str] = field(default_factory=dict)
     kept_files: dict[Any, Any] = field(default_factory=dict)
     _hashed: dict[int, tuple[sparse.csr_array, Callable[[np.ndarray], str]]] = field(default_factory=dict)
 
@@ -66,10 +66,10 @@ class Plan:
         return [(seed, fold) for seed in self.study.seeds for fold in range(self.scenario.design.folds)]
 
     @property
-    def snapshots(self) -> list[tuple[int, Label]]:
-        """Every (seed, label) that a donor is trained for. The splits are among them."""
-        labels = ((seed, label) for seed, fold in self.splits for label in self.scenario.snapshots(fold).values())
-        return list(dict.fromkeys(labels))
+    def snapshots(self) -> list[tuple[int, SnapshotKey]]:
+        """Every (seed, snapshot) that a donor is trained for. The splits are among them."""
+        keys = ((seed, key) for seed, fold in self.splits for key in self.scenario.snapshots(fold).values())
+        return list(dict.fromkeys(keys))
 
     @property
     def donors(self) -> list[Component]:
@@ -116,15 +116,15 @@ class Plan:
         blind.content = RawContent((), None)
         return blind.fingerprint(self.dataset)
 
-    def view(self, seed: int, label: Label) -> SplitView:
+    def view(self, seed: int, snapshot: SnapshotKey) -> SplitView:
         """One split or other snapshot, with the fingerprint of its warm data."""
-        interactions, axes = self.scenario.snapshot(seed, label)
+        interactions, axes = self.scenario.snapshot(seed, snapshot)
         if id(history := interactions.history) not in self._hashed:
             # Most splits share one history, and hashing it is slow.
             self._hashed.clear()
             self._hashed[id(history)] = history, warm_fingerprint(self.dataset, history)
         fingerprint = self._hashed[id(history)][1](axes.warm)
-        view = SplitView(self.dataset, history, axes, seed, label, fingerprint, self.kept_files)
+        view = SplitView(self.dataset, history, axes, seed, snapshot.name, fingerprint, self.kept_files)
         return replace(view, latest=interactions.latest, same_scale=self.scenario.partnered)
 
     def fingerprint_of(self, entry: Entry) -> str:
@@ -147,9 +147,9 @@ class Plan:
         return digest(*arrays_of(self.scenario.interactions(0).latest))
 
     def cell_fingerprint(self, entry: Entry, seed: int, fold: int) -> str:
-        labels = self.scenario.snapshots(fold).values() if self.files else ()
-        files = [self.files.get((donor, seed, label)) for donor in entry.donors for label in labels]
-        files.append(self.files.get((entry.method, seed, fold)))
+        snapshots = self.scenario.snapshots(fold).values() if self.files else ()
+        files = [self.files.get((donor, seed, snapshot)) for donor in entry.donors for snapshot in snapshots]
+        files.append(self.files.get((entry.method, seed, SnapshotKey(fold))))
         return "".join([self.fingerprint_of(entry), *filter(None, files)])
 
     def keys(self, seed: int, fold: int, repeat: int) -> Iterator[tuple[Entry, CellKey]]:
@@ -251,34 +251,38 @@ def drawn_to_fit(plan: Plan, misfit: Callable[[SplitView], float]) -> Plan:
     Release 0.1.0 exported joint splits. `misfit` says how far the files are from a first split.
     """
     seed, open_choice = plan.study.seeds[0], plan.scenario.config.split.stratify is None
-    if not open_choice or plan.study.split.stratify != "separate" or not (usual := misfit(plan.view(seed, 0))):
+    if (
+        not open_choice
+        or plan.study.split.stratify != "separate"
+        or not (usual := misfit(plan.view(seed, SnapshotKey(0))))
+    ):
         return plan
     study = plan.study.model_copy(update={"split": plan.study.split.model_copy(update={"stratify": "joint"})})
     joint = _plan_on(plan.dataset, study, plan.entries, plan.baseline)
-    return joint if misfit(joint.view(seed, 0)) < usual else plan
+    return joint if misfit(joint.view(seed, SnapshotKey(0))) < usual else plan
 
 
 def read_external_files(plan: Plan) -> Plan:
     """Check every outside file against its split, and note what it holds."""
-    outside = dict.fromkeys(part for entry in plan.entries for part in entry.components if part.external)
+    external = dict.fromkeys(part for entry in plan.entries for part in entry.components if part.external)
 
     def misfit(view: SplitView) -> float:
         try:
-            for component in outside:
+            for component in external:
                 component.instance.load(view)
         except InputError:
             return math.inf
         return sum(view.unscored)
 
-    plan = drawn_to_fit(plan, misfit) if outside else plan
-    files: dict[tuple[Component, int, Label], str] = {}
+    plan = drawn_to_fit(plan, misfit) if external else plan
+    files: dict[tuple[Component, int, SnapshotKey], str] = {}
     warnings: dict[str, str] = {}
     splits, donors = set(plan.splits), plan.donors
-    for seed, label in plan.snapshots if outside else ():
-        view = plan.view(seed, label)
-        for component in outside:
-            if component in donors or (seed, label) in splits:
-                files[component, seed, label] = component.instance.load(view)[1]
+    for seed, snapshot in plan.snapshots if external else ():
+        view = plan.view(seed, snapshot)
+        for component in external:
+            if component in donors or (seed, snapshot.name) in splits:
+                files[component, seed, snapshot] = component.instance.load(view)[1]
         warnings = view.warnings | warnings
     return replace(plan, files=files, warnings=[*plan.warnings, *warnings.values()])
 

@@ -1,12 +1,10 @@
 """Refitting one entry on all data, to score items that are really new."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
-import numpy as np
 from numpy.random import Generator
 
 from coldray.core.fitting import ITEMS_AT_ONCE, DonorScores, Fitted, fit_donor, fit_method
@@ -14,15 +12,12 @@ from coldray.core.scores import Scores, of_items
 from coldray.core.training import Known, Size, Transfer, Warm
 from coldray.data.dataset import Dataset
 from coldray.data.fitted import Encoders
-from coldray.errors import InputError, Unsupported
+from coldray.errors import InputError
 from coldray.plugins.component import Component
 from coldray.plugins.entries import Entry
 from coldray.plugins.external.models import SplitView
 from coldray.plugins.loader import ship, unship
-from coldray.ranking.lister import Blend
-from coldray.scenarios.launch.whole_list import WholeListTask
 from coldray.study.config.model import Study
-from coldray.study.plan import Plan
 from coldray.trials.all_data import everything, whole_split
 from coldray.trials.audit import warm_fingerprint
 from coldray.trials.partition import Snapshot
@@ -76,12 +71,13 @@ class TunedEntry:
 
 @dataclass(frozen=True, eq=False)
 class Refit:
-    """`warm` is what was learnt from, and `items` are its places in the dataset. `donor()` gives the scores of it."""
+    """An entry that was fitted on all the data. `warm` is what it learnt from, and `donor()` gives the scores of it."""
 
+    study: Study
+    tuned: TunedEntry
     encoders: Encoders
     transfer: Transfer
     warm: Warm
-    items: np.ndarray
     donor: Callable[[], Scores]
 
 
@@ -106,28 +102,7 @@ def refit(study: Study, dataset: Dataset, tuned: TunedEntry) -> Refit:
         return frozen(given if warm is final else of_items(given, kept))()
 
     transfer = tuned.fit_method(known, donor_scores, size).transfer
-    return Refit(encoders, transfer, final, whole.axes.warm, partial(donor_scores, final))
-
-
-def learn_blend(plan: Plan, tuned: TunedEntry) -> Blend:
-    """What a launch's next window would learn: the chances of a label in its last one."""
-    if tuned.donor.external:
-        raise InputError(f"{tuned.donor.label} comes from files, so `blend` cannot be learnt again. Choose slots.")
-    known, task = _last_window(plan)
-    known = tuned.prepared(known)
-    donor = cache(lambda warm: tuned.fit_donor(warm, plan.size, stream("donor", "blend")))
-    new = tuned.fit_method(known, donor, plan.size)(task.query.content)
-    return task.blend_for_next(donor(known.final), new, known.users)
-
-
-def _last_window(plan: Plan) -> tuple[Known, WholeListTask]:
-    for fold in reversed(range(plan.scenario.design.folds)):
-        with suppress(Unsupported):
-            trial = plan.scenario.trial(plan.study.seeds[0], fold)
-            for task in trial.tasks:
-                if isinstance(task, WholeListTask) and task.visit.new.labels.nnz:
-                    return trial.known, task
-    raise InputError("No window has a new item that a known user took, so `blend` cannot be learnt. Choose slots.")
+    return Refit(study, tuned, encoders, transfer, final, partial(donor_scores, final))
 
 
 def _given_scores(donor: Any, view: SplitView) -> Scores:

@@ -20,7 +20,8 @@ from coldray.plugins.loader import unship
 from coldray.study.cell import Cell, CellKey, Status
 from coldray.study.example_task import examples_task
 from coldray.study.serving_costs import TimedTransfer
-from coldray.trials.scenario import Label, Scenario
+from coldray.trials.partition import SnapshotKey
+from coldray.trials.scenario import Scenario
 from coldray.trials.trial import FINAL, WARM, Prediction, Task, Trial
 from coldray.tuning.donor_search import DonorChoice, TunedDonor
 from coldray.tuning.feature_weights import Weighed, shares_heading, with_feature_weights
@@ -110,16 +111,20 @@ def prepare_trial(
         known = with_feature_weights(known, stream("features", seed, fold)) if how.weigh else known
         tested = list(dict.fromkeys(task.query.content for task in trial.tasks))
         precompute(how.cache_requests, known, None, tested, stream("method", seed, fold, 0))
-        examples = examples_task(trial, scenario.snapshot(seed, fold).axes, scenario.config.k) if how.examples else ()
+        examples = (
+            examples_task(trial, scenario.snapshot(seed, SnapshotKey(fold)).axes, scenario.config.k)
+            if how.examples
+            else ()
+        )
         return Trial(known, (*trial.tasks, *examples))
 
     trial = _prepared(make)
     return (trial, trial) if isinstance(trial, Failure) else (trial.known, trial.tasks)
 
 
-def prepare_snapshot(scenario: Scenario, seed: int, label: Label) -> Known | Failure:
+def prepare_snapshot(scenario: Scenario, seed: int, snapshot: SnapshotKey) -> Known | Failure:
     """What the donors are trained on, where that is not a trial's own warm items."""
-    return _prepared(partial(scenario.known_at, seed, label))
+    return _prepared(partial(scenario.known_at, seed, snapshot))
 
 
 def _prepared(make: Callable[[], T]) -> T | Failure:
@@ -133,7 +138,12 @@ def _prepared(make: Callable[[], T]) -> T | Failure:
 
 
 def train_donor(
-    known: Known | Failure, donor: Payload, seed: int, fold: Label, repeat: int, like: Trained | Failure | None = None
+    known: Known | Failure,
+    donor: Payload,
+    seed: int,
+    fold: int | str,
+    repeat: int,
+    like: Trained | Failure | None = None,
 ) -> Trained | Failure:
     """Fit a donor on the warm items of a trial or a snapshot. Given a fit to be `like`, it is not tuned again."""
     if failure := _first_failure(known, like):
@@ -217,13 +227,13 @@ def _evaluate(known: Known, tasks: tuple[Task, ...], order: CellJob, method: Any
     start -= sum(cache.borrowed_seconds for cache in learnt_from)
 
     # Tasks that share their candidates share one transfer. Scores from a file cover no validation item.
-    transfer, rehearse = TimedTransfer(fitted), None
+    transfer, score_validation = TimedTransfer(fitted), None
     if not order.method.external:
-        rehearse = cache(lambda: fitted.rehearse(known.validation.content) if known.validation else None)
+        score_validation = cache(lambda: fitted.rehearse(known.validation.content) if known.validation else None)
 
     def prediction(task: Task) -> Prediction:
         prepared = {label: donor.prepared.get(task.name) for label, donor in donors.items()}
-        return Prediction(transfer(task.query.content), rehearse, prepared)
+        return Prediction(transfer(task.query.content), score_validation, prepared)
 
     measures: Measures = {}
     for task in measurable:

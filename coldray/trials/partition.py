@@ -30,6 +30,19 @@ class Axes:
     test: np.ndarray
 
 
+class SnapshotKey(NamedTuple):
+    """Which data a donor is trained on: a fold's own warm items, or that fold's at another `stage` and `step`."""
+
+    fold: int
+    stage: str = ""
+    step: int | None = None
+
+    @property
+    def name(self) -> int | str:
+        """What stands for {fold} in exported splits and external files, and keys the donor's random numbers."""
+        return "-".join(str(part) for part in self if part is not None) if self.stage else self.fold
+
+
 class Snapshot(NamedTuple):
     """What a donor is trained on: the history of the warm items, for the users who have any."""
 

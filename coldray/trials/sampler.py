@@ -10,7 +10,7 @@ from coldray.trials.strata import Strata
 
 @dataclass(frozen=True, eq=False)
 class StratifiedSampler:
-    """Draws that give every hand its share of each bucket and of each category.
+    """A sampler that gives every fold its share of each bucket and of each category.
 
     A `joint` one also evens out their cross. That copies any chance link between category and popularity from the
     warm items to the test items, where a method is then paid for having learnt it.
@@ -22,12 +22,12 @@ class StratifiedSampler:
     joint: bool = False
     groups: np.ndarray | None = None
 
-    def deal(self, items: np.ndarray, hands: int, rng: Generator) -> np.ndarray:
-        """A hand for each of these items."""
+    def assign_folds(self, items: np.ndarray, folds: int, rng: Generator) -> np.ndarray:
+        """A fold for each of these items."""
         strata, units, unit_of = self._units(items)
         if self.joint:
-            return deal(strata, units, hands, rng)[unit_of]
-        return even_out(strata, units, deal(_buckets_alone(strata), units, hands, rng), rng)[unit_of]
+            return assign_folds(strata, units, folds, rng)[unit_of]
+        return even_out(strata, units, assign_folds(_buckets_alone(strata), units, folds, rng), rng)[unit_of]
 
     def draw(self, available: np.ndarray, share: float, rng: Generator, taken: float = 0.0) -> np.ndarray:
         """`share` of all testable items, from those that an earlier draw of `taken` has left `available`."""
@@ -41,7 +41,7 @@ class StratifiedSampler:
         return available[drawn[unit_of]]
 
     def _units(self, items: np.ndarray) -> tuple[Strata, np.ndarray, np.ndarray]:
-        """What is dealt: its strata, its indices in them, and each item's place among those.
+        """The units that are sampled: their strata, their indices in them, and each item's place among those.
 
         A group counts under its most popular item's stratum, and its bucket is divided further by the group's size.
         """
@@ -65,46 +65,46 @@ def _buckets_alone(strata: Strata) -> Strata:
     return replace(strata, of_item=of_item, bucket=buckets, category=np.zeros_like(buckets))
 
 
-def even_out(strata: Strata, items: np.ndarray, hand: np.ndarray, rng: Generator) -> np.ndarray:
-    """The hands of these items after swaps within buckets, until no swap makes the categories more even.
+def even_out(strata: Strata, items: np.ndarray, fold: np.ndarray, rng: Generator) -> np.ndarray:
+    """The folds of these items after swaps within buckets, until no swap makes the categories more even.
 
     A swap is drawn as if from all pairs of items that would help, so the cross stays as uneven as chance made it.
     """
-    if not strata.category.any() or not hand.any():
-        return hand
+    if not strata.category.any() or not fold.any():
+        return fold
     stratum = strata.of_item[items]
-    counts = np.zeros((hand.max() + 1, strata.bucket.max() + 1, strata.category.max() + 1), np.int64)
-    np.add.at(counts, (hand, strata.bucket[stratum], strata.category[stratum]), 1)
+    counts = np.zeros((fold.max() + 1, strata.bucket.max() + 1, strata.category.max() + 1), np.int64)
+    np.add.at(counts, (fold, strata.bucket[stratum], strata.category[stratum]), 1)
     by_category = counts.sum(axis=1)
     excess = by_category - np.outer(by_category.sum(axis=1), by_category.sum(axis=0)) / len(items)
-    # The noise only breaks ties between hands.
+    # The noise only breaks ties between folds.
     excess += 1e-9 * rng.random(excess.shape)
     while sum(_swap(counts, excess, category, rng) for category in rng.permutation(excess.shape[1])):
         pass
-    # Within a stratum all items are alike, so they fill the hands in a random order.
+    # Within a stratum all items are alike, so they fill the folds in a random order.
     in_strata = counts[:, strata.bucket, strata.category].T
-    evened = np.empty_like(hand)
+    evened = np.empty_like(fold)
     shuffled = np.lexsort((rng.permutation(len(items)), stratum))
     evened[shuffled] = np.repeat(np.tile(np.arange(len(counts)), len(in_strata)), in_strata.ravel())
     return evened
 
 
 def _swap(counts: np.ndarray, excess: np.ndarray, category: int, rng: Generator) -> bool:
-    """Pass one item of a category from the hand with most of it to that with least, for another of its bucket.
+    """Pass one item of a category from the fold with most of it to that with least, for another of its bucket.
 
-    `counts` is (hands, buckets, categories), and `excess` is each hand's count of each category, less its share.
+    `counts` is (folds, buckets, categories), and `excess` is each fold's count of each category, less its share.
     """
-    giver, taker = excess[:, category].argmax(), excess[:, category].argmin()
-    gap = excess[giver] - excess[taker]
+    fullest, emptiest = excess[:, category].argmax(), excess[:, category].argmin()
+    gap = excess[fullest] - excess[emptiest]
     if gap[category] <= 1:
         return False
     # The sum of the squared excesses falls where the two categories' gaps differ by more than 2.
     helps = gap[category] - gap > 2 + 1e-6
-    pairs = np.cumsum(counts[giver, :, category, None] * counts[taker] * helps)
+    pairs = np.cumsum(counts[fullest, :, category, None] * counts[emptiest] * helps)
     if not pairs[-1]:
         return False
     bucket, other = divmod(int(np.searchsorted(pairs, rng.integers(pairs[-1]), "right")), len(gap))
-    for moved, source, target in ((category, giver, taker), (other, taker, giver)):
+    for moved, source, target in ((category, fullest, emptiest), (other, emptiest, fullest)):
         counts[source, bucket, moved] -= 1
         counts[target, bucket, moved] += 1
         excess[source, moved] -= 1
@@ -112,11 +112,11 @@ def _swap(counts: np.ndarray, excess: np.ndarray, category: int, rng: Generator)
     return True
 
 
-def deal(strata: Strata, items: np.ndarray, hands: int, rng: Generator) -> np.ndarray:
-    """A hand for each item, dealt in turn, so that every bucket and stratum is even to within one."""
-    dealt = np.empty(len(items), np.int64)
-    dealt[_stratified_order(strata, items, rng)] = np.resize(rng.permutation(hands), len(items))
-    return dealt
+def assign_folds(strata: Strata, items: np.ndarray, folds: int, rng: Generator) -> np.ndarray:
+    """A fold for each item, given in turn, so that every bucket and stratum is even to within one."""
+    assigned = np.empty(len(items), np.int64)
+    assigned[_stratified_order(strata, items, rng)] = np.resize(rng.permutation(folds), len(items))
+    return assigned
 
 
 def _stratified_order(strata: Strata, items: np.ndarray, rng: Generator) -> np.ndarray:

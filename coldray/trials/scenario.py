@@ -25,7 +25,7 @@ from coldray.metrics.statistics import random_order, stratified_truth
 from coldray.ranking.top_places import Judgments
 from coldray.trials.audit import Leak, check_partition, known_digest, with_secrets_rewritten
 from coldray.trials.design import Design
-from coldray.trials.partition import Axes, Snapshot, find_axes, known_part, labels_of, warm_of
+from coldray.trials.partition import Axes, Snapshot, SnapshotKey, find_axes, known_part, labels_of, warm_of
 from coldray.trials.sampler import StratifiedSampler
 from coldray.trials.split_settings import SplitSettings
 from coldray.trials.strata import Strata
@@ -36,7 +36,6 @@ from coldray.utils.measures import AxisLabels
 from coldray.utils.seeds import arrays_of, digest, stream
 
 FEW_USERS = 50
-Label = int | str
 
 
 class Pilot(Protocol):
@@ -74,15 +73,18 @@ class ScenarioConfig:
 
 
 class Scenario(ABC):
-    """Made once per study. It travels to the workers, so it keeps arrays, and neither ids nor the dataset.
+    """A way to draw trials from a dataset. It travels to the workers, so it keeps arrays, and no ids.
 
     A subclass sets `design` and `strata`, and gives each split's `roles`. By default a trial then has one task, which
-    ranks the test items among themselves. `Section` is the class of the study's section under the scenario's name.
+    ranks the test items among themselves. The rest is optional:
 
-    `task_names` lists its ranking tasks. `comparisons` has the labels of each task that sets a method beside a donor.
-    A scenario with such a task is `partnered`. It `wants_time` if it reads the times wherever there are any, and its
-    `rivals` are methods that always run. With `tunes_donors_once`, all of a trial's snapshots take the parameters that
-    were chosen on its own warm items.
+    - `Section`: the class of its own settings, which stand under its name in a study.
+    - `version`: rises whenever its numbers change, so that stored cells are computed again.
+    - `task_names`: its ranking tasks.
+    - `comparisons`: the axes of each task that sets a method beside a donor. With any, it is `partnered`.
+    - `wants_time`: it reads the times wherever there are any.
+    - `tunes_donors_once`: all of a trial's snapshots take the parameters that were chosen on its own warm items.
+    - `required_methods`: those that always run.
     """
 
     Section: ClassVar[type[Settings] | None] = None
@@ -90,7 +92,7 @@ class Scenario(ABC):
     partnered: ClassVar[bool] = False
     wants_time: ClassVar[bool] = False
     tunes_donors_once: ClassVar[bool] = False
-    rivals: ClassVar[tuple[str, ...]] = ()
+    required_methods: ClassVar[tuple[str, ...]] = ()
 
     task_names: tuple[str, ...] = (NEW_ITEMS,)
     comparisons: Mapping[str, AxisLabels] = {}
@@ -158,26 +160,24 @@ class Scenario(ABC):
         known, query = self.known(axes, seed, fold)
         check_partition(self.interactions(fold).history, axes, known)
         first, *others = self.tasks(query, axes, seed, fold)
-        if known.validation and isinstance(first, RankingTask) and not first.rehearsal:
+        if known.validation and isinstance(first, RankingTask) and not first.validation:
             labels = known.validation.labels
             first = replace(
-                first, rehearsal=Judgments(np.arange(known.warm.users), labels, sparse.csr_array(labels.shape))
+                first, validation=Judgments(np.arange(known.warm.users), labels, sparse.csr_array(labels.shape))
             )
         return Trial(known, (first, *others))
 
-    def snapshots(self, fold: int) -> dict[str, Label]:
-        """What each donor is trained on for a trial, by stage. Trials that give the same label share one fit.
+    def snapshots(self, fold: int) -> dict[str, SnapshotKey]:
+        """What each donor is trained on for a trial, by stage. Trials that give one key share one fit."""
+        return {WARM: SnapshotKey(fold)}
 
-        A snapshot's label stands for {fold} in exported splits and outside files. One of them is the fold itself.
-        """
-        return {WARM: fold}
+    def snapshot(self, seed: int, snapshot: SnapshotKey) -> Snapshot:
+        """The data that one of `snapshots` stands for."""
+        return Snapshot(self.interactions(snapshot.fold), self.axes(seed, snapshot.fold))
 
-    def snapshot(self, seed: int, label: Label) -> Snapshot:
-        return Snapshot(self.interactions(int(label)), self.axes(seed, int(label)))
-
-    def known_at(self, seed: int, label: Label) -> Known:
+    def known_at(self, seed: int, snapshot: SnapshotKey) -> Known:
         """A snapshot, as a donor is given it."""
-        interactions, axes = self.snapshot(seed, label)
+        interactions, axes = self.snapshot(seed, snapshot)
         return Known(axes.users, warm_of(interactions, axes.users, axes.warm, encode(self.content, axes.warm)[0]))
 
     def ranking_task(
@@ -186,7 +186,7 @@ class Scenario(ABC):
         """Ranking the test items against `labels`, which have a row for each of the dataset's users."""
         users, units = axes.users[query.users], self.units(axes.test, fold)
         stratum = self.strata.of_item[units]
-        item_groups = self.sampler.deal(units, min(ITEM_GROUPS, len(units)), rng)
+        item_groups = self.sampler.assign_folds(units, min(ITEM_GROUPS, len(units)), rng)
         truth = stratified_truth(labels[users], self.user_groups[users], item_groups, stratum, self.spec)
         labelled = np.diff(labels.indptr) > 0
         evaluated, without_history = labelled[users].sum(), labelled.sum() - labelled[axes.users].sum()

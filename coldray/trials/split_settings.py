@@ -8,10 +8,18 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from coldray.errors import suggest
 from coldray.ingest.data_settings import GroupSettings
 from coldray.limits import check_limit
-from coldray.scenarios.cold.kinds import KINDS
+from coldray.trials.design import Design
 from coldray.trials.durations import duration_text, microseconds
 from coldray.utils.base_settings import Settings
 from coldray.utils.constraints import NonNegative, Share
+
+# The keys that only some kinds of split have. `scenarios/cold/kinds.py` draws each kind.
+_KEYS = {
+    "kfold": ("folds", "validation", "stratify", "group"),
+    "holdout": ("test", "validation", "allocation", "spreads", "min_per_stratum", "stratify", "group"),
+    "temporal": ("cutoff", "horizon", "folds", "validation", "stratify", "group"),
+    "file": ("path",),
+}
 
 
 def _name_as_group(given: Any) -> Any:
@@ -52,13 +60,13 @@ class SplitSettings(Settings):
 
     @staticmethod
     def kinds() -> list[str]:
-        return list(KINDS)
+        return list(_KEYS)
 
     @field_validator("kind")
     @classmethod
     def _known_kind(cls, given: str) -> str:
-        if given not in KINDS:
-            raise ValueError(f"{given!r} is no kind of split. {suggest(given, KINDS)}")
+        if given not in _KEYS:
+            raise ValueError(f"{given!r} is no kind of split. {suggest(given, _KEYS)}")
         return given
 
     @field_validator("cutoff", "path", mode="before")
@@ -76,12 +84,12 @@ class SplitSettings(Settings):
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
         for key in sorted(self.model_fields_set - set(self.keys)):
-            kinds = " or ".join(name for name, kind in KINDS.items() if key in kind.keys)
+            kinds = " or ".join(name for name, keys in _KEYS.items() if key in keys)
             raise ValueError(f"{key} has no meaning in a {self.kind} split, only in kind: {kinds}")
-        for key in KINDS[self.kind].required:
-            if getattr(self, key) is None:
+        for key, value in (("cutoff", self.cutoff), ("path", self.path)):
+            if key in self.keys and value is None:
                 raise ValueError(f"a {self.kind} split needs a {key}")
-        if KINDS[self.kind].drawn and self.test_share + self.validation >= 1:
+        if self.design.at_random and self.design.share + self.validation >= 1:
             raise ValueError("the test and validation shares leave no warm item")
         if self.spreads is not None and self.allocation != "neyman":
             raise ValueError("spreads has a meaning only with allocation: neyman")
@@ -97,16 +105,17 @@ class SplitSettings(Settings):
     @property
     def keys(self) -> tuple[str, ...]:
         """The keys that have a meaning for this kind."""
-        return ("kind", *KINDS[self.kind].keys, "buckets", "min_interactions")
+        return ("kind", *_KEYS[self.kind], "buckets", "min_interactions")
 
     @property
-    def folds_per_seed(self) -> int:
-        return KINDS[self.kind].design_of(self).folds
-
-    @property
-    def test_share(self) -> float:
-        """The share of the testable items that one split tests."""
-        return KINDS[self.kind].design_of(self).share
+    def design(self) -> Design:
+        """How the splits of this kind relate to each other."""
+        match self.kind:
+            case "holdout":
+                return Design("draws", 1, self.test, self.kind, at_random=True)
+            case "file":
+                return Design("fixed", 1, 1.0, self.kind)
+        return Design("folds", self.folds, 1 / self.folds, self.kind, at_random=self.kind == "kfold")
 
     @property
     def horizon_microseconds(self) -> int | None:
@@ -120,5 +129,5 @@ class SplitSettings(Settings):
 
 def of_other_kinds(key: str, kind: Any) -> bool:
     """Whether this is a key that only other kinds of split have."""
-    having = [name for name, one in KINDS.items() if key in one.keys]
+    having = [name for name, keys in _KEYS.items() if key in keys]
     return bool(having) and kind not in having

@@ -39,17 +39,17 @@ class Query:
 class Prediction:
     """A method's answer to a query: `scores` of its candidates, with a row for every user who is known.
 
-    `rehearse` gives its scores of the validation items likewise, or None if the trial has none. It is itself None for
-    scores that come from a file. `donors` holds what the task prepared from each donor that the method is set beside.
+    `score_validation` gives its scores of the validation items likewise, or None if the trial has none. It is itself
+    None for scores from a file. `donors` holds what the task prepared from each donor that the method is set beside.
     """
 
     scores: Scores
-    rehearse: Callable[[], Scores | None] | None = None
+    score_validation: Callable[[], Scores | None] | None = None
     donors: Mapping[str, Any] = field(default_factory=dict)
 
     @property
-    def rehearsal(self) -> Scores | None:
-        return self.rehearse() if self.rehearse else None
+    def validation_scores(self) -> Scores | None:
+        return self.score_validation() if self.score_validation else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,7 @@ class Task:
 class RankingTask(Task):
     """Each user ranks the candidates among themselves. Only the evaluator receives this.
 
-    `stratum` is each candidate's. `common` holds the statistics that are the same for every method. `rehearsal` is
+    `stratum` is each candidate's. `common` holds the statistics that are the same for every method. `validation` is
     the same task on the validation items.
     """
 
@@ -88,7 +88,7 @@ class RankingTask(Task):
     stratum: np.ndarray
     spec: MetricSpec
     common: Statistics
-    rehearsal: Judgments | None = None
+    validation: Judgments | None = None
 
     @property
     def has_labels(self) -> bool:
@@ -100,9 +100,9 @@ class RankingTask(Task):
         return {ArrayKey.of(self.name, name, axes): found[name] for name, axes in self.spec.statistics.items()}
 
     def calibrate(self, prediction: Prediction, kinds: tuple[str, ...], rng: Generator) -> dict[str, Any]:
-        if not ((earlier := self.rehearsal) and (rehearsed := prediction.rehearsal)):
+        if not ((earlier := self.validation) and (of_validation := prediction.validation_scores)):
             return {}
-        validation = Pairs(of_users(rehearsed, earlier.users), earlier.labels, earlier.masked)
+        validation = Pairs(of_users(of_validation, earlier.users), earlier.labels, earlier.masked)
         test = Pairs(of_users(prediction.scores, self.query.users), self.truth.labels, self.query.masked)
         return calibrate(kinds, validation, test, rng)
 

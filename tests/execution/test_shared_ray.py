@@ -17,10 +17,10 @@ from coldray import Needs
 from coldray.execution.ray import cluster, dispatch, installs
 from coldray.execution.ray.dispatch import Dispatcher
 from coldray.methods import METHODS
-from coldray.scenarios import SCENARIOS
 from coldray.study.calls import Call
 from coldray.study.cell import Cell
 from coldray.study.running_calls import RunningCalls
+from coldray.trials.discovery import SCENARIOS
 from tests.execution.stuck import assert_stuck_calls_fail_once
 from tests.execution.watching import assert_undisturbed, wait_for
 from tests.support import NEURAL, plan_of, quick

@@ -13,7 +13,7 @@ import coldray
 from coldray.core.traits import Traits
 from coldray.donors import DONORS
 from coldray.methods import METHODS
-from coldray.scenarios import SCENARIOS
+from coldray.trials.discovery import SCENARIOS
 from tests.support import NEURAL
 
 GOLDEN = Path(__file__).with_name("numbers.json")

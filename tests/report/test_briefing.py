@@ -8,11 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pytest
+from coldray.report.html.summary import Summary
 
 import coldray
 from coldray.analysis.tables.examples import examples_of
-from coldray.report.html.summary import Summary
 from coldray.report.standings import Standings
+from coldray.trials.partition import SnapshotKey
 from tests.report.hostile import SCRIPT, Broken
 from tests.support import SMALL_ALS, cli, plan_of, planted_genres, quick
 
@@ -91,7 +92,7 @@ def test_examples_agree_with_plain_loops_over_the_tables(tables, tmp_path, scena
     shown = examples_of(reduction.cells, reduction.cells.find("Rounded"), reduction.names)
 
     plan = plan_of(tables, donors=[SMALL_ALS], **study)
-    trial, axes = plan.scenario.trial(0, plan.scenario.first_fold), plan.scenario.snapshot(0, 0).axes
+    trial, axes = plan.scenario.trial(0, plan.scenario.first_fold), plan.scenario.snapshot(0, SnapshotKey(0)).axes
     task, warm = trial.tasks[0], trial.known.final or trial.known.warm
     names, users = "Name " + plan.dataset.item_ids, plan.dataset.user_ids[axes.users[task.query.users]]
     cosines = warm.content.cosine(task.query.content)

@@ -28,7 +28,7 @@ def strata_of(popularity, category):
 def carried_over(seed, joint):
     """The correlation, over categories, of the warm items' mean popularity rank with the test items'."""
     popularity, category = unlinked(seed)
-    folds = StratifiedSampler(strata_of(popularity, category), joint).deal(np.arange(400), 5, stream(seed))
+    folds = StratifiedSampler(strata_of(popularity, category), joint).assign_folds(np.arange(400), 5, stream(seed))
     means = pd.Series(popularity).rank().groupby([folds == 0, category]).mean().unstack()
     return np.corrcoef(means)[0, 1]
 
@@ -58,7 +58,7 @@ def test_the_default_draw_evens_out_buckets_and_categories_each(seed, hands):
     popularity, category = unlinked(seed)
     strata = strata_of(popularity, category)
     sampler, bucket = StratifiedSampler(strata), strata.bucket[strata.of_item]
-    folds = sampler.deal(np.arange(400), hands, stream(seed))
+    folds = sampler.assign_folds(np.arange(400), hands, stream(seed))
     assert np.ptp(pd.crosstab(folds, bucket), axis=0).max() <= 1
     assert np.ptp(pd.crosstab(folds, category), axis=0).max() <= 2
     drawn = sampler.draw(np.arange(400), 0.2, stream(seed))

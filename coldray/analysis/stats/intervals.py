@@ -1,16 +1,14 @@
 """Intervals for new items and new users like these. docs/statistics.md derives the formula."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy import special
 
 from coldray.analysis.cells import mean_of_known, variance_of_known
 from coldray.metrics.sums import Sums, ratio
-
-if TYPE_CHECKING:
-    from coldray.trials.design import Design
+from coldray.trials.design import Design
 
 LEVEL = 0.95
 # Other items would also be other training data, which no split can show. The factor is from simulation.
@@ -126,7 +124,7 @@ class _SplitTerms:
     as_training_too: float = _AS_TRAINING_TOO
 
 
-def estimate(series: Series, design: "Design", share: np.ndarray | None = None) -> Estimate:
+def estimate(series: Series, design: Design, share: np.ndarray | None = None) -> Estimate:
     """The mean of a series, with its variance over items, users and seeds.
 
     `share` replaces the design's, for a series of some of the items.
@@ -159,7 +157,7 @@ def estimate(series: Series, design: "Design", share: np.ndarray | None = None) 
     )
 
 
-def estimate_level(series: Series, design: "Design", share: np.ndarray | None = None) -> Estimate:
+def estimate_level(series: Series, design: Design, share: np.ndarray | None = None) -> Estimate:
     """The same for one entry's own values, where `estimate` is for a paired difference.
 
     One seed's folds can hide that a few items decide an entry's level. So that seed's chance counts at its largest.

@@ -11,7 +11,6 @@ from coldray.trials.design import Design
 
 Outcome = Literal["better", "worse", "inconclusive", "not_enough_data"]
 ALPHA = 1 - LEVEL
-_MOST_MORE_SEEDS = 100
 
 
 @dataclass(frozen=True)
@@ -46,13 +45,3 @@ def tied_with(best: int, series: Mapping[int, Series], design: Design) -> list[i
     """
     leads = {entry: estimate(series[best] - own, design) for entry, own in series.items() if entry != best}
     return [entry for entry, lead in leads.items() if not (lead.mean > 0 and lead.p / 2 < ALPHA / len(leads))]
-
-
-def seeds_to_settle(gains: Mapping[int, Estimate], seeds: int) -> int | None:
-    """The fewest further seeds that would end an `inconclusive`, if the gains and their spreads stayed as they are."""
-
-    def settles(more: int) -> bool:
-        grown = {entry: gain.with_more_seeds(1 + more / seeds) for entry, gain in gains.items()}
-        return against_baseline(grown).outcome != "inconclusive"
-
-    return next(filter(settles, range(1, _MOST_MORE_SEEDS + 1))) if settles(_MOST_MORE_SEEDS) else None

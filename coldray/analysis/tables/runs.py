@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from coldray.analysis.cells import Cells
+from coldray.linalg.approximate_search import RECALL_AT, SAMPLE
+from coldray.linalg.neighbour_search import RECALL
 from coldray.metrics.names import names_of
 from coldray.tuning.feature_weights import shares_heading
 from coldray.utils.phrases import plural
@@ -134,3 +136,14 @@ def calibration_tables(cells: Cells) -> tuple[pd.DataFrame, pd.DataFrame]:
             bins = np.sum([[one[kind][column] for column in RELIABILITY[-3:]] for one in fitted], axis=0).T
             curves += [(*names, int(n), predicted / n, observed / n) for n, predicted, observed in bins if n]
     return pd.DataFrame(losses, columns=CALIBRATION), pd.DataFrame(curves, columns=RELIABILITY)
+
+
+def approximate_warnings(cells: Cells) -> Iterator[str]:
+    """A sentence with the lowest recall, if any entry's neighbours were searched approximately."""
+    by_entry = {cells.short_name(entry): cells.gather(RECALL, entry) for entry in range(len(cells.entries))}
+    if recalls := {name: np.nanmin(own) for name, own in by_entry.items() if not np.isnan(own).all()}:
+        yield (
+            f"Neighbours were searched approximately for {', '.join(recalls)}. The search found at least "
+            f"{min(recalls.values()):.1%} of the {RECALL_AT} nearest, measured on {SAMPLE} test items of each split. "
+            "Raise `exact_search_up_to` for an exact one."
+        )

@@ -64,3 +64,9 @@ def seeds_table(overall: Overall, metric: str, precision: float | None = None) -
         numbers = (seeds, np.sqrt(gain.monte_carlo), goal, needed, np.maximum(needed - seeds, 0))
         rows.append((*cells.entries[entry], metric, *map(float, numbers)))
     return pd.DataFrame(rows, columns=SEEDS).astype(dict.fromkeys(("seeds", "seeds_needed", "more_seeds"), "Int64"))
+
+
+def more_seeds(overall: Overall) -> int | None:
+    """The further seeds after which the noise of splitting is negligible in every gain, if that can be told."""
+    most = seeds_table(overall, overall.cells.manifest.metric)["more_seeds"].max()
+    return None if pd.isna(most) else int(most)

@@ -4,10 +4,12 @@ import json
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from itertools import product
+from operator import methodcaller
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from coldray.analysis.findings import findings_class
 from coldray.analysis.reduction import Reduction
 from coldray.analysis.tables.examples import NAMES
 from coldray.errors import StorageError
@@ -16,8 +18,6 @@ from coldray.report.standings import Standings
 from coldray.results.ledger import FIGURES_FOLDER, Ledger
 from coldray.results.manifest import Manifest
 from coldray.results.resume import read_manifest
-from coldray.scenarios.launch.whole_list import WHOLE_LIST
-from coldray.scenarios.warmup.reveal_task import WARMING
 from coldray.storage.csv import to_csv
 from coldray.storage.folder import Folder
 
@@ -39,14 +39,6 @@ _TABLES: dict[str, Callable[[Reduction], pd.DataFrame | Iterator[pd.DataFrame]]]
     "serving.csv": lambda reduction: reduction.costs,
 }
 OUTPUTS = (*_TABLES, "verdict.json", NAMES, "report.html")
-# The tables that only a study with one of these tasks has.
-_OF_TASKS: dict[str, dict[str, Callable[[Any], pd.DataFrame]]] = {
-    WHOLE_LIST: {
-        "launch.csv": lambda reduction: reduction.whole_list.table,
-        "windows.csv": lambda reduction: reduction.whole_list.by_window,
-    },
-    WARMING: {"warmup.csv": lambda reduction: reduction.warming.table},
-}
 _FIGURE_KINDS = ("svg", "png")
 
 
@@ -55,7 +47,9 @@ def outputs_of(manifest: Manifest) -> tuple[str, ...]:
 
 
 def _own_tables(manifest: Manifest) -> dict[str, Callable[[Any], pd.DataFrame]]:
-    own = {name: table for task in manifest.comparisons for name, table in _OF_TASKS.get(task, {}).items()}
+    own: dict[str, Callable[[Any], pd.DataFrame]] = {
+        f"{name}.csv": methodcaller("table", name) for name in findings_class(manifest).tables
+    }
     if manifest.donor_grids:
         own["donors.csv"] = _donors
     if manifest.weighed_features:
@@ -95,10 +89,10 @@ def write_outputs(folder: Folder, reduction: Reduction, figures: str | None = No
 def drawn_figures(standings: Standings) -> tuple[dict[str, "Chart"], dict[str, str]]:
     """By name: each figure that the study has data for, and the reason for each that it has not."""
     # Matplotlib is slow to import, and a study that keeps no folder never needs it.
-    from coldray.report.figures.catalogue import FIGURES, NothingToDraw, draw
+    from coldray.report.figures.catalogue import NothingToDraw, draw, figure_names
 
     charts, absent = {}, {}
-    for name in FIGURES:
+    for name in figure_names(standings):
         try:
             charts[name] = draw(standings, name)
         except NothingToDraw as reason:

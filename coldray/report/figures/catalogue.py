@@ -16,7 +16,7 @@ from coldray.analysis.tables.variance import SOURCES
 from coldray.errors import InputError, suggest
 from coldray.report.colours import BLUE, GREY, ICE, INK, NAVY, ORANGE, PALE, PLUM, RED, SKY
 from coldray.report.figures.ablation_figure import ablation
-from coldray.report.figures.bars import donors, lead, policies, weights
+from coldray.report.figures.bars import donors, lead, weights
 from coldray.report.figures.chart import Chart, Frame, entry_label, fitted, styled
 from coldray.report.figures.marks import (
     LEGEND_WIDTH,
@@ -29,8 +29,8 @@ from coldray.report.figures.marks import (
     require,
 )
 from coldray.report.formats import bucket_label
+from coldray.report.scenario_report import scenario_report
 from coldray.report.standings import Standings
-from coldray.scenarios.launch.figures import handover, list_windows, trade, warmup, windows
 from coldray.utils.phrases import plural
 
 _SOURCE_COLOURS = (NAVY, ORANGE, PLUM, ICE)
@@ -135,7 +135,7 @@ def seeds(standings: Standings) -> Chart:
     """The gain over the baseline, as it stood after each seed."""
     overall, count = standings.reduction.overall, len(standings.manifest.seeds)
     rivals = [entry for entry in standings.featured if entry != standings.baseline]
-    require(standings.manifest.design.relation != "windows", "A launch's seeds only train again, on the same windows.")
+    require(standings.manifest.design.relation != "windows", "The seeds only train again, on the same windows.")
     require(count > 1, "Convergence takes at least two seeds.")
     require(rivals and standings.baseline in overall.cells.measured, "Convergence takes the baseline and a rival.")
     frame, base = Frame(standings), overall.repeats(standings.baseline, standings.metric)
@@ -196,35 +196,27 @@ def time(standings: Standings) -> Chart:
 FIGURES: dict[str, Callable[[Standings], Chart]] = {
     figure.__name__: figure
     for figure in (
-        lead,
-        gains,
-        splits,
-        buckets,
-        categories,
-        exposure,
-        variance,
-        seeds,
-        calibration,
-        time,
-        windows,
-        list_windows,
-        policies,
-        trade,
-        warmup,
-        handover,
-        ablation,
-        weights,
-        donors,
+        *(lead, gains, splits, buckets, categories, exposure, variance),
+        *(seeds, calibration, time, ablation, weights, donors),
     )
 }
 
 
+def figure_names(standings: Standings) -> list[str]:
+    """The figures that every study has, and those of its scenario."""
+    return [*FIGURES, *scenario_report(standings).figures]
+
+
 def draw(standings: Standings, name: str) -> Chart:
-    if name not in FIGURES:
-        raise InputError(f"There is no figure {name!r}. {suggest(name, FIGURES)}")
+    """Draw one of `figure_names`, in the report's style."""
+    if name not in (known := figure_names(standings)):
+        raise InputError(f"This study has no figure {name!r}. {suggest(name, known)}")
     require(standings.ranked, "No cell has a result.")
     with styled():
-        return FIGURES[name](standings)
+        if name in FIGURES:
+            return FIGURES[name](standings)
+        scenario = scenario_report(standings)
+        return scenario.figures[name](scenario)
 
 
 def _bucket_labels(rows: pd.DataFrame) -> pd.Series:

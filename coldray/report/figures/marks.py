@@ -9,11 +9,11 @@ from matplotlib.ticker import FixedLocator, NullLocator
 
 from coldray.errors import InputError
 from coldray.report.colours import BLUE, GREEN, INK, ORANGE, PINK, RED, SKY
-from coldray.report.figures.chart import Frame, entry_label
+from coldray.report.figures.chart import Frame, entry_label, fitted
 from coldray.report.standings import Standings
 
 LOOKS = list(zip((BLUE, ORANGE, GREEN, PINK, SKY, RED), "o^DvP<", strict=True))
-LEGEND_WIDTH = 230
+LEGEND_WIDTH, _NOTE_WIDTH = 230, 120
 
 
 class NothingToDraw(InputError):
@@ -23,6 +23,11 @@ class NothingToDraw(InputError):
 def require(condition: Any, reason: str) -> None:
     if not condition:
         raise NothingToDraw(reason)
+
+
+def beside(standings: Standings, donor: str) -> str:
+    """The footnote of a figure that sets the report's subject beside a donor."""
+    return f"{entry_label(standings, standings.subject, _NOTE_WIDTH)} beside {fitted(donor, _NOTE_WIDTH)}"
 
 
 def entry_frame(standings: Standings, rows: pd.DataFrame) -> Frame:

@@ -7,10 +7,8 @@ from coldray.analysis.tables.runs import mostly_at_edge
 from coldray.report import plain_words
 from coldray.report.ablation_view import AblationView
 from coldray.report.formats import shorten
-from coldray.report.html import risks
 from coldray.report.standings import Standings
-from coldray.scenarios.launch.report import Launching
-from coldray.scenarios.warmup.findings import WarmupVerdict
+from coldray.report.summary import Summary
 from coldray.utils.phrases import listed, plural
 
 _COLUMNS, _MOST_NAMED = 48, 3
@@ -26,22 +24,6 @@ def methods(standings: Standings) -> str:
         case "inconclusive":
             return "No method is clearly better than the baseline"
     return "This study cannot tell"
-
-
-def whole_list(launching: Launching) -> str:
-    if pd.isna(change := launching.told.change[0]):
-        return "The list without new items earns nothing to compare with"
-    effect = f"it {'gains' if change >= 0 else 'loses'} {abs(change):.1%} with new items {launching.in_words}"
-    return effect.capitalize() if launching.pays else f"No policy {'clearly ' * launching.is_hopeful}pays: {effect}"
-
-
-def warm_up(standings: Standings) -> str:
-    verdict, warming = standings.reduction.verdict, standings.reduction.warming
-    assert isinstance(verdict, WarmupVerdict) and warming
-    donor = shorten(verdict.donor, _COLUMNS)
-    if verdict.takeover is None:
-        return f"Not within {plural(warming.steps[-1], 'interaction')}: {donor} does not stay ahead of content"
-    return f"From {plural(verdict.takeover, 'interaction')} on, {donor} is ahead of content"
 
 
 def examples(standings: Standings, shown: list[Example]) -> str:
@@ -126,10 +108,10 @@ def costs(standings: Standings) -> str:
     return f"{_name(standings)} trains in {training}, and scores a new item in {scoring}"
 
 
-def audit(standings: Standings) -> str:
+def audit(standings: Standings, summary: Summary) -> str:
     if standings.manifest.contaminated:
         return "Not all of it: a model saw the test items"
-    warned = risks.faults(standings) or standings.manifest.warnings
+    warned = any(summary.faults()) or standings.manifest.warnings
     return f"The leak checks passed, {'but there are warnings to read' if warned else 'and there is no warning'}"
 
 

@@ -5,19 +5,18 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from coldray.analysis.tables.examples import best_and_worst, examples_of
-from coldray.report import audit_facts, plain_words, scenario_tables, text_tables
+from coldray.report import audit_facts, plain_words, text_tables
 from coldray.report.ablation_view import AblationView
 from coldray.report.colours import THEMED
 from coldray.report.export import paper
 from coldray.report.formats import number, printable
-from coldray.report.html import headings, risks
-from coldray.report.html.summary import Summary
+from coldray.report.html import headings
+from coldray.report.scenario_report import scenario_report
 from coldray.report.standings import Standings
-from coldray.scenarios.launch.report import Launching
 from coldray.utils.phrases import plural
 
 _VARIABLES = {light: f"var(--{name})" for name, (light, _) in THEMED.items()}
@@ -25,25 +24,20 @@ _VARIABLES = {light: f"var(--{name})" for name, (light, _) in THEMED.items()}
 
 def report_page(standings: Standings, drawings: Mapping[str, bytes], absent: Mapping[str, str]) -> str:
     """`drawings` holds each figure as an SVG file, and `absent` the reason for each that there is not."""
-    reduction = standings.reduction
-    return (
-        _templates()
-        .get_template("report.html")
-        .render(
-            standings=standings,
-            reduction=reduction,
-            manifest=standings.manifest,
-            verdict=reduction.verdict,
-            briefing=Summary(standings),
-            examples=examples_of(reduction.cells, standings.subject, reduction.names),
-            drawings={name: inline(svg) for name, svg in drawings.items()},
-            absent=absent,
-        )
+    reduction, scenario = standings.reduction, scenario_report(standings)
+    return render(
+        "report.html",
+        standings=standings,
+        reduction=reduction,
+        manifest=standings.manifest,
+        verdict=reduction.verdict,
+        scenario=scenario,
+        summary=scenario.summary(),
+        ablation=AblationView.of(standings),
+        examples=examples_of(reduction.cells, standings.subject, reduction.names),
+        drawings={name: inline(svg) for name, svg in drawings.items()},
+        absent=absent,
     )
-
-
-def notebook_summary(standings: Standings) -> str:
-    return _templates().get_template("notebook.html").render(standings=standings, reduction=standings.reduction)
 
 
 def render(template: str, **values: Any) -> str:
@@ -52,23 +46,12 @@ def render(template: str, **values: Any) -> str:
 
 @cache
 def _templates() -> Environment:
-    loader = PackageLoader("coldray.report.html")
+    loader = ChoiceLoader([PackageLoader("coldray.report.html"), PackageLoader("coldray", "scenarios")])
     templates = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    templates.globals |= {
-        "answers": headings,
-        "audit": audit_facts,
-        "best_and_worst": best_and_worst,
-        "plain": plain_words,
-        "risks": risks,
-        "themed": THEMED,
-        "paper": paper,
-        "tables": text_tables,
-        "scenario_tables": scenario_tables,
-        "Launching": Launching,
-        "AblationView": AblationView,
-    }
+    modules = {"headings": headings, "audit": audit_facts, "plain": plain_words, "paper": paper, "tables": text_tables}
+    templates.globals |= modules | {"best_and_worst": best_and_worst, "themed": THEMED}
     templates.filters |= {"number": number, "plural": plural, "printable": printable}
     return templates
 

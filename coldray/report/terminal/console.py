@@ -13,11 +13,10 @@ from coldray.analysis.reduction import Reduction
 from coldray.analysis.tables.donors import point_text
 from coldray.analysis.tables.runs import mostly_at_edge
 from coldray.plugins.entries import short_name
-from coldray.report import scenario_tables
 from coldray.report.ablation_view import AblationView
+from coldray.report.scenario_report import scenario_report
 from coldray.report.standings import Standings
 from coldray.results.manifest import Manifest
-from coldray.scenarios.launch.report import Launching
 from coldray.utils.phrases import visible
 from coldray.utils.text_layout import WIDTH, after_word, wrapped
 
@@ -97,55 +96,38 @@ def data_facts(manifest: Manifest) -> list[tuple[str, str]]:
 
 def print_results(out: Console, reduction: Reduction) -> None:
     """The leaderboard, what was skipped or failed, and the verdict."""
+    standings = Standings(reduction)
     out.print()
     say(out, reduction.scope)
     if not reduction.summary.empty:
         out.print()
-        show(out, _leaderboard(Standings(reduction)))
-        say(out, _leaderboard_key(Standings(reduction)), "dim")
-    _print_comparisons(out, Standings(reduction))
+        show(out, _leaderboard(standings))
+        say(out, _leaderboard_key(standings), "dim")
+    for title, own, key in scenario_report(standings).terminal_tables():
+        made = table(*own.header)
+        for row in own.rows:
+            made.add_row(*(text(value.text.replace("−", "-")) for value in row))
+        say(out, f"\n{title}", "bold")
+        show(out, made)
+        say(out, key, "dim")
     out.print()
     problems = []
     for row in reduction.status.itertuples():
         name, cells = short_name(f"{row.donor}/{row.method}"), row.ok + row.skipped + row.failed + row.missing
         if count := row.failed or row.skipped:
             problems.append(("Failed" if row.failed else "Skipped", f"{name}, {count} of {cells} cells: {row.reason}"))
-    warnings = [("Warning", warning) for warning in reduction.warnings]
+    warnings = [("Warning", warning.text) for warning in reduction.warnings]
     notes = [("Note", note) for note in _grid_edges(reduction) + reduction.notes]
     weights = ", ".join(f"{row.feature} {row.weight:.0%}" for row in reduction.feature_weights.itertuples())
-    if ablating := AblationView.of(Standings(reduction)):
+    if ablating := AblationView.of(standings):
         problems = ablating.facts() + problems
-    facts(out, _donor_facts(reduction) + [("Weights", weights)] * bool(weights) + problems + warnings + notes)
+    learnt = [*_donor_facts(reduction), ("Weights", weights)] if weights else _donor_facts(reduction)
+    facts(out, learnt + problems + warnings + notes)
     out.print()
     answer, *reasons = re.split(r"(?<=\.) ", reduction.verdict.sentence)
     say(out, f"Verdict: {reduction.verdict.outcome}. {answer}", "bold")
     for reason in reasons:
         say(out, f"  {reason}")
-
-
-def _print_comparisons(out: Console, standings: Standings) -> None:
-    """A launch's whole list, or a warm-up's steps."""
-    name, parts = standings.names[standings.told], []
-    if launching := Launching.of(standings.reduction):
-        floors = ", ".join(f"{donor} {floor:.4f}" for donor, floor in launching.whole.floors().items())
-        key = (
-            "new: the share of places that new items take. reach: the users who took a new item and are shown one that "
-            f"they took. random: the change with random picks. The donors alone: {floors}."
-        )
-        parts.append((f"The whole list: {name} beside {launching.donor}", scenario_tables.policies(launching), key))
-        if standings.manifest.design.moments:
-            key = f"{standings.metric} of new items among themselves, then each policy's change in the whole list."
-            parts.append(("By window", scenario_tables.windows(standings, launching), key))
-    if (steps := scenario_tables.steps(standings)) and (warming := standings.reduction.warming):
-        key = f"{warming.metric} of content alone, of the donor refitted with so many interactions, and of their mix."
-        parts.append((f"As interactions arrive: {name}", steps, key))
-    for title, sheet, key in parts:
-        made = table(*sheet.header)
-        for row in sheet.rows:
-            made.add_row(*(text(value.text.replace("−", "-")) for value in row))
-        say(out, f"\n{title}", "bold")
-        show(out, made)
-        say(out, key, "dim")
 
 
 def _donor_facts(reduction: Reduction) -> list[tuple[str, str]]:

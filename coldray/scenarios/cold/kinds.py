@@ -1,8 +1,9 @@
 """The split kinds of the `cold` scenario: each gives every item one role. Items are split, never interactions."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,37 +13,34 @@ from coldray.ingest.loaded_dataset import LoadedDataset
 from coldray.scenarios.cold.allocation import allocate
 from coldray.trials.design import Design
 from coldray.trials.roles import Role, read_roles
+from coldray.trials.sampler import StratifiedSampler
+from coldray.trials.split_settings import SplitSettings
 from coldray.trials.timeline import Interactions, find_cutoff, show_moment
 from coldray.utils.seeds import stream
 
-if TYPE_CHECKING:
-    from coldray.scenarios.cold.trials import Cold
-    from coldray.trials.split_settings import SplitSettings
+
+class Pool(NamedTuple):
+    """What a split is drawn from: the items that can be tested, and the sampler of their strata.
+
+    `importance` gives each stratum's w_h s_h for a Neyman allocation, from a split's validation items and its seed.
+    """
+
+    eligible: np.ndarray
+    sampler: StratifiedSampler
+    importance: Callable[[np.ndarray, int], np.ndarray]
 
 
 class SplitKind(ABC):
-    """`keys` are the settings of `split` that only some kinds have, and it cannot do without the `required` ones.
+    """A rule that gives every item one role in each split."""
 
-    A kind that is `timed` has a `cutoff`. One that is `drawn` picks its test items at random from all that qualify.
-    """
-
-    keys: ClassVar[tuple[str, ...]]
-    required: ClassVar[tuple[str, ...]] = ()
-    timed: ClassVar[bool] = False
-    drawn: ClassVar[bool] = True
-
-    def __init__(self, settings: "SplitSettings", dataset: LoadedDataset) -> None:
+    def __init__(self, settings: SplitSettings, dataset: LoadedDataset) -> None:
         self.settings = settings
         self.cutoff: int | None = None
         self.warnings: list[str] = []
 
-    @staticmethod
-    def design_of(settings: "SplitSettings") -> Design:
-        return Design("folds", settings.folds, 1 / settings.folds, settings.kind)
-
     @property
     def design(self) -> Design:
-        return replace(self.design_of(self.settings), at_random=self.drawn)
+        return self.settings.design
 
     @property
     def appeared(self) -> np.ndarray | None:
@@ -54,43 +52,35 @@ class SplitKind(ABC):
         return roles, testable
 
     @abstractmethod
-    def draw(self, cold: "Cold", roles: np.ndarray, seed: int, fold: int) -> None:
+    def draw(self, pool: Pool, roles: np.ndarray, seed: int, fold: int) -> None:
         """Mark one split's validation and test items in `roles`."""
 
 
 class Kfold(SplitKind):
     """Every item is tested once per seed."""
 
-    keys = ("folds", "validation", "stratify", "group")
-
-    def draw(self, cold: "Cold", roles: np.ndarray, seed: int, fold: int) -> None:
-        settings, sampler, eligible = self.settings, cold.sampler, cold.eligible
-        folds = sampler.deal(eligible, settings.folds, stream("split", seed))
+    def draw(self, pool: Pool, roles: np.ndarray, seed: int, fold: int) -> None:
+        settings, sampler, eligible = self.settings, pool.sampler, pool.eligible
+        folds = sampler.assign_folds(eligible, settings.folds, stream("split", seed))
         roles[eligible[folds == fold]] = Role.TEST
         rest, rng = eligible[folds != fold], stream("validation", seed, fold)
-        roles[sampler.draw(rest, settings.validation, rng, settings.test_share)] = Role.VALIDATION
+        roles[sampler.draw(rest, settings.validation, rng, settings.design.share)] = Role.VALIDATION
 
 
 class Holdout(SplitKind):
     """One draw per seed, by an allocation."""
 
-    keys = ("test", "validation", "allocation", "spreads", "min_per_stratum", "stratify", "group")
-
-    @staticmethod
-    def design_of(settings: "SplitSettings") -> Design:
-        return Design("draws", 1, settings.test, settings.kind)
-
-    def draw(self, cold: "Cold", roles: np.ndarray, seed: int, fold: int) -> None:
-        settings, strata, eligible, rng = self.settings, cold.strata, cold.eligible, stream("split", seed)
-        roles[cold.sampler.draw(eligible, settings.validation, rng)] = Role.VALIDATION
+    def draw(self, pool: Pool, roles: np.ndarray, seed: int, fold: int) -> None:
+        settings, strata, eligible, rng = self.settings, pool.sampler.strata, pool.eligible, stream("split", seed)
+        roles[pool.sampler.draw(eligible, settings.validation, rng)] = Role.VALIDATION
         rest = eligible[roles[eligible] == Role.WARM]
         if settings.allocation == "proportional":
-            roles[cold.sampler.draw(rest, settings.test, rng, settings.validation)] = Role.TEST
+            roles[pool.sampler.draw(rest, settings.test, rng, settings.validation)] = Role.TEST
             return
         available = strata.count(rest)
         importance = np.ones(len(available))
         if settings.allocation == "neyman":
-            importance = cold.spec.weights * cold.spreads(roles, seed)
+            importance = pool.importance(roles, seed)
         counts = allocate(importance, available, round(settings.test * len(eligible)), settings.min_per_stratum)
         ordered = rest[np.lexsort((rng.permutation(len(rest)), strata.of_item[rest]))]
         place_in_stratum = np.arange(len(rest)) - np.repeat(np.cumsum(available) - available, available)
@@ -100,12 +90,9 @@ class Holdout(SplitKind):
 class Temporal(SplitKind):
     """The items that appear from a cutoff on are dealt into folds, and the newest older ones validate."""
 
-    keys = ("cutoff", "horizon", "folds", "validation", "stratify", "group")
-    required = ("cutoff",)
-    timed, drawn = True, False
     cutoff: int
 
-    def __init__(self, settings: "SplitSettings", dataset: LoadedDataset) -> None:
+    def __init__(self, settings: SplitSettings, dataset: LoadedDataset) -> None:
         super().__init__(settings, dataset)
         assert settings.cutoff is not None and dataset.appeared is not None
         self.cutoff, self._appeared = find_cutoff(dataset, settings.cutoff), dataset.appeared
@@ -130,9 +117,9 @@ class Temporal(SplitKind):
         self._old = np.flatnonzero(~new & (popularity(interactions.validation) >= self.settings.min_interactions))
         return np.where(new, np.int8(Role.EXCLUDED), roles), testable & new
 
-    def draw(self, cold: "Cold", roles: np.ndarray, seed: int, fold: int) -> None:
-        folds = cold.sampler.deal(cold.eligible, self.settings.folds, stream("split", seed))
-        roles[cold.eligible[folds == fold]] = Role.TEST
+    def draw(self, pool: Pool, roles: np.ndarray, seed: int, fold: int) -> None:
+        folds = pool.sampler.assign_folds(pool.eligible, self.settings.folds, stream("split", seed))
+        roles[pool.eligible[folds == fold]] = Role.TEST
         # A stream of its own: the new items must not decide which old ones validate.
         newest_first = np.lexsort((stream("validation", seed).permutation(len(self._old)), -self.appeared))
         count = int(np.ceil(self.settings.validation * len(self._old)))
@@ -145,16 +132,9 @@ class Temporal(SplitKind):
 class FromFile(SplitKind):
     """A table gives the roles."""
 
-    keys = required = ("path",)
-    drawn = False
-
-    def __init__(self, settings: "SplitSettings", dataset: LoadedDataset) -> None:
+    def __init__(self, settings: SplitSettings, dataset: LoadedDataset) -> None:
         super().__init__(settings, dataset)
         self._given, self.warnings = read_roles(str(settings.path), dataset.item_ids)
-
-    @staticmethod
-    def design_of(settings: "SplitSettings") -> Design:
-        return Design("fixed", 1, 1.0, settings.kind)
 
     def narrow(self, roles: np.ndarray, testable: np.ndarray, interactions: Interactions) -> tuple[np.ndarray, ...]:
         if rare := np.count_nonzero((self._given >= Role.VALIDATION) & ~testable):
@@ -165,7 +145,7 @@ class FromFile(SplitKind):
         roles = np.where(testable | (self._given == Role.EXCLUDED), self._given, roles)
         return roles, roles == Role.TEST
 
-    def draw(self, cold: "Cold", roles: np.ndarray, seed: int, fold: int) -> None:
+    def draw(self, pool: Pool, roles: np.ndarray, seed: int, fold: int) -> None:
         """The table has marked them all."""
 
 

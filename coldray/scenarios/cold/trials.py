@@ -1,4 +1,4 @@
-"""The `cold` scenario: hidden items are ranked among themselves."""
+"""The trials of the `cold` scenario."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -14,7 +14,7 @@ from coldray.metrics.evaluation import Truth, rank_candidates
 from coldray.metrics.names import find_objective
 from coldray.metrics.spec import MetricSpec
 from coldray.scenarios.cold.allocation import pilot_spreads
-from coldray.scenarios.cold.kinds import KINDS
+from coldray.scenarios.cold.kinds import KINDS, Pool
 from coldray.trials.audit import warm_fingerprint
 from coldray.trials.partition import Axes, find_axes, known_part
 from coldray.trials.roles import Role
@@ -34,13 +34,13 @@ _JOINT_FLATTERS = (
 
 
 class Cold(Scenario):
-    """Its settings are in `split`, whose kind draws the roles. `eligible` lists the items that can be tested."""
+    """Trials whose roles the kind of the `split` draws. `eligible` lists the items that can be tested."""
 
     _sets_least_users = "split.min_interactions"
 
     @classmethod
     def needs_time(cls, config: ScenarioConfig) -> str:
-        return "A temporal split" if KINDS[config.split.kind].timed else ""
+        return "A temporal split" if config.split.cutoff is not None else ""
 
     def __init__(self, dataset: LoadedDataset, config: ScenarioConfig) -> None:
         self._settings = settings = config.split
@@ -68,7 +68,7 @@ class Cold(Scenario):
 
     def roles(self, seed: int, fold: int) -> np.ndarray:
         roles = self._roles.copy()
-        self._kind.draw(self, roles, seed, fold)
+        self._kind.draw(Pool(self.eligible, self.sampler, self._importance), roles, seed, fold)
         if (groups := self.sampler.groups) is not None:
             # A variant with too few users to be tested must not stay behind, warm.
             roles[(roles == Role.WARM) & np.isin(groups, groups[roles >= Role.VALIDATION])] = Role.EXCLUDED
@@ -77,6 +77,9 @@ class Cold(Scenario):
     @cached_property
     def spec(self) -> MetricSpec:
         return replace(super().spec, weigh_rivals=self._settings.allocation != "proportional")
+
+    def _importance(self, roles: np.ndarray, seed: int) -> np.ndarray:
+        return self.spec.weights * self.spreads(roles, seed)
 
     def spreads(self, roles: np.ndarray, seed: int) -> np.ndarray:
         """Each stratum's s_h for a Neyman allocation: as given, or from a pilot on the validation items in `roles`."""
@@ -102,7 +105,7 @@ class Cold(Scenario):
         return pilot_spreads(outcome.whole.item_means()[:, 0], stratum, len(self.strata.bucket))
 
     def review(self, first: Axes) -> list[str]:
-        if self._kind.drawn:
+        if self.design.at_random:
             # Any item may be warm in another split.
             history = self.interactions(0).history
             possible = (history @ (self.strata.of_item >= 0))[np.diff(history.indptr) > 1].any()
@@ -113,7 +116,7 @@ class Cold(Scenario):
                 "No user has both warm history and an interaction with a test item, so nobody can be evaluated. "
                 "Check that the user column holds users, not orders or sessions, and any cutoff."
             )
-        flatters = self._has_choice and self.sampler.joint and self._kind.drawn
+        flatters = self._has_choice and self.sampler.joint and self.design.at_random
         return [*self._kind.warnings, *([_JOINT_FLATTERS] if flatters else []), *super().review(first)]
 
     @property
@@ -133,7 +136,7 @@ class Cold(Scenario):
             split["stratify"] = "separate"
         if self.sampler.groups is not None:
             split["group"] = digest(self.sampler.groups)
-        if self._kind.timed:
+        if self._kind.cutoff is not None:
             split["cutoff"] = self._kind.cutoff
         pilot = self.config.pilot.fingerprints if self.runs_pilot and self.config.pilot else None
         return {"split": split, "pilot baseline": pilot}
@@ -159,7 +162,7 @@ class Cold(Scenario):
 
     def _refuse_too_few_items(self) -> None:
         if len(self.eligible) < (needed := int(np.ceil(2 / self.design.share - 1e-9))):
-            items = "new items" if self._kind.timed else "items"
+            items = "new items" if self._kind.cutoff is not None else "items"
             folds = f"{self.design.folds} folds need" if self.design.folds > 1 else "this split needs"
             raise InputError(
                 f"split: {len(self.eligible)} {items} can be tested with min_interactions "

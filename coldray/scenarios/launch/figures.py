@@ -1,33 +1,45 @@
-"""The figures that only a launch or a warm-up has."""
-
-from typing import Any
+"""The figures of a launch."""
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
-from coldray.analysis.stats.intervals import estimate, estimate_level
 from coldray.ranking.lists import NONE, RAW
-from coldray.report.colours import GREY, INK
-from coldray.report.figures.chart import Chart, Frame, entry_label, fitted
-from coldray.report.figures.marks import LOOKS, looks_of, require
+from coldray.report.colours import BLUE, GREY, INK, RED
+from coldray.report.figures.bars import ROW_HEIGHT, draw_bars, draw_ranges
+from coldray.report.figures.chart import Chart, Frame
+from coldray.report.figures.marks import LOOKS, NothingToDraw, beside, looks_of, require
+from coldray.report.formats import number
 from coldray.report.standings import Standings
-from coldray.scenarios.launch.report import Launching
-from coldray.scenarios.warmup.findings import WarmupCurves
-from coldray.scenarios.warmup.reveal_task import DONOR, HYBRID, METHOD
+from coldray.scenarios.launch.report import LaunchReport
+from coldray.scenarios.launch.summary import LaunchView, policy_in_words
 
-_NOTE_WIDTH, _MOST_DATES = 120, 4
-_RANKERS: dict[str, dict[str, Any]] = {
-    ranker: {"label": label, "color": colour, "marker": marker}
-    for ranker, label, (colour, marker) in zip(
-        (METHOD, DONOR, HYBRID), ("content", "refitted donor", "their mix"), LOOKS, strict=False
-    )
-}
+_MOST_DATES = 4
+# A change in the whole list beyond this is cut off, since it would dwarf those that a team could accept.
+_WIDEST_CHANGE = 0.3
 
 
-def windows(standings: Standings) -> Chart:
+def policies(report: LaunchReport) -> Chart:
+    """What each policy does to the whole list."""
+    standings, view = report.standings, _view_of(report)
+    tried = {policy: served.change for policy, served in view.served.items() if policy != NONE}
+    change, low, high = np.array(list(tried.values())).T
+    require(not np.isnan(change).all(), "The list without new items earns nothing, so there is no per cent of it.")
+    labels = [f"{policy_in_words(name, view.whole.k)}\n{name}: {number(own[0], '+.1%')}" for name, own in tried.items()]
+    frame = Frame(standings, labels, ROW_HEIGHT)
+    draw_bars(frame, change, np.where(change < 0, RED, BLUE))
+    frame.axes.axvline(0, color=INK, lw=0.8)
+    legend = draw_ranges(frame, low, high)
+    left, right = frame.axes.get_xlim()
+    frame.axes.set_xlim(max(left, -max(_WIDEST_CHANGE, 1.5 * abs(view.told.change[0]))), right)
+    frame.axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=int(right - left < 0.05)))
+    return frame.finish("change in the whole list's quality", legend, beside(standings, view.donor), among=False)
+
+
+def windows(report: LaunchReport) -> Chart:
     """New items among themselves, in each window."""
+    standings = report.standings
     require(standings.manifest.design.moments, "Only a launch on data with times has windows.")
     frame = _over_time(standings)
     legend: list[Artist] = []
@@ -37,12 +49,12 @@ def windows(standings: Standings) -> Chart:
     return frame.finish("start of the window", legend)
 
 
-def list_windows(standings: Standings) -> Chart:
+def list_windows(report: LaunchReport) -> Chart:
     """What each policy does to the whole list, in each window. `raw` is left out where it would dwarf the others."""
-    launching = launching_of(standings)
+    standings, view = report.standings, _view_of(report)
     require(standings.manifest.design.moments, "Only a launch on data with times has windows.")
-    changes = {policy: one.changes for policy, one in launching.served.items() if policy != NONE}
-    if abs(launching.served[RAW].change[0]) > 0.25:
+    changes = {policy: one.changes for policy, one in view.served.items() if policy != NONE}
+    if abs(view.served[RAW].change[0]) > 0.25:
         del changes[RAW]
     frame = _over_time(standings)
     frame.axes.axhline(0, color=INK, lw=0.8)
@@ -50,24 +62,24 @@ def list_windows(standings: Standings) -> Chart:
     for (policy, change), (colour, marker) in zip(changes.items(), LOOKS, strict=False):
         legend += frame.axes.plot(change, color=colour, marker=marker, label=policy)
     frame.axes.yaxis.set_major_formatter(PercentFormatter(1))
-    frame.axes.set_ylabel(f"change in the list's {launching.whole.metric}")
-    return frame.finish("start of the window", legend, beside(standings, launching.donor), among=False)
+    frame.axes.set_ylabel(f"change in the list's {view.whole.metric}")
+    return frame.finish("start of the window", legend, beside(standings, view.donor), among=False)
 
 
-def trade(standings: Standings) -> Chart:
+def trade(report: LaunchReport) -> Chart:
     """Each policy's change in the whole list, against the takers of new items whom it reaches."""
-    launching = launching_of(standings)
+    standings, view = report.standings, _view_of(report)
     frame = Frame(standings)
     frame.axes.axhline(0, color=INK, lw=0.8)
     legend: list[Artist] = []
-    policies = [policy for policy in launching.served if policy != NONE]
+    policies = [policy for policy in view.served if policy != NONE]
     for policy, (colour, marker) in zip(policies[:3] + policies[3:][-3:], LOOKS, strict=False):
-        own, (change, low, high) = launching.served[policy], launching.served[policy].change
+        own, (change, low, high) = view.served[policy], view.served[policy].change
         frame.axes.vlines(own.reach, low, high, color=colour, lw=1)
         legend += frame.axes.plot(own.reach, change, ls="", color=colour, marker=marker, ms=5.5, label=policy)
-        if rival := launching.rival.get(policy):
+        if rival := view.of_random.get(policy):
             frame.axes.plot(rival.reach, rival.change[0], ls="", color=colour, marker=marker, ms=5.5, mfc="none")
-    if launching.rival:
+    if view.of_random:
         legend.append(Line2D([], [], ls="", color=GREY, marker="o", mfc="none", label="random picks"))
     # The costs that a team would accept are small, and that of `raw` often is not.
     frame.axes.set_yscale("symlog", linthresh=0.1, linscale=1.5)
@@ -77,58 +89,14 @@ def trade(standings: Standings) -> Chart:
     frame.axes.minorticks_off()
     frame.axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0 if len(ticks) > 2 else 1))
     frame.axes.xaxis.set_major_formatter(PercentFormatter(1))
-    frame.axes.set_ylabel(f"change in the list's {launching.whole.metric}")
-    return frame.finish("takers of new items reached", legend, beside(standings, launching.donor), among=False)
+    frame.axes.set_ylabel(f"change in the list's {view.whole.metric}")
+    return frame.finish("takers of new items reached", legend, beside(standings, view.donor), among=False)
 
 
-def warmup(standings: Standings) -> Chart:
-    """Content, the refitted donor and their mix, as interactions arrive."""
-    warming, donor = _warming_of(standings)
-    frame, places = _over_steps(standings, warming), np.arange(len(warming.steps))
-    legend: list[Artist] = []
-    for ranker, look in _RANKERS.items():
-        level = estimate_level(warming.curve(standings.told, donor, ranker), standings.manifest.design)
-        if not np.isnan(level.mean).all():
-            frame.axes.fill_between(places, *level.interval(0, 1), color=look["color"], alpha=0.13, lw=0)
-            legend += frame.axes.plot(places, level.mean, **look)
-    frame.axes.set(ylabel=warming.metric, ylim=(0, None))
-    return frame.finish("interactions known of each item", legend, beside(standings, donor))
-
-
-def handover(standings: Standings) -> Chart:
-    """How far the refitted donor and the mix are ahead of content at each step, with the paired intervals."""
-    warming, donor = _warming_of(standings)
-    frame, content = _over_steps(standings, warming), warming.curve(standings.told, donor, METHOD)
-    frame.axes.axhline(0, color=INK, lw=0.8)
-    legend: list[Artist] = []
-    for place, (ranker, look) in enumerate(list(_RANKERS.items())[1:]):
-        ahead = estimate(warming.curve(standings.told, donor, ranker) - content, standings.manifest.design)
-        if not np.isnan(ahead.mean).all():
-            steps = np.arange(len(warming.steps)) + 0.12 * (place - 0.5)
-            frame.axes.vlines(steps, *ahead.interval(-1, 1), color=look["color"], lw=1)
-            legend += frame.axes.plot(steps, ahead.mean, **look)
-    frame.axes.set_ylabel(f"{warming.metric} above content's")
-    return frame.finish("interactions known of each item", legend, beside(standings, donor))
-
-
-def _warming_of(standings: Standings) -> tuple[WarmupCurves, str]:
-    warming, donor = standings.reduction.warming, getattr(standings.reduction.verdict, "donor", "")
-    require(warming and donor, "Only a warm-up has these curves.")
-    assert warming
-    return warming, donor
-
-
-def _over_steps(standings: Standings, warming: WarmupCurves) -> Frame:
-    frame, every = Frame(standings), -(-len(warming.steps) // 10)
-    frame.axes.set_xticks(range(0, len(warming.steps), every), list(map(str, warming.steps[::every])))
-    return frame
-
-
-def launching_of(standings: Standings) -> Launching:
-    launching = Launching.of(standings.reduction)
-    require(launching, "Only a launch has a whole list.")
-    assert launching
-    return launching
+def _view_of(report: LaunchReport) -> LaunchView:
+    if report.view is None:
+        raise NothingToDraw("The whole list has no result.")
+    return report.view
 
 
 def _over_time(standings: Standings) -> Frame:
@@ -138,7 +106,3 @@ def _over_time(standings: Standings) -> Frame:
     frame.axes.set_xticks(places, [starts[place][:10] if by_day else starts[place][5:16] for place in places])
     frame.axes.set_xlim(-0.5, len(starts) - 0.5)
     return frame
-
-
-def beside(standings: Standings, donor: str) -> str:
-    return f"{entry_label(standings, standings.told, _NOTE_WIDTH)} beside {fitted(donor, _NOTE_WIDTH)}"

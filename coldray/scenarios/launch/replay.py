@@ -16,8 +16,16 @@ from coldray.limits import check_limit
 from coldray.ranking.top_places import Judgments
 from coldray.scenarios.launch.whole_list import REFERENCE_USERS, WHOLE_LIST, Visit, WholeListTask
 from coldray.trials.audit import check_partition
-from coldray.trials.partition import MOST_VALIDATION_USERS, Axes, Snapshot, labels_of, validation_of, warm_of
-from coldray.trials.scenario import Label, Scenario, ScenarioConfig
+from coldray.trials.partition import (
+    MOST_VALIDATION_USERS,
+    Axes,
+    Snapshot,
+    SnapshotKey,
+    labels_of,
+    validation_of,
+    warm_of,
+)
+from coldray.trials.scenario import Scenario, ScenarioConfig
 from coldray.trials.timeline import Interactions
 from coldray.trials.trial import NEW_ITEMS, Query, Trial
 from coldray.utils.base_settings import Settings, as_list
@@ -102,7 +110,7 @@ class Replay(Scenario):
 
     Section = LaunchSettings
     partnered = wants_time = True
-    rivals = ("random",)
+    required_methods = ("random",)
 
     slots: tuple[int, ...]
 
@@ -111,21 +119,21 @@ class Replay(Scenario):
         return {"seeds": 1, "donors": ["als", "trending"] if timed else ["als"]}
 
     @abstractmethod
-    def period(self, seed: int, label: Label) -> Period: ...
+    def period(self, seed: int, snapshot: SnapshotKey) -> Period: ...
 
     @abstractmethod
-    def before(self, fold: int) -> Label: ...
+    def before(self, fold: int) -> SnapshotKey: ...
 
     def in_ceiling(self, seed: int, fold: int, axes: Axes) -> tuple[np.ndarray, np.ndarray] | None:
         """See `WholeListTask`."""
         return None
 
-    def snapshot(self, seed: int, label: Label) -> Snapshot:
-        period = self.period(seed, label)
+    def snapshot(self, seed: int, snapshot: SnapshotKey) -> Snapshot:
+        period = self.period(seed, snapshot)
         return Snapshot(period.interactions, period.axes)
 
     def known(self, axes: Axes, seed: int, fold: int) -> tuple[Known, Query]:
-        return self._known(self.period(seed, self.before(fold)), self.period(seed, fold), seed, fold)
+        return self._known(self.period(seed, self.before(fold)), self.period(seed, SnapshotKey(fold)), seed, fold)
 
     def _known(self, earlier: Period, now: Period, seed: int, fold: int) -> tuple[Known, Query]:
         """A method that learns on the earlier period goes on to today's items, so one set of encoders serves both."""
@@ -144,7 +152,7 @@ class Replay(Scenario):
         return known, Query(new_content, np.arange(len(users)))
 
     def trial(self, seed: int, fold: int) -> Trial:
-        earlier, now = self.period(seed, self.before(fold)), self.period(seed, fold)
+        earlier, now = self.period(seed, self.before(fold)), self.period(seed, SnapshotKey(fold))
         if lack := lacking(now):
             raise Unsupported(f"this window has {lack}")
         known, query = self._known(earlier, now, seed, fold)
@@ -157,9 +165,9 @@ class Replay(Scenario):
 
         tested = sample(now.labelled_users(), self.config.max_users, "tested")
         visit = now.visit(tested, known.users)
-        rehearsed = sample(earlier.labelled_users(), MOST_VALIDATION_USERS, "rehearsed")
-        rehearsal = earlier.visit(rehearsed, known.users) if len(rehearsed) and len(earlier.axes.test) else None
-        reference = now.visit(sample(rehearsed, REFERENCE_USERS, "reference"), known.users, blind=True)
+        validated = sample(earlier.labelled_users(), MOST_VALIDATION_USERS, "rehearsed")
+        validation = earlier.visit(validated, known.users) if len(validated) and len(earlier.axes.test) else None
+        reference = now.visit(sample(validated, REFERENCE_USERS, "reference"), known.users, blind=True)
 
         query = Query(query.content, visit.new.users, visit.new.masked)
         labels = labels_of(now.interactions.test, now.axes.test)
@@ -171,11 +179,11 @@ class Replay(Scenario):
             slots=self.slots,
             visit=visit,
             groups=self.user_groups[tested],
-            rehearsal=rehearsal,
+            validation=validation,
             reference=reference,
             in_ceiling=self.in_ceiling(seed, fold, now.axes),
         )
-        return Trial(known, (replace(among, rehearsal=rehearsal.new if rehearsal else None), whole))
+        return Trial(known, (replace(among, validation=validation.new if validation else None), whole))
 
 
 def lacking(period: Period) -> str:

@@ -10,7 +10,7 @@ from coldray.analysis.cells import Cells, mean_of_known, over_repeats
 from coldray.analysis.stats.intervals import Estimate, Series, estimate, estimate_level, over_users
 from coldray.metrics.sums import Sums, ratio
 from coldray.ranking.lists import BLEND, NONE, SCOPES, SLOTS
-from coldray.scenarios.launch.whole_list import WHOLE_LIST, list_headings
+from coldray.scenarios.launch.whole_list import WHOLE_LIST, list_keys
 
 _KEYS = ["donor", "method", "policy", "scope", "metric"]
 LAUNCH = [*_KEYS, "mean", "ci_low", "ci_high", "gain", "gain_low", "gain_high", "new_share"]
@@ -70,7 +70,7 @@ class WholeList:
         return {key: pairing for key, pairing in found.items() if not np.isnan(pairing.new_share).all()}
 
     def _read(self, entry: int, donor: str) -> Pairing:
-        headings = list_headings(self._labels, [donor])
+        headings = list_keys(self._labels, [donor])
         stored = {statistic: self.cells.gather(heading, entry) for statistic, heading in headings.items()}
         totals = stored["total"][:, :, 0]
         counts = np.where(np.isnan(totals), np.nan, stored["count"][:, :, :, None, :, None])

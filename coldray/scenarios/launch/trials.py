@@ -20,16 +20,16 @@ from coldray.scenarios.launch.windows import WIDER, window_bounds
 from coldray.scenarios.launch.without_times import LaunchByFolds
 from coldray.trials.audit import with_secrets_rewritten
 from coldray.trials.design import Design
-from coldray.trials.partition import Axes, find_axes
+from coldray.trials.partition import Axes, SnapshotKey, find_axes
 from coldray.trials.roles import Role
-from coldray.trials.scenario import FEW_USERS, Label, Scenario, ScenarioConfig
+from coldray.trials.scenario import FEW_USERS, Scenario, ScenarioConfig
 from coldray.trials.split_settings import SplitSettings
 from coldray.trials.strata import stratify
 from coldray.trials.timeline import Interactions, show_moment
 from coldray.trials.trial import FINAL, WARM
 from coldray.utils.phrases import listed, plural
 
-_VALIDATION_WINDOW = "0-before"
+_VALIDATION_WINDOW = SnapshotKey(0, "before")
 _FEW_ITEMS, _MOST_NAMED = 10, 3
 # Each audit sorts the log again. Above this many events in all, only the first and last windows get one.
 _MOST_AUDITED_EVENTS = 20_000_000
@@ -43,7 +43,9 @@ class Launch(Replay):
 
     @classmethod
     def needs_time(cls, config: ScenarioConfig) -> str:
-        return next((f"`launch.{key}`" for key in ("windows", "cutoffs") if getattr(config.section, key)), "")
+        if config.section.windows:
+            return "`launch.windows`"
+        return "`launch.cutoffs`" if config.section.cutoffs else ""
 
     @classmethod
     def create(cls, dataset: LoadedDataset, config: ScenarioConfig) -> Scenario:
@@ -63,7 +65,7 @@ class Launch(Replay):
         thin: dict[int, tuple[int, int]] = {}
         self._new, self._usable, takers = [], [], []
         for fold in range(-1, windows):
-            period = self.period(0, fold)
+            period = self.period(0, SnapshotKey(fold))
             labels = period.interactions.test[period.axes.users][:, (new := np.sort(period.axes.test))]
             took = int((np.diff(labels.indptr) > 0).sum())
             self._doubts += _doubts(self._name(fold), period, took, fold < 0)
@@ -105,21 +107,23 @@ class Launch(Replay):
         appears = (self._appeared != NO_TIME) & (self._appeared < self.cutoff(fold + 1))
         return np.select([popularity(interactions.history) > 0, appears], [Role.WARM, Role.TEST], Role.EXCLUDED)
 
-    def period(self, seed: int, label: Label) -> Period:
-        fold = -1 if label == _VALIDATION_WINDOW else int(label)
+    def period(self, seed: int, snapshot: SnapshotKey) -> Period:
+        fold = -1 if snapshot == _VALIDATION_WINDOW else snapshot.fold
         interactions = self.interactions(fold)
         axes = find_axes(interactions.history, self._roles(interactions, fold), seed, fold)
         return Period(interactions, axes, sparse.csr_array(interactions.history.shape, dtype=np.float32))
 
-    def before(self, fold: int) -> Label:
-        return fold - 1 if fold else _VALIDATION_WINDOW
+    def before(self, fold: int) -> SnapshotKey:
+        return SnapshotKey(fold - 1) if fold else _VALIDATION_WINDOW
 
     def axes(self, seed: int, fold: int) -> Axes:
         """Its validation items are the last window's new ones, which are warm by now or still new."""
-        return replace(self.period(seed, fold).axes, validation=self.period(seed, self.before(fold)).axes.test)
+        return replace(
+            self.period(seed, SnapshotKey(fold)).axes, validation=self.period(seed, self.before(fold)).axes.test
+        )
 
-    def snapshots(self, fold: int) -> dict[str, Label]:
-        return {WARM: self.before(fold), FINAL: fold}
+    def snapshots(self, fold: int) -> dict[str, SnapshotKey]:
+        return {WARM: self.before(fold), FINAL: SnapshotKey(fold)}
 
     def units(self, items: np.ndarray, fold: int) -> np.ndarray:
         return sum(map(len, self._new[:fold])) + np.searchsorted(self._new[fold], items)
@@ -129,7 +133,7 @@ class Launch(Replay):
         if len(folds) * len(dataset.events.user) > _MOST_AUDITED_EVENTS:
             folds = sorted({folds[0], folds[-1]})
         for fold in folds:
-            axes, start = self.period(seed, fold).axes, self.cutoff(fold)
+            axes, start = self.period(seed, SnapshotKey(fold)).axes, self.cutoff(fold)
             unseen = replace(axes, test=axes.test[self._appeared[axes.test] >= start])
             self.check_blind(with_secrets_rewritten(dataset, unseen, start), axes, seed, fold)
         return (

@@ -30,7 +30,7 @@ def list_labels(k: int, slots: Sequence[int], *, ceiling: bool) -> AxisLabels:
     }
 
 
-def list_headings(labels: AxisLabels, donors: Sequence[str]) -> dict[str, ArrayKey]:
+def list_keys(labels: AxisLabels, donors: Sequence[str]) -> dict[str, ArrayKey]:
     """What a cell keeps of it. docs/results.md says what they hold."""
     by_group = {"donor": donors, "user group": _GROUPS, "policy": labels["policy"]}
     axes: dict[str, AxisLabels] = {
@@ -66,9 +66,9 @@ class Floor:
 
 @dataclass(frozen=True, eq=False)
 class WholeListTask(Task):
-    """`visit` is what is tested, and `groups` are its users'. `blend` learns on the `rehearsal`, of the window before.
+    """`visit` is what is tested, and `groups` are its users'. `blend` learns on the `validation`, of the window before.
 
-    `reference` has some of the rehearsal's users, who face today's candidates and have no labels. Scores become
+    `reference` has some of the validation's users, who face today's candidates and have no labels. Scores become
     quantiles among theirs, so that nobody's list depends on who else turns up in the window.
     `in_ceiling` holds the columns of the warm and of the new candidates among the scores of the CEILING stage.
     """
@@ -77,7 +77,7 @@ class WholeListTask(Task):
     slots: tuple[int, ...]
     visit: Visit
     groups: np.ndarray
-    rehearsal: Visit | None
+    validation: Visit | None
     reference: Visit
     in_ceiling: tuple[np.ndarray, np.ndarray] | None = None
 
@@ -88,8 +88,8 @@ class WholeListTask(Task):
     def prepare(self, donor: Mapping[str, Scores]) -> Floor:
         leaders = top_places(donor[FINAL], self.visit.old, self.k)
         chances = ceiling = None
-        if self.rehearsal:
-            chances = self._chances(donor[WARM], self.rehearsal.old, donor[FINAL], self.reference.old, leaders)
+        if self.validation:
+            chances = self._chances(donor[WARM], self.validation.old, donor[FINAL], self.reference.old, leaders)
         if self.in_ceiling:
             sides = zip(self.in_ceiling, (self.visit.old, self.visit.new), strict=True)
             ceiling = lists.by_score(*(top_places(of_items(donor[CEILING], own), side, self.k) for own, side in sides))
@@ -97,11 +97,11 @@ class WholeListTask(Task):
 
     def measure(self, prediction: Prediction) -> Measures:
         new, chances = top_places(prediction.scores, self.visit.new, self.k), None
-        if self.rehearsal and self.rehearsal.new.labels.nnz and (rehearsed := prediction.rehearsal):
-            chances = self._chances(rehearsed, self.rehearsal.new, prediction.scores, self.reference.new, new)
+        if self.validation and self.validation.new.labels.nnz and (of_validation := prediction.validation_scores):
+            chances = self._chances(of_validation, self.validation.new, prediction.scores, self.reference.new, new)
         relevant = lists.labels_by_scope(self.visit.old.relevant, self.visit.new.relevant)
         labels = dict(list_labels(self.k, self.slots, ceiling=bool(self.in_ceiling)))
-        if not prediction.rehearse:
+        if not prediction.score_validation:
             # Scores from a file cover one window's new items, and a chance cannot be learnt without the last one's.
             labels["policy"] = [policy for policy in labels["policy"] if policy != BLEND]
 
@@ -113,7 +113,7 @@ class WholeListTask(Task):
             reached.append(np.stack([self._by_group(one.reached) for one in served], axis=1))
             new_share.append([one.new_places.mean() / self.k for one in served])
         found = {"total": totals, "count": self._by_group(relevant > 0), "reached": reached, "new_share": new_share}
-        headings = list_headings(labels, list(prediction.donors))
+        headings = list_keys(labels, list(prediction.donors))
         return {headings[statistic]: np.array(values) for statistic, values in found.items()} if totals else {}
 
     def blend_for_next(self, donor: Scores, method: Scores, users: np.ndarray) -> Blend:
@@ -135,8 +135,8 @@ class WholeListTask(Task):
         served = {slots_policy(places): lists.with_slots(old, new, places) for places in self.slots}
         served[NONE] = served[BLEND] = lists.with_slots(old, new, 0)
         served[RAW] = lists.by_score(old, new)
-        if self.rehearsal and floor.chances and chances:
-            of_items = blend.item_variance(self.rehearsal.new, self.rehearsal.worth(self.k))
+        if self.validation and floor.chances and chances:
+            of_items = blend.item_variance(self.validation.new, self.validation.worth(self.k))
             served[BLEND] = lists.by_priority(old, new, *blend.priorities(floor.chances, chances, of_items))
         return served | ({CEILING: floor.ceiling} if floor.ceiling else {})
 
@@ -144,8 +144,8 @@ class WholeListTask(Task):
         self, earlier: Scores, then: Judgments, scores: Scores, reference: Judgments, leaders: TopPlaces
     ) -> Chances | None:
         """One side's chances, learnt from the `earlier` scores and what users did `then`."""
-        assert self.rehearsal
-        model = ChanceModel.learn(top_places(earlier, then, self.k), self.rehearsal.worth(self.k))
+        assert self.validation
+        model = ChanceModel.learn(top_places(earlier, then, self.k), self.validation.worth(self.k))
         return model.chances(leaders, top_places(scores, reference, self.k)) if model else None
 
     def _by_group(self, values: np.ndarray) -> np.ndarray:

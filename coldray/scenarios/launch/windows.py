@@ -10,7 +10,6 @@ from coldray.trials.timeline import read_moment, show_moment
 
 _USUAL_WINDOWS = 6
 _FIRST_QUANTILE = 0.4
-# Ends every warning of a thin window.
 WIDER = "Lower launch.windows, or set launch.cutoffs further apart."
 
 

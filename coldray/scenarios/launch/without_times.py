@@ -14,14 +14,14 @@ from coldray.scenarios.cold.trials import Cold
 from coldray.scenarios.launch.replay import Period, Replay, slots_of
 from coldray.scenarios.launch.whole_list import WHOLE_LIST, list_labels
 from coldray.trials.pair_order import kept, places_in_items
-from coldray.trials.partition import Axes, find_axes
+from coldray.trials.partition import Axes, SnapshotKey, find_axes
 from coldray.trials.roles import Role
-from coldray.trials.scenario import Label, ScenarioConfig
+from coldray.trials.scenario import ScenarioConfig
 from coldray.trials.timeline import Interactions
 from coldray.trials.trial import FINAL, WARM
 from coldray.utils.seeds import stream
 
-_HANDS, _LABELS, _REHEARSED = 5, 0, 1
+_PARTS, _LABELS, _VALIDATED = 5, 0, 1
 _BEFORE = "before"
 FLATTERS = (
     "The data has no times, so folds of random items stand in for a launch. That flatters: such items are more like "
@@ -30,9 +30,9 @@ FLATTERS = (
 
 
 class LaunchByFolds(Replay, Cold):
-    """Every item's interactions are dealt into five hands. One is the labels, and the rest of a test item's is masked.
+    """Every item's interactions are dealt into five parts. One is the labels, and the rest of a test item's is masked.
 
-    The period before is the same one step back: the validation items are new, and a second hand is the labels.
+    The period before is the same one step back: the validation items are new, and a second part is the labels.
     """
 
     def __init__(self, dataset: LoadedDataset, config: ScenarioConfig) -> None:
@@ -43,33 +43,33 @@ class LaunchByFolds(Replay, Cold):
         self.design = replace(self.design, kind=f"{self.design.kind} launch", detail="without times")
         self.comparisons = {WHOLE_LIST: list_labels(config.k, self.slots, ceiling=True)}
 
-    def before(self, fold: int) -> Label:
-        return f"{fold}-{_BEFORE}"
+    def before(self, fold: int) -> SnapshotKey:
+        return SnapshotKey(fold, _BEFORE)
 
-    def snapshots(self, fold: int) -> dict[str, Label]:
-        return {WARM: self.before(fold), FINAL: fold, CEILING: f"{fold}-{CEILING}"}
+    def snapshots(self, fold: int) -> dict[str, SnapshotKey]:
+        return {WARM: self.before(fold), FINAL: SnapshotKey(fold), CEILING: SnapshotKey(fold, CEILING)}
 
-    def period(self, seed: int, label: Label) -> Period:
-        number, _, stage = str(label).partition("-")
-        pairs, roles = self.interactions(0).history, self.roles(seed, int(number))
+    def period(self, seed: int, snapshot: SnapshotKey) -> Period:
+        fold, stage = snapshot.fold, snapshot.stage
+        pairs, roles = self.interactions(0).history, self.roles(seed, fold)
         rng = stream("labels", seed)
-        # An item starts at a random hand, so that one with a single user is a label one time in five too.
-        hand = (rng.integers(_HANDS, size=len(roles))[pairs.indices] + places_in_items(pairs, rng)) % _HANDS
+        # An item starts at a random part, so that one with a single user is a label one time in five too.
+        part = (rng.integers(_PARTS, size=len(roles))[pairs.indices] + places_in_items(pairs, rng)) % _PARTS
         if stage == _BEFORE:
-            old, new, labelled, known = roles == Role.WARM, roles == Role.VALIDATION, _REHEARSED, hand > _REHEARSED
+            old, new, labelled, known = roles == Role.WARM, roles == Role.VALIDATION, _VALIDATED, part > _VALIDATED
         else:
-            old, new, labelled, known = roles != Role.EXCLUDED, roles == Role.TEST, _LABELS, hand > _LABELS
+            old, new, labelled, known = roles != Role.EXCLUDED, roles == Role.TEST, _LABELS, part > _LABELS
             new &= stage != CEILING
             old &= ~new
         of_new = new[pairs.indices]
         history = kept(pairs, known & old[pairs.indices])
-        tuned_on, labels = kept(pairs, of_new & (hand != _LABELS)), kept(pairs, hand == labelled)
+        tuned_on, labels = kept(pairs, of_new & (part != _LABELS)), kept(pairs, part == labelled)
         roles = np.select([popularity(history) > 0, new], [Role.WARM, Role.TEST], Role.EXCLUDED)
-        axes = find_axes(history, roles, seed, int(number))
+        axes = find_axes(history, roles, seed, fold)
         return Period(Interactions(history, tuned_on, labels), axes, kept(pairs, of_new & known))
 
     def in_ceiling(self, seed: int, fold: int, axes: Axes) -> tuple[np.ndarray, np.ndarray]:
-        items = self.period(seed, f"{fold}-{CEILING}").axes.warm
+        items = self.period(seed, SnapshotKey(fold, CEILING)).axes.warm
         return np.searchsorted(items, axes.warm), np.where(
             np.isin(axes.test, items), np.searchsorted(items, axes.test), -1
         )

@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from coldray.analysis.cells import Cells, mean_of_known, over_repeats
+from coldray.analysis.findings import Findings
 from coldray.analysis.overall import Overall, bounds_of
 from coldray.analysis.stats.intervals import Series, estimate, estimate_level, over_users
 from coldray.analysis.verdict import Verdict, decide, most_promising
 from coldray.metrics.names import known_metrics, names_of
 from coldray.metrics.sums import Sums
-from coldray.scenarios.warmup.reveal_task import DONOR, HYBRID, METHOD, RANKERS, WARMING, warming_headings
+from coldray.scenarios.warmup.reveal_task import DONOR, HYBRID, METHOD, RANKERS, REVEAL_TASK, reveal_keys
 from coldray.utils.phrases import plural
 
 WARMUP = ["donor", "method", "ranker", "reveal", "metric", "mean", "ci_low", "ci_high"]
@@ -37,7 +38,7 @@ class WarmupCurves:
     """`metric` is the study's own if that is a mean over users, and otherwise NDCG."""
 
     def __init__(self, cells: Cells) -> None:
-        labels = cells.manifest.comparisons[WARMING]
+        labels = cells.manifest.comparisons[REVEAL_TASK]
         self.cells, self._metrics = cells, known_metrics(labels["metric"])
         self.metrics, self.steps = names_of(self._metrics), [int(step) for step in labels["reveal"]]
         self._labels = labels | {"metric": self.metrics}
@@ -51,7 +52,7 @@ class WarmupCurves:
         return {key: series for key, series in found.items() if not np.isnan(series.values).all()}
 
     def _read(self, entry: int, donor: str) -> Series:
-        headings = warming_headings(self._labels, [donor])
+        headings = reveal_keys(self._labels, [donor])
         totals, counts = (
             self.cells.gather(headings["total"], entry)[:, :, 0],
             self.cells.gather(headings["count"], entry),
@@ -67,7 +68,7 @@ class WarmupCurves:
 
     def weights(self, entry: int, donor: str) -> np.ndarray:
         """The donor's mean share in the mix, at each step."""
-        heading = warming_headings(self._labels, [donor])["weight"]
+        heading = reveal_keys(self._labels, [donor])["weight"]
         return mean_of_known(over_repeats(self.cells.gather(heading, entry))[:, 0])
 
     @cached_property
@@ -81,18 +82,30 @@ class WarmupCurves:
         return pd.concat(tables, ignore_index=True)[WARMUP] if tables else pd.DataFrame(columns=WARMUP)
 
 
-def decide_warmup(overall: Overall, warming: WarmupCurves) -> WarmupVerdict:
+class WarmupFindings(Findings):
+    """The curves, and the step from which the donor takes over."""
+
+    tables = {"warmup": lambda self: self.curves.table}
+
+    @cached_property
+    def curves(self) -> WarmupCurves:
+        return WarmupCurves(self.cells)
+
+    @cached_property
+    def verdict(self) -> WarmupVerdict:
+        return decide_warmup(self.overall, self.curves)
+
+
+def decide_warmup(overall: Overall, curves: WarmupCurves) -> WarmupVerdict:
     first = decide(overall, "Start new items on {}.", "Start new items on {}")
     entry = most_promising(overall, first)
-    donors = [donor for own, donor in warming.pairings if own == entry]
-    donor = max(donors, key=lambda one: mean_of_known(warming.curve(entry, one, DONOR).values)[-1], default="")
+    donors = [donor for own, donor in curves.pairings if own == entry]
+    donor = max(donors, key=lambda one: mean_of_known(curves.curve(entry, one, DONOR).values)[-1], default="")
     takeover, sentences = None, [first.sentence]
     if donor:
-        lead = estimate(warming.curve(entry, donor, DONOR) - warming.curve(entry, donor, METHOD), overall.design)
-        takeover = _from_step(lead.mean > 0, warming.steps)
-        sentences += _steps_in_words(
-            warming, entry, donor, takeover, _from_step(lead.mean > lead.margin, warming.steps)
-        )
+        lead = estimate(curves.curve(entry, donor, DONOR) - curves.curve(entry, donor, METHOD), overall.design)
+        takeover = _from_step(lead.mean > 0, curves.steps)
+        sentences += _steps_in_words(curves, entry, donor, takeover, _from_step(lead.mean > lead.margin, curves.steps))
     sentences.append(f"This describes items that went on to be fairly popular: {overall.design.detail}.")
     facts: dict[str, Any] = vars(first) | {"sentence": " ".join(sentences)}
     return WarmupVerdict(**facts, entry=overall.cells.name(entry), donor=donor, takeover=takeover)
@@ -104,11 +117,11 @@ def _from_step(holds: np.ndarray, steps: list[int]) -> int | None:
 
 
 def _steps_in_words(
-    warming: WarmupCurves, entry: int, donor: str, ahead: int | None, clearly: int | None
+    curves: WarmupCurves, entry: int, donor: str, ahead: int | None, clearly: int | None
 ) -> Iterator[str]:
-    method, refitted, mix = (mean_of_known(warming.curve(entry, donor, one).values) for one in (METHOD, DONOR, HYBRID))
-    name, last = warming.cells.short_name(entry), plural(warming.steps[-1], "interaction")
-    at_last = f"{warming.metric} is {refitted[-1]:.4f} against {method[-1]:.4f}"
+    method, refitted, mix = (mean_of_known(curves.curve(entry, donor, one).values) for one in (METHOD, DONOR, HYBRID))
+    name, last = curves.cells.short_name(entry), plural(curves.steps[-1], "interaction")
+    at_last = f"{curves.metric} is {refitted[-1]:.4f} against {method[-1]:.4f}"
     if ahead is None:
         yield f"The refitted {donor} never overtakes {name}: at {last} its {at_last}."
     else:
@@ -117,7 +130,7 @@ def _steps_in_words(
         yield f"At {last} its {at_last}."
     if np.isnan(mix).all():
         return
-    if (best_from := _from_step(mix > np.maximum(method, refitted), warming.steps)) is None:
+    if (best_from := _from_step(mix > np.maximum(method, refitted), curves.steps)) is None:
         yield f"A mix of the two earns {mix[-1]:.4f} there."
     else:
         yield f"A mix is above both from {plural(best_from, 'interaction')} on, and earns {mix[-1]:.4f} there."

@@ -17,7 +17,7 @@ from coldray.ranking.top_places import Judgments
 from coldray.trials.trial import Prediction, Task
 from coldray.utils.measures import ArrayKey, AxisLabels, Measures
 
-WARMING = "warm-up"
+REVEAL_TASK = "warm-up"
 RANKERS = METHOD, DONOR, HYBRID = "method", "donor", "hybrid"
 _WITHOUT_VALIDATION = 0.5
 
@@ -26,11 +26,11 @@ def stage_of(revealed: int) -> str:
     return f"reveal-{revealed}"
 
 
-def warming_labels(steps: Sequence[int], metrics: Sequence[Metric]) -> AxisLabels:
+def reveal_axes(steps: Sequence[int], metrics: Sequence[Metric]) -> AxisLabels:
     return {"ranker": RANKERS, "reveal": [str(step) for step in steps], "metric": names_of(metrics)}
 
 
-def warming_headings(labels: AxisLabels, donors: Sequence[str]) -> dict[str, ArrayKey]:
+def reveal_keys(labels: AxisLabels, donors: Sequence[str]) -> dict[str, ArrayKey]:
     """What a cell keeps of it. docs/results.md says what they hold."""
     groups = {"user group": [str(group) for group in range(USER_GROUPS)]}
     among = list(dict.fromkeys(metric.among for metric in known_metrics(labels["metric"])))
@@ -39,7 +39,7 @@ def warming_headings(labels: AxisLabels, donors: Sequence[str]) -> dict[str, Arr
         "count": groups | {"among": among},
         "weight": {"donor": donors, "reveal": labels["reveal"]},
     }
-    return {statistic: ArrayKey.of(WARMING, statistic, own) for statistic, own in axes.items()}
+    return {statistic: ArrayKey.of(REVEAL_TASK, statistic, own) for statistic, own in axes.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,8 +86,8 @@ class RevealTask(Task):
         return Refits(of_test, by_step(self.validation_columns), sums)
 
     def measure(self, prediction: Prediction) -> Measures:
-        labels = dict(warming_labels(self.steps, self.metrics))
-        if not prediction.rehearse:
+        labels = dict(reveal_axes(self.steps, self.metrics))
+        if not prediction.score_validation:
             # Scores from a file cover no validation item, so no weight can be chosen for them.
             labels["ranker"] = METHOD, DONOR
         found: dict[str, Any] = {"total": [], "weight": []}
@@ -96,9 +96,9 @@ class RevealTask(Task):
             method, hybrid = self._method_and_hybrid(prediction.scores, refits, weights)
             by_ranker = {METHOD: method, DONOR: refits.sums.totals, HYBRID: hybrid}
             found["total"].append(np.moveaxis(np.stack([by_ranker[one] for one in labels["ranker"]]), 2, 0))
-            found["weight"].append(np.array(weights if prediction.rehearse else [np.nan] * len(weights)))
+            found["weight"].append(np.array(weights if prediction.score_validation else [np.nan] * len(weights)))
             found["count"] = totals_and_counts("", refits.sums[0], list(self.metrics))["_count"]
-        headings = warming_headings(labels, list(prediction.donors))
+        headings = reveal_keys(labels, list(prediction.donors))
         return (
             {headings[statistic]: np.array(values) for statistic, values in found.items()} if prediction.donors else {}
         )
@@ -118,12 +118,12 @@ class RevealTask(Task):
         """The donor's share at each step: the best on the validation items."""
         later = [scores for step, scores in zip(self.steps, refits.of_validation, strict=True) if step]
         chosen = [_WITHOUT_VALIDATION] * len(later)
-        if len(self.validation.users) and (rehearsed := prediction.rehearsal):
+        if len(self.validation.users) and (of_validation := prediction.validation_scores):
 
             def rankers(method: np.ndarray, *donor: np.ndarray) -> Iterator[np.ndarray]:
                 return (mix for block in donor for mix in mixes(method, block, WEIGHTS))
 
             one_group = np.zeros(len(self.validation.users), np.int64)
-            sums = sum_rankings([rehearsed, *later], rankers, self.validation, one_group, [self.objective])
+            sums = sum_rankings([of_validation, *later], rankers, self.validation, one_group, [self.objective])
             chosen = [WEIGHTS[best] for best in sums.totals.sum(axis=(1, 2)).reshape(len(later), -1).argmax(axis=1)]
         return [0.0] * (len(self.steps) - len(later)) + chosen

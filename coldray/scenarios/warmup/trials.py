@@ -17,11 +17,11 @@ from coldray.metrics.metric import Metric
 from coldray.metrics.names import find_objective
 from coldray.ranking.top_places import Judgments
 from coldray.scenarios.cold.trials import Cold
-from coldray.scenarios.warmup.reveal_task import WARMING, RevealTask, stage_of, warming_labels
+from coldray.scenarios.warmup.reveal_task import REVEAL_TASK, RevealTask, reveal_axes, stage_of
 from coldray.trials.pair_order import kept, places_in_items
-from coldray.trials.partition import Axes, Snapshot, find_axes, labels_of
+from coldray.trials.partition import Axes, Snapshot, SnapshotKey, find_axes, labels_of
 from coldray.trials.roles import Role
-from coldray.trials.scenario import Label, ScenarioConfig
+from coldray.trials.scenario import ScenarioConfig
 from coldray.trials.split_settings import SplitSettings
 from coldray.trials.timeline import Interactions
 from coldray.trials.trial import NEW_ITEMS, WARM, Query, Task
@@ -61,7 +61,7 @@ class Warmup(Cold):
     def __init__(self, dataset: LoadedDataset, config: ScenarioConfig) -> None:
         self._by_time = bool(Cold.needs_time(config))
         if self._by_time:
-            shared = {key: getattr(config.split, key) for key in SplitSettings().keys if key != "kind"}
+            shared = config.split.model_dump(include=set(SplitSettings().keys) - {"kind"})
             config = replace(config, split=SplitSettings(**shared))
         self.steps, self._asked = tuple(config.section.reveal), config.split
         least = max(config.split.min_interactions, self.steps[-1] + LEAST_LABELS)
@@ -70,20 +70,22 @@ class Warmup(Cold):
             self.design, kind=f"{self.design.kind} warm-up", detail=f"items with {least} users or more"
         )
         self._metrics = tuple(metric for metric in config.metrics if metric.unit == "user")
-        self.comparisons = {WARMING: warming_labels(self.steps, self._metrics)}
+        self.comparisons = {REVEAL_TASK: reveal_axes(self.steps, self._metrics)}
 
     def hold(self, dataset: Dataset) -> None:
         super().hold(dataset)
         self._first_times = None if dataset.events.time is None else Log.of(dataset).first_times().data
 
-    def snapshots(self, fold: int) -> dict[str, Label]:
-        return {WARM: fold} | {stage_of(step): f"{fold}-{stage_of(step)}" for step in self.steps if step}
+    def snapshots(self, fold: int) -> dict[str, SnapshotKey]:
+        return {WARM: SnapshotKey(fold)} | {
+            stage_of(step): SnapshotKey(fold, "reveal", step) for step in self.steps if step
+        }
 
-    def snapshot(self, seed: int, label: Label) -> Snapshot:
+    def snapshot(self, seed: int, snapshot: SnapshotKey) -> Snapshot:
         """At a step, the validation and test items are warm too, with that many of their pools."""
-        if isinstance(label, int):
-            return super().snapshot(seed, label)
-        fold, step = int(label.split("-")[0]), int(label.split("-")[-1])
+        fold, step = snapshot.fold, snapshot.step
+        if step is None:
+            return super().snapshot(seed, snapshot)
         whole, roles = self.interactions(fold), self.roles(seed, fold)
         role = roles[whole.history.indices]
         known = (role == Role.WARM) | ((role >= Role.VALIDATION) & (self._places(seed) < step))
@@ -104,15 +106,15 @@ class Warmup(Cold):
         query = replace(query, masked=labels_of(pools, axes.test)[axes.users[query.users]])
         test, shuffled = side(axes.test, query.users), stream("rehearsed", seed, fold).permutation(query.users)
         among = self.ranking_task(NEW_ITEMS, query, labels_of(labels, axes.test), axes, stream(seed, fold))
-        rehearsal = (labels_of(matrix, axes.validation)[axes.users] for matrix in (labels, pools))
+        validation = (labels_of(matrix, axes.validation)[axes.users] for matrix in (labels, pools))
         yield (
-            replace(among, rehearsal=Judgments(np.arange(len(axes.users)), *rehearsal))
+            replace(among, validation=Judgments(np.arange(len(axes.users)), *validation))
             if len(axes.validation)
             else among
         )
         refitted = np.sort(np.concatenate([axes.warm, axes.validation, axes.test]))
         yield RevealTask(
-            name=WARMING,
+            name=REVEAL_TASK,
             query=query,
             steps=self.steps,
             metrics=self._metrics,
@@ -137,7 +139,7 @@ class Warmup(Cold):
 
     def review(self, first: Axes) -> list[str]:
         dealt = "A warm-up deals all popular items into folds, so it makes no use of the temporal split."
-        return [dealt] * self._by_time + super().review(first)
+        return [dealt, *super().review(first)] if self._by_time else super().review(first)
 
     def size(self, first: Axes) -> Size:
         return replace(super().size(first), warm=int(np.count_nonzero(self.popularity)))

@@ -12,10 +12,10 @@ from coldray.ingest.embedding.revisions import is_folder
 from coldray.limits import LIMITS, check_limit
 from coldray.plugins.external import EXTERNAL_DONORS, EXTERNAL_METHODS
 from coldray.plugins.loader import split_reference
-from coldray.scenarios import SCENARIOS
 from coldray.storage.locations import folder_and_name, inside, is_uri, locate
 from coldray.study.config.model import Study, validate_study
 from coldray.study.config.yaml_reader import read_yaml
+from coldray.trials.discovery import DECLARATIONS, SCENARIOS
 from coldray.trials.split_settings import SplitSettings, of_other_kinds
 
 _PATH_PARAMETERS = ("path", "users", "items")
@@ -57,8 +57,8 @@ def build_study(given: Mapping[str, Any], options: Mapping[str, Any]) -> Study:
     for key, value in anchored(_in_own_sections(options), ".").items():
         if key in ("data", "split", *SCENARIOS) and isinstance(value, dict):
             kept = _section(study, key)
-            if value.keys() & _WAYS_TO_CUT:
-                kept = {name: old for name, old in kept.items() if name not in _WAYS_TO_CUT}
+            if key in DECLARATIONS and value.keys() & (exclusive := DECLARATIONS[key].exclusive):
+                kept = {name: old for name, old in kept.items() if name not in exclusive}
             if key == "split" and "kind" in value:
                 kept = {name: old for name, old in kept.items() if not of_other_kinds(name, value["kind"])}
             study[key] = {**kept, **value}
@@ -88,8 +88,6 @@ _MOVED = {
     **dict.fromkeys(DataSettings.model_fields, "data"),
     **dict.fromkeys(SplitSettings.model_fields.keys() - {"kind", "path"}, "split"),
 }
-# An option that gives one of these takes the place of both.
-_WAYS_TO_CUT = {"windows", "cutoffs"}
 
 
 def _section(study: dict[str, Any], key: str) -> dict[str, Any]:

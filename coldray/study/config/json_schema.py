@@ -17,9 +17,9 @@ from coldray.ingest.io.formats import FORMATS
 from coldray.metrics import METRICS
 from coldray.metrics.names import study_metrics
 from coldray.plugins.resolver import Kind
-from coldray.scenarios import SCENARIOS
 from coldray.study.config.model import Study
 from coldray.study.entry_list import BUILT_IN
+from coldray.trials.discovery import SCENARIOS
 from coldray.trials.split_settings import SplitSettings
 
 Schema = dict[str, Any]

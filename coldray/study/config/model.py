@@ -11,7 +11,7 @@ from coldray.limits import check_limit
 from coldray.metrics.metric import Metric
 from coldray.metrics.names import find_objective, study_metrics
 from coldray.plugins.component_settings import Components, ComponentSettings
-from coldray.scenarios import DEFAULT_SCENARIO, SCENARIOS
+from coldray.trials.discovery import DEFAULT_SCENARIO, SCENARIOS
 from coldray.trials.split_settings import SplitSettings
 from coldray.utils.base_settings import Settings, as_list, explain
 from coldray.utils.constraints import NonNegative

@@ -8,6 +8,7 @@ import pytest
 
 import coldray
 from coldray.data.log import Log
+from coldray.trials.partition import SnapshotKey
 from tests.scenarios.launch.support import NUMBERED, awkward_log, dates, day, item_numbers, named, run, user_numbers
 from tests.support import plan_of
 
@@ -54,7 +55,7 @@ def test_in_a_launch_ages_count_from_the_windows_start_to_each_pairs_latest_know
     events, items = awkward_log()
     plan = plan_of((events, items), scenario="launch", cutoffs=dates(41, 55, 70), min_weight=0.5, **NUMBERED)
     known = plan.scenario.trial(0, 0).known
-    for warm, start in [(known.warm, 41), (known.final, 55), (plan.scenario.known_at(0, 0).warm, 55)]:
+    for warm, start in [(known.warm, 41), (known.final, 55), (plan.scenario.known_at(0, SnapshotKey(0)).warm, 55)]:
         assert ages_of(warm) == days_before(events[events["timestamp"] < day(start)], day(start)).to_dict()
 
 

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 import numpy as np
 import pytest
 
+from coldray.trials.partition import SnapshotKey
 from coldray.trials.roles import Role
 from tests.scenarios.launch import loops
 from tests.scenarios.launch.spies import notes, spies
@@ -24,7 +25,7 @@ def drawn(log, fold, **settings):
     """The pairs that are labels, and the test items. Those draws are all that is taken from coldray."""
     plan = plan_of(log, scenario="launch", **NUMBERED, **settings)
     users, items = plan.dataset.user_ids.astype(int), plan.dataset.item_ids.astype(int)
-    rows, columns = plan.scenario.period(0, fold).interactions.test.nonzero()
+    rows, columns = plan.scenario.period(0, SnapshotKey(fold)).interactions.test.nonzero()
     return set(zip(users[rows], items[columns], strict=True)), set(items[plan.scenario.roles(0, fold) == Role.TEST])
 
 

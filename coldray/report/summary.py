@@ -1,0 +1,236 @@
+"""The report's first screen: the answer in plain words, for a reader who decides and knows no metric."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import pandas as pd
+
+from coldray.analysis.overall import gain_interval
+from coldray.analysis.verdict import settling_seeds, what_is_lacking
+from coldray.plugins.entries import NO_DONOR
+from coldray.report import plain_words
+from coldray.report.formats import interval, shorten
+from coldray.report.invitations import invitations, overrides_for
+from coldray.report.standings import Standings
+from coldray.utils.phrases import listed, plural
+
+NAME_COLUMNS = 60
+_FAULT_COLUMNS, _MOST_FAULTS, _MOST_TIED = 260, 2, 3
+
+
+@dataclass(frozen=True)
+class Point:
+    """One answer: a `lead` that can be read alone, and the rest. `command` would answer what the study could not."""
+
+    lead: str
+    rest: str = ""
+    command: str = ""
+
+
+class Illustration(NamedTuple):
+    """A figure's name, and the words around it."""
+
+    figure: str
+    title: str
+    caption: str
+
+
+class Summary:
+    """The first screen of a study that ranks new items. A scenario overrides the public members that differ for it."""
+
+    def __init__(self, standings: Standings) -> None:
+        self.standings, self._reduction, self._manifest = standings, standings.reduction, standings.manifest
+        self._verdict, self._subject = self._reduction.verdict, standings.subject
+
+    @property
+    def is_go(self) -> bool:
+        """Whether the answer is to ship something new."""
+        return self._verdict.outcome == "better"
+
+    @property
+    def shipped(self) -> int:
+        """The entry whose costs are given."""
+        return self.standings.best
+
+    @property
+    def illustration(self) -> Illustration:
+        caption = "A longer bar is better: users find the new items that they want nearer the top."
+        return Illustration("lead", "The leading methods", caption)
+
+    @property
+    def headline(self) -> str:
+        best = self.named(self.standings.best)
+        return {
+            "better": f"Ship {best}.",
+            "worse": f"Keep the baseline, {best}.",
+            "inconclusive": f"Keep the baseline, {best}, for now.",
+            "not_enough_data": "There is not enough data to say what to ship.",
+        }[self._verdict.outcome]
+
+    @property
+    def introduction(self) -> str:
+        """What the names in the headline stand for."""
+        record, baseline = (self._manifest.entries[entry] for entry in (self._subject, self.standings.baseline))
+        of_baseline = f"The baseline, which is the method to beat, {plain_words.doing(baseline.name)}."
+        if record is baseline:
+            return of_baseline
+        doing = plain_words.doing(record.name)
+        if record.donor != NO_DONOR:
+            doing += f", and draws on {shorten(record.donor, NAME_COLUMNS)}, a recommender of existing items"
+        return f"{self.named(self._subject)} {doing}. {of_baseline}"
+
+    @property
+    def points(self) -> dict[str, Point]:
+        """The answers by their question, the most decisive first."""
+        unmeasured = {
+            invitation.heading: Point("Not measured.", invitation.missing, self._scenario_command(name))
+            for name, invitation in invitations(self._manifest).items()
+        }
+        return {
+            "How much better": self._gain(),
+            "How sure": self.sureness(),
+            "What could make this wrong": self.risk,
+            **unmeasured,
+            "Cost to serve": self._cost(),
+        }
+
+    def sureness(self) -> Point:
+        """How sure the verdict is."""
+        outcome, tried = self._verdict.outcome, plural(len(self._reduction.cells.measured) - 1, "method")
+        if outcome == "not_enough_data":
+            lack = what_is_lacking(self._reduction.cells)
+            return Point("Not sure at all.", lack[0].upper() + lack[1:], self._more())
+        if outcome == "worse":
+            return Point("Sure.", "Every other method is worse than the baseline, with 95% confidence.")
+        if outcome == "inconclusive":
+            rest = f"With {tried} tried, the differences could be luck. That is no proof that there is no gain."
+            more = settling_seeds(self._reduction.overall)
+            command = self._command("run", out=".", seeds=max(self._manifest.seeds) + 1 + more) if more else ""
+            return Point("Not sure that any method beats the baseline.", rest, command)
+        rest = f"That is with 95% confidence, allowing for the {tried} tried."
+        if not (tied := [shorten(name, NAME_COLUMNS) for name in self.standings.tied]):
+            return Point("Sure that it beats the baseline, and the best of those tried.", rest)
+        others = listed(tied, "or") if len(tied) <= _MOST_TIED else f"Any of {len(tied)} others"
+        return Point("Sure that it beats the baseline, not that it is the best.", f"{rest} {others} may be as good.")
+
+    def faults(self) -> Iterator[str]:
+        """What could make this very study wrong, the gravest first."""
+        manifest, reduction = self._manifest, self._reduction
+        if manifest.synthetic:
+            yield "The data is synthetic, so these numbers say nothing about a real catalogue."
+        if tainted := manifest.contaminated:
+            yield f"{listed(tainted)} saw the test items in training, so gains with it are overstated."
+        yield from (f"A column may give the answer away. {suspect}" for suspect in manifest.suspects)
+        if lost := reduction.status[["failed", "missing"]].to_numpy().sum():
+            yield f"{lost:,} of {plural(reduction.cells.ok.size, 'test run')} failed or did not run, and are left out."
+        yield from dict.fromkeys(warning.plain or warning.text for warning in reduction.warnings)
+        if manifest.is_flattered_by_variants:
+            yield (
+                f"{manifest.near_duplicates:.0%} of the tested items nearly duplicate an existing one, as another size "
+                "or colour does. New items without such a twin will do worse."
+            )
+
+    @property
+    def blind_spot(self) -> str:
+        """What no study of this design can see."""
+        if self._manifest.design.at_random:
+            return (
+                "Existing items, hidden at random, stood in for new ones. Items that really are new often gain much "
+                "less, and the likely range does not allow for that."
+            )
+        if self._manifest.design.one_test_set:
+            return "One fixed set of items was tested. Other new items may behave otherwise."
+        return (
+            "This replays a past log, which cannot show what users would have done with items that they never saw. "
+            "Confirm it with a live test."
+        )
+
+    @cached_property
+    def risk(self) -> Point:
+        faults = [shorten(fault, _FAULT_COLUMNS) for fault in self.faults()]
+        first, *rest = *faults[:_MOST_FAULTS], self.blind_spot
+        lead, stop, more = first.partition(". ")
+        return Point(lead + stop.strip(), " ".join([more, *rest]).strip())
+
+    @property
+    def has_more_warnings(self) -> bool:
+        """Whether the audit has warnings for which there is no room here."""
+        return len(list(self.faults())) > _MOST_FAULTS or bool(self._manifest.warnings)
+
+    def named(self, entry: int) -> str:
+        return shorten(self.standings.names[entry], NAME_COLUMNS)
+
+    def _gain(self) -> Point:
+        standings, overall = self.standings, self._reduction.overall
+        if (challenger := self._challenger) is None:
+            return Point("Not known.", "It takes results of the baseline and of another method.", self._more())
+        who = "It ranks" if challenger == self._subject and self.is_go else f"{self.named(challenger)} ranks"
+        if relative := standings.relative(challenger):
+            gain, span = relative.worded("−")
+            way = "better" if relative.gain >= 0 else "worse"
+            lead = f"{who} new items {gain[1:]} {way} than the baseline (likely {span})."
+            return Point(lead, f"{self._recall(challenger)} This is no forecast of clicks or sales.")
+        found = overall.gain(challenger, standings.baseline, standings.metric)
+        low, high = gain_interval(found, overall.bounds(standings.metric))
+        span = "" if pd.isna(low) else f" (likely {interval(low, high, '+.3f')})"
+        way = f"{abs(found.mean):.3f} {'better' if found.mean >= 0 else 'worse'}"
+        lead = f"{who} new items {way} than the baseline, on a scale of 0 to 1{span}."
+        why = "" if pd.isna(low) else " The baseline is too near 0 for a per cent to mean anything."
+        return Point(lead, self._recall(challenger) + why)
+
+    def _recall(self, entry: int) -> str:
+        """An entry's recall in words, since that can be pictured."""
+        k, candidates = self.standings.k, self._reduction.cells.candidates.mean()
+        recalls = self.standings.summary(f"recall@{k}")["mean"][[entry, self.standings.baseline]]
+        own, base = map(plain_words.share, recalls)
+        return (
+            f"Picking {k} of {candidates:,.0f} new items for a user, it finds {own} of those that the user went on to "
+            f"take. The baseline finds {base}."
+        )
+
+    def _cost(self) -> Point:
+        shipped, costs = self.shipped, self.standings.rows(self._reduction.costs)
+        if shipped not in costs.index or pd.isna((own := costs.loc[shipped])["item_seconds"]):
+            if shipped in costs.index and self._manifest.entries[shipped].by_split:
+                return Point("Not measured.", "Its scores come from files, so only you can time it.")
+            return Point("Not measured.", "No stored result has its costs.", self._command("run", out="again"))
+        scoring, training = map(plain_words.duration, own[["item_seconds", "fit_seconds"]])
+        size = "" if pd.isna(own["size_bytes"]) else f", and the model takes {plain_words.size(own['size_bytes'])}"
+        index = "It can" if own["vector_width"] else "It cannot"
+        rest = f"Training takes {training}{size}. {index} be served from a vector index."
+        if self._verdict.cheapest and (cheapest := self._reduction.cells.find(self._verdict.cheapest)) != shipped:
+            rest += f" {self.named(cheapest)} is cheaper."
+        return Point(f"{scoring} to score a new item for all users.", rest)
+
+    @cached_property
+    def _challenger(self) -> int | None:
+        """The subject or, where that is the baseline, the entry that comes closest to it."""
+        gains = self.standings.summary()["gain"].drop(self.standings.baseline, errors="ignore").dropna()
+        if gains.empty:
+            return None
+        return self._subject if self._subject in gains.index else int(gains.idxmax())
+
+    def _more(self) -> str:
+        """The command that would give a study without a verdict what it lacks."""
+        if len(self._reduction.cells.entries) == 1:
+            return self._command("run", out=".", add_methods="kernel_ridge")
+        if self._challenger is None:
+            return self._command("run", out=".")
+        if self._manifest.design.seeds_draw:
+            return self._command("run", out=".", seeds=max(self._manifest.seeds) + 5)
+        return next(map(self._scenario_command, invitations(self._manifest)), "")
+
+    def _scenario_command(self, scenario: str) -> str:
+        if self._manifest.from_frames:
+            return self._command(scenario, scenario=scenario)
+        return self._command(scenario, **overrides_for(scenario, self._manifest), out=scenario)
+
+    def _command(self, command: str, **settings: str | int) -> str:
+        """A command for the results folder. A study of DataFrames has no file, so it gets the keywords of its call."""
+        if self._manifest.from_frames:
+            keywords = [f"{key}={value!r}" for key, value in settings.items() if key != "out"]
+            return f"coldray.evaluate({', '.join(['...', *keywords])})"
+        flags = [f"--{key.replace('_', '-')} {value}" for key, value in settings.items()]
+        return " ".join(["coldray", command, "study.yaml", *flags])
