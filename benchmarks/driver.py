@@ -21,7 +21,7 @@ from harness import stored_cells
 import coldray
 from coldray.api import studies
 from coldray.execution.ray.cluster import Cluster
-from coldray.results.resume import CellWriter
+from coldray.results.cell_writer import CellWriter
 from coldray.storage.folder import Folder
 
 CORES, seeds = 1_000, int(sys.argv[2]) if sys.argv[2:] else 1_000

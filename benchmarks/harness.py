@@ -15,7 +15,7 @@ import yaml
 
 import coldray
 from coldray.results.cell_store import read_cells
-from coldray.results.resume import read_manifest
+from coldray.results.manifest_file import read_manifest
 from coldray.study.cell import Cell
 
 GENRES = {"genres": {"kind": "tags", "normalize": False}}

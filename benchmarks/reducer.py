@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 from harness import stored_cells
 
-from coldray.results.resume import MANIFEST, read_manifest
+from coldray.results.manifest_file import MANIFEST, read_manifest
 from coldray.results.shards import CELLS, write_shard
 from coldray.storage.folder import Folder
 

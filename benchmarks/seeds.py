@@ -13,7 +13,7 @@ import ray
 from ray._private.internal_api import get_memory_info_reply, get_state_from_address
 
 import coldray
-from coldray.results.resume import CellWriter
+from coldray.results.cell_writer import CellWriter
 
 seeds, samples, arrived, add = int(sys.argv[1]) if sys.argv[1:] else 1_000, [], 0, CellWriter.add
 

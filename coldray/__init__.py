@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from coldray.serving.model import Model, load_model
     from coldray.serving.vectors import Vectors
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Comparison",
     "Content",

@@ -8,19 +8,13 @@ from typing import Any
 from coldray.analysis.cells import Cells
 from coldray.analysis.overall import Overall
 from coldray.analysis.stats.intervals import Estimate, estimate
+from coldray.results.changes import flat_settings
 from coldray.results.manifest import Manifest
+from coldray.trials.discovery import SCENARIOS
 from coldray.utils.phrases import listed
 
 # These say what else is measured of a trial. Any other setting, also one of a later version, must be equal.
-_FREE = (
-    "ks",
-    "target",
-    "calibration",
-    "auc_pooled",
-    "launch.slots",
-    "launch.length of the list",
-    "warmup.weighted for",
-)
+_FREE = ("ks", "target", "calibration", "auc_pooled")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +41,7 @@ class Pair:
         if self.reference.cells.task != self.study.cells.task:
             yield f"their tasks are {self.reference.cells.task!r} and {self.study.cells.task!r}"
         # A fingerprint of the data covers some settings too, so a setting that differs is the likelier cause.
-        settings = _differences(_flat(first.fixed), _flat(second.fixed))
+        settings = _differences(_deciding(first), _deciding(second))
         if not _same_data(first, second):
             yield _other_data(first, second) + (f", and so do their settings: {settings}" if settings else "")
         if settings:
@@ -92,11 +86,10 @@ def _other_data(first: Manifest, second: Manifest) -> str:
     return "their data or features differ (an older folder tells which once its study is run again)"
 
 
-def _flat(fixed: Mapping[str, Any]) -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for name, value in fixed.items():
-        flat |= {f"{name}.{key}": one for key, one in value.items()} if isinstance(value, dict) else {name: value}
-    return {name: value for name, value in flat.items() if name not in _FREE and name.partition(".")[0] not in _FREE}
+def _deciding(manifest: Manifest) -> dict[str, Any]:
+    """The settings that decide what is tested."""
+    flat, free = flat_settings(manifest.fixed), (*_FREE, *SCENARIOS[manifest.scenario].other_measures)
+    return {name: value for name, value in flat.items() if name not in free and name.partition(".")[0] not in free}
 
 
 def _differences(first: Mapping[str, Any], second: Mapping[str, Any]) -> str:

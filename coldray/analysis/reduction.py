@@ -19,7 +19,7 @@ from coldray.analysis.verdict import Verdict
 from coldray.errors import InputError, suggest
 from coldray.metrics.names import find_objective, names_of
 from coldray.results.cell_store import read_cells
-from coldray.results.resume import STUDY, read_manifest
+from coldray.results.manifest_file import STUDY, read_manifest
 from coldray.storage.folder import Folder
 from coldray.trials.discovery import FINDINGS
 from coldray.utils.phrases import plural

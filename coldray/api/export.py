@@ -12,7 +12,7 @@ from coldray.plugins.external.models import SplitView
 from coldray.plugins.external.score_files import FINGERPRINT_FILE
 from coldray.storage.csv import to_csv
 from coldray.storage.folder import Folder
-from coldray.storage.guards import refuse_other_table
+from coldray.storage.guards import refuse_foreign, refuse_other_table
 from coldray.study.plan import Plan, drawn_to_fit
 from coldray.study.refit import ALL, view_of_all
 from coldray.trials.roles import Role
@@ -42,8 +42,10 @@ def _refuse_users_files(folder: Folder, splits: Iterable[tuple[object, object]])
     refuse_other_table(folder, _INDEX, [_COLUMNS])
     for name in sorted({f"seed-{seed}-fold-{fold}" for seed, fold in splits}.intersection(folder.listing())):
         present = folder.listing(name)
-        if FINGERPRINT_FILE not in present and {"warm.parquet", "roles.parquet"}.intersection(present):
-            raise InputError(f"{folder.name}/{name} holds tables that would be overwritten. Use another folder.")
+        if FINGERPRINT_FILE not in present:
+            refuse_foreign(
+                folder, [f"{name}/{table}" for table in ("warm.parquet", "roles.parquet") if table in present]
+            )
 
 
 def _export(view: SplitView, folder: Folder) -> tuple:

@@ -19,6 +19,7 @@ from coldray.plugins.component import Component
 from coldray.report.terminal import console
 from coldray.report.terminal.checkup import plugin_facts
 from coldray.report.terminal.progress import teller
+from coldray.results.legacy.studies import as_it_ran, upgraded_study
 from coldray.serving.card import WholeLists
 from coldray.serving.model import Model, blaming
 from coldray.serving.model_folder import refuse_others
@@ -149,7 +150,8 @@ def _study_of(reduction: Reduction, study: Study | None, place: int, donor: str,
     if not (methods := only("methods", method)):
         raise _unlisted(reduction, place)
     donors = only("donors", donor) or ["als"]
-    return build_study({**written, "methods": methods, "donors": donors, "baseline": method}, data)
+    cut_down = upgraded_study({**written, "methods": methods, "donors": donors, "baseline": method})
+    return as_it_ran(build_study(cut_down, data), reduction.manifest)
 
 
 def _unlisted(reduction: Reduction, place: int) -> InputError:

@@ -18,8 +18,11 @@ from coldray.report.export.outputs import OUTPUTS, outputs_of, write_outputs
 from coldray.report.terminal import console
 from coldray.report.terminal.checkup import plan_fact, plugin_facts
 from coldray.report.terminal.progress import progress, teller
+from coldray.results.cell_writer import CellWriter
+from coldray.results.legacy.studies import upgraded_study
 from coldray.results.manifest import Manifest, describe_plan
-from coldray.results.resume import STUDY, CellWriter, manifest_if_any, read_manifest, refuse_users_files, resumption
+from coldray.results.manifest_file import STUDY, has_manifest, manifest_if_any, read_manifest
+from coldray.results.resume import refuse_users_files, resumption
 from coldray.results.study_copy import study_text
 from coldray.serving.model import Model
 from coldray.storage.folder import Folder, check_output
@@ -124,7 +127,8 @@ def read_study(study: Path | Mapping[str, Any], data_folder: Path | None = None,
 
 def _given(study: Path | Mapping[str, Any], data_folder: Path | None) -> Mapping[str, Any]:
     if not isinstance(study, Mapping):
-        return read_study_file(os.fspath(study), None if data_folder is None else os.fspath(data_folder))
+        given = read_study_file(os.fspath(study), None if data_folder is None else os.fspath(data_folder))
+        return upgraded_study(given) if has_manifest(Folder.holding(os.fspath(study))[0]) else given
     if data_folder is not None:
         raise InputError("A data folder goes with a study file. Without one, give the tables' own paths.")
     return study
@@ -134,7 +138,7 @@ def _stored_study(out: Path | None) -> Mapping[str, Any]:
     if out is None:
         raise InputError("add_methods adds to the study in a results folder. Name that folder as `out`.")
     read_manifest(folder := Folder.at(out))
-    return read_study_file(folder.address(STUDY))
+    return _given(folder.address(STUDY), None)
 
 
 def announced_plan(study: Study, log: Console) -> Plan:

@@ -5,37 +5,33 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from coldray.errors import InputError, StorageError
+from coldray.errors import StorageError
+from coldray.results.legacy.format_1 import written_files
 from coldray.storage.folder import Folder
+from coldray.storage.guards import refuse_foreign
 
 FIGURES_FOLDER, PREVIOUS_STUDY, STALE = "figures", "study.previous.yaml", ".stale"
 _LEDGER = ".written.json"
-_LATER_OUTPUTS = {"serving.csv", "ablation.csv", "donors.csv", "feature_weights.csv", "examples.json"}
-_FIRST_FIGURES = ("gains", "splits", "buckets", "categories", "exposure", "variance", "seeds", "calibration", "time")
 
 
 @dataclass(eq=False)
 class Ledger:
-    """Each of `names` also stands for that name with STALE after it."""
+    """The files that coldray wrote. Each of `names` also stands for that name with STALE after it."""
 
     folder: Folder
     names: set[str]
 
     @classmethod
     def of(cls, folder: Folder, outputs: Iterable[str]) -> Self:
-        """That of a results folder. Release 0.1.0 kept none, and there a file with the name of an output is one."""
+        """Read the ledger of a results folder. Format 1 kept none."""
         present = _present(folder)
-        names = _read(folder) if folder.has(_LEDGER) else {*outputs, *_first_figures(present)} - _LATER_OUTPUTS
+        names = _read(folder) if folder.has(_LEDGER) else written_files(outputs, present)
         return cls(folder, {name for name in names if {name, name + STALE} & present})
 
     def refuse_others(self, names: Iterable[str]) -> None:
         """Refuse to go on where writing these would replace a file of the user's."""
         wanted = {name + ending for name in set(names) - self.names for ending in ("", STALE)}
-        for name in sorted(wanted & _present(self.folder)):
-            raise InputError(
-                f"{self.folder.name} holds a {name} that would be overwritten, and coldray did not write it. "
-                "Move it, or use another folder."
-            )
+        refuse_foreign(self.folder, sorted(wanted & _present(self.folder)))
 
     def claim(self, names: Collection[str]) -> None:
         """Call this before writing them, so that a run that is stopped leaves no file of its own unlisted."""
@@ -68,9 +64,3 @@ def _read(folder: Folder) -> set[str]:
         return set(map(str, json.loads(content)))
     except (ValueError, TypeError, RecursionError):
         raise StorageError(f"{folder.name}/{_LEDGER} is damaged. Remove it, and run the same command again.") from None
-
-
-def _first_figures(present: set[str]) -> list[str]:
-    """Release 0.1.0 wrote all its figures of a kind at once, and `splits` and `time` were always among them."""
-    kinds = [k for k in ("svg", "png") if {f"{FIGURES_FOLDER}/splits.{k}", f"{FIGURES_FOLDER}/time.{k}"} <= present]
-    return [f"{FIGURES_FOLDER}/{name}.{kind}" for name in _FIRST_FIGURES for kind in kinds]

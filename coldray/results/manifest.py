@@ -63,13 +63,14 @@ class StrataRecord(BaseModel):
 
 
 class Manifest(BaseModel):
-    """`fixed` holds what every cell of a folder has in common, so that no other data or settings mix in.
+    """All that describes a study, beside its cells. The fields with a default are missing in earlier folders.
 
-    `split_fingerprint` is a hash of seed 0's first split, which shows whether an upgrade deals the items otherwise.
-    `tasks` are the ranking tasks, and `comparisons`
-    has the labels of those that set each method beside `donors`. `donor_grids` has a grid, which may be empty, for each
-    donor that is judged on held-out warm interactions. `tested_fingerprint` is that of the data without its features,
-    which earlier folders lack.
+    - `fixed`: the settings that every cell of a folder has in common, so that no others mix in.
+    - `split_fingerprint`: a hash of seed 0's first split, which shows whether an upgrade draws the items otherwise.
+    - `tested_fingerprint`: that of the data without its features.
+    - `tasks`: the ranking tasks. `comparisons` has the axes of those that set each method beside `donors`.
+    - `donor_grids`: a grid, which may be empty, for each donor that is judged on held-out warm interactions.
+    - `numbers`: the version of the numbers of the scenario, and of each built-in.
     """
 
     format_version: int
@@ -103,11 +104,17 @@ class Manifest(BaseModel):
     comparisons: dict[str, dict[str, list[str]]] = {}
     tested_fingerprint: str = ""
     ablations: list[AblationRecord] = []
+    numbers: dict[str, int] = {}
 
     @property
     def origin(self) -> str:
         """A hash of the data and the fixed settings, which every shard carries."""
         return digest(self.data_fingerprint, self.split_fingerprint, self.fixed)
+
+    @property
+    def release(self) -> str:
+        """The version of coldray that last ran into the folder."""
+        return self.versions.get("coldray", "").split(", ")[-1]
 
     @property
     def contaminated(self) -> list[str]:
@@ -175,6 +182,7 @@ def describe_plan(plan: Plan) -> Manifest:
     study, scenario, dataset, spec = plan.study, plan.scenario, plan.dataset, plan.scenario.spec
     source = PurePath(split_query(getattr(study.data.interactions, "path", _FRAMES))[0]).as_posix()
     synthetic = getattr(study.data.interactions, "attrs", {}).get("synthetic", False)
+    components = [component for entry in plan.entries for component in entry.components]
     used = {"items with interactions": int(dataset.used.sum())}
     return Manifest(
         format_version=FORMAT_VERSION,
@@ -194,6 +202,8 @@ def describe_plan(plan: Plan) -> Manifest:
         baseline=plan.entries.index(plan.baseline),
         entries=[_describe_entry(plan, entry) for entry in plan.entries if not entry.without],
         ablations=_describe_ablations(plan),
+        numbers={study.scenario: scenario.version}
+        | {one.written["name"]: one.traits.version for one in components if one.built_in},
         tested_fingerprint=plan.tested_fingerprint,
         strata=StrataRecord(
             bucket_names=list(spec.bucket_names),

@@ -1,65 +1,27 @@
-"""Opening a results folder: to add cells to it, or to read them."""
+"""What a results folder holds of a study that is about to run into it."""
 
-import json
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
 
-from coldray.errors import InputError, StorageError
-from coldray.metrics.names import find_metric
+from coldray.errors import InputError
 from coldray.results.cell_store import read_cells
-from coldray.results.changes import judged_otherwise, leaving
+from coldray.results.changes import conflicts, is_upgrade_of, judged_otherwise, leaving, recomputed
 from coldray.results.ledger import PREVIOUS_STUDY, Ledger, has_ledger
-from coldray.results.legacy import format_1
-from coldray.results.manifest import FORMAT_VERSION, Manifest
-from coldray.results.shards import CELLS, has_shards, later_format, write_shard
+from coldray.results.manifest import Manifest
+from coldray.results.manifest_file import MANIFEST, STUDY, has_manifest, read_manifest
+from coldray.results.shards import CELLS, has_shards
 from coldray.storage.folder import Folder
-from coldray.study.cell import Cell, CellKey
-from coldray.trials.discovery import DECLARATIONS, DEFAULT_SCENARIO
-from coldray.utils.periodic import every
+from coldray.storage.guards import refuse_foreign
+from coldray.study.cell import CellKey
 from coldray.utils.phrases import listed
-
-MANIFEST, STUDY = "manifest.json", "study.yaml"
-_SAVE_SECONDS, _SAVE_CELLS = 0.9, 1_000
-
-
-def read_manifest(folder: Folder) -> Manifest:
-    """The manifest of this or any earlier format."""
-    if not folder.has(MANIFEST):
-        raise InputError(f"{folder.name} is not a results folder: it has no {MANIFEST}.")
-    content = folder.read(MANIFEST)
-    try:
-        written = json.loads(content)
-        version = written["format_version"]
-        readable = format_1.upgraded_manifest(written) if version == 1 else written
-        manifest = Manifest.model_validate(readable) if version <= FORMAT_VERSION else None
-        if manifest:
-            manifest.check()
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        raise StorageError(
-            f"{folder.name}/{MANIFEST} is damaged. Remove it and run the study again: the cells are kept."
-        ) from None
-    if manifest is None:
-        raise later_format(folder.name, version)
-    if manifest.scenario not in DECLARATIONS:
-        raise InputError(f"{folder.name} is of the scenario {manifest.scenario}, which this coldray lacks. Upgrade it.")
-    if find_metric(manifest.metric) is None:
-        raise InputError(f"{folder.name} is judged by {manifest.metric}, which this coldray does not have. Upgrade it.")
-    return manifest
-
-
-def manifest_if_any(folder: Folder) -> Manifest | None:
-    """The manifest of the study whose cells a folder holds, if it holds any."""
-    return read_manifest(folder) if folder.listing(CELLS) and _has_manifest(folder) else None
 
 
 @dataclass(frozen=True, eq=False)
 class Resumption:
     """What a folder holds of a study that is about to run. Finding that out changes nothing.
 
-    `previous` is the text of the folder's study, if part of that is about to leave the tables.
+    `previous` is the text of the folder's study, if part of that is about to leave the tables. `archive` names the
+    folder below this one to which an earlier release's study moves, if none of its cells can be kept.
     """
 
     manifest: Manifest
@@ -67,7 +29,8 @@ class Resumption:
     damaged: list[str]
     notes: list[str]
     ledger: Ledger
-    previous: bytes | None
+    previous: bytes | None = None
+    archive: str = ""
 
     def begin(self, folder: Folder, study: str) -> None:
         """Make the locked folder this study's."""
@@ -75,6 +38,8 @@ class Resumption:
         if self.previous:
             folder.write(PREVIOUS_STUDY, self.previous)
         self.ledger.mark_stale()
+        if self.archive:
+            _move_study(folder, self.archive)
         for name in self.damaged:
             folder.rename(f"{CELLS}/{name}", f"{CELLS}/{name}.damaged")
         folder.create(CELLS)
@@ -84,12 +49,11 @@ class Resumption:
 
 def refuse_users_files(folder: Folder, outputs: Sequence[str]) -> None:
     """Refuse a folder where a run, which will write `outputs`, would replace or rename what coldray did not write."""
-    if _has_manifest(folder) or has_shards(folder) or has_ledger(folder):
+    if has_manifest(folder) or has_shards(folder) or has_ledger(folder):
         Ledger.of(folder, outputs).refuse_others(outputs)
         return
     Ledger(folder, set()).refuse_others([MANIFEST, STUDY, *outputs])
-    if folder.has(CELLS) or folder.listing(CELLS):
-        raise InputError(f"{folder.name} holds a {CELLS!r} that coldray did not write. Use another folder.")
+    refuse_foreign(folder, [CELLS] if folder.has(CELLS) or folder.listing(CELLS) else [])
 
 
 def resumption(folder: Folder, manifest: Manifest, outputs: Sequence[str]) -> Resumption:
@@ -98,7 +62,10 @@ def resumption(folder: Folder, manifest: Manifest, outputs: Sequence[str]) -> Re
     old = read_manifest(folder) if folder.has(MANIFEST) and folder.listing(CELLS) else None
     notes, previous = [], None
     if old is not None:
-        _refuse_other_study(old, manifest, folder)
+        if reasons := conflicts(old, manifest):
+            if not is_upgrade_of(old, manifest):
+                raise InputError(f"{folder.name} holds another study: {reasons[0]}. Use another folder for this one.")
+            return _afresh(folder, old, manifest, outputs, reasons[0])
         versions = _both_versions(old.versions, manifest.versions)
         manifest = manifest.model_copy(update={"versions": versions})
         if gone := leaving(old, manifest):
@@ -115,11 +82,31 @@ def resumption(folder: Folder, manifest: Manifest, outputs: Sequence[str]) -> Re
     ]
     missing = {key._replace(fingerprint="") for key in wanted - done}
     outdated = [key for key in stored.rows.keys() - wanted if key._replace(fingerprint="") in missing]
-    if changed := sorted({f"{key.donor}/{key.method}" for key in outdated}):
-        notes.append(f"The code, settings or files of {', '.join(changed)} changed, so their cells run again.")
+    notes += recomputed(old, manifest, outdated)
     ledger = Ledger.of(folder, outputs)
     ledger.refuse_others([PREVIOUS_STUDY] if previous else [])
     return Resumption(manifest, done, stored.damaged, notes, ledger, previous)
+
+
+def _afresh(folder: Folder, old: Manifest, manifest: Manifest, outputs: Sequence[str], reason: str) -> Resumption:
+    archive = f"earlier-{old.release}"
+    # A move that was stopped has left this very manifest there.
+    is_resumed = folder.has(kept := f"{archive}/{MANIFEST}") and folder.read(kept) == folder.read(MANIFEST)
+    refuse_foreign(folder, [archive] if archive in folder.listing() and not is_resumed else [])
+    note = (
+        f"coldray {old.release} made this folder's cells, and {reason}. So all cells run again. The earlier ones move "
+        f"to {folder.address(archive)}, which `coldray report` opens."
+    )
+    return Resumption(manifest, set(), [], [note], Ledger.of(folder, outputs), archive=archive)
+
+
+def _move_study(folder: Folder, archive: str) -> None:
+    """Make a folder below this one a results folder with all its cells. The manifest stays until they have moved."""
+    folder.create(f"{archive}/{CELLS}")
+    for name in filter(folder.has, (MANIFEST, STUDY)):
+        folder.write(f"{archive}/{name}", folder.read(name))
+    for name in folder.listing(CELLS):
+        folder.rename(f"{CELLS}/{name}", f"{archive}/{CELLS}/{name}")
 
 
 def _leaving_note(gone: list[str], folder: Folder, *, restorable: bool) -> str:
@@ -130,68 +117,6 @@ def _leaving_note(gone: list[str], folder: Folder, *, restorable: bool) -> str:
     )
 
 
-class CellWriter:
-    """Saves cells within a second of their arrival, all that came meanwhile in one shard."""
-
-    def __init__(self, folder: Folder, manifest: Manifest) -> None:
-        self._folder, self._origin = folder, manifest.origin
-        self._waiting: list[Cell] = []
-        self._turn = threading.Lock()
-        self._failed = False
-
-    @contextmanager
-    def saving(self) -> Iterator[Self]:
-        """A thread saves, since in a serial run the caller's own is busy with the next cell."""
-        try:
-            with every(_SAVE_SECONDS, self._flush_aside):
-                yield self
-        finally:
-            self._flush()
-
-    def add(self, cells: list[Cell]) -> None:
-        with self._turn:
-            self._waiting += cells
-        if self._failed or len(self._waiting) >= _SAVE_CELLS:
-            self._flush()
-
-    def _flush(self) -> None:
-        with self._turn:
-            if self._waiting:
-                write_shard(self._folder, self._waiting, self._origin)
-            self._waiting, self._failed = [], False
-
-    def _flush_aside(self) -> None:
-        try:
-            self._flush()
-        except Exception:
-            # The cells still wait. The caller's thread tries next, and can raise.
-            self._failed = True
-
-
 def _both_versions(old: dict[str, str], new: dict[str, str]) -> dict[str, str]:
     """Every version of each package that has written to the folder."""
     return {name: ", ".join(dict.fromkeys([*old.get(name, now).split(", "), now])) for name, now in new.items()}
-
-
-def _has_manifest(folder: Folder) -> bool:
-    """Whether it has one of coldray's, and not another program's."""
-    return folder.has(MANIFEST) and b'"data_fingerprint"' in folder.read(MANIFEST)
-
-
-def _refuse_other_study(old: Manifest, new: Manifest, folder: Folder) -> None:
-    unwritten = {"scenario": DEFAULT_SCENARIO, "split.stratify": "joint"}
-    before, now = (unwritten | dict(_flat(one.fixed)) for one in (old, new))
-    differing = [key for key in now | before if before.get(key) != now.get(key)]
-    changes = [f"{key} was {before.get(key)} and is now {now.get(key)}" for key in differing]
-    if old.data_fingerprint != new.data_fingerprint:
-        changes.append("the data, or how it is read, differs")
-    if old.split_fingerprint != new.split_fingerprint:
-        changes.append("the installed packages draw other splits than those that wrote it did")
-    if changes:
-        raise InputError(f"{folder.name} holds another study: {changes[0]}. Use another folder for this one.")
-
-
-def _flat(settings: dict[str, Any], within: str = "") -> Iterator[tuple[str, Any]]:
-    """Each setting under its dotted name."""
-    for key, value in settings.items():
-        yield from _flat(value, f"{within}{key}.") if isinstance(value, dict) else [(f"{within}{key}", value)]

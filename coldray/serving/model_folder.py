@@ -17,6 +17,7 @@ from coldray.serving.migrations import MODEL_FORMAT, migrated
 from coldray.serving.parts import Parts
 from coldray.serving.serialization import NotSerializable, deserialize, serialize
 from coldray.storage.folder import Folder
+from coldray.storage.guards import refuse_foreign
 from coldray.utils.base_settings import explain
 from coldray.utils.seeds import digest
 
@@ -38,10 +39,7 @@ def refuse_others(folder: Folder) -> None:
     if _is_file(folder):
         raise InputError(f"{folder.name} is a file, and a model is a folder. Name another.")
     if folder.has(CARD) and not _array_files(folder) and _card_as_written(folder) is None:
-        raise InputError(
-            f"{folder.name} holds a {CARD} that would be overwritten, and coldray did not write it. "
-            "Move it, or use another folder."
-        )
+        refuse_foreign(folder, [CARD])
 
 
 def write_model(folder: Folder, card: Card, parts: Parts) -> Card:

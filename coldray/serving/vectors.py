@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from coldray.errors import InputError
 from coldray.storage.folder import Folder
+from coldray.storage.guards import refuse_foreign
 
 _NOTE, _FORMAT = "vectors.json", "coldray vectors"
 _FILES = [name for side in ("user", "item") for name in (f"{side}s.parquet", f"{side}s.npy", f"{side}_ids.npy")]
@@ -34,11 +34,7 @@ def refuse_others(folder: Folder) -> None:
         with suppress(ValueError, LookupError, TypeError):
             if json.loads(folder.read(_NOTE))["format"] == _FORMAT:
                 return
-    for name in filter(folder.has, [_NOTE, *_FILES]):
-        raise InputError(
-            f"{folder.name} holds a {name} that would be overwritten, and coldray did not write it. "
-            "Move it, or use another folder."
-        )
+    refuse_foreign(folder, filter(folder.has, [_NOTE, *_FILES]))
 
 
 def write_vectors(folder: Folder, vectors: Vectors, entry: str, fitted_at: str) -> None:

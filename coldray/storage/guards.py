@@ -1,6 +1,6 @@
-"""A file outside a results folder is replaced only if its columns, or its last line, show that coldray wrote it."""
+"""The guard against overwriting: a file is replaced only if something shows that coldray wrote it."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,16 +12,19 @@ from coldray.utils.seeds import digest
 _HEADER_BYTES = 1_000
 
 
+def refuse_foreign(folder: Folder, names: Iterable[str], *, or_edited: bool = False) -> None:
+    """Raise an InputError for the first of these files, which would be overwritten though they are the user's."""
+    for name in names:
+        whose = "coldray did not write it, or it was edited since" if or_edited else "coldray did not write it"
+        raise InputError(f"{folder.name}/{name} would be overwritten, and {whose}. Move it, or write somewhere else.")
+
+
 def refuse_other_table(folder: Folder, name: str, own: Container[tuple[str, ...]]) -> None:
     """Refuse a .csv or .parquet file that exists, is not empty, and has columns that are not among `own`."""
-    if not folder.has(name):
-        return
-    with folder.reading(name) as file:
-        if file.size() and _columns(file, name) not in own:
-            raise InputError(
-                f"{folder.name}/{name} would be overwritten, and coldray did not write it. "
-                "Move it, or write somewhere else."
-            )
+    if folder.has(name):
+        with folder.reading(name) as file:
+            if file.size() and _columns(file, name) not in own:
+                refuse_foreign(folder, [name])
 
 
 def signed(content: str, comment: str) -> bytes:
@@ -33,10 +36,7 @@ def refuse_unsigned(folder: Folder, name: str, comment: str) -> None:
     """Refuse a file that exists, is not empty, and is not as `signed` left it. A paper that quotes one is neither."""
     content = folder.read(name) if folder.has(name) else b""
     if content and not content.endswith(_signature(content[: -len(_signature(b"", comment))], comment)):
-        raise InputError(
-            f"{folder.name}/{name} would be overwritten, and coldray did not write it, or it was edited since. "
-            "Move it, or write somewhere else."
-        )
+        refuse_foreign(folder, [name], or_edited=True)
 
 
 def _signature(content: bytes, comment: str) -> bytes:

@@ -85,6 +85,7 @@ class Scenario(ABC):
     - `wants_time`: it reads the times wherever there are any.
     - `tunes_donors_once`: all of a trial's snapshots take the parameters that were chosen on its own warm items.
     - `required_methods`: those that always run.
+    - `other_measures`: the keys of `fixed` that leave its ranking tasks alone, and so do not keep two studies apart.
     """
 
     Section: ClassVar[type[Settings] | None] = None
@@ -94,6 +95,7 @@ class Scenario(ABC):
     tunes_donors_once: ClassVar[bool] = False
     required_methods: ClassVar[tuple[str, ...]] = ()
 
+    other_measures: ClassVar[tuple[str, ...]] = ()
     task_names: tuple[str, ...] = (NEW_ITEMS,)
     comparisons: Mapping[str, AxisLabels] = {}
     design: Design

@@ -1,6 +1,5 @@
-"""Each command ends with another, which works when it is pasted."""
+"""A command ends with another, which works when it is pasted."""
 
-import re
 import shlex
 import shutil
 
@@ -8,8 +7,6 @@ import pandas as pd
 import pytest
 
 import coldray
-from coldray.analysis.reduction import Reduction
-from coldray.analysis.verdict import Verdict
 from coldray.cli import main
 from tests.support import cli, flat
 
@@ -41,51 +38,23 @@ def here(tables, tmp_path, monkeypatch):
 
 
 def test_following_them_leads_from_raw_tables_to_a_served_model(here, monkeypatch):
-    monkeypatch.setattr("coldray.analysis.stats.significance.seeds_to_settle", lambda gains, seeds: None)
-    (command,) = suggested("check", *here, *QUICK, "--baseline", "linmap", "--methods", "random", "--donors", "als")
+    monkeypatch.setattr("coldray.analysis.verdict.settling_seeds", lambda overall: None)
+    (command,) = suggested("check", *here, *QUICK, "--baseline", "linmap", "--methods", "random")
     command, path = [*command, "--serial", "--out", "shop/"], []
-    for _ in range(7):
+    for _ in range(4):
         path.append(command)
         (command,) = suggested(*command)
-    assert [one[0] for one in path] == ["run", "launch", "warmup", "fit", "predict", "vectors", "predict"]
-    for one in path[1:3]:
-        assert holds(one, "--user", "who's that") and holds(one, "--no-tune") and holds(one, "--serial")
-    assert path[3] == ["fit", "shop-launch", "--out", "shop-model"]
-    assert coldray.load("shop-warmup").warmup().size and pd.read_csv("exact.csv")["rank"].max() == 10
+    assert [one[0] for one in [*path, command]] == ["run", "launch", "fit", "predict", "vectors"]
+    assert holds(path[1], "--user", "who's that") and holds(path[1], "--no-tune") and holds(path[1], "--serial")
+    assert path[2] == ["fit", "shop-launch", "--out", "shop-model"]
+    assert cli(*command).exit_code == 0 and pd.read_csv("top.csv")["rank"].max() == 10
 
-    assert suggested("report", "shop-launch") == [path[3]]
+    assert suggested("report", "shop-launch") == [path[2]]
     (refit,) = suggested("predict", "shop", "items.csv", "--method", "random", "--top", 1, "--out", "a.csv")
     assert refit == ["fit", "shop", "--out", "shop-model", "--method", "random"]
     assert suggested("compare", "shop", "shop-launch", "--names", "a,b") == [
         ["compare", "shop", "shop-launch", "--names", "a,b", "--out", "comparison.html"]
     ]
-
-
-@pytest.mark.parametrize(
-    ("of_run", "of_launch", "thin", "folder"),
-    [
-        (("better", "a"), ("inconclusive", "baseline"), False, "shop"),
-        (("better", "a"), ("better", "b"), True, "shop"),
-        (("better", "a"), ("better", "b"), False, "shop-launch"),
-        (("better", "a"), ("better", "a"), True, "shop-launch"),
-        (("better", "a"), ("worse", "baseline"), False, "shop-launch"),
-        (("inconclusive", "baseline"), ("better", "b"), True, "shop-launch"),
-    ],
-)
-def test_a_clear_run_is_fitted_in_place_of_a_doubtful_launch(here, monkeypatch, of_run, of_launch, thin, folder):
-    def verdict(reduction):
-        outcome, best = of_launch if reduction.manifest.design.moments else of_run
-        return Verdict(outcome, best, [], "ndcg@10", "baseline", "")
-
-    monkeypatch.setattr("coldray.analysis.stats.significance.seeds_to_settle", lambda gains, seeds: None)
-    for name in ("_FEW_ITEMS", "FEW_USERS"):
-        monkeypatch.setattr(f"coldray.scenarios.launch.trials.{name}", 10**6 * thin)
-    options = [*here, *QUICK, "--serial", "--methods", "random", "--donors", "als"]
-    (launch,) = suggested("run", *options, "--out", "shop")
-    (warmup,) = suggested(*launch, "--windows", 3)
-    real = Reduction.verdict.func
-    monkeypatch.setattr(Reduction, "verdict", property(lambda one: real(one) if one.warming else verdict(one)))
-    assert suggested(*warmup) == [["fit", folder, "--out", "shop-model"]]
 
 
 def test_a_saved_study_takes_the_place_of_the_options(here):
@@ -95,13 +64,12 @@ def test_a_saved_study_takes_the_place_of_the_options(here):
     assert suggested("check", *here, *options, "--save", "s.yaml") == [["warmup", "s.yaml", "--cpus", "1"]]
 
 
-def test_an_open_verdict_asks_for_the_seeds_that_it_names_and_the_launch_follows(here, monkeypatch):
-    for home in ("ruling", "verdict"):
-        monkeypatch.setattr(f"coldray.analysis.{home}.seeds_to_settle", lambda gains, seeds: 2)
+def test_an_open_verdict_asks_for_the_seeds_that_it_names(here, monkeypatch):
+    monkeypatch.setattr("coldray.analysis.verdict.settling_seeds", lambda overall: 2)
     options = [*QUICK, "--serial", "--methods", "most_popular", "--baseline", "random", "--out", "open"]
-    again, launch = suggested("run", *here, *options)
+    (again,) = suggested("run", *here, *options)
     assert "2 more seeds" in coldray.load("open").verdict.sentence
-    assert holds(again, "--seeds", "3") and holds(again, "--out", "open") and holds(launch, "--seeds", "1")
+    assert holds(again, "--seeds", "3") and holds(again, "--out", "open")
     assert suggested("report", "open") == [["run", "open/study.yaml", "--out", "open", "--seeds", "3"]]
     assert "4 of the 12 cells are in open" in flat(cli(*again).output)
 
@@ -113,13 +81,8 @@ def test_failed_cells_ask_for_the_same_run_again(here, tmp_path):
     assert again[0] == "run" and holds(again, "--methods", "bad.py:Bad") and holds(again, "--time", "none")
 
 
-def test_a_scenario_that_the_data_cannot_bear_is_passed_over(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    interactions, items = coldray.synthetic(20, 60, 400)
-    interactions.assign(timestamp=1_700_000_000).to_csv("log.csv", index=False)
-    items[["item_id", "genres"]].to_csv("items.csv", index=False)
-    command = ["run", "log.csv", "items.csv", *QUICK, "--serial", "--methods", "grouped_most_popular_pers"]
-    assert re.search("hidden at random.* a launch would be refused", flat(cli(*command).stderr))
+def test_without_times_a_run_leads_to_its_model(here):
+    command = ["run", *here, *QUICK, "--serial", "--time", "none", "--methods", "grouped_most_popular_pers"]
     assert suggested(*command) == [["fit", "coldray-out", "--out", "coldray-model"]]
 
 

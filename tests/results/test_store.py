@@ -183,7 +183,7 @@ def test_an_upgrade_that_corrects_a_number_runs_every_cell_again_and_the_manifes
     tables, tmp_path, monkeypatch
 ):
     before = quick(tables, out=tmp_path)
-    monkeypatch.setattr("coldray.plugins.entries.NUMBERS_VERSION", "99")
+    monkeypatch.setattr("coldray.scenarios.cold.trials.Cold.version", 99)
     monkeypatch.setattr("coldray.results.manifest.installed_versions", lambda: {"coldray": "99"})
     assert coldray.load(tmp_path).summary().equals(before.summary())
     assert len(quick(tables, out=tmp_path).cells()) == 10 and len(stored(tmp_path)) == 20

@@ -17,7 +17,7 @@ from coldray.report.html.page import report_page
 from coldray.report.standings import Standings
 from coldray.results.ledger import FIGURES_FOLDER, Ledger
 from coldray.results.manifest import Manifest
-from coldray.results.resume import read_manifest
+from coldray.results.manifest_file import read_manifest
 from coldray.storage.csv import to_csv
 from coldray.storage.folder import Folder
 

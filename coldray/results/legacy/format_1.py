@@ -3,7 +3,7 @@
 Its arrays have no labels, so the names and the orders here must never follow a change elsewhere.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,8 @@ from coldray.utils.measures import ArrayKey, AxisLabels
 
 _TASK = "new items"
 _SIZES = ("candidates", "users", "users_without_positive", "users_without_history")
+_LATER_OUTPUTS = {"serving.csv", "ablation.csv", "donors.csv", "feature_weights.csv", "examples.json"}
+_FIGURES = ("gains", "splits", "buckets", "categories", "exposure", "variance", "seeds", "calibration", "time")
 _CONTAMINATED = " (contaminated)"
 
 
@@ -83,6 +85,13 @@ def labelled_arrays(shard: pa.Table, manifest: Manifest) -> list[StoredArray]:
     keep("part_value", part | with_slots, place, np.concatenate(by_part, axis=-1))
     keep("size", {"of": _SIZES}, place, np.column_stack([shard[name] for name in _SIZES]).astype(float)[place >= 0])
     return found
+
+
+def written_files(outputs: Iterable[str], present: set[str]) -> set[str]:
+    """The files that count as coldray's in a folder without a ledger: those named like format 1's outputs."""
+    # All the figures of a kind were written at once, and `splits` and `time` were always among them.
+    kinds = [kind for kind in ("svg", "png") if {f"figures/splits.{kind}", f"figures/time.{kind}"} <= present]
+    return {*outputs, *(f"figures/{name}.{kind}" for name in _FIGURES for kind in kinds)} - _LATER_OUTPUTS
 
 
 def _groups(count: int) -> dict[str, Sequence[str]]:

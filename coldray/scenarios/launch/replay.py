@@ -112,6 +112,7 @@ class Replay(Scenario):
     partnered = wants_time = True
     required_methods = ("random",)
 
+    other_measures = ("launch.slots", "launch.length of the list")
     slots: tuple[int, ...]
 
     @classmethod

@@ -52,6 +52,7 @@ class Warmup(Cold):
 
     Section = WarmupSettings
     partnered = wants_time = tunes_donors_once = True
+    other_measures = ("warmup.weighted for",)
     _sets_least_users = "the largest of warmup.reveal"
 
     @classmethod

@@ -14,6 +14,7 @@ from coldray.plugins.external import EXTERNAL_DONORS, EXTERNAL_METHODS
 from coldray.plugins.loader import split_reference
 from coldray.storage.locations import folder_and_name, inside, is_uri, locate
 from coldray.study.config.model import Study, validate_study
+from coldray.study.config.retired import without_retired
 from coldray.study.config.yaml_reader import read_yaml
 from coldray.trials.discovery import DECLARATIONS, SCENARIOS
 from coldray.trials.split_settings import SplitSettings, of_other_kinds
@@ -72,6 +73,9 @@ def build_study(given: Mapping[str, Any], options: Mapping[str, Any]) -> Study:
             study["methods"].insert(0, baseline)
     for key in options.keys() & _MOVED.keys():
         study[_MOVED[key]] = {**_section(study, _MOVED[key]), key: options[key]}
+    study, lost = without_retired(study)
+    if lost:
+        raise InputError(f"{lost[0]} Remove it from the study.")
     return validate_study(anchored(study, "."))
 
 

@@ -125,7 +125,7 @@ def test_other_labels_change_no_fit_and_no_weight_of_the_mix(log, tmp_path):
 
     def fitted(events, name):
         results = run((events, items), "warmup", **split, **spies(tmp_path / name))
-        warming = results._reduction.warming
+        warming = results._reduction.findings.curves
         weights = [warming.weights(*pairing).tolist() for pairing in warming.pairings]
         return (notes(tmp_path / name), results.cells()["params"].tolist(), weights), results.warmup()["mean"]
 

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from coldray.analysis.stats.intervals import Series, estimate, estimate_level
-from coldray.analysis.stats.significance import against_baseline, seeds_to_settle, tied_with
+from coldray.analysis.stats.significance import against_baseline, tied_with
 from coldray.trials.design import Design
 
 FOLDS = Design("folds", 5, 0.2, "kfold")
@@ -60,15 +60,9 @@ def test_each_of_nine_equal_entries_is_named_or_tied_95_times_in_100():
     assert 0.95 <= np.mean(kept) / 9 < 0.99
 
 
-def test_the_seeds_that_are_said_to_settle_a_verdict_are_the_fewest_that_do():
-    gain = with_t(2.1)
-    more = seeds_to_settle({1: estimate(gain, FOLDS)}, seeds=1)
-    outcomes = [
-        against_baseline({1: estimate(Series(np.tile(gain.values, seeds)), FOLDS)}).outcome
-        for seeds in (more, more + 1)
-    ]
-    assert outcomes == ["inconclusive", "better"]
-
-
-def test_no_seeds_settle_a_gain_that_is_within_the_noise_of_items():
-    assert seeds_to_settle({1: estimate(with_t(1.9), FOLDS)}, seeds=1) is None
+def test_more_seeds_settle_a_gain_only_if_it_is_beyond_the_noise_of_items():
+    for t, outcome in ((2.1, "better"), (1.9, "inconclusive")):
+        gain = estimate(with_t(t), FOLDS)
+        assert against_baseline({1: gain}).outcome == "inconclusive"
+        assert against_baseline({1: gain.with_more_seeds(40)}).outcome == outcome
+        assert against_baseline({1: estimate(Series(np.tile(with_t(t).values, 40)), FOLDS)}).outcome == outcome

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pytest
-from coldray.report.html.summary import Summary
 
 import coldray
 from coldray.analysis.tables.examples import examples_of
+from coldray.report.scenario_report import scenario_report
 from coldray.report.standings import Standings
 from coldray.trials.partition import SnapshotKey
 from tests.report.hostile import SCRIPT, Broken
@@ -19,7 +19,7 @@ from tests.support import SMALL_ALS, cli, plan_of, planted_genres, quick
 
 
 def briefing(results):
-    return Summary(Standings(results._reduction))
+    return scenario_report(Standings(results._reduction)).summary()
 
 
 def test_a_clear_winner_is_named_with_its_gain_in_per_cent_and_its_main_caveat(decided):
