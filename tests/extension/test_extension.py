@@ -1,5 +1,6 @@
-"""A scenario, a metric and a file format are each one new file and one line in a table, in a copy of the package."""
+"""In a copy of the package, a scenario is one new folder, and a metric or a format is one file and a line in a table."""
 
+import json
 import os
 import pickle
 import shutil
@@ -16,9 +17,8 @@ import coldray
 from tests.support import SMALL_ALS, quick
 
 ADDED = {
-    "scenarios": ("toy_scenario", '"toy": "toy_scenario:Toy",'),
     "metrics": ("toy_metric", '"hits@k": "toy_metric:HitCount",'),
-    "ingest/formats": ("toy_format", '".feather": "toy_format:read",'),
+    "ingest/io/formats": ("toy_format", '".feather": "toy_format:read",'),
 }
 SCRIPT = f"""
 import pickle, sys
@@ -58,6 +58,7 @@ def extended(tables, tmp_path_factory):
     """The folder in which the extended package ran, and what it found."""
     root = tmp_path_factory.mktemp("extended")
     package = shutil.copytree(Path(coldray.__file__).parent, root / "coldray")
+    shutil.copytree(Path(__file__).with_name("toy"), package / "scenarios" / "toy")
     for folder, (module, line) in ADDED.items():
         shutil.copy(Path(__file__).with_name(f"{module}.py"), package / folder)
         table = package / folder / "__init__.py"
@@ -80,6 +81,26 @@ def test_both_tasks_give_on_ray_what_they_give_serially(extended):
         assert set(on_ray["splits"]) == {8} and cells["node"].str.contains("/").all()
     light, heavy = (cells["users"] + cells["users_without_positive"] for (_, cells), _ in by_task.values())
     assert (light != heavy).all() and (light + heavy).between(280, 300).all()
+
+
+def test_the_toy_scenario_brings_its_table_verdict_and_report_section(extended):
+    root, found = extended
+    table = pd.read_csv(root / "toy" / "by_users.csv").set_index(["users", "metric", "method"])["mean"]
+    verdict = json.loads((root / "toy" / "verdict.json").read_text())
+    of_best = table.loc[:, "hits@20", verdict["best"].partition("/")[2]]
+    assert verdict["served_better"] == of_best.idxmax() == "heavy users"
+    assert "By kind of user" in found["printed"] and "It serves heavy users better." in found["printed"]
+    section = (root / "toy" / "report.html").read_text().partition('<section id="users">')[2].partition("</section>")[0]
+    assert "Heavy users do" in section and "<svg" in section and f"{of_best.max():.4f}" in section
+
+
+def test_the_toy_scenario_has_a_command_with_its_option(extended):
+    root, environment = extended[0], {**os.environ, "PYTHONPATH": str(extended[0])}
+    command = [sys.executable, "-m", "coldray", "toy", "toy/study.yaml", "--every", "2", "--seeds", "1", "--serial"]
+    subprocess.run(command, cwd=root, env=environment, check=True)
+    assert json.loads((root / "coldray-toy" / "manifest.json").read_text())["design"]["folds"] == 2
+    with pytest.raises(coldray.InputError, match="the scenario toy, which this coldray lacks"):
+        coldray.load(root / "coldray-toy")
 
 
 def test_the_toy_scenario_resumes(extended):

@@ -1,4 +1,4 @@
-"""A scenario with two tasks: every nth item is hidden, and ranked for light users and for heavy ones."""
+"""Every nth item is hidden, and ranked for light users and for heavy ones."""
 
 import numpy as np
 
@@ -25,8 +25,8 @@ class Toy(Scenario):
         self.strata = stratify(np.flatnonzero(self.popularity), self.popularity, None, 2)
 
     def roles(self, seed, fold):
-        hand = stream("toy", seed).permutation(len(self.popularity)) % self.design.folds
-        return np.select([self.popularity == 0, hand == fold], [Role.EXCLUDED, Role.TEST], Role.WARM)
+        folds = stream("toy", seed).permutation(len(self.popularity)) % self.design.folds
+        return np.select([self.popularity == 0, folds == fold], [Role.EXCLUDED, Role.TEST], Role.WARM)
 
     def tasks(self, query, axes, seed, fold):
         interactions = self.interactions(fold)
