@@ -12,7 +12,7 @@ from scipy import sparse
 
 from coldray.core.content import Content
 from coldray.core.scores import row_blocks
-from coldray.linalg.exact_search import TIE, Best, search_exactly
+from coldray.linalg.exact_search import TIE, TopCosines, search_exactly
 from coldray.linalg.similarity import Units
 
 # The cold items that recall is measured on, what it must reach, and how many of the nearest it counts.
@@ -62,7 +62,7 @@ class Index:
         for rows in row_blocks(len(cold), 1, _ROWS):
             some = cold.take(rows)
             pairs = self._candidates(Units.of(some), wanted)
-            best = Best(pairs.shape, depth)
+            best = TopCosines(pairs.shape, depth)
             best.add(pairs.row, pairs.col, self._cosines(some, pairs.row, pairs.col))
             found.append(best.found())
         return sparse.vstack(found, format="csr")
@@ -71,7 +71,7 @@ class Index:
         shape = len(units), len(self.columns)
         near = self.lists.search(_dense(units, self.sketch), wanted)[1]
         rows, places = np.nonzero(near >= 0)
-        by_words, matches = Best(shape, wanted), (units.wide @ self.rare).tocoo()
+        by_words, matches = TopCosines(shape, wanted), (units.wide @ self.rare).tocoo()
         by_words.add(matches.row, matches.col, matches.data)
         both = sparse.csr_array((np.ones(len(rows)), (rows, near[rows, places])), shape) + by_words.found()
         return both.tocoo()

@@ -6,6 +6,7 @@ from scipy import sparse
 from coldray.core.content import Content
 from coldray.core.scores import row_blocks
 from coldray.linalg.similarity import Units
+from coldray.linalg.top_k import threshold
 
 # Equal cosines differ by rounding errors, which stay far below this.
 TIE = 1e-12
@@ -14,7 +15,7 @@ ALL_TIES_UP_TO, MOST_TIES = 50_000, 200
 _TILE, _ROWS, _COLD_AT_ONCE = 8_192, 64, 8_192
 
 
-class Best:
+class TopCosines:
     """The `depth` highest positive values in each of some rows so far, and those tied with the last."""
 
     def __init__(self, shape: tuple[int, int], depth: int) -> None:
@@ -27,7 +28,7 @@ class Best:
     def offer(self, values: np.ndarray, first_column: int) -> None:
         """A dense tile, (rows, some columns)."""
         if not first_column and values.shape[1] > self._depth:
-            self._bar = np.maximum(_nearly_kth(values, self._depth) - TIE, TIE)
+            self._bar = np.maximum(threshold(values, self._depth) - TIE, TIE)
         places = np.flatnonzero(values >= self._bar[:, None])
         rows, columns = np.divmod(places, values.shape[1])
         if self._added > self._depth * self._shape[0]:
@@ -58,23 +59,14 @@ class Best:
         return self._entries[0]
 
 
-def _nearly_kth(values: np.ndarray, k: int) -> np.ndarray:
-    """A number for each row that at least k of its values reach, and few more: the k-th highest of some maxima.
-
-    Selecting among all the values takes several times as long, and far longer where most are equal.
-    """
-    groups = min(4 * k, values.shape[1])
-    whole = values[:, : values.shape[1] // groups * groups]
-    return np.sort(whole.reshape(len(values), -1, groups).max(axis=1), axis=1)[:, -k]
-
-
 def search_exactly(warm: Content, columns: np.ndarray, cold: Content, depth: int) -> sparse.csr_array:
-    """As `Best` finds them: the cosines of the cold items with the warm items `columns`."""
+    """As `TopCosines` finds them: the cosines of the cold items with the warm items `columns`."""
     found = []
     for chunk in row_blocks(len(cold), 1, _COLD_AT_ONCE):
         units = Units.of(cold.take(chunk))
         blocks = [
-            (rows, Best((rows.stop - rows.start, len(columns)), depth)) for rows in row_blocks(len(units), 1, _ROWS)
+            (rows, TopCosines((rows.stop - rows.start, len(columns)), depth))
+            for rows in row_blocks(len(units), 1, _ROWS)
         ]
         for tile in row_blocks(len(columns), 1, _TILE):
             others = _tile(warm, columns, tile)

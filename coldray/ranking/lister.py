@@ -2,21 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from coldray.core.scores import Scores
+from coldray.core.scores import Scores, checked_block, of_users, row_blocks
 from coldray.errors import InputError
-from coldray.linalg.top_k import Top, top_items
+from coldray.linalg.top_k import TopK
 from coldray.ranking import blend
 from coldray.ranking.blend import ChanceModel
-from coldray.ranking.lists import BLEND, NONE, RAW, slot_priorities, slots_policy
+from coldray.ranking.lists import BLEND, NONE, RAW, merge, slot_priorities, slots_policy
 from coldray.ranking.top_places import TopPlaces
-from coldray.utils.seeds import stream
-
-_MASKED = np.finfo(np.float32).min
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,25 +23,6 @@ class Blend:
     new: ChanceModel | None
     of_items: float
     reference: np.ndarray
-
-
-class Best(NamedTuple):
-    """Each user's first k items and their scores, (users, k). Past a user's last candidate, the score is -inf."""
-
-    items: np.ndarray
-    scores: np.ndarray
-
-    @classmethod
-    def of(cls, blocks: list[Top], users: int, k: int) -> "Best":
-        best = cls(np.zeros((users, k), np.int64), np.full((users, k), -np.inf, np.float32))
-        for rows, items, scores in blocks:
-            best.items[rows, : items.shape[1]] = items
-            best.scores[rows, : items.shape[1]] = np.where(scores == _MASKED, -np.inf, scores)
-        return best
-
-    def leaders(self, rows: np.ndarray) -> TopPlaces:
-        scores = self.scores[rows]
-        return TopPlaces(scores, np.isfinite(scores).astype(np.int32), np.zeros(scores.shape, np.int32))
 
 
 def checked_policy(policy: str, k: int) -> str:
@@ -63,31 +40,42 @@ class Lister:
     k: int
     blend: Blend | None = None
 
-    def __call__(self, users: np.ndarray, best_new: Callable[[np.ndarray], list[Top]], policy: str) -> Best:
-        """The lists of some ascending users. New items are numbered after the warm ones."""
+    def __call__(
+        self, users: np.ndarray, top_new: Callable[[np.ndarray], TopK], policy: str
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The items in the lists of some ascending users, and their scores, both (users, k).
+
+        `top_new` gives some users' top k new items, which the lists number after the warm ones. Where a list has
+        ended, the score is -inf.
+        """
         learnt = self.blend if policy == BLEND else None
         everyone = np.union1d(users, learnt.reference) if learnt else users
-        old, new = (Best.of(side(everyone), len(everyone), self.k) for side in (self._best_warm, best_new))
-        rows, ties = np.searchsorted(everyone, users), np.arange(2 * self.k)
+        (old_items, old), (new_items, new) = self._top_warm(everyone).best(), top_new(everyone).best()
+        rows = np.searchsorted(everyone, users)
         if policy == RAW:
-            priorities, ties = (old.scores[rows], new.scores[rows]), stream("ties").permutation(ties)
+            priorities = old[rows], new[rows]
         elif learnt and learnt.old and learnt.new:
             reference = np.searchsorted(everyone, learnt.reference)
-            sides = (learnt.old, old), (learnt.new, new)
-            of_old, of_new = (model.chances(side.leaders(rows), side.leaders(reference)) for model, side in sides)
+            of_old = learnt.old.chances(_untied(old[rows]), _untied(old[reference]))
+            of_new = learnt.new.chances(_untied(new[rows]), _untied(new[reference]))
             priorities = blend.priorities(of_old, of_new, learnt.of_items)
         else:
             priorities = slot_priorities(self.k, int(policy.partition("=")[2] or 0))
 
-        items = np.hstack([old.items[rows], self.history.shape[1] + new.items[rows]])
-        scores = np.hstack([old.scores[rows], new.scores[rows]])
-        priority = np.where(np.isfinite(scores), np.hstack(priorities), -np.inf)
-        order = np.lexsort((np.broadcast_to(ties, priority.shape), -priority))[:, : self.k]
-        scores[priority == -np.inf] = -np.inf
-        return Best(np.take_along_axis(items, order, 1), np.take_along_axis(scores, order, 1))
+        order = merge(old[rows], new[rows], priorities, shuffle_ties=policy == RAW)
+        items = np.take_along_axis(np.hstack([old_items, self.history.shape[1] + new_items])[rows], order, axis=1)
+        scores = np.take_along_axis(np.hstack([old, new])[rows], order, axis=1)
+        return np.where(order < 0, 0, items), np.where(order < 0, -np.inf, scores)
 
-    def _best_warm(self, users: np.ndarray) -> list[Top]:
-        def unseen(rows: np.ndarray) -> np.ndarray:
-            return np.where(self.history[users[rows]].toarray(), _MASKED, self.donor.block(users[rows]))
+    def _top_warm(self, users: np.ndarray) -> TopK:
+        scores = of_users(self.donor, users)
+        top = TopK(*scores.shape, self.k)
+        for rows in row_blocks(len(users), 8 * scores.shape[1]):
+            is_seen = self.history[users[rows]].toarray()
+            top.offer(rows, slice(None), np.where(is_seen, -np.inf, checked_block(scores, rows)))
+        return top
 
-        return list(top_items(Scores.blockwise((len(users), self.history.shape[1]), unseen), self.k))
+
+def _untied(scores: np.ndarray) -> TopPlaces:
+    """The places of a top k whose ties have been broken."""
+    return TopPlaces(scores, np.isfinite(scores).astype(np.int32), np.zeros(scores.shape, np.int32))

@@ -7,11 +7,14 @@ import numpy as np
 from coldray.metrics.places import rank_sums
 from coldray.ranking.top_places import TopPlaces
 from coldray.utils.jit import njit
+from coldray.utils.seeds import stream
 
 NONE, RAW, BLEND, CEILING = "none", "raw", "blend", "ceiling"
 SLOTS = "slots="
 SCOPES = ("all", "new", "old")
 _OLD, _NEW = 0, 1
+# A priority for each of the warm side's top k places, and one for each of the new side's: (k,) or (users, k).
+Priorities = tuple[np.ndarray, np.ndarray]
 
 
 def slots_policy(places: int) -> str:
@@ -51,70 +54,77 @@ def ideal_gains(relevant: np.ndarray, k: int) -> np.ndarray:
     return rank_sums(k).discounts[np.minimum(relevant, k)]
 
 
+def merge(old: np.ndarray, new: np.ndarray, priorities: Priorities, *, shuffle_ties: bool = False) -> np.ndarray:
+    """Decide which side fills each place of each user's list, for a study and for a served model alike.
+
+    `old` and `new` are the scores of each side's top k, (users, k). The result has that shape too. It numbers the warm
+    places from 0 and the new ones from k, and is -1 where a list has ended. Places are taken by priority, and one
+    whose priority or score is -inf stays out. Warm items win a tie, unless ties are shuffled.
+    """
+    k = old.shape[1]
+    priority = np.hstack([np.where(old > -np.inf, priorities[0], old), np.where(new > -np.inf, priorities[1], new)])
+    places = np.argsort(stream("ties").permutation(2 * k)) if shuffle_ties else np.arange(2 * k)
+    order = places[np.argsort(-priority.take(places, axis=1), axis=1, kind="stable")[:, :k]]
+    return np.where(np.take_along_axis(priority, order, axis=1) > -np.inf, order, -1)
+
+
+def slot_priorities(k: int, slots: int) -> Priorities:
+    """The best k - slots warm items come first, then the best new ones. More warm items fill what new ones cannot."""
+    places = np.arange(k)
+    return np.where(places < k - slots, 2.0, 0.0), np.where(places < slots, 1.0, -np.inf)
+
+
 def with_slots(old: TopPlaces, new: TopPlaces, slots: int) -> Lists:
-    """The best k - slots warm items, then the best new ones. More warm items fill what new ones cannot."""
+    """The lists that keep so many slots for new items."""
     return by_priority(old, new, *slot_priorities(old.scores.shape[1], slots))
 
 
-def slot_priorities(k: int, slots: int) -> tuple[np.ndarray, np.ndarray]:
-    places = np.arange(k)
-    return np.where(places < k - slots, 2, 0), np.where(places < slots, 1, -np.inf)
-
-
 def by_priority(old: TopPlaces, new: TopPlaces, of_old: np.ndarray, of_new: np.ndarray) -> Lists:
-    """Merged by a priority for each place, which never rises down a side. Warm items win a tie, and -inf stays out."""
-    return _merged(old, new, np.where(old.filled, of_old, -np.inf), np.where(new.filled, of_new, -np.inf), pooled=False)
+    """The lists that are merged by a priority for each place, which never rises down a side."""
+    return _expected(old, new, (of_old, of_new), pooled=False)
 
 
 def by_score(old: TopPlaces, new: TopPlaces) -> Lists:
-    """Merged by raw score. Warm and new items of one score fall in a random order, like any tie."""
-    return _merged(old, new, old.scores, new.scores, pooled=True)
+    """The lists that are merged by raw score. Warm and new items of one score are pooled into one tie."""
+    return _expected(old, new, (old.scores, new.scores), pooled=True)
 
 
-def _merged(old: TopPlaces, new: TopPlaces, of_old: np.ndarray, of_new: np.ndarray, *, pooled: bool) -> Lists:
-    users, k = old.scores.shape
-    lists = Lists(k, np.zeros((users, 2)), np.zeros((users, 2)), np.zeros(users), np.zeros(users))
-    sides = np.stack([old.tied, new.tied]), np.stack([old.labelled, new.labelled])
-    priorities, scores = np.stack([of_old, of_new], dtype=np.float64), np.array(new.scores)
-    _merge(priorities, *sides, scores, pooled, lists.hits, lists.gains, lists.new_places, lists.reached)
-    return lists
+def _expected(old: TopPlaces, new: TopPlaces, priorities: Priorities, *, pooled: bool) -> Lists:
+    order = merge(old.scores, new.scores, priorities)
+    sides = np.stack([old.scores, new.scores]), np.stack([old.tied, new.tied]), np.stack([old.labelled, new.labelled])
+    return Lists(order.shape[1], *_expectations(order, *sides, pooled))
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _merge(
-    priorities: np.ndarray,
-    tied: np.ndarray,
-    labelled: np.ndarray,
-    new_scores: np.ndarray,
-    pooled: bool,
-    hits: np.ndarray,
-    gains: np.ndarray,
-    new_places: np.ndarray,
-    reached: np.ndarray,
-) -> None:
-    """The first three arrays are (sides, users, k). Each step draws places from one tie, without replacement."""
-    k = priorities.shape[2]
-    for user in range(priorities.shape[1]):
-        i = j = drawn = 0
-        missed = 1.0
-        while i + j < k and max(priorities[_OLD, user, i], priorities[_NEW, user, j]) > -np.inf:
-            of_old, of_new = priorities[_OLD, user, i], priorities[_NEW, user, j]
-            from_old, from_new = of_old >= of_new, of_new > of_old or (pooled and of_new == of_old)
-            olds, news = tied[_OLD, user, i] * from_old, tied[_NEW, user, j] * from_new
-            old_labels, new_labels = labelled[_OLD, user, i] * from_old, labelled[_NEW, user, j] * from_new
-            size, both = olds + news, from_old and from_new
-            if from_new and (j == 0 or new_scores[user, j] != new_scores[user, j - 1]):
-                drawn = 0
-            for place in range(i + j, min(i + j + size, k) if both else i + j + 1):
-                discount = 1 / np.log2(place + 2)
-                hits[user, _OLD] += old_labels / size
-                hits[user, _NEW] += new_labels / size
-                gains[user, _OLD] += discount * old_labels / size
-                gains[user, _NEW] += discount * new_labels / size
-                new_places[user] += news / size
-                if from_new:
-                    missed *= max(size - new_labels - drawn, 0) / (size - drawn)
-                    drawn += 1
-            i += olds if both else from_old
-            j += news if both else from_new
-        reached[user] = 1 - missed
+def _expectations(
+    order: np.ndarray, scores: np.ndarray, tied: np.ndarray, labelled: np.ndarray, pooled: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The arrays of `Lists`, from those of `TopPlaces` as (sides, users, k). A place draws from its tie at random."""
+    users, k = order.shape
+    hits, gains, new_places, missed = np.zeros((users, 2)), np.zeros((users, 2)), np.zeros(users), np.ones(users)
+    discounts, sizes, labels = 1 / np.log2(np.arange(2, k + 2)), np.zeros(2), np.zeros(2)
+    for user in range(users):
+        # `drawn` counts the places that the tie of new items at `level` has filled, since no item is drawn twice.
+        level, drawn = np.inf, 0
+        for place in range(k):
+            if order[user, place] < 0:
+                break
+            own = _OLD if order[user, place] < k else _NEW
+            score = scores[own, user, order[user, place] - own * k]
+            for side in (_OLD, _NEW):
+                rank = order[user, place] - own * k if side == own else 0
+                while pooled and rank < k - 1 and scores[side, user, rank] > score:
+                    rank += 1
+                is_in_tie = side == own or (pooled and scores[side, user, rank] == score)
+                sizes[side], labels[side] = (
+                    (tied[side, user, rank], labelled[side, user, rank]) if is_in_tie else (0, 0)
+                )
+            size = sizes[_OLD] + sizes[_NEW]
+            for side in (_OLD, _NEW):
+                hits[user, side] += labels[side] / size
+                gains[user, side] += discounts[place] * labels[side] / size
+            if sizes[_NEW]:
+                new_places[user] += sizes[_NEW] / size
+                level, drawn = score, drawn + 1 if score == level else 0
+                missed[user] *= max(size - labels[_NEW] - drawn, 0) / (size - drawn)
+    return hits, gains, new_places, 1 - missed

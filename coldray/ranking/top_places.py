@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from coldray.core.scores import Scores, checked_block, of_users, row_blocks
+from coldray.linalg.top_k import highest
 from coldray.utils.jit import njit
 
 
@@ -49,55 +50,35 @@ class TopPlaces:
 
 
 def top_places(scores: Scores, side: Judgments, k: int) -> TopPlaces:
-    """From scores of (all users, the side's candidates), a block of users at a time."""
+    """The top k places of the side's users, given scores of shape (all users, the side's candidates)."""
     own, shape = of_users(scores, side.users), (len(side.users), k)
-    found = TopPlaces(np.full(shape, -np.inf, np.float32), np.zeros(shape, np.int32), np.zeros(shape, np.int32))
+    top = TopPlaces(np.full(shape, -np.inf, np.float32), np.zeros(shape, np.int32), np.zeros(shape, np.int32))
+    starts, labels = side.labels.indptr.astype(np.int64), side.labels.indices.astype(np.int64)
     for rows in row_blocks(shape[0], 4 * scores.shape[1]):
-        # The kernel writes -inf over the masked pairs, so it gets a copy.
-        block = np.array(checked_block(own, rows))
-        labels, masked = side.labels[rows], side.masked[rows]
-        indices = (part.astype(np.int64) for one in (labels, masked) for part in (one.indptr, one.indices))
-        _lead(block, *indices, found.scores[rows], found.tied[rows], found.labelled[rows])
-    return found
+        block, masked = np.array(checked_block(own, rows)), side.masked[rows]
+        block[np.arange(len(block)).repeat(np.diff(masked.indptr)), masked.indices] = -np.inf
+        top.scores[rows, : block.shape[1]] = highest(block, k)
+        _count_ties(block, starts[rows.start :], labels, top.scores[rows], top.tied[rows], top.labelled[rows])
+    return top
 
 
 @njit(cache=True, nogil=True)
-def _lead(
-    block: np.ndarray,
-    label_starts: np.ndarray,
-    labels: np.ndarray,
-    masked_starts: np.ndarray,
-    masked: np.ndarray,
-    scores: np.ndarray,
-    tied: np.ndarray,
-    labelled: np.ndarray,
+def _count_ties(
+    block: np.ndarray, starts: np.ndarray, labels: np.ndarray, top: np.ndarray, tied: np.ndarray, labelled: np.ndarray
 ) -> None:
-    k = scores.shape[1]
+    """Fill `tied` and `labelled` for the `top` scores of a block. `starts` and `labels` are the labels as CSR."""
+    k = top.shape[1]
     for user in range(len(block)):
-        row, best = block[user], scores[user]
-        for item in masked[masked_starts[user] : masked_starts[user + 1]]:
-            row[item] = -np.inf
-        # `beyond` counts the candidates that tie with the last place, and found no room.
-        bar, beyond = best[k - 1], 0
-        for score in row:
-            if score > bar:
-                place = k - 1
-                while place > 0 and best[place - 1] < score:
-                    best[place] = best[place - 1]
-                    place -= 1
-                best[place] = score
-                beyond = beyond + 1 if best[k - 1] == bar else 0
-                bar = best[k - 1]
-            elif score == bar:
-                beyond += 1
-        head = 0
-        while head < k and best[head] > -np.inf:
-            end, hits = head, 0
-            while end < k and best[end] == best[head]:
+        row, head = block[user], 0
+        while head < k and top[user, head] > -np.inf:
+            score, end, hits, size = top[user, head], head, 0, 0
+            while end < k and top[user, end] == score:
                 end += 1
-            for item in labels[label_starts[user] : label_starts[user + 1]]:
-                hits += row[item] == best[head]
+            for label in range(starts[user], starts[user + 1]):
+                hits += row[labels[label]] == score
+            # Only the last tie can have members beyond the top k.
+            for item in range(len(row) if end == k else 0):
+                size += row[item] == score
             for place in range(head, end):
-                tied[user, place] = end - head + (beyond if end == k else 0)
-                labelled[user, place] = hits
+                tied[user, place], labelled[user, place] = max(size, end - head), hits
             head = end

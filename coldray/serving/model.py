@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,7 +15,7 @@ from coldray.core.scores import checked_block, row_blocks, vectors
 from coldray.data.dataset import Catalogue, is_present
 from coldray.errors import InputError, Unsupported
 from coldray.ingest.new_items import read_new_items
-from coldray.linalg.top_k import Top, top_items_of_parts, top_users
+from coldray.linalg.top_k import Top, TopK, top_items, top_users
 from coldray.ranking.lister import checked_policy
 from coldray.ranking.lists import BLEND, NONE
 from coldray.serving import vectors as vector_files
@@ -84,7 +84,8 @@ class Model:
         first, second = ids if by == "item" else reversed(ids)
         with blaming(self._card.entry):
             content = self._encoded(new)
-            blocks = self._top_users(content, rows, top) if by == "item" else self._top_items(content, rows, top)
+            k = min(top, len(ids[second]))
+            blocks = self._top_users(content, rows, k) if by == "item" else self._top_items(content, rows, k)
             frames = (
                 self._frame({first: ids[first][own].repeat(best.shape[1]), second: ids[second][best.ravel()]}, values)
                 for own, best, values in blocks
@@ -125,18 +126,18 @@ class Model:
             _warn_of_warm(new, warm, "The donor ranks them, as warm items.")
         item_ids = np.concatenate([parts.warm_ids, new.item_ids[~warm]])
 
-        def best_new(some: np.ndarray) -> list[Top]:
-            return [] if content is None else list(self._top_items(content, some, lister.k))
+        def top_new(some: np.ndarray) -> TopK:
+            return TopK(len(some), 0, lister.k) if content is None else self._top_items(content, some, lister.k)
 
         def frame(some: slice) -> pd.DataFrame:
-            items = best.items[some].ravel()
+            items = listed[some].ravel()
             ids = {"user_id": parts.user_ids[rows[some]].repeat(lister.k), "item_id": item_ids[items]}
-            table = self._frame(ids, best.scores[some], new=items >= len(parts.warm_ids))
+            table = self._frame(ids, scores[some], new=items >= len(parts.warm_ids))
             return table[np.isfinite(table["score"])]
 
         with blaming(self._card.entry):
             content = None if warm.all() or chosen == NONE else self._encoded(new, ~warm)
-            best = lister(rows, best_new, chosen)
+            listed, scores = lister(rows, top_new, chosen)
             return deliver(map(frame, row_blocks(len(rows), 32 * lister.k)), out, [parts.user_ids[rows], item_ids])
 
     def vectors(self, new_items: Any, *, out: Out = None) -> Vectors:
@@ -187,13 +188,13 @@ class Model:
             warnings.warn(f"{found}: {why}. Such an item's scores say nothing of it.", stacklevel=3)
         return content
 
-    def _top_users(self, content: Content, users: np.ndarray, top: int) -> Iterator[Top]:
+    def _top_users(self, content: Content, users: np.ndarray, k: int) -> Iterator[Top]:
         for items, scores in self._parts.scored(content, users):
-            yield from ((items[own], best, values) for own, best, values in top_users(scores, top))
+            yield from ((items[own], best, values) for own, best, values in top_users(scores, k))
 
-    def _top_items(self, content: Content, users: np.ndarray, top: int) -> Iterable[Top]:
+    def _top_items(self, content: Content, users: np.ndarray, k: int) -> TopK:
         parts = self._parts.scored(content, users, alike_together=True)
-        return top_items_of_parts(parts, (len(users), len(content)), top)
+        return top_items(parts, (len(users), len(content)), k)
 
     def _frame(self, ids: dict[str, np.ndarray], scores: np.ndarray, **more: np.ndarray) -> pd.DataFrame:
         ranks = np.tile(np.arange(1, scores.shape[1] + 1), len(scores))

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from coldray.core.scores import Scores, row_blocks
+from coldray.linalg.top_k import top_columns
 from coldray.trials.partition import Axes
 from coldray.trials.trial import Prediction, RankingTask, Task, Trial
 from coldray.utils.measures import ArrayKey, Measures
@@ -63,7 +64,7 @@ class ExamplesTask(Task):
                 if len(rows := np.flatnonzero(chosen)):
                     row = rows[np.argsort(places[rows], kind="stable")[len(rows) // 2]]
                     user, own = axes.users[self.query.users[sample.takers[row]]], sample.had[[row]]
-                    had = axes.warm[own.indices[_highest(own.data, HAD)]]
+                    had = axes.warm[own.indices[_most_similar(own.data, HAD)]]
                     found[TAKERS][at, outcome, : 3 + len(had)] = user, places[row], axes.test[first[row]], *had
         return found
 
@@ -93,7 +94,7 @@ def examples_task(trial: Trial, axes: Axes, k: int) -> tuple[ExamplesTask, ...]:
         takers = np.sort(labels[:, [column]].indices)
         history = warm.interactions[task.query.users[takers]]
         had = sparse.csr_array((cosines[history.indices], history.indices, history.indptr), history.shape)
-        samples.append(Sample(int(column), _highest(cosines, NEAREST), takers, had))
+        samples.append(Sample(int(column), _most_similar(cosines, NEAREST), takers, had))
     return (ExamplesTask(ITEMS.task, task.query, tuple(samples), axes, k),)
 
 
@@ -104,7 +105,7 @@ def _spread_over(takers: np.ndarray) -> np.ndarray:
     return order[np.unique(np.searchsorted(takers[order].cumsum(), steps))]
 
 
-def _highest(cosines: np.ndarray, most: int) -> np.ndarray:
-    """The places of the highest few that are above zero."""
-    order = np.argsort(-cosines, kind="stable")[:most]
-    return order[cosines[order] > 0]
+def _most_similar(cosines: np.ndarray, k: int) -> np.ndarray:
+    """The indices of the k highest cosines, as far as those are above zero."""
+    top = top_columns(cosines[None], k)[0]
+    return top[cosines[top] > 0]

@@ -1,4 +1,4 @@
-"""Leaders and lists against every order in which ties can fall."""
+"""Top places and lists against every order in which ties can fall."""
 
 from itertools import permutations
 from math import log2
@@ -22,7 +22,7 @@ def drawn_side(rng, items):
     return scores, (rng.random((USERS, items)) < 0.5) & ~masked, masked
 
 
-def leaders_of(scores, labels, masked, k):
+def top_places_of(scores, labels, masked, k):
     side = Judgments(np.arange(len(scores)), *(sparse.csr_array(one.astype(np.float32)) for one in (labels, masked)))
     return top_places(as_scores(scores, scores.shape, "a test"), side, k)
 
@@ -58,7 +58,7 @@ def apart(ranking):
 def test_every_policy_earns_its_mean_over_all_orders_of_ties(old, new, k):
     rng = np.random.default_rng([old, new, k])
     sides = drawn_side(rng, old), drawn_side(rng, new)
-    leaders = [leaders_of(*side, k) for side in sides]
+    tops = [top_places_of(*side, k) for side in sides]
     priorities = -np.sort(-rng.integers(4, size=(2, k)).astype(float))
 
     def slots(places):
@@ -66,7 +66,7 @@ def test_every_policy_earns_its_mean_over_all_orders_of_ties(old, new, k):
             warm, fresh = apart(ranking)
             return (warm[: k - places] + fresh[:places] + warm[k - places :])[:k]
 
-        return lists.with_slots(*leaders, places), serve
+        return lists.with_slots(*tops, places), serve
 
     def by_priority(ranking):
         places = [
@@ -77,8 +77,8 @@ def test_every_policy_earns_its_mean_over_all_orders_of_ties(old, new, k):
         return [place[-1] for place in sorted(places)[:k]]
 
     policies = [
-        (lists.by_score(*leaders), lambda ranking: ranking[:k]),
-        (lists.by_priority(*leaders, *priorities), by_priority),
+        (lists.by_score(*tops), lambda ranking: ranking[:k]),
+        (lists.by_priority(*tops, *priorities), by_priority),
     ]
     for served, serve in [*policies, *map(slots, range(k + 1))]:
         found = np.column_stack([served.hits, served.gains, served.new_places, served.reached])
@@ -87,13 +87,13 @@ def test_every_policy_earns_its_mean_over_all_orders_of_ties(old, new, k):
 
 
 @pytest.mark.parametrize(("items", "levels", "k"), [(40, 3, 10), (40, 30, 10), (25, 8, 1), (6, 4, 10)])
-def test_leaders_count_every_tied_candidate_in_and_beyond_the_list(items, levels, k, monkeypatch):
+def test_top_places_count_every_tied_candidate_in_and_beyond_the_list(items, levels, k, monkeypatch):
     monkeypatch.setattr("coldray.ranking.top_places.row_blocks", lambda rows, _: scores_module.row_blocks(rows, 2**20))
     rng = np.random.default_rng([items, levels, k])
     _, labels, masked = drawn_side(rng, items)
     scores = rng.integers(levels, size=(USERS, items)).astype(np.float32)
     scores[:5].sort(axis=1)
-    found = leaders_of(scores, labels, masked, k)
+    found = top_places_of(scores, labels, masked, k)
     for user in range(USERS):
         own = scores[user][~masked[user]]
         top = [*sorted(own, reverse=True), *[-np.inf] * k][:k]

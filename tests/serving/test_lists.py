@@ -81,9 +81,11 @@ def test_a_served_list_earns_what_the_study_counts_for_its_policy(policy):
     }[policy]
 
     lister = Lister(Listed(values[0]), sides[0].masked, k, learnt)
-    served = lister(users, lambda some: list(top_items(Listed(values[1][some]), k)), policy)
-    filled = np.isfinite(served.scores)
-    hits = np.take_along_axis(np.hstack(labels), served.items, 1) & filled
+    items, scores = lister(
+        users, lambda some: top_items([(np.arange(4), Listed(values[1][some]))], (400, 4), k), policy
+    )
+    filled = np.isfinite(scores)
+    hits = np.take_along_axis(np.hstack(labels), items, 1) & filled
     np.testing.assert_allclose(hits @ (1 / np.log2(np.arange(2, 2 + k))), counted.gains.sum(axis=1))
-    np.testing.assert_array_equal(((served.items >= 12) & filled).sum(axis=1), counted.new_places)
+    np.testing.assert_array_equal(((items >= 12) & filled).sum(axis=1), counted.new_places)
     assert counted.new_places.any() == (policy != "none")

@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from coldray.core.training import Validation
 from coldray.linalg.adam import adam
+from coldray.linalg.top_k import top_columns
 from coldray.metrics.objective import INNER_CUTOFF
 from coldray.utils.jit import njit
 
@@ -123,7 +124,7 @@ def forward_selection(x: np.ndarray, units: np.ndarray, labels: np.ndarray, star
     highest = np.full(labels.shape, -np.inf, np.float32)
     for signal, unit in zip(x, units, strict=True):
         np.maximum(highest, (signal - signal.mean(axis=1, keepdims=True)) / np.float32(unit), out=highest)
-    near_top = np.argsort(-highest, axis=1, kind="stable")[:, :_NEAR_TOP]
+    near_top = top_columns(highest, _NEAR_TOP)
     signals, hits = np.take_along_axis(x, near_top[None], axis=2), np.take_along_axis(labels, near_top, axis=1)
     discounts = 1 / np.log2(np.arange(2, 2 + min(INNER_CUTOFF, labels.shape[1])))
     ideal = np.cumsum(discounts)[np.minimum(labels.sum(axis=1), len(discounts)) - 1]
