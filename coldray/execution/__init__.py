@@ -1,1 +1,1 @@
-"""Runs a plan, on Ray or in this process."""
+"""The runners of a plan's calls, on Ray or in this process."""

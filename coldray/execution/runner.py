@@ -15,7 +15,7 @@ from coldray.errors import InputError
 from coldray.execution.ray.embedded import OOM_RETRIES, embedded_ray, keeping_signals, stop_ray
 from coldray.execution.serial import run_serially
 from coldray.metrics.evaluation import compile_kernel
-from coldray.study.calls import Call
+from coldray.study.calls import SCENARIO, Call
 from coldray.study.cell import Cell
 from coldray.study.demands import Capacity, unmet_need
 from coldray.study.plan import Plan
@@ -27,7 +27,10 @@ _SAME_VERSIONS = "\nUse the cluster's versions of Ray and Python here, or send t
 
 @dataclass(frozen=True)
 class Runner:
-    """`cpus` sizes an embedded Ray, caps the CPUs in use on any other, and holds this process's threads."""
+    """The choice of where a study runs.
+
+    `cpus` sizes an embedded Ray, caps the CPUs in use on any other, and holds this process's threads.
+    """
 
     address: str | None = None
     cpus: int | None = None
@@ -47,7 +50,7 @@ class Runner:
         return self.address or os.environ.get("RAY_ADDRESS") or "local"
 
     def limiting(self) -> AbstractContextManager[None]:
-        """For all that the driver does itself: reading, encoding, drawing splits and reducing."""
+        """A limit on threads for all that the driver does itself: reading, encoding, drawing splits and reducing."""
         return threads(self.cpus) if self.cpus and self.cpus < usable_cpus() else nullcontext()
 
     def check(self, plan: Plan) -> None:
@@ -66,7 +69,8 @@ class Runner:
         """
         with ExitStack() as stack:
             if self.serial:
-                yield stack.enter_context(closing(run_serially(plan, calls, running)))
+                cells = run_serially({SCENARIO: plan.scenario}, calls, running, plan.study.cell_timeout)
+                yield stack.enter_context(closing(cells))
                 return
 
             from coldray.execution.ray.dispatch import Dispatcher

@@ -1,4 +1,4 @@
-"""Runs the work functions in this process, on artifacts that behave as those in Ray's store do."""
+"""The serial runner, which makes calls in this process on artifacts that behave as those in Ray's store do."""
 
 import operator
 import socket
@@ -9,23 +9,17 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from coldray.core.fitting import describe
-from coldray.execution.timeouts import Ended, TimedProcess
-from coldray.study.calls import SCENARIO, Call
+from coldray.execution.timeouts import CallEnded, TimedProcess
+from coldray.study.calls import Call
 from coldray.study.cell import Cell
-from coldray.study.plan import Plan
 from coldray.study.running_calls import RunningCalls
 from coldray.utils.immutable import frozen
 
 
-def run_serially(plan: Plan, trials: Iterable[list[Call]], running: RunningCalls) -> Generator[list[Cell], None, None]:
-    """Each cell as it is done. Under a time limit, donors and cells run in one other process."""
-    return run_in_turn({SCENARIO: plan.scenario}, trials, running, plan.study.cell_timeout)
-
-
-def run_in_turn(
+def run_serially(
     given: Mapping[Call, Any], trials: Iterable[list[Call]], running: RunningCalls, limit: float | None = None
 ) -> Generator[list[Cell], None, None]:
-    """The same, from the results that are `given`."""
+    """Each cell as it is done, from the results that are `given`. Under a time limit, timed calls run in a child."""
     node = socket.gethostname()
     results = WeakKeyDictionary({call: [frozen(result)] for call, result in given.items()})
     with ExitStack() as stack:
@@ -38,7 +32,7 @@ def run_in_turn(
             running.start(call)
             try:
                 return timed(call.function, *arguments)
-            except Ended as reason:
+            except CallEnded as reason:
                 return call.failed(str(reason))
             except Exception as error:
                 return call.failed(_unshared(error))

@@ -17,12 +17,12 @@ from coldray.study.running_calls import timed_out
 _IDLE_SECONDS = 60
 
 
-class Ended(Exception):
+class CallEnded(Exception):
     """A call gave no result. The message says why."""
 
 
 class TimedProcess:
-    """One process for all the calls, and a new one after each that ends it."""
+    """A child process that makes calls under a time limit. A new one follows each call that ends it."""
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
@@ -38,7 +38,7 @@ class TimedProcess:
                 return pickle.loads(self._pool.submit(_within, self._seconds, stack, work).result())
             except BrokenProcessPool:
                 self.close()
-                raise Ended(timed_out(self._seconds) if stack.stat().st_size else "its process died") from None
+                raise CallEnded(timed_out(self._seconds) if stack.stat().st_size else "its process died") from None
 
     def close(self) -> None:
         if self._pool:
@@ -47,7 +47,7 @@ class TimedProcess:
 
 
 def _within(seconds: float, stack: Path, work: bytes) -> bytes:
-    """The watchdog is a C thread, which needs no turn from the interpreter. It writes to `stack`, then exits."""
+    """The pickled result of pickled work. Past the limit, a C thread writes to `stack` and ends the process."""
     function, arguments = pickle.loads(work)
     with stack.open("wb") as file:
         faulthandler.dump_traceback_later(seconds, file=file, exit=True)

@@ -1,1 +1,1 @@
-"""From a name, a file or an object to a checked donor or method with a fingerprint. Nothing here sees data."""
+"""Checked donors and methods with fingerprints, made from a name, a file or an object, and external models."""

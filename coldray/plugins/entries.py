@@ -55,12 +55,12 @@ class Entry:
 
     @property
     def donors(self) -> tuple[Component, ...]:
-        """Those that its cells need."""
+        """The donors that its cells need."""
         return (self.donor,) if self.donor else self.partners
 
 
 def pair_up(donors: Sequence[Component], methods: Sequence[Component], *, partnered: bool) -> list[Entry]:
-    """Where the entries are `partnered`, a method without a donor of its own is set beside every donor."""
+    """The entries of these donors and methods. If `partnered`, a method that needs no donor is set beside each."""
     for kind, components in (("donors", donors), ("methods", methods)):
         labels = [component.label for component in components]
         for label in labels:
@@ -74,7 +74,7 @@ def pair_up(donors: Sequence[Component], methods: Sequence[Component], *, partne
 
 
 def short_name(name: str) -> str:
-    """`donor/method`, or the method alone where it has no donor."""
+    """An entry's name as `donor/method`, or as the method alone where it has no donor."""
     return name.removeprefix(f"{NO_DONOR}/")
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from coldray.errors import InputError, suggest
-from coldray.plugins.importer import PRIVATE, on_path, run_file
+from coldray.plugins.importer import PRIVATE, import_file, on_path
 from coldray.plugins.pickles import Hasher, Shipper
 from coldray.plugins.user_files import with_imports
 from coldray.utils.seeds import digest
@@ -39,7 +39,7 @@ def load_class(source: str, attribute: str) -> type:
         if source.endswith(".py"):
             if not Path(source).is_file():
                 raise InputError(f"The plug-in file {source} does not exist.")
-            module = run_file(Path(source))
+            module = import_file(Path(source))
         elif source.partition(".")[0] in sys.stdlib_module_names:
             # Some of its modules act as soon as they are imported.
             raise InputError(f"{source} is a part of Python, which has no class with a fit method.")
@@ -55,7 +55,7 @@ def load_class(source: str, attribute: str) -> type:
 
 
 def reference(kind: type) -> str:
-    """How a study file would name this class."""
+    """The name by which a study file would refer to this class."""
     file = getattr(sys.modules.get(kind.__module__), "__file__", None)
     by_file = file and (kind.__module__ == "__main__" or PRIVATE.match(kind.__module__))
     return f"{Path(str(file)).resolve() if by_file else kind.__module__}:{kind.__name__}"
@@ -70,7 +70,7 @@ def ship(runnable: Any, instance: Any) -> bytes:
 
 
 def unship(shipped: bytes) -> Any:
-    """A fresh copy, so that no cell sees what another did to it."""
+    """A fresh copy of what was shipped, so that no cell sees what another did to it."""
     return pickle.loads(shipped)
 
 

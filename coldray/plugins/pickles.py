@@ -20,7 +20,7 @@ _CachedFunction = type(functools.cache(len))
 
 
 class Shipper(cloudpickle.Pickler):
-    """Pickles the user's modules by value. They are `home`, the plug-in's own package, and all that is not installed.
+    """A pickler that sends the user's modules by value: `home`, the plug-in's package, and all that is not installed.
 
     `files` are the source files of those that it has met.
     """
@@ -43,7 +43,7 @@ class Shipper(cloudpickle.Pickler):
             # Its names are state, and not arguments as cloudpickle has them, so that modules may import each other.
             names = {key: item for key, item in vars(value).items() if key != "__builtins__"}
             return ModuleType, (value.__name__,), names | {"__spec__": None, "__loader__": None}
-        if isinstance(value, _CachedFunction) and self._is_own(value.__module__):
+        if isinstance(value, _CachedFunction) and self._is_own(_home(value)):
             return _cached, (value.__wrapped__, value.cache_parameters())
         if isinstance(value, type | FunctionType) and self._is_own(value.__module__):
             self._register(value.__module__)
@@ -73,7 +73,7 @@ class Shipper(cloudpickle.Pickler):
 
 
 class Hasher(Shipper):
-    """Hashes what a Shipper sends, less all that differs between processes while the meaning stays.
+    """A pickler that hashes what a Shipper sends, less all that differs between processes while the meaning stays.
 
     That is the order of sets, which equal values are one object, tracking ids, module names and line numbers.
     The pickle is never loaded.
@@ -121,17 +121,22 @@ _CODE_PARTS = (
 )
 
 
+def _home(cached: Any) -> str | None:
+    """The name that a cached function's module has now. Its `__module__` is from before a plug-in's was renamed."""
+    return getattr(cached.__wrapped__, "__globals__", {}).get("__name__")
+
+
 def _cached(function: Any, parameters: dict[str, Any]) -> Any:
     return functools.lru_cache(**parameters)(function)
 
 
 def _is_by_value(reduced: Any) -> bool:
-    """cloudpickle gives a state, and a function to set it, with a class or function that it sends whole."""
+    """Whether cloudpickle sends a class or function whole, for which it gives a state and a function to set it."""
     return reduced is not NotImplemented and len(reduced) == 6
 
 
 def _standing_for(*parts: Any) -> tuple[Any, ...]:
-    """The parts are state, which is pickled after the object is noted, so that they may refer back to it."""
+    """A stand-in made of these parts. As its state they are pickled after it, and so may refer back to it."""
     return object, (), list(parts)
 
 

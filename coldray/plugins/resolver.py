@@ -1,4 +1,4 @@
-"""From one donor or method, as a study writes it, to a checked object."""
+"""The resolver, which makes a checked object of one donor or method as a study writes it."""
 
 import dataclasses
 import inspect
@@ -92,6 +92,7 @@ def _resolve(
         state = [loader.fingerprint(instance, grid)]
     # A grid that the study gives is searched whole, and so is a plug-in's.
     quick = kind == "method" and built_in and bool(grid) and settings.grid is None
+    climbed = ["climbed"] if quick else []
     return Component(
         label=label,
         instance=instance,
@@ -100,7 +101,7 @@ def _resolve(
         objective=objective if grid else None,
         contaminated=contaminated,
         written={key: value for key, value in written.items() if value or (key == "grid" and value == {})},
-        fingerprint=digest(*state, objective if grid else None, *["climbed"] * quick),
+        fingerprint=digest(*state, objective if grid else None, *climbed),
         built_in=built_in,
         quick=quick,
         judged=kind == "donor" and bool(objective) and not isinstance(instance, External),

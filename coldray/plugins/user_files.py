@@ -52,7 +52,7 @@ def _root(file: Path) -> Path:
 
 
 def _files_of(name: str, base: Path) -> list[Path]:
-    """What importing a dotted name from a folder runs."""
+    """The files that importing a dotted name from a folder runs."""
     parts = name.split(".")
     stems = (base.joinpath(*parts[:depth]) for depth in range(1, len(parts) + 1))
     return [file for stem in stems for file in (stem / "__init__.py", Path(f"{stem}.py")) if os.path.isfile(file)]

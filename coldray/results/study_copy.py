@@ -1,10 +1,9 @@
-"""study.yaml: a study with every guess and default filled in."""
+"""The results folder's study.yaml, which is a study with every guess and default filled in."""
 
 import textwrap
 from typing import Any
 
 import yaml
-from rich.cells import cell_len
 
 from coldray.ingest.data_settings import TableFile
 from coldray.study.config.model import Study
@@ -13,19 +12,11 @@ from coldray.study.plan import Plan
 from coldray.utils.arguments import plain
 from coldray.utils.text_layout import fitted_yaml
 
-_WIDEST_PLAIN_KEY = 60
-
-
-class _Dumper(Dumper):
-    def check_simple_key(self) -> bool:
-        """A key after a `?` may span lines."""
-        return super().check_simple_key() and cell_len(getattr(self.event, "value", "")) <= _WIDEST_PLAIN_KEY
-
 
 def as_yaml(content: dict[str, Any], indent: str = "") -> str:
-    """Keys of a study file, in lines that fit a terminal."""
+    """Some keys of a study as YAML, in lines that fit a terminal."""
     written = yaml.dump(
-        plain(content), Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None, width=10**9
+        plain(content), Dumper=Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None, width=10**9
     )
     return fitted_yaml(textwrap.indent(written, indent))
 
@@ -39,7 +30,6 @@ def study_text(plan: Plan) -> str:
         name: feature.model_dump(exclude_defaults=True) for name, feature in (study.data.features or {}).items()
     }
     tables = {key: _table(getattr(study.data, key)) for key in ("interactions", "items")}
-    donors = dict.fromkeys(plan.donors)
     methods = dict.fromkeys(entry.method for entry in plan.entries)
     written = {
         **study.model_dump(include=set(Study.model_fields) - {"data", "donors", "methods"}),
@@ -47,7 +37,7 @@ def study_text(plan: Plan) -> str:
         "split": {key: value for key, value in study.split.written().items() if value is not None},
         "seeds": len(study.seeds) if study.seeds == list(range(len(study.seeds))) else study.seeds,
     }
-    for key, components in (("donors", donors), ("methods", methods)):
+    for key, components in (("donors", plan.donors), ("methods", methods)):
         if components:
             written[key] = [c.written if len(c.written) > 1 else c.written["name"] for c in components]
     return as_yaml({"data": {**tables, **data, "features": features}, **written})

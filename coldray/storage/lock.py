@@ -1,4 +1,4 @@
-"""One writer per results folder."""
+"""The lock that gives a results folder one writer at a time."""
 
 import socket
 import time
@@ -36,7 +36,7 @@ def _busy(folder: Folder, detail: str = "") -> StorageError:
 
 @contextmanager
 def _file_lock(folder: Folder) -> Iterator[Folder]:
-    """The operating system frees it when its holder dies, however that happens."""
+    """A lock on a local folder, which the operating system frees when its holder dies, however that happens."""
     lock = filelock.FileLock(f"{folder.path}/.lock", timeout=0)
     try:
         lock.acquire()
@@ -52,7 +52,7 @@ def _file_lock(folder: Folder) -> Iterator[Folder]:
 
 @contextmanager
 def _lease(folder: Folder) -> Iterator[Folder]:
-    """Object stores have no locks, so the holder keeps renewing a file, which expires if it dies.
+    """A lock on a folder in an object store: a file that its holder keeps renewing, and that expires if it dies.
 
     It also expires while its holder is suspended or cut off, so each change first checks whose it is.
     """

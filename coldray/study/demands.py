@@ -16,7 +16,7 @@ _PER_PARTED_PAIR = 64
 
 @dataclass(frozen=True)
 class Capacity:
-    """The most that one machine can give to one piece of work."""
+    """The most that one machine can give to one call."""
 
     cpus: float
     gpus: float
@@ -27,16 +27,16 @@ class Capacity:
 
 
 def trial_needs(plan: Plan) -> Needs:
-    """Of preparing a trial. A pilot adds what the baseline needs, but for its threads."""
+    """The needs of preparing a trial. A pilot adds what the baseline needs, but for its threads."""
     pilot = [one.needs(plan.size) for one in plan.baseline.components] if plan.scenario.runs_pilot else [Needs()]
     return Needs(gpus=max(one.gpus for one in pilot), memory=data_memory(plan) + sum(one.memory for one in pilot))
 
 
 def data_memory(plan: Plan) -> int:
-    """What a trial's arrays take, with the copies that making or using them needs."""
+    """The bytes that a trial's arrays take, with the copies that making or using them needs."""
     blocks = [block.values for block in plan.scenario.content.blocks]
     content = sum(one.nbytes if isinstance(one, np.ndarray) else 8 * one.size for one in blocks)
-    return _ANY_CALL + (1 + 2 * plan.size.refitted) * (16 * plan.size.interactions + 3 * content)
+    return _ANY_CALL + (3 if plan.size.refitted else 1) * (16 * plan.size.interactions + 3 * content)
 
 
 def donor_needs(plan: Plan, donor: Component) -> Needs:
@@ -54,13 +54,13 @@ def cell_needs(plan: Plan, entry: Entry) -> Needs:
 
 
 def trial_bytes(plan: Plan) -> int:
-    """What one trial keeps in the object store: about half of the memory that making its artifacts takes."""
+    """The bytes that one trial keeps in the object store: about half of the memory that making its artifacts takes."""
     donors = sum(_ANY_CALL + donor.needs(plan.size).memory for donor in plan.donors)
     return (data_memory(plan) + len(plan.scenario.snapshots(0)) * donors) // 2
 
 
 def all_needs(plan: Plan) -> list[tuple[str, Needs]]:
-    """Whose work needs what, from the most memory down."""
+    """Each method and donor, in words, with its needs, from the most memory down."""
     found = [(f"The method {entry.method.label}", cell_needs(plan, entry)) for entry in plan.entries]
     found += [(f"The donor {donor.label}", donor_needs(plan, donor)) for donor in plan.donors]
     return sorted(found, key=lambda pair: -pair[1].memory)

@@ -6,17 +6,20 @@ from coldray.study.calls import Call
 
 
 class RunningCalls:
+    """The calls that have started and not ended, each with the time of its start."""
+
     def __init__(self) -> None:
         self._since: dict[Call, float] = {}
 
     def start(self, call: Call, seconds_ago: float = 0.0) -> None:
         self._since[call] = monotonic() - seconds_ago
 
-    def end(self, call: Call) -> None:
-        self._since.pop(call, None)
+    def end(self, *calls: Call) -> None:
+        for call in calls:
+            self._since.pop(call, None)
 
     def longer_than(self, seconds: float) -> dict[Call, float]:
-        """For how long each such call has run, the longest first."""
+        """The calls that have run for longer than this, with their seconds so far, the longest first."""
         now, started = monotonic(), sorted(self._since.copy().items(), key=lambda pair: pair[1])
         return {call: now - since for call, since in started if now - since > seconds}
 

@@ -47,7 +47,7 @@ def _check_text(value: Any, key: str, level: int = 1) -> None:
 
 
 def as_list(given: Any) -> Any:
-    """A single value is a list of one."""
+    """A value as a list. A single value is a list of one."""
     single = isinstance(given, str | dict) or not isinstance(given, Iterable)
     return [given] if single else list(given)
 

@@ -6,6 +6,7 @@ from coldray.errors import InputError
 
 # The module that each extra installs.
 EXTRAS = {"neural": "torch", "text": "sentence_transformers", "index": "faiss"}
+_TORCH = "\nIt brings torch. Without a GPU, first install its far smaller CPU build: see pytorch.org."
 
 
 def has_extra(extra: str) -> bool:
@@ -16,9 +17,8 @@ def has_extra(extra: str) -> bool:
 def require_extra(extra: str, what: str) -> None:
     """Refuse `what` where its extra is missing, with the line that installs it."""
     if not has_extra(extra):
-        torch = "\nIt brings torch. Without a GPU, first install its far smaller CPU build: see pytorch.org."
-        torch *= extra != "index"
+        note = "" if extra == "index" else _TORCH
         raise InputError(
             f"{what} needs the extra `{extra}`, and {EXTRAS[extra]} is not installed. "
-            f'To add it to this install, run: pip install "coldray[{extra}]"{torch}'
+            f'To add it to this install, run: pip install "coldray[{extra}]"{note}'
         )

@@ -1,4 +1,4 @@
-"""Small pieces of sentences."""
+"""Small parts of sentences."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -15,9 +15,10 @@ def visible(text: str) -> str:
 
 
 def plural(count: float, noun: str) -> str:
+    """A count with its noun, such as "1 seed" or "1,000 seeds"."""
     return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
 
 
 def listed(words: Sequence[str], last: str = "and") -> str:
-    """As in "a, b and c"."""
+    """Words as a list in prose, such as "a, b and c"."""
     return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else words[0]

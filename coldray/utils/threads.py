@@ -49,7 +49,7 @@ def one_thread() -> AbstractContextManager[None]:
 
 
 def blas_threads() -> int:
-    """The limit that is in force, for a library that has to be told it."""
+    """The limit on BLAS's threads that is in force, for a library that has to be told it."""
     pools = _controller(len(sys.modules)).select(user_api="blas").info()
     return min((pool["num_threads"] for pool in pools), default=1)
 
@@ -71,5 +71,5 @@ def variables(values: Mapping[str, str]) -> Iterator[None]:
 
 @lru_cache(maxsize=1)
 def _controller(modules: int) -> ThreadpoolController:
-    """A controller takes milliseconds to make, and knows only the libraries loaded by then: any import renews it."""
+    """A controller of the libraries loaded so far. One takes milliseconds to make, so only an import renews it."""
     return ThreadpoolController()

@@ -14,7 +14,7 @@ import ray
 
 import coldray
 from coldray import Needs
-from coldray.execution.ray import cluster, dispatch, installs
+from coldray.execution.ray import cluster, dispatch
 from coldray.execution.ray.dispatch import Dispatcher
 from coldray.methods import METHODS
 from coldray.study.calls import Call
@@ -137,7 +137,7 @@ def test_a_cell_that_always_kills_its_worker_fails_alone(tables):
 def test_cpus_caps_every_call_on_a_larger_ray_and_those_that_prepare_splits_too(tables, monkeypatch):
     in_flight, wait = [], ray.wait
     monkeypatch.setattr(
-        Dispatcher, "_wait", lambda self: in_flight.append(len(self._running)) or wait(list(self._running))[0]
+        Dispatcher, "_wait", lambda self: in_flight.append(len(self._in_flight)) or wait(list(self._in_flight))[0]
     )
     quick(tables, serial=False, cpus=1, folds=3)
     # Each split is prepared, and has a donor and two cells.
@@ -148,11 +148,11 @@ def test_cpus_caps_every_call_on_a_larger_ray_and_those_that_prepare_splits_too(
 def test_a_node_with_another_coldray_stops_the_run_and_none_of_its_cells_is_kept(
     tables, tmp_path, monkeypatch, joins_late
 ):
-    theirs, refuse, calls = installs.installed(), installs.Installs.refuse_others, count()
-    for module in (installs, dispatch):
+    theirs, refuse, calls = cluster.installed(), cluster.Cluster.refuse_other_installs, count()
+    for module in (cluster, dispatch):
         monkeypatch.setattr(module, "installed", lambda: "coldray 9.9")
     if joins_late:
-        monkeypatch.setattr(installs.Installs, "refuse_others", lambda self: next(calls) and refuse(self))
+        monkeypatch.setattr(cluster.Cluster, "refuse_other_installs", lambda self: next(calls) and refuse(self))
     with pytest.raises(coldray.InputError, match=re.escape(f"has {theirs}, and this driver has coldray 9.9")):
         reasons(tables, out=tmp_path)
     assert (tmp_path / "manifest.json").exists() == joins_late and not list(tmp_path.glob("cells/*"))
@@ -166,7 +166,7 @@ def sent(monkeypatch):
     monkeypatch.setattr(dispatch, "_MANY_CALLS", 2)
 
     def noting(self, reference):
-        names.append(self._running[reference].call.function.__name__)
+        names.append(self._in_flight[reference].call.function.__name__)
         return collect(self, reference)
 
     monkeypatch.setattr(Dispatcher, "_collect", noting)

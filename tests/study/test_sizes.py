@@ -36,7 +36,7 @@ def test_an_estimate_follows_the_work_and_the_cores_and_names_what_it_cannot_tel
         def fit(self, train, rng):
             raise AssertionError
 
-    monkeypatch.setattr("coldray.study.timings.slowness", lambda: 1.0)
+    monkeypatch.setattr("coldray.study.estimates.slowness", lambda: 1.0)
     few, many = (plan_of(tables, methods=["ensemble", Mine()], seeds=seeds) for seeds in (100, 1_000))
     assert estimate(many, 2).seconds == pytest.approx(10 * estimate(few, 2).seconds, rel=0.05)
     assert estimate(many, 8).seconds == pytest.approx(estimate(many, 2).seconds / 4, rel=0.05)

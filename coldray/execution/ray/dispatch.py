@@ -1,10 +1,13 @@
-"""Fans a study out over Ray, with bounds on the work in flight and on the trials alive."""
+"""The dispatcher, which fans a study out over Ray with bounds on the work in flight and on the trials alive."""
 
+import ctypes
 import heapq
+import math
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from time import monotonic
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -13,16 +16,15 @@ import ray
 
 from coldray.core.needs import Needs
 from coldray.execution.ray.bundles import bundle, run_bundle, with_independence
-from coldray.execution.ray.cluster import Cluster
-from coldray.execution.ray.installs import Installs, installed, node_name, require
+from coldray.execution.ray.cluster import Cluster, installed, node_name
 from coldray.execution.ray.starts import Starts, worker_lives
+from coldray.metrics.evaluation import compile_kernel
 from coldray.study.calls import SCENARIO, Call
 from coldray.study.cell import Cell
 from coldray.study.demands import trial_bytes
-from coldray.study.estimates import own_seconds
+from coldray.study.estimates import cell_costs, is_predictable
 from coldray.study.plan import Plan
 from coldray.study.running_calls import RunningCalls, timed_out
-from coldray.utils.heap import release_free_memory
 
 # Each CPU or GPU has work waiting while it runs some, and an autoscaler sees demand beyond what it has.
 _CALLS_PER_PROCESSOR = 3
@@ -37,68 +39,71 @@ _LARGE_CALL = 2 * 2**30
 
 
 @dataclass(eq=False)
-class _Job:
-    """A call on its way. `waits` counts the calls that it still needs. `trial` holds its trial's unfinished cells.
+class _RayTask:
+    """A call on its way to a worker. Its `parts` are a bundle's calls, or else the call alone.
 
-    `needs` are the call's, with the optional GPUs that it was granted. A bundle has its calls as `parts`.
-    Jobs are sent by their `turn`: earlier trials first, so that these end and make room, and then the longest first.
+    `needs` are the call's, with the optional GPUs that it was granted. `waits` counts the calls that it still needs.
+    Earlier trials are sent first, so that these end and make room, and within a trial the longest tasks.
     """
 
     call: Call
-    trial: set[Call]
+    parts: Sequence[Call]
     needs: Needs
-    turn: tuple[int, float]
+    trial: int
+    seconds: float = 0
     waits: int = 0
     references: tuple[Any, ...] = ()
     witness: Any = None
-    parts: Sequence[Call] = ()
 
-    def __lt__(self, other: "_Job") -> bool:
-        return self.turn < other.turn
+    def __lt__(self, other: "_RayTask") -> bool:
+        return (self.trial, -self.seconds) < (other.trial, -other.seconds)
 
 
 class Dispatcher:
-    """Artifacts are returned by calls, never put, so that Ray can make them again when a node is lost."""
+    """The driver's loop. Artifacts are returned by calls, never put, so that Ray can remake those of a lost node."""
 
     def __init__(self, plan: Plan, trials: Iterable[list[Call]], cpus: int | None, running: RunningCalls) -> None:
-        self._trials, self._cpus, self._cluster = with_independence(trials), cpus, Cluster(plan, cpus)
-        self._splits, self._costs, self._opened = len(plan.splits), own_seconds(plan), 0
-        self._installs = Installs()
-        self._installs.refuse_others()
-        self._trial_bytes, self._underway, self._limit = trial_bytes(plan), running, plan.study.cell_timeout
-        self._results: WeakKeyDictionary[Call, tuple[Any, ...]] = WeakKeyDictionary()
-        self._results[SCENARIO] = (ray.put(plan.scenario),)
-        release_free_memory()
-        self._waiting_for: dict[Call, list[_Job]] = defaultdict(list)
+        self._trials, self._cpus, self._cluster = enumerate(with_independence(trials)), cpus, Cluster(plan, cpus)
+        self._splits, self._trial_bytes, self._limit = len(plan.splits), trial_bytes(plan), plan.study.cell_timeout
+        self._costs = cell_costs(plan) | {one.key: math.inf for one in plan.entries if not is_predictable(one.method)}
+        self._results: WeakKeyDictionary[Call, tuple[Any, ...]] = WeakKeyDictionary(
+            {SCENARIO: (ray.put(plan.scenario),)}
+        )
+        _release_free_memory()
+        self._waiting_for: dict[Call, list[_RayTask]] = defaultdict(list)
         # By whether they are cells, and whether they need a GPU: a queue for a busy GPU must not hold the CPUs up.
-        self._ready: dict[tuple[bool, bool], list[_Job]] = defaultdict(list)
-        self._running: dict[Any, _Job] = {}
-        self._alive, self._cpus_in_flight, self._gpus_in_flight, self._cpus_beside_gpus = 0, 0, 0.0, 0
+        self._ready: dict[tuple[bool, bool], list[_RayTask]] = defaultdict(list)
+        self._in_flight: dict[Any, _RayTask] = {}
+        self._running = running
+        # For each trial that is alive, the number of its tasks that have not ended.
+        self._tasks_left: dict[int, int] = {}
+        self._cpus_in_flight, self._gpus_in_flight, self._cpus_beside_gpus = 0, 0.0, 0
         self._remote = cache(self._make_remote)
 
     def run(self) -> Generator[list[Cell], None, None]:
-        self._starts = Starts(witnessed=self._limit is not None)
+        """The cells as they arrive: a list at least every second, which may be empty."""
+        self._starts = Starts()
         try:
             while True:
                 self._cluster.refresh()
                 until = monotonic() + _SUBMIT_SECONDS
                 # Donors go first: they take longest, and all else waits for them.
                 while self._submit_next(cells=False) or self._open_next() or self._submit_next(cells=True):
-                    if self._running and monotonic() > until:
+                    if self._in_flight and monotonic() > until:
                         break
-                if not self._running:
+                if not self._in_flight:
                     return
                 cells = [cell for reference in self._wait() for cell in self._collect(reference)]
                 self._note_starts()
                 yield cells + self._end_overdue()
         finally:
-            for reference in self._running:
+            for reference in self._in_flight:
                 # A plug-in may ignore anything gentler, and would then hold a cluster's CPU for ever.
                 ray.cancel(reference, force=True)
-            self._starts.close()
+            ray.kill(self._starts.board)
 
     def _has_room(self, needs: Needs) -> bool:
-        if not self._running:
+        if not self._in_flight:
             return True
         if self._cpus and self._cpus < self._cluster.cpus and self._cpus_in_flight + needs.cpus > self._cpus:
             return False
@@ -108,161 +113,163 @@ class Dispatcher:
         return without_gpus + needs.cpus <= _CALLS_PER_PROCESSOR * self._cluster.cpus + 1
 
     def _open_next(self) -> bool:
+        """Queue the next trial, if there is one and the bounds allow it."""
         most = max(1, min(self._cluster.store // self._trial_bytes, int(1.5 * self._cluster.cpus + 1)))
-        can_open = self._alive < most and self._has_room(Needs()) and not self._ready[False, False]
-        calls, independent = next(self._trials, ([], False)) if can_open else ([], False)
-        if not calls:
+        can_open = len(self._tasks_left) < most and self._has_room(Needs()) and not self._ready[False, False]
+        if not can_open or not (following := next(self._trials, None)):
             return False
-        self._opened += 1
-        whole = bundle(calls.copy(), self._trial_bytes) if independent and self._wants_bundles() else None
+        trial, (calls, independent) = following
+        cpus = min(self._cluster.cpus, self._cpus or self._cluster.cpus)
+        # A time limit needs a process for each call.
+        is_worth_bundling = independent and self._limit is None and _CPUS_FOR_BUNDLES <= cpus <= self._splits
+        whole = bundle(calls.copy(), self._trial_bytes) if is_worth_bundling else None
         if whole and self._cluster.has(whole.needs):
-            self._queue_if_ready(_Job(whole, set(), whole.needs, (self._opened, 0), parts=calls.copy()))
+            self._tasks_left[trial] = 1
+            self._queue_if_ready(_RayTask(whole, calls.copy(), whole.needs, trial))
         else:
-            self._queue_each(calls, self._opened)
-        self._alive += 1
+            self._queue_each(calls, trial)
         calls.clear()
         return True
 
-    def _wants_bundles(self) -> bool:
-        """A time limit needs a process for each call."""
-        cpus = min(self._cluster.cpus, self._cpus or self._cluster.cpus)
-        return self._limit is None and _CPUS_FOR_BUNDLES <= cpus <= self._splits
-
-    def _queue_each(self, calls: Sequence[Call], number: int) -> None:
-        cells = {call for call in calls if call.key}
+    def _queue_each(self, calls: Sequence[Call], trial: int) -> None:
+        self._tasks_left[trial] = len(calls)
         for call in calls:
             unfinished = [one for one in call.inputs if one not in self._results]
-            cost = self._costs[call.key.donor, call.key.method] if call.key else 0
-            job = _Job(call, cells, self._cluster.grant(call.needs), (number, -cost), len(unfinished))
+            seconds = self._costs[call.key.donor, call.key.method] if call.key else 0
+            task = _RayTask(call, [call], self._cluster.grant(call.needs), trial, seconds, len(unfinished))
             for one in unfinished:
-                self._waiting_for[one].append(job)
-            self._queue_if_ready(job)
+                self._waiting_for[one].append(task)
+            self._queue_if_ready(task)
 
-    def _queue_if_ready(self, job: _Job) -> None:
-        if not job.waits:
-            heapq.heappush(self._ready[bool(job.call.key), bool(job.needs.gpus)], job)
+    def _queue_if_ready(self, task: _RayTask) -> None:
+        if not task.waits:
+            heapq.heappush(self._ready[bool(task.call.key), bool(task.needs.gpus)], task)
 
     def _submit_next(self, *, cells: bool) -> bool:
         queues = self._ready[cells, True], self._ready[cells, False]
         if (queue := next((one for one in queues if one and self._has_room(one[0].needs)), None)) is None:
             return False
-        call = (job := heapq.heappop(queue)).call
-        remote = self._remote(call.function, job.needs, call.returns, bool(call.name))
+        call = (task := heapq.heappop(queue)).call
+        remote = self._remote(call.function, task.needs, call.returns, bool(call.name))
         returned = remote.remote(*call.bound(self._results))
-        job.references = tuple(returned) if call.returns > 1 else (returned,)
-        self._running[job.references[0]] = job
-        self._count(job.needs, 1)
+        task.references = tuple(returned) if call.returns > 1 else (returned,)
+        self._in_flight[task.references[0]] = task
+        self._count(task.needs, 1)
         return True
 
     def _make_remote(self, function: Callable[..., Any], needs: Needs, returns: int, timed: bool) -> Any:
-        signed = _signed(function, large=needs.memory >= _LARGE_CALL)
+        board, retries = self._starts.board, 3
         if function is run_bundle:
             # If its worker dies, its calls are sent one by one, so that a cell that kills workers fails alone.
-            return ray.remote(memory=needs.memory, max_retries=0)(self._starts.telling(signed))
+            function, retries = partial(run_bundle, board), 0
         placed = ray.remote(
-            num_cpus=needs.cpus, num_gpus=needs.gpus, memory=needs.memory, num_returns=returns, max_retries=3
+            num_cpus=needs.cpus, num_gpus=needs.gpus, memory=needs.memory, num_returns=returns, max_retries=retries
         )
-        return placed(self._starts.announcing(signed) if timed else signed)
+        return placed(_on_worker(function, needs, board if timed else None, witnessed=self._limit is not None))
 
     def _count(self, needs: Needs, sign: int) -> None:
         self._cpus_in_flight += sign * needs.cpus
-        self._gpus_in_flight += sign * needs.gpus
-        self._cpus_beside_gpus += sign * needs.cpus * bool(needs.gpus)
+        if needs.gpus:
+            self._gpus_in_flight += sign * needs.gpus
+            self._cpus_beside_gpus += sign * needs.cpus
 
     def _wait(self) -> list[Any]:
-        running = list(self._running)
-        if len(running) > _MANY_CALLS:
-            return ray.wait(running, num_returns=len(running), timeout=_LOOK_SECONDS, fetch_local=False)[0]
-        ready = ray.wait(running, timeout=0.5, fetch_local=False)[0]
-        if ready and len(running) > 4:
-            return ray.wait(running, num_returns=len(running), timeout=0, fetch_local=False)[0]
+        references = list(self._in_flight)
+        if len(references) > _MANY_CALLS:
+            return ray.wait(references, num_returns=len(references), timeout=_LOOK_SECONDS, fetch_local=False)[0]
+        ready = ray.wait(references, timeout=0.5, fetch_local=False)[0]
+        if ready and len(references) > 4:
+            return ray.wait(references, num_returns=len(references), timeout=0, fetch_local=False)[0]
         return ready
 
     def _note_starts(self) -> None:
-        if news := self._starts.news():
-            jobs = {reference.task_id().hex(): job for reference, job in self._running.items()}
-            for start in news:
-                if job := jobs.get(start.task):
-                    for part in job.parts:
-                        self._underway.end(part)
-                    if start.place is not None or not job.parts:
-                        started = job.call if start.place is None else job.parts[start.place]
-                        self._underway.start(started, start.seconds_ago)
-                    job.witness = start.witness
+        if not (news := self._starts.news()):
+            return
+        for reference, task in self._in_flight.items():
+            if start := news.get(reference.task_id().hex()):
+                self._running.end(*task.parts)
+                if start.place is not None:
+                    self._running.start(task.parts[start.place], start.seconds_ago)
+                task.witness = start.witness
 
     def _end_overdue(self) -> list[Cell]:
         """Kill the workers of the calls that are past the time limit. Ray does not try a cancelled call again."""
-        if self._limit is None or not (overdue := self._underway.longer_than(self._limit)):
+        if self._limit is None or not (overdue := self._running.longer_than(self._limit)):
             return []
         cells = []
-        for reference, job in list(self._running.items()):
-            if job.call not in overdue or ray.wait([reference], timeout=0, fetch_local=False)[0]:
+        for reference, task in list(self._in_flight.items()):
+            if task.call not in overdue or ray.wait([reference], timeout=0, fetch_local=False)[0]:
                 continue
-            lives = worker_lives(job.witness)
-            if lives:
+            if lives := worker_lives(task.witness):
                 ray.cancel(reference, force=True)
-                self._finish(reference, (failure := job.call.failed(timed_out(self._limit)),))
+                self._finish(reference, (failure := task.call.failed(timed_out(self._limit)),))
                 cells += [failure] if isinstance(failure, Cell) else []
             elif lives is False:
                 # It waits to be tried again, and will then have its whole time.
-                self._underway.end(job.call)
+                self._running.end(task.call)
         return cells
 
     def _finish(self, reference: Any, results: tuple[Any, ...]) -> None:
-        call = (job := self._running.pop(reference)).call
-        self._count(job.needs, -1)
-        self._underway.end(call)
-        if call.key:
-            job.trial.remove(call)
-            self._alive -= not job.trial
-            return
-        self._results[call] = results
-        for waiting in self._waiting_for.pop(call, ()):
+        """Take a task out of flight, and queue those that waited only for its results."""
+        task = self._in_flight.pop(reference)
+        self._count(task.needs, -1)
+        self._running.end(*task.parts)
+        self._tasks_left[task.trial] -= 1
+        if not self._tasks_left[task.trial]:
+            del self._tasks_left[task.trial]
+        self._results[task.call] = results
+        for waiting in self._waiting_for.pop(task.call, ()):
             waiting.waits -= 1
             self._queue_if_ready(waiting)
 
     def _collect(self, reference: Any) -> list[Cell]:
-        if (job := self._running[reference]).parts:
-            return self._collect_bundle(reference)
-        self._finish(reference, job.references)
-        if not job.call.key:
+        """The cells of a task that has ended. Any other result stays in the object store."""
+        task = self._in_flight[reference]
+        is_bundle = task.call.function is run_bundle
+        self._finish(reference, task.references)
+        if not task.call.key and not is_bundle:
             return []
         try:
-            return [ray.get(reference)]
+            result = ray.get(reference)
         except ray.exceptions.RayError as error:
             # A node that joined late may be why.
-            self._installs.refuse_others()
+            self._cluster.refuse_other_installs()
+            if not task.call.key:
+                self._queue_each(task.parts, task.trial)
+                return []
             cause = getattr(error, "cause", error)
             first_line = str(cause).strip().partition("\n")[0]
-            return [Cell(job.call.key, "failed", f"{type(cause).__name__}: {first_line[:300]}")]
-
-    def _collect_bundle(self, reference: Any) -> list[Cell]:
-        job = self._running.pop(reference)
-        self._count(job.needs, -1)
-        for call in job.parts:
-            self._underway.end(call)
-        try:
-            cells: list[Cell] = ray.get(reference).cells()
-        except ray.exceptions.RayError:
-            self._queue_each(job.parts, job.turn[0])
-            return []
-        self._alive -= 1
-        return cells
+            return [Cell(task.call.key, "failed", f"{type(cause).__name__}: {first_line[:300]}")]
+        return result.cells() if is_bundle else [result]
 
 
-def _signed(function: Callable[..., Any], *, large: bool) -> Callable[..., Any]:
-    """The same function, which runs only under the driver's coldray, and whose cells say where they ran."""
-    drivers = installed()
+def _on_worker(function: Callable[..., Any], needs: Needs, board: Any, *, witnessed: bool) -> Callable[..., Any]:
+    """A work function as a worker runs it. It posts its start on the `board`, if any, and its cell names the node."""
+    drivers, is_large = installed(), needs.memory >= _LARGE_CALL
 
     @wraps(function)
-    def signed(*arguments: Any) -> Any:
-        require(drivers)
-        if large:
+    def run(*arguments: Any) -> Any:
+        # A node can join, and be given work, before the driver has seen it.
+        if installed() != drivers:
+            raise RuntimeError(f"its worker has {installed()}, and the driver has {drivers}")
+        if board is not None:
+            if witnessed:
+                # A new node compiles it, which is no part of the time that a call is given.
+                compile_kernel()
+            # In a list, a reference travels as it is.
+            board.post.remote(ray.get_runtime_context().get_task_id(), 0, 0.0, [ray.put(None) if witnessed else None])
+        if is_large:
             # The last call's arguments and results were freed only after it.
-            release_free_memory()
+            _release_free_memory()
         result = function(*arguments)
-        if large:
-            release_free_memory()
+        if is_large:
+            _release_free_memory()
         return replace(result, node=node_name()) if isinstance(result, Cell) else result
 
-    return signed
+    return run
+
+
+def _release_free_memory() -> None:
+    """Hand freed memory back to the system. glibc keeps what lies between small blocks: gigabytes, in large work."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

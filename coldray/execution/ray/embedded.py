@@ -74,7 +74,7 @@ def _unused_port(node: Any, allocated_ports: Any = None) -> int:
 
 @contextmanager
 def _short_way_to_temporary_folder() -> Iterator[dict[str, str]]:
-    """The variable that leads Ray there by a link, if its sockets' paths would be too long. Its files stay there."""
+    """The variable that leads Ray to the temporary folder by a link, if its sockets' paths would be too long."""
     folder = os.environ.get("RAY_TMPDIR") or os.environ.get("TMPDIR", "")
     if os.name == "nt" or len(os.fsencode(folder)) <= _LONGEST_FOLDER:
         yield {}
@@ -87,7 +87,7 @@ def _short_way_to_temporary_folder() -> Iterator[dict[str, str]]:
 
 @contextmanager
 def keeping_signals() -> Iterator[None]:
-    """Start Ray inside this, and SIGTERM does what it did before: while Ray starts, and while it runs.
+    """Keep a Ray that starts in this block from taking over SIGTERM, while it starts and while it runs.
 
     Ray would exit with status 15, and print a C++ stack.
     """
@@ -110,7 +110,7 @@ def stop_ray() -> None:
 
 @contextmanager
 def _restoring_sigterm() -> Iterator[None]:
-    """Older versions of Ray set a handler in C++ as they start, and leave none as they stop, with no switch."""
+    """Put SIGTERM's handler back. Older versions of Ray set their own as they start, and leave none as they stop."""
     before = signal.getsignal(signal.SIGTERM)
     try:
         yield

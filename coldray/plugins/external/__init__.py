@@ -1,4 +1,4 @@
-"""A team's own model, trained outside coldray on exported splits."""
+"""External models: a team's own, which are trained elsewhere on exported splits."""
 
 from coldray.utils.registry import Registry
 

@@ -65,6 +65,8 @@ class SplitView:
 
 @dataclass(frozen=True, eq=False)
 class GivenDonor:
+    """A donor whose scores were read from a file."""
+
     scores: Scores
 
     def fit(self, warm: Warm, rng: Generator) -> Scores:

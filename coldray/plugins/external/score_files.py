@@ -1,4 +1,4 @@
-"""Reading scores and factors that were made outside coldray, under the user's own ids."""
+"""Readers of an external model's scores and factors, which are under the user's own ids."""
 
 from dataclasses import dataclass
 
