@@ -73,7 +73,7 @@ class Dataset:
 
     @property
     def used(self) -> np.ndarray:
-        """Which items of the catalogue have an event."""
+        """The mask of the items of the catalogue that have an event."""
         return np.bincount(self.events.item, minlength=len(self.item_ids)) > 0
 
 
@@ -87,7 +87,7 @@ class Catalogue:
 
 
 def is_present(feature: Feature) -> np.ndarray:
-    """Which items have a value."""
+    """The mask of the items that have a value."""
     if feature.kind == "vector":
         return np.asarray(feature.values.any(axis=1))
     if feature.kind in ("number", "date"):

@@ -53,7 +53,7 @@ def _compared(warm: Block, test: Block) -> tuple[Content, Content, float]:
 
 
 def _known_shares(raw: RawContent, warm: np.ndarray, test: np.ndarray) -> dict[str, np.ndarray]:
-    """By feature, what is left of each test item's cosines when the tokens that no warm item has count too.
+    """The share of each test item's cosines, by feature, that is left when tokens that no warm item has count too.
 
     Encoding drops those, which would make "Bambi Returns" a duplicate of "Batman Returns".
     """

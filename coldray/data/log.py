@@ -43,16 +43,19 @@ class Log:
             weights = self.weight[last]
         else:
             merge = np.add if self.duplicates == "sum" else np.maximum
-            weights = merge.reduceat(self.weight * early, self.starts, dtype=np.float64)[known].astype(np.float32)
+            weights = merge.reduceat(np.where(early, self.weight, 0), self.starts, dtype=np.float64)[known].astype(
+                np.float32
+            )
         return self._matrix(known, weights), self._matrix(known, self.time[last])
 
     def begun(self, start: int, stop: int) -> sparse.csr_array:
-        """0/1: the pairs whose first event lies from `start` up to `stop`."""
+        """A 0/1 matrix, (users, catalogue), of the pairs whose first event lies from `start` up to `stop`."""
         first = self.time[self.starts]
         within = (start <= first) & (first < stop)
         return self._matrix(within, np.ones(within.sum(), np.float32))
 
     def first_times(self) -> sparse.csr_array:
+        """The time of each pair's first event, (users, catalogue)."""
         return self._matrix(slice(None), self.time[self.starts])
 
     def _matrix(self, pairs: np.ndarray | slice, values: np.ndarray) -> sparse.csr_array:

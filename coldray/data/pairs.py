@@ -1,4 +1,4 @@
-"""Single events into one weight per (user, item) pair."""
+"""The merging of single events into one weight per (user, item) pair."""
 
 import numpy as np
 from scipy import sparse

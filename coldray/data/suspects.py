@@ -29,23 +29,31 @@ def leak_suspects(dataset: Dataset, popularity: np.ndarray) -> list[str]:
     counts = np.bincount(events.item, minlength=len(popularity))
     mean_weight = np.bincount(events.item, events.weight, len(popularity)) / np.maximum(counts, 1)
     for feature in dataset.features:
-        found = [(_correlation(measure[active], popularity[active]), what) for what, measure in _measures(feature)]
-        correlation, what = max(found, key=lambda pair: abs(pair[0]))
-        tracks = f"Spearman {correlation:.2f}" if abs(correlation) >= THRESHOLD else None
-        if not tracks and feature.kind == "category":
-            ratio = _correlation_ratio(feature.values[active], popularity[active])
-            tracks, what = f"correlation ratio {ratio:.2f}" if ratio >= RATIO_THRESHOLD else None, "value"
-        tracks = tracks and f"item popularity ({tracks})"
-        if not tracks and feature.kind == "number":
-            correlation = _correlation(feature.values[active], mean_weight[active])
-            if correlation >= MEAN_WEIGHT_THRESHOLD:
-                tracks, what = f"the items' mean weight (Spearman {correlation:.2f})", "value"
-        if tracks:
+        if found := _tracked(feature, active, popularity[active], mean_weight[active]):
+            what, tracks = found
             warnings.append(
                 f"The {what} of feature {feature.name!r} tracks {tracks}: if it comes from "
                 "interactions, a new item will not have it and the results are too good, so remove it from `features`."
             )
     return warnings
+
+
+def _tracked(
+    feature: Feature, active: np.ndarray, popularity: np.ndarray, mean_weight: np.ndarray
+) -> tuple[str, str] | None:
+    """The measure of a feature that tracks the active items' interactions, if one does, and what it tracks."""
+    found = [(_correlation(measure[active], popularity), what) for what, measure in _measures(feature)]
+    correlation, what = max(found, key=lambda pair: abs(pair[0]))
+    if abs(correlation) >= THRESHOLD:
+        return what, f"item popularity (Spearman {correlation:.2f})"
+    if feature.kind == "category":
+        if (ratio := _correlation_ratio(feature.values[active], popularity)) >= RATIO_THRESHOLD:
+            return "value", f"item popularity (correlation ratio {ratio:.2f})"
+    elif feature.kind == "number":
+        correlation = _correlation(feature.values[active], mean_weight)
+        if correlation >= MEAN_WEIGHT_THRESHOLD:
+            return "value", f"the items' mean weight (Spearman {correlation:.2f})"
+    return None
 
 
 def _measures(feature: Feature) -> Iterator[tuple[str, np.ndarray]]:
@@ -59,7 +67,7 @@ def _measures(feature: Feature) -> Iterator[tuple[str, np.ndarray]]:
 
 
 def _are_genres(tags: np.ndarray) -> bool:
-    """A few labels for nearly every item, from a short list. Users' own tags are many, and most items have none."""
+    """Whether nearly every item has a few tags from a short list. Users' own tags are many, and most items have none."""
     lengths = np.fromiter(map(len, tags), dtype=int)
     few_each = np.mean(lengths > 0) >= 0.8 and np.quantile(lengths, 0.99) <= _MOST_GENRES_OF_AN_ITEM
     return bool(few_each) and len(set().union(*tags)) <= _MOST_GENRES

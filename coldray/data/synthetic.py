@@ -1,32 +1,17 @@
 """Synthetic data with the structure of real catalogues, for the demo, tests and benchmarks."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
 from coldray.utils.seeds import stream
 
-_TASTES = 12
+_TASTES, _WORDS = 12, 2_000
 _GENRES = (
     *("drama", "comedy", "thriller", "action", "romance", "crime", "horror", "family"),
     *("fantasy", "history", "music", "western"),
 )
 _SYLLABLES = [a + b for a in "bdfgklmnprstvz" for b in "aeiou"]
 _START, _DAYS = np.datetime64("2020-01-01", "s"), 1_460
-
-
-@dataclass(frozen=True)
-class _World:
-    """How content relates to taste. Datasets of one world are samples of the same users and items."""
-
-    genre_shares: np.ndarray
-    genre_tastes: np.ndarray
-    genre_appeal: np.ndarray
-    word_shares: np.ndarray
-    word_tastes: np.ndarray
-    word_appeal: np.ndarray
-    price_tastes: np.ndarray
 
 
 def synthetic(
@@ -52,7 +37,7 @@ def synthetic(
     - `seed`: draws the users and items. Another seed gives new ones from the same world.
     """
     rng = stream("synthetic", world, seed)
-    catalogue, appeal = _items(_world(world, words=2_000), items, signal, tail, rng)
+    catalogue, appeal = _items(stream("world", world), items, signal, tail, rng)
     user, item = _pairs(users, appeal, min(interactions, users * items // 2), rng)
     released = catalogue["released"].to_numpy("datetime64[s]").astype(np.int64)
     end = (_START + np.timedelta64(_DAYS + 180, "D")).astype(np.int64)
@@ -65,38 +50,32 @@ def synthetic(
     return events, catalogue
 
 
-def _world(number: int, words: int) -> _World:
-    rng = stream("world", number)
-    genre_shares, word_shares = 0.72 ** np.arange(len(_GENRES)), 1 / np.arange(3, words + 3)
-    return _World(
-        genre_shares / genre_shares.sum(),
-        rng.normal(size=(len(_GENRES), _TASTES)),
-        rng.normal(size=len(_GENRES)),
-        word_shares / word_shares.sum(),
-        rng.normal(size=(words, _TASTES)),
-        rng.normal(size=words),
-        rng.normal(size=_TASTES),
-    )
-
-
 def _items(
-    world: _World, count: int, signal: float, tail: float, rng: np.random.Generator
+    world: np.random.Generator, count: int, signal: float, tail: float, rng: np.random.Generator
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    """The items table, and each taste's appetite for each item, (tastes, items)."""
-    genres = rng.choice(len(_GENRES), (count, 3), p=world.genre_shares)
+    """The items table, and each taste's appetite for each item, (tastes, items).
+
+    `world` draws how content relates to taste, and `rng` draws the items.
+    """
+    genre_tastes, genre_appeal = world.normal(size=(len(_GENRES), _TASTES)), world.normal(size=len(_GENRES))
+    word_tastes, word_appeal = world.normal(size=(_WORDS, _TASTES)), world.normal(size=_WORDS)
+    price_tastes = world.normal(size=_TASTES)
+    genre_shares, word_shares = 0.72 ** np.arange(len(_GENRES)), 1 / np.arange(3, _WORDS + 3)
+
+    genres = rng.choice(len(_GENRES), (count, 3), p=genre_shares / genre_shares.sum())
     genres = np.where(rng.random((count, 3)) < [1, 0.5, 0.2], genres, genres[:, :1])
-    words = rng.choice(len(world.word_shares), (count, 4), p=world.word_shares)
+    words = rng.choice(_WORDS, (count, 4), p=word_shares / word_shares.sum())
     log_price = rng.normal(size=count)
     from_content = (
-        world.genre_tastes[genres].mean(axis=1)
-        + 1.1 * world.word_tastes[words].mean(axis=1)
-        + 0.4 * np.tanh(log_price)[:, None] * world.price_tastes
+        genre_tastes[genres].mean(axis=1)
+        + 1.1 * word_tastes[words].mean(axis=1)
+        + 0.4 * np.tanh(log_price)[:, None] * price_tastes
     )
     liking = np.sqrt(signal) * from_content + np.sqrt(1 - signal) * rng.normal(size=(count, _TASTES))
-    fame = 0.4 * world.genre_appeal[genres].mean(axis=1) + 1.6 * world.word_appeal[words].mean(axis=1)
+    fame = 0.4 * genre_appeal[genres].mean(axis=1) + 1.6 * word_appeal[words].mean(axis=1)
     log_popularity = tail * (np.sqrt(signal / 3) * fame + np.sqrt(1 - signal / 3) * rng.normal(size=count))
     n = len(_SYLLABLES)
-    vocabulary = [_SYLLABLES[w % n] + _SYLLABLES[(w // n + 7 * w) % n] for w in range(len(world.word_shares))]
+    vocabulary = [_SYLLABLES[w % n] + _SYLLABLES[(w // n + 7 * w) % n] for w in range(_WORDS)]
     table = {
         "item_id": np.arange(count),
         "title": [" ".join(vocabulary[w] for w in row).capitalize() for row in words.tolist()],

@@ -127,7 +127,7 @@ Path = Annotated[str | None, BeforeValidator(_path_as_text)]
 
 
 class FeatureSettings(Settings):
-    """How one feature is made: from a `column` of the items table, from several `columns`, or from a .npy `path`.
+    """One feature's source: a `column` of the items table, several `columns`, or a .npy `path`.
 
     `model` and `revision` are an embedding's. `unit` is what stands beside a number, such as $ or kg.
     """

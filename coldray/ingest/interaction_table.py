@@ -1,10 +1,7 @@
 """The interactions table as events on a catalogue."""
 
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,17 +13,12 @@ from coldray.ingest import messages
 from coldray.ingest.data_settings import DataSettings
 from coldray.ingest.table.table import Ids, Table
 
-_ROWS_WORTH_THREADS = 100_000
 _LIKE_NO_USER = frozenset(("NA", "N/A", "NULL", "NaN", "None", "\\N", "nan", "null"))
-
-
-class NoJoin(InputError):
-    """Most items of the interactions are not in the items table."""
 
 
 @dataclass(frozen=True, eq=False)
 class Joined:
-    """The usable rows. `first_seen` is the time of each item's first row of any kind, or NO_TIME."""
+    """The usable rows as events. `first_seen` is the time of each item's first row of any kind, or NO_TIME."""
 
     user_ids: np.ndarray
     events: Events
@@ -37,10 +29,14 @@ class Joined:
 
 def read_events(table: Table, settings: DataSettings, item_ids: np.ndarray, items: str, timed: bool) -> Joined:
     """Join the rows of `table` to `item_ids`, from the table called `items`. `settings` is complete."""
-    columns = _read_columns(table, settings, timed)
-    user, listed = columns["user"], columns["item"]
+    assert settings.user and settings.item
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        users, listed_items = pool.submit(table.ids, settings.user), pool.submit(table.ids, settings.item)
+        weights = pool.submit(_weights, table, settings.weight, settings.min_weight) if settings.weight else None
+        returns = pool.submit(_is_return, table, settings.quantity) if settings.quantity else None
+        times = pool.submit(table.times, settings.time, settings.time_format) if timed and settings.time else None
+    user, listed, time = users.result(), listed_items.result(), times.result() if times else None
     item = _join(listed, item_ids, table.name, items)
-    time = columns.get("time")
 
     keep = np.ones(table.rows, dtype=bool)
     dropped = {}
@@ -52,12 +48,12 @@ def read_events(table: Table, settings: DataSettings, item_ids: np.ndarray, item
 
     drop("rows with no user", user.codes < 0)
     drop("rows with no item", listed.codes < 0)
-    if "returned" in columns:
-        drop("rows with a quantity of zero or less", columns["returned"])
+    if returns:
+        drop("rows with a quantity of zero or less", returns.result())
     drop("rows whose item is not in the items table", item < 0)
     weight = np.ones(table.rows, np.float32)
-    if "weight" in columns:
-        weight, light = columns["weight"]
+    if weights:
+        weight, light = weights.result()
         drop("rows with an empty weight", np.isnan(weight))
         drop("rows with a weight of zero or less", weight <= 0)
         drop("rows with a weight below min_weight", light)
@@ -89,26 +85,12 @@ def read_events(table: Table, settings: DataSettings, item_ids: np.ndarray, item
     return Joined(user_ids, events, first_seen, dropped, warnings)
 
 
-def _read_columns(table: Table, settings: DataSettings, timed: bool) -> dict[str, Any]:
-    assert settings.user and settings.item
-    jobs: dict[str, Callable[[], Any]] = {
-        "user": partial(table.ids, settings.user),
-        "item": partial(table.ids, settings.item),
-    }
-    if settings.weight:
-        jobs["weight"] = partial(_weights, table, settings.weight, settings.min_weight)
-    if quantity := settings.quantity:
-        jobs["returned"] = lambda: table.numbers(quantity) <= 0
-    if timed and settings.time:
-        jobs["time"] = partial(table.times, settings.time, settings.time_format)
-    if table.rows < _ROWS_WORTH_THREADS:
-        return {name: job() for name, job in jobs.items()}
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        return dict(zip(jobs, pool.map(lambda job: job(), jobs.values()), strict=True))
+def _is_return(table: Table, column: str) -> np.ndarray:
+    return table.numbers(column) <= 0
 
 
 def _weights(table: Table, column: str, minimum: float | None) -> tuple[np.ndarray, np.ndarray]:
-    """float32 weights, and which are below `minimum`."""
+    """The float32 weights, and the mask of those below `minimum`."""
     numbers = table.numbers(column)
     with np.errstate(over="ignore"):
         weights = numbers.astype(np.float32)
@@ -124,7 +106,7 @@ def _join(listed: Ids, item_ids: np.ndarray, interactions: str, items: str) -> n
     positions = pd.Index(item_ids, dtype=object).get_indexer(pd.Index(listed.distinct, dtype=object))
     unknown = listed.distinct[positions < 0]
     if 2 * len(unknown) > len(listed.distinct):
-        raise NoJoin(
+        raise InputError(
             f"{len(unknown):,} of the {len(listed.distinct):,} items in {interactions} are not in {items}. "
             f"The first has ids such as {_sample(unknown)}, and the second {_sample(item_ids)}. Check that "
             "`item` and `items_id` name the right columns, and that both spell ids alike, leading zeros too."

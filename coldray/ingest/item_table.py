@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -15,10 +16,9 @@ from coldray.ingest.data_settings import FeatureSettings
 from coldray.ingest.embedding.revisions import DEFAULT_MODEL, pinned_revision
 from coldray.ingest.embedding.texts import Tell, embedded, silent
 from coldray.ingest.infer.feature_kinds import guess_labels
-from coldray.ingest.table.column_groups import members
+from coldray.ingest.infer.value_checks import likely_shape
 from coldray.ingest.table.column_names import is_row_number
-from coldray.ingest.table.feature_values import find_unit, read_feature, tag_separator
-from coldray.ingest.table.shapes import likely_shape
+from coldray.ingest.table.feature_values import find_unit, members, read_feature, tag_separator
 from coldray.ingest.table.table import Table
 from coldray.ingest.table.values import is_list, is_missing
 from coldray.limits import check_limit
@@ -36,24 +36,23 @@ class ItemRows:
     repeats: np.ndarray
 
     @classmethod
-    def of(cls, table: Table, id_column: str) -> "ItemRows":
-        codes, ids = table.ids(id_column)
+    def of(cls, table: Table, id_column: str) -> Self:
+        codes, ids = found = table.ids(id_column)
         check_limit("items", len(ids), table.name)
         if not len(ids):
             raise InputError(f"{table.name}: column {id_column!r} is empty. Give each item an id.")
-        rows = np.flatnonzero(codes >= 0)
-        first = rows[np.unique(codes[rows], return_index=True)[1]]
+        rows, first = np.flatnonzero(codes >= 0), found.first_rows()
         return cls(table, id_column, ids, codes, first, rows[rows != first[codes[rows]]])
 
     @property
     def unique(self) -> Table:
-        """One row for each id."""
+        """The table with one row for each id."""
         return self.table.take(self.first)
 
-    def merge(self, used: Collection[str] | None) -> dict[str, int]:
-        """Counts of the rows that go. Repeats that differ in a `used` column are an error, and None uses all."""
+    def merge(self, used: Collection[str]) -> dict[str, int]:
+        """The counts of the rows that go, by reason. Repeats that differ in a `used` column are an error."""
         differing = self._differing()
-        if conflicts := [column for column in differing if used is None or column in used]:
+        if conflicts := [column for column in differing if column in used]:
             raise self._conflict(conflicts[0], differing)
         unlike = int(np.logical_or.reduce(list(differing.values())).sum()) if differing else 0
         return {
@@ -68,7 +67,7 @@ class ItemRows:
         return [column for column in often if len(set(self.unique.text(column))) == 1]
 
     def _differing(self) -> dict[str, np.ndarray]:
-        """For each column in which any do, which repeats differ from their item's first row."""
+        """The mask of the repeats that differ from their item's first row, for each column in which any do."""
         if not len(self.repeats):
             return {}
         one, other = self.table.take(self.first[self.codes[self.repeats]]), self.table.take(self.repeats)
@@ -81,9 +80,8 @@ class ItemRows:
         rows = np.array([self.first[self.codes[row]], row])
         one, other = (cell[:60] for cell in table.take(rows).text(column))
         mend = "Keep one row per item, or list the `features` without that column."
-        if table.what == "items" and (
-            shape := likely_shape(table, self.id_column, [c for c in differing if c in table.data])
-        ):
+        listed = [name for name in differing if name in table.data]
+        if table.what == "items" and (shape := likely_shape(table, self.id_column, listed)):
             long = shape if shape is True else shape.model_dump()
             line = messages.paste_table(table.file, "items", long=long) if table.file else messages.paste(long=long)
             mend = f"If it has a row for each of an item's {'values' if shape is True else 'properties'}, {line}"
@@ -91,14 +89,6 @@ class ItemRows:
             f"{table.name} lists item {self.ids[self.codes[row]]!r} more than once, with different {column!r}: "
             f"{one!r} in data row {rows[0] + 1} and {other!r} in data row {rows[1] + 1}. {mend}"
         )
-
-
-def one_row_per_item(
-    table: Table, id_column: str, used: Collection[str] | None = None
-) -> tuple[Table, np.ndarray, dict[str, int]]:
-    """The table with one row per id, the sorted ids, and counts of the rows that went."""
-    rows = ItemRows.of(table, id_column)
-    return rows.unique, rows.ids, rows.merge(used)
 
 
 def columns_of(table: Table, features: dict[str, FeatureSettings]) -> list[str]:
@@ -111,7 +101,7 @@ def columns_of(table: Table, features: dict[str, FeatureSettings]) -> list[str]:
 
 
 def complete_feature(table: Table, name: str, feature: FeatureSettings) -> FeatureSettings:
-    """`feature` with its column, separator, unit and model's revision, so that new items are read alike."""
+    """The feature with its column, separator, unit and model's revision filled in, so that new items are read alike."""
     if feature.columns or feature.path:
         return feature
     column = table.named(feature.column or name, f"features.{name}")
@@ -127,7 +117,7 @@ def complete_feature(table: Table, name: str, feature: FeatureSettings) -> Featu
 
 
 def category_settings(table: Table, category: str, features: dict[str, FeatureSettings]) -> FeatureSettings:
-    """How to read `category`, which names a feature or a column. A feature's own settings come first."""
+    """The settings for `category`, which names a feature or a column. A feature's own settings come first."""
     labels = {name: feature for name, feature in features.items() if feature.kind in ("tags", "category")}
     if category in labels:
         return labels[category]

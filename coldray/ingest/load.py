@@ -1,4 +1,4 @@
-"""From a study's `data` section to a dataset."""
+"""The loader that makes a dataset from a study's `data` section."""
 
 import numpy as np
 
@@ -10,8 +10,8 @@ from coldray.ingest.embedding.texts import Tell, silent
 from coldray.ingest.infer.column_roles import Roles, choose_item_roles
 from coldray.ingest.infer.diagnosis import as_lists, read_both
 from coldray.ingest.infer.feature_kinds import guess_features
-from coldray.ingest.infer.unread_columns import chosen_rows, unread_columns
-from coldray.ingest.interaction_table import Joined, NoJoin, read_events
+from coldray.ingest.infer.unread_columns import unread_columns
+from coldray.ingest.interaction_table import Joined, read_events
 from coldray.ingest.io.npy import arrays_beside, vectors_for
 from coldray.ingest.item_table import (
     ItemRows,
@@ -25,7 +25,7 @@ from coldray.ingest.loaded_dataset import LoadedDataset, Reading, RowCount
 from coldray.ingest.new_items import read_new_items
 from coldray.ingest.table.column_names import by_words
 from coldray.ingest.table.feature_values import read_dates
-from coldray.ingest.table.shapes import collapsed
+from coldray.ingest.table.shapes import chosen_rows, collapsed
 from coldray.ingest.table.table import Table
 from coldray.ingest.table.values import Column
 from coldray.limits import check_limit
@@ -57,14 +57,19 @@ def load_dataset(
     rows, gone = _item_rows(settings, listed, str(roles["items_id"]))
     items = rows.unique
     roles |= choose_item_roles(settings, items)
-    features, unused, left_out = _choose_features(settings, rows, roles)
+    if "features" in settings.model_fields_set:
+        features, unused, left_out = _listed_features(settings.features, rows), list[str](), list[str]()
+    else:
+        features, unused, left_out = _guessed_features(settings, rows, roles)
+    check_limit("features", len(features), items.name)
+    features = {name: complete_feature(items, name, feature) for name, feature in features.items()}
     if not {"category", "features"} & settings.model_fields_set and not roles["category"]:
         labels = [name for name, feature in features.items() if feature.kind in ("tags", "category")]
         roles["category"] = next(iter(by_words("category", labels)), None)
     category = category_settings(items, roles["category"], features) if roles["category"] else None
     used = columns_of(items, features) + columns_of(items, {"category": category} if category else {})
     used += filter(None, [roles["released"] if timed else None, items.called(group.column) if group else None])
-    gone = rows.merge(used) | gone
+    gone = rows.merge(used) | {reason: count for reason, count in gone.items() if count}
     catalogue = read_catalogue(items, rows.ids, features, category, settings.time_format, tell)
 
     guessed = _guesses(settings, roles, features, unused)
@@ -72,7 +77,7 @@ def load_dataset(
     settings = DataSettings(**{**dict(settings), **roles, "features": features})
     try:
         joined = read_events(interactions, settings, rows.ids, items.name, timed)
-    except NoJoin as error:
+    except InputError as error:
         raise as_lists(settings, listed) or error from None
     appeared, doubts = _appearances(joined, items, rows.ids, settings)
     warnings = [*log.notes, *items.notes, *unread, *left_out, *_check_content(catalogue.features, items), *doubts]
@@ -129,39 +134,39 @@ def _item_rows(settings: DataSettings, items: Table, id_column: str) -> tuple[It
     items, gone = collapsed(items, id_column, settings.items_shape) if settings.items_shape else (items, {})
     files = {name: feature for name, feature in (settings.features or {}).items() if feature.path}
     vectors = {name: vectors_for(items, id_column, str(feature.path), feature.ids) for name, feature in files.items()}
-    return ItemRows.of(items.having(vectors), id_column), {reason: count for reason, count in gone.items() if count}
+    return ItemRows.of(items.having(vectors), id_column), gone
 
 
-def _choose_features(
+def _listed_features(features: dict[str, FeatureSettings] | None, rows: ItemRows) -> dict[str, FeatureSettings]:
+    """The features that a study lists. A vector without a column is offered the .npy file beside the table."""
+    if not features:
+        raise InputError("`features` is empty. List at least one, or remove the key to have them guessed.")
+    for name, feature in features.items():
+        if feature.kind == "vector" and not (feature.columns or rows.table.called(feature.column or name)):
+            for _, found in arrays_beside(rows.table):
+                line = messages.paste_features(features | {name: found})
+                raise InputError(f"{rows.table.name} has no column {name!r}. To read {found.path} instead, {line}")
+    return features
+
+
+def _guessed_features(
     settings: DataSettings, rows: ItemRows, roles: Roles
 ) -> tuple[dict[str, FeatureSettings], list[str], list[str]]:
     """The features, the columns that were guessed to hold no content, and warnings."""
     items = rows.unique
-    if "features" in settings.model_fields_set:
-        features, unused, warnings = settings.features or {}, list[str](), list[str]()
-        problem = "`features` is empty. List at least one, or remove the key to have them guessed."
-        for name, feature in features.items():
-            if feature.kind == "vector" and not (feature.columns or items.called(feature.column or name)):
-                for _, found in arrays_beside(rows.table):
-                    line = messages.paste(features=messages.written_features(features | {name: found}))
-                    raise InputError(f"{items.name} has no column {name!r}. To read {found.path} instead, {line}")
-    else:
-        event_columns = [column for key in ("user", "weight", "quantity", "time") if (column := roles[key])]
-        features, unused, warnings = guess_features(items, rows.id_column, settings.time_format, event_columns)
-        rows.merge(rows.hidden_by_order())
-        passed = f" Ids, links and constant columns are not content: {messages.some(unused)}." if unused else ""
-        mend = ["Add a column such as a title, tags or a category, or name one under `features`."]
-        if arrays := {name: found for name, found in arrays_beside(rows.table) if name not in items.data}:
-            line = messages.paste(features=messages.written_features(features | arrays))
-            files = messages.some(f"{name}.npy" for name in arrays)
-            warnings.append(f"Beside the items table is {files}, which is not read. If it has their vectors, {line}")
-        problem = messages.joined(
-            [f"{items.name} has no usable feature.{passed}", *warnings, *([] if arrays else mend)]
-        )
+    event_columns = [column for key in ("user", "weight", "quantity", "time") if (column := roles[key])]
+    features, unused, warnings = guess_features(items, rows.id_column, settings.time_format, event_columns)
+    rows.merge(rows.hidden_by_order())
+    if arrays := {name: found for name, found in arrays_beside(rows.table) if name not in items.data}:
+        line = messages.paste_features(features | arrays)
+        files = messages.some(f"{name}.npy" for name in arrays)
+        warnings.append(f"Beside the items table is {files}, which is not read. If it has their vectors, {line}")
     if not features:
-        raise InputError(problem)
-    check_limit("features", len(features), items.name)
-    return {name: complete_feature(items, name, feature) for name, feature in features.items()}, unused, warnings
+        passed = f" Ids, links and constant columns are not content: {messages.some(unused)}." if unused else ""
+        if not arrays:
+            warnings.append("Add a column such as a title, tags or a category, or name one under `features`.")
+        raise InputError(messages.joined([f"{items.name} has no usable feature.{passed}", *warnings]))
+    return features, unused, warnings
 
 
 def _guesses(settings: DataSettings, roles: Roles, features: dict[str, FeatureSettings], unused: list[str]) -> dict:
@@ -176,13 +181,15 @@ def _guesses(settings: DataSettings, roles: Roles, features: dict[str, FeatureSe
 def _described(feature: FeatureSettings) -> str:
     if isinstance(columns := feature.columns, list):
         columns = f"{len(columns):,} columns"
-    return feature.kind + (f" from {columns}" if columns else "") + (f" in {feature.unit}" if feature.unit else "")
+    if columns:
+        return f"{feature.kind} from {columns}"
+    return f"{feature.kind} in {feature.unit}" if feature.unit else feature.kind
 
 
 def _appearances(
     joined: Joined, items: Table, ids: np.ndarray, settings: DataSettings
 ) -> tuple[np.ndarray | None, list[str]]:
-    """When each item appeared, and warnings."""
+    """The time at which each item appeared, and warnings."""
     if (seen := joined.first_seen) is None or not settings.released:
         return seen, []
     released = read_dates(items, settings.released, settings.time_format)

@@ -22,7 +22,7 @@ class RowCount:
 
 @dataclass(frozen=True)
 class Reading:
-    """What reading did, for the user to check. Keys are phrases that are shown as they are."""
+    """The report of what reading did, for the user to check. Keys are phrases that are shown as they are."""
 
     counts: dict[str, int]
     dropped: dict[str, int]
@@ -33,7 +33,7 @@ class Reading:
 
 @dataclass(frozen=True, eq=False)
 class LoadedDataset(Dataset):
-    """`settings` has every guess filled in, and `category_settings` says how `categories` were read.
+    """A dataset as it was read. `settings` has every guess filled in, and `category_settings` those of `categories`.
 
     `titles` has what a person would call each item, if the items table has such a column.
     """

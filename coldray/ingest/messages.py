@@ -17,7 +17,7 @@ def paste(**keys: Any) -> str:
 
 
 def paste_table(file: TableFile, what: str, **keys: Any) -> str:
-    """The same, for the table `what` with these keys added to those that it has."""
+    """The end of a sentence, and below it the table `what` with these keys added to those that it has."""
     if what in ("interactions", "items"):
         return paste(**{what: written(file, **keys)})
     if what == "split file":
@@ -30,22 +30,22 @@ def written(file: TableFile, **keys: Any) -> dict[str, Any]:
     return file.model_dump(exclude_none=True) | keys
 
 
-def written_features(features: dict[str, FeatureSettings]) -> dict[str, Any]:
-    """Features as a study writes them, in short."""
-    short = {
+def paste_features(features: dict[str, FeatureSettings]) -> str:
+    """The end of a sentence, and below it these features as a study writes them, in short."""
+    full = {
         name: feature.model_dump(exclude_defaults=True, exclude={"column"} if feature.column == name else None)
         for name, feature in features.items()
     }
-    return {name: keys if len(keys) > 1 else keys["kind"] for name, keys in short.items()}
+    return paste(features={name: keys if len(keys) > 1 else keys["kind"] for name, keys in full.items()})
 
 
 def joined(messages: Iterable[str]) -> str:
-    """One message after another. Nothing follows on a line that is offered."""
+    """The messages as one, in which nothing follows on a line that is offered."""
     return "".join(message + ("\n" if "\n" in message else " ") for message in messages).rstrip()
 
 
 def shown(rows: Iterable[str]) -> str:
-    """Rows, each on a line of its own that fits a terminal."""
+    """A block that quotes rows, each on a line of its own that fits a terminal."""
     return "".join(f"\n{clipped(f'  | {row}', _WIDTH)}" for row in rows) + "\n"
 
 

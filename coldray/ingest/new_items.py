@@ -1,10 +1,10 @@
-"""Other items than a study's, with their content read just as the study's was."""
+"""The reader of new items, whose content is read just as the study's was."""
 
 import os
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from coldray.ingest.infer.column_roles import ITEMS_ID
 from coldray.ingest.io.files import suffix_of
 from coldray.ingest.io.npy import vectors_for
 from coldray.ingest.io.reader import read_table
-from coldray.ingest.item_table import columns_of, one_row_per_item, read_catalogue
+from coldray.ingest.item_table import ItemRows, columns_of, read_catalogue
 from coldray.ingest.loaded_dataset import LoadedDataset
 from coldray.ingest.table import values
 from coldray.ingest.table.shapes import collapsed
@@ -35,7 +35,7 @@ _HANDED_ON = ("quote", "escape", "decimal", "bad_rows", "fields")
 
 
 class ItemSettings(Settings):
-    """All that reading new items takes from a study. It is plain data: `model_dump(mode="json")` saves it.
+    """The settings that reading new items takes from a study. They are plain data, which a model saves.
 
     `ids` are names that the id column may have, `file` is the study's items file, and `widths` are the vectors'.
     """
@@ -49,7 +49,7 @@ class ItemSettings(Settings):
     widths: dict[str, int] = {}
 
     @classmethod
-    def of(cls, dataset: LoadedDataset) -> "ItemSettings":
+    def of(cls, dataset: LoadedDataset) -> Self:
         settings = dataset.settings
         return cls(
             ids=[name for name in (settings.items_id, settings.item) if name],
@@ -83,15 +83,17 @@ def read_new_items(study: LoadedDataset | ItemSettings, source: NewItems, tell: 
         table.notes.append(f"{table.name}: no item has {messages.some(lacking)}, so that counts as empty.")
     if settings.category and settings.category.column:
         table.named(settings.category.column, "category")
-    table, ids, _ = one_row_per_item(table, id_column, columns_of(table, features))
-    new = read_catalogue(table, ids, settings.features, settings.category, settings.time_format, tell)
+    rows = ItemRows.of(table, id_column)
+    rows.merge(columns_of(table, features))
+    table = rows.unique
+    new = read_catalogue(table, rows.ids, settings.features, settings.category, settings.time_format, tell)
     for note in dict.fromkeys(table.notes):
         warnings.warn(note, stacklevel=2)
     return replace(new, features=tuple(_as_wide_as(one, settings.widths.get(one.name), table) for one in new.features))
 
 
 def _as_source(source: NewItems, items: TableFile | None) -> TableFile | pd.DataFrame:
-    """A file with the suffix of the items file is taken to be written like it, and if that has no header, wholly so."""
+    """The table to read. A file with the items file's suffix is written like it, and wholly so if that has no header."""
     if isinstance(source, TableFile | pd.DataFrame):
         return source
     if isinstance(source, Mapping):
@@ -110,7 +112,7 @@ def _as_source(source: NewItems, items: TableFile | None) -> TableFile | pd.Data
 def _vectors(
     table: Table, id_column: str, name: str, feature: FeatureSettings, items: TableFile | None
 ) -> values.Column:
-    """From new.NAME.npy or new.npy beside new.csv, else from the study's own file if its ids or rows are these."""
+    """The vectors in new.NAME.npy or new.npy beside new.csv, else in the study's own file if that has these items."""
     assert feature.path
     beside = ""
     if table.file:

@@ -11,7 +11,7 @@ from coldray.errors import InputError, suggest
 
 
 def is_uri(location: str) -> bool:
-    """A scheme has two letters or more: one is a drive of Windows."""
+    """Whether a location is a URI. A scheme has two letters or more: one is a drive of Windows."""
     return bool(re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", location))
 
 
@@ -28,7 +28,7 @@ def inside(folder: str, name: str) -> str:
 
 
 def folder_and_name(location: str) -> tuple[str, str]:
-    """The reverse of `inside`."""
+    """The folder that holds a path or URI, and its name there: the reverse of `inside`."""
     place, query = split_query(location)
     folder, name = os.path.split(place)
     return (folder or ".") + query, name

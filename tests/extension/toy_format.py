@@ -1,4 +1,4 @@
-"""Reading Arrow's own file format."""
+"""The reader of Arrow's own file format."""
 
 from pyarrow import feather
 

@@ -1,1 +1,1 @@
-"""Text as the vectors of a pretrained model. Only `model.py` imports torch, and only for a text that is not cached."""
+"""Text as the vectors of a pretrained model. Only `sentence_model` imports torch, for texts that are not cached."""

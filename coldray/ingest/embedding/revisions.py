@@ -1,4 +1,4 @@
-"""Which model a name or a folder stands for, and where its files are."""
+"""The revision that the name or folder of a model stands for, and the place of its files."""
 
 import hashlib
 import os
@@ -46,7 +46,7 @@ def pinned_revision(model: str, asked: str | None, where: str) -> str:
 
 
 def model_folder(model: str, revision: str, where: str) -> Path:
-    """Where the files of a pinned model are, after any download."""
+    """The folder with the files of a pinned model, after any download."""
     if is_folder(model):
         return Path(model)
     from huggingface_hub import model_info, snapshot_download
@@ -59,7 +59,7 @@ def model_folder(model: str, revision: str, where: str) -> Path:
 
 
 def needed_files(files: list[str]) -> list[str]:
-    """Pickled weights are fetched only for a part of the model that has no safetensors."""
+    """The files to fetch. Pickled weights count only for a part of the model that has no safetensors."""
     paths = list(map(PurePosixPath, files))
     safe = {path.parent for path in paths if path.suffix == ".safetensors"}
     pickled = [path for path in paths if path.match("pytorch_model*.bin") and path.parent not in safe]
@@ -67,7 +67,7 @@ def needed_files(files: list[str]) -> list[str]:
 
 
 def _downloaded_before(model: str, revision: str, where: str, error: Exception) -> Path:
-    """The hub's own cache serves where the hub does not."""
+    """The model's folder in the hub's own cache, which serves where the hub does not."""
     from huggingface_hub import try_to_load_from_cache
 
     for name in ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin"):
@@ -81,7 +81,7 @@ def _downloaded_before(model: str, revision: str, where: str, error: Exception) 
 
 
 def _hash_of_files(folder: Path, where: str) -> str:
-    """Hidden files, as git and the hub's client leave them, are no part of the model."""
+    """The hash of a model's files, without the hidden ones that git and the hub's client leave."""
     if not any((folder / name).is_file() for name in ("modules.json", "config.json")):
         raise InputError(f"{where}: {folder} is no folder with a model: it has neither modules.json nor config.json.")
     hashes = {}

@@ -1,4 +1,4 @@
-"""Loading a sentence-transformers model, without running any code of the model's own."""
+"""The loader of a sentence-transformers model, which runs no code of the model's own."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ _WITHOUT_CODE = {"weights_only": True, "use_kernels": False, "attn_implementatio
 
 
 def load_encoder(model: str, revision: str, where: str) -> Callable[[list[str]], np.ndarray]:
-    """From texts to their vectors, (texts, width)."""
+    """A function from texts to their vectors, of shape (texts, width)."""
     with _without_bars(), _blamed(f"{where}: cannot load the model {model}"):
         folder = model_folder(model, revision, where)
         # From version 6 on, this also keeps the modules.json of a folder from naming any class but the library's own.
@@ -52,7 +52,7 @@ def _blamed(what: str) -> Iterator[None]:
 
 @contextmanager
 def _without_bars() -> Iterator[None]:
-    """The hub's too. They know nothing of `quiet`."""
+    """Hide the progress bars of transformers and the hub, which know nothing of `quiet`."""
     shown = logging.is_progress_bar_enabled()
     logging.disable_progress_bar()
     try:

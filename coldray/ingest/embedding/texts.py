@@ -13,14 +13,14 @@ from coldray.utils.extras import require_extra
 from coldray.utils.phrases import plural
 from coldray.utils.seeds import digest
 
-# Is given each line of progress.
+# A callback that is given each line of progress.
 Tell = Callable[[str], None]
 _SAVED_AT_ONCE = 512
 _LINE_SECONDS = 10.0
 
 
 def silent(line: str) -> None:
-    """Tell no one."""
+    """Discard a line of progress."""
 
 
 def embedded(texts: Feature, settings: FeatureSettings, tell: Tell) -> Feature:
@@ -38,7 +38,7 @@ def embedded(texts: Feature, settings: FeatureSettings, tell: Tell) -> Feature:
 
 
 def _encode(texts: list[str], model: str, revision: str, where: str, tell: Tell) -> None:
-    """Into the cache, a part at a time, so that a run that is stopped loses little."""
+    """Encode texts into the cache, a part at a time, so that a run that is stopped loses little."""
     require_extra("text", where)
     tell(f"{where}: encoding {plural(len(texts), 'text')} with {model}")
     from coldray.ingest.embedding.sentence_model import load_encoder

@@ -33,7 +33,7 @@ def cached_vectors(revision: str, texts: Sequence[str]) -> dict[str, np.ndarray]
 
 
 def keep_vectors(revision: str, texts: Sequence[str], vectors: np.ndarray) -> None:
-    """The first vector that a text gets stays, so that every study sees the same last bits."""
+    """Store vectors. The first that a text gets stays, so that every study sees the same last bits."""
     rows = [(_key(revision, text), row.tobytes()) for text, row in zip(texts, vectors.astype("<f4"), strict=True)]
     with _transaction() as database:
         database.executemany("insert or ignore into vectors values (?, ?)", rows)

@@ -1,1 +1,1 @@
-"""What a study leaves out, inferred from names and values: roles, kinds of feature, and advice on failure."""
+"""The inference of what a study leaves out: roles of columns, kinds of feature, and advice on failure."""

@@ -1,4 +1,4 @@
-"""Which column has which role: as the study says, else by its name and its values."""
+"""The columns' roles: as the study says, else by their names and their values."""
 
 from collections.abc import Callable
 from functools import partial
@@ -40,9 +40,8 @@ def choose_roles(settings: DataSettings, interactions: Table, items: Table) -> t
     interactions = exploded(interactions, item) if item else interactions
     events = {key: choose(key, interactions) for key in ("weight", "quantity", "time")}
     if not user:
-        raise interactions.lacking(
-            "user", "user", item and value_checks.likely_user(interactions, item, events.values())
-        )
+        likely = item and value_checks.likely_user(interactions, item, events.values())
+        raise interactions.lacking("user", "user", likely)
     if not item:
         raise interactions.lacking("item", "item")
     if not items_id:
@@ -86,9 +85,9 @@ def _may_be_feature(settings: DataSettings, items: Table) -> bool:
 
 
 def _by_words_and_values(role: str, table: Table) -> str | None:
-    fitting = (
-        [column for column in by_words(role, table.columns) if _FITS[role](table, column)] if role in _FITS else []
-    )
+    if role not in _FITS:
+        return None
+    fitting = [column for column in by_words(role, table.columns) if _FITS[role](table, column)]
     # Of several ratings, such as of taste and of price, none is the weight unless one is the overall.
     if role == "weight" and len(fitting) > 1:
         fitting = [column for column in fitting if "overall" in column.lower()]
@@ -103,7 +102,7 @@ def _shared_column(interactions: Table, items: Table, user: str | None) -> str |
 
 
 def _refuse_wrong_order(settings: DataSettings, interactions: Table, items: Table) -> None:
-    """The table with users, in which items repeat, holds the interactions."""
+    """Refuse swapped tables: the one with users, in which items repeat, holds the interactions."""
     user, item = ([given] if (given := getattr(settings, role)) else role for role in ("user", "item"))
     if not items.find(user) or (interactions.find(user) and interactions.rows >= items.rows):
         return

@@ -1,13 +1,12 @@
-"""Reading both tables, and where that fails, finding from their values what the study lacks."""
+"""The reading of both tables and, where that fails, the diagnosis from their values of what the study lacks."""
 
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 
 from coldray.errors import InputError
 from coldray.ingest import messages
-from coldray.ingest.data_settings import DataSettings, TableFile
+from coldray.ingest.data_settings import DataSettings, Source, TableFile
 from coldray.ingest.infer import value_checks
 from coldray.ingest.infer.column_roles import Roles, choose_roles, find_items_id, wrong_order
 from coldray.ingest.infer.feature_kinds import guess_features
@@ -47,21 +46,20 @@ def read_both(settings: DataSettings) -> tuple[Table, Table, Roles]:
 def as_lists(settings: DataSettings, items: Table) -> InputError | None:
     """The advice for interactions whose lines each hold one user and their items."""
     file, lines = settings.interactions, []
-    if isinstance(file, TableFile) and not (file.format or file.columns):
-        with suppress(InputError), reading(file.path, "interactions"):
-            lines = first_lists(existing(file, "interactions"))
-    if len(lines) < 3 or not isinstance(file, TableFile):
+    if not isinstance(file, TableFile) or file.format or file.columns:
+        return None
+    with suppress(InputError), reading(file.path, "interactions"):
+        lines = first_lists(existing(file, "interactions"))
+    if len(lines) < 3:
         return None
     counted = all(line[0] == str(len(line) - 1) for line in lines)
     listed = [one for line in lines for one in line[1:]]
     # A column of ratings has few values, and they may well be ids of items too.
-    varied = all(
-        len(set(place)) > min(10, len(lines) / 2) for place in zip(*(line[1:] for line in lines), strict=False)
-    )
-    like_lists = len({len(line) for line in lines}) > 2 or varied
-    if not (
-        like_lists and len(listed) > 1.5 * len(lines) and (counted or len({line[0] for line in lines}) == len(lines))
-    ):
+    places = zip(*(line[1:] for line in lines), strict=False)
+    varied = all(len(set(place)) > min(10, len(lines) / 2) for place in places)
+    ragged = len({len(line) for line in lines}) > 2
+    one_line_each = counted or len({line[0] for line in lines}) == len(lines)
+    if not ((ragged or varied) and one_line_each and len(listed) > 1.5 * len(lines)):
         return None
     if not any(np.mean([one in ids for one in listed]) > 0.9 for ids in _item_ids(settings, items).values()):
         return None
@@ -72,7 +70,7 @@ def as_lists(settings: DataSettings, items: Table) -> InputError | None:
     )
 
 
-def _numbered(source: Any, what: str, width: int) -> Table | None:
+def _numbered(source: Source, what: str, width: int) -> Table | None:
     """A file without a header, under the names column1, column2 and so on."""
     if isinstance(source, TableFile):
         with suppress(InputError):
@@ -108,9 +106,8 @@ def _named_columns(settings: DataSettings, tables: dict[str, Table], headless: d
     item = interactions.find("item")
     listed = value_checks.id_sets(interactions, [item] if item else interactions.columns)
     join = value_checks.best_join(listed, _item_ids(settings, items))
-    backwards = value_checks.best_join(
-        value_checks.id_sets(items, items.columns), value_checks.unique_ids(interactions)
-    )
+    of_items = value_checks.id_sets(items, items.columns)
+    backwards = value_checks.best_join(of_items, value_checks.unique_ids(interactions))
     if backwards and items.rows > interactions.rows and not (join and len(listed[join[0]]) < interactions.rows):
         return wrong_order(interactions, items)
     told = "".join(f"{table.name} has no header. Its first rows are:{table.head()}" for table in headless.values())

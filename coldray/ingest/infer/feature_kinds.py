@@ -1,4 +1,4 @@
-"""Which columns of the items table are features, and of what kind."""
+"""The guess of which columns of the items table are features, and of what kind."""
 
 import re
 from collections.abc import Iterable
@@ -10,11 +10,10 @@ import pyarrow as pa
 from coldray.data.dataset import FeatureKind
 from coldray.errors import InputError
 from coldray.ingest.data_settings import FeatureSettings
+from coldray.ingest.infer.column_groups import find_column_groups
 from coldray.ingest.table import values
-from coldray.ingest.table.column_groups import find_families
 from coldray.ingest.table.column_names import SPELLINGS, WHEN, by_words, is_row_number, plain, word_set, words
-from coldray.ingest.table.feature_values import WRITTEN_LIST, find_unit, labels_of, read_feature, tag_separator
-from coldray.ingest.table.shapes import FRACTION
+from coldray.ingest.table.feature_values import WRITTEN_LIST, find_unit, read_feature, read_lists, tag_separator
 from coldray.ingest.table.table import Table
 from coldray.ingest.table.times import looks_like_date
 
@@ -65,11 +64,11 @@ def guess_features(
     features: dict[str, FeatureSettings] = {}
     unused, warnings = [], []
     columns = [column for column in table.columns if column != id_column]
-    families = find_families(table, [one for one in columns if not _named_after_interactions(one, "category")])
-    within = {column for _, group in families.values() for column in group}
-    for column in sorted({*columns, *families} - within):
+    groups = find_column_groups(table, [one for one in columns if not _named_after_interactions(one, "category")])
+    within = {column for _, group in groups.values() for column in group}
+    for column in sorted({*columns, *groups} - within):
         try:
-            feature = families[column][0] if column in families else _guess_feature(table, column)
+            feature = groups[column][0] if column in groups else _guess_feature(table, column)
             if feature and feature.kind in ("number", "date", "vector"):
                 read_feature(table, column, feature, time_format)
         except InputError as error:
@@ -93,7 +92,7 @@ def guess_features(
 
 
 def guess_labels(table: Table, column: str) -> FeatureSettings:
-    """How to read a column that is known to hold labels: as tags, or as one category per item."""
+    """The settings for a column that is known to hold labels: tags, or one category per item."""
     if values.is_list(table.cells(column)):
         return FeatureSettings(kind="tags", column=column)
     text = _filled(table, column)
@@ -137,9 +136,7 @@ def _guess_feature(table: Table, column: str) -> FeatureSettings | None:
         if distinct == 0 or (distinct == 1 and len(text) == table.rows):
             return None
         is_list = values.is_list(cells) or values.matches(text, WRITTEN_LIST).mean() > 0.5
-        kind = (
-            _kind_of_lists(labels_of(table, column), column) if is_list else _guess_kind(table, column, text, distinct)
-        )
+        kind = _kind_of_lists(table, column) if is_list else _guess_kind(table, column, text, distinct)
     if kind in ("tags", "category"):
         return guess_labels(table, column)
     if kind == "date" and _BOOKKEEPING & set(words(column)):
@@ -149,13 +146,14 @@ def _guess_feature(table: Table, column: str) -> FeatureSettings | None:
 
 
 def _lists_codes(cells: values.Column, column: str) -> bool:
-    """Lists of whole numbers are labels under a name such as genre_ids, or where their lengths differ."""
+    """Whether lists of whole numbers are labels: under a name such as genre_ids, or where their lengths differ."""
     lengths = values.list_lengths(cells)
     named = {"ids", "id", *_LISTS} & set(words(column))
     return pa.types.is_integer(cells.type.value_type) and bool(named or len(set(lengths[lengths > 0])) > 2)
 
 
-def _kind_of_lists(labels: list[str], column: str) -> FeatureKind | None:
+def _kind_of_lists(table: Table, column: str) -> FeatureKind | None:
+    labels = [label for cell in read_lists(table, column, "\0") for label in cell if label]
     if not labels or values.matches(pa.array(labels), _LINK).mean() > 0.5:
         return None
     spaces, name = np.mean([label.count(" ") for label in labels]), set(words(column.rpartition(".")[2]))
@@ -179,9 +177,8 @@ def _guess_kind(table: Table, column: str, text: values.Column, distinct: int) -
         return "vector"
     if looks_like_date(text).mean() > 0.5:
         return "date"
-    if (values.looks_numeric(text) | values.matches(text, _WITH_UNIT)).mean() > 0.5 or find_unit(table, column)[
-        1
-    ] > 0.9:
+    numeric = values.looks_numeric(text) | values.matches(text, _WITH_UNIT)
+    if numeric.mean() > 0.5 or find_unit(table, column)[1] > 0.9:
         if _DATES & set(name) or plain(column) in SPELLINGS["released"] or _is_epoch(text, column):
             return "date"
         if _is_code(table, column, text, distinct):
@@ -209,19 +206,15 @@ def _is_code(table: Table, column: str, text: values.Column, distinct: int) -> b
         return False
     if name[0] == "number" or (len(name) > 1 and name[-2] in _QUANTITIES) or "of" in name:
         return False
-    if (
-        {name[-1], re.sub("(id|code|no|nr)$", "", name[-1])} & _CODED
-        or column in table.labels
-        or values.matches(text, r"^0\d").any()
-    ):
+    named_as_code = {name[-1], re.sub("(id|code|no|nr)$", "", name[-1])} & _CODED
+    if named_as_code or column in table.labels or values.matches(text, r"^0\d").any():
         return True
     # Under any other name: a few long numbers, all of one length, that are neither round nor years.
     known = text.unique()
     alike = len({len(cell) for cell in known.to_pylist()}) == 1 and values.matches(known, r"^\d{4}").all()
-    measures = (
-        values.matches(known, r"[059](\.0)?$").mean() > 0.7 or values.matches(known, r"^(1[89]|20)\d\d(\.0)?$").all()
-    )
-    return bool(alike and not measures and 5 * distinct <= len(text) and not _QUANTITIES & set(name))
+    are_round = values.matches(known, r"[059](\.0)?$").mean() > 0.7
+    are_years = values.matches(known, r"^(1[89]|20)\d\d(\.0)?$").all()
+    return bool(alike and not (are_round or are_years) and 5 * distinct <= len(text) and not _QUANTITIES & set(name))
 
 
 def _counts_rows(text: values.Column) -> bool:
@@ -233,7 +226,7 @@ def _counts_rows(text: values.Column) -> bool:
 def _holds_tags(text: values.Column, column: str) -> bool:
     if values.matches(text, WRITTEN_LIST).mean() > 0.5:
         return True
-    if values.matches(text, FRACTION).mean() > 0.5 and values.matches(text, r" \| ").any():
+    if values.matches(text, values.FRACTION).mean() > 0.5 and values.matches(text, r" \| ").any():
         raise InputError("Its items have several numbers each. Give each item one.")
     if _LISTS & set(words(column)):
         return True

@@ -1,18 +1,15 @@
-"""Which rows of the interactions count: `where`, and warnings about unread columns that may decide it."""
+"""Warnings about unread columns of the interactions that may say which rows count, or how much."""
 
-import re
 from collections.abc import Iterator
-from decimal import Decimal
 
 import numpy as np
 
-from coldray.errors import InputError
 from coldray.ingest import messages
 from coldray.ingest.data_settings import DataSettings
 from coldray.ingest.infer import value_checks
 from coldray.ingest.infer.column_roles import Roles
-from coldray.ingest.table import values
 from coldray.ingest.table.column_names import by_words, is_row_number, word_set, words
+from coldray.ingest.table.shapes import comparable, distinct_text
 from coldray.ingest.table.table import Table
 
 _OUTCOMES = word_set("label target outcome click clicked clicks liked like purchased bought converted feedback read")
@@ -27,26 +24,6 @@ _UNDONE = word_set("cancel cancelled canceled return returned refund refunded fa
 _MOST_EVENT_KINDS = 30
 
 
-def chosen_rows(table: Table, where: dict[str, list[str]]) -> Table:
-    """The rows in which each of these columns has one of its values. Values are compared, and nothing is evaluated."""
-    keep = np.ones(table.rows, bool)
-    for name, wanted in where.items():
-        column = table.named(name, "where")
-        codes, found = _distinct(table, column)
-        meanings = [_meaning(cell) for cell in found]
-        if lacking := [one for one in wanted if _meaning(one) not in meanings]:
-            problem = f"{table.name}: no row has {lacking[0]!r} in {column!r}, which `where` asks for."
-            problem += f" Its values are {messages.some(map(repr, sorted(set(found))))}."
-            if len(lacking) == len(wanted):
-                raise InputError(problem)
-            table.notes.append(problem)
-        chosen = set(map(_meaning, wanted))
-        keep &= np.array([meaning in chosen for meaning in meanings], bool)[codes]
-    if not keep.any():
-        raise InputError(f"{table.name}: no row fits all of `where`, which asks for {where}.")
-    return table if keep.all() else table.take(np.flatnonzero(keep))
-
-
 def unread_columns(table: Table, settings: DataSettings, roles: Roles) -> Iterator[str]:
     """A warning for each column that may say which rows are interactions, or how strong they are."""
     read = {*roles.values(), *(table.named(name, "where") for name in settings.where or ())}
@@ -57,29 +34,29 @@ def unread_columns(table: Table, settings: DataSettings, roles: Roles) -> Iterat
             continue
         unread = f"{table.name}: column {column!r} is not read"
         kinds = sample.unique().to_pylist()
-        numbers = value_checks.numbers_in(table, column)
-        is_flag = {_meaning(kind) for kind in kinds} <= {0, 1}
+        is_flag = {comparable(kind) for kind in kinds} <= {0, 1}
         said = {word for kind in kinds[:_MOST_EVENT_KINDS] for word in words(kind)}
         by_values = max(map(len, kinds)) < 40 and len(said & (_BUYING | _LOOKING)) > 1
         by_name = name & {*_EVENTS, "type"} and name <= _EVENTS | {"type", "name", "kind", "order"}
         if is_flag and name and name <= _OUTCOMES | _EVENTS and unweighed:
-            is_set = next((kind for kind in kinds if _meaning(kind) == 1), "1")
+            is_set = next((kind for kind in kinds if comparable(kind) == 1), "1")
             line = messages.paste(where=(settings.where or {}) | {column: [is_set]})
             yield f"{unread}, so rows count as interactions whatever it says. To keep the rows where it is set, {line}"
         elif len(kinds) <= _MOST_EVENT_KINDS and (by_name or by_values):
             yield from _mixed_events(table, column, settings.where or {})
-        elif len(set(numbers)) > 1 and unweighed and not roles["weight"] and _is_amount(table, column, name):
+        elif unweighed and not roles["weight"] and _is_amount(table, column, name):
             line = messages.paste(weight=column)
             yield f"{unread}, so every row weighs 1. To weigh rows by it, and drop its zeros, {line}"
 
 
 def _is_amount(table: Table, column: str, name: set[str]) -> bool:
     named = name & _AMOUNTS or name <= _OUTCOMES or by_words("weight", [column]) or name >= {"play", "time"}
-    return bool(named) and not value_checks.holds_times(table, column)
+    varies = len(set(value_checks.numbers_in(table, column))) > 1
+    return bool(named) and varies and not value_checks.holds_times(table, column)
 
 
 def _mixed_events(table: Table, column: str, where: dict[str, list[str]]) -> Iterator[str]:
-    codes, found = _distinct(table, column)
+    codes, found = distinct_text(table, column)
     counts = dict(sorted(zip(found, np.bincount(codes), strict=True), key=lambda pair: -pair[1]))
     if len(counts) > 1:
         mixed = messages.some(f"{kind or 'empty'} ({count:,})" for kind, count in counts.items())
@@ -87,17 +64,3 @@ def _mixed_events(table: Table, column: str, where: dict[str, list[str]]) -> Ite
         if buying := [kind for kind in counts if _BUYING & set(words(kind)) and not _UNDONE & set(words(kind))]:
             mend = f"To keep only purchases, {messages.paste(where=where | {column: buying})}"
         yield f"{table.name}: column {column!r} is not read, so all of these count alike: {mixed}. {mend}"
-
-
-def _distinct(table: Table, column: str) -> tuple[np.ndarray, list[str]]:
-    cells = table.cells(column)
-    codes, distinct = values.encode(values.as_text(cells) if values.is_list(cells) or column in table.wholes else cells)
-    return codes, values.as_text(distinct).to_pylist()
-
-
-def _meaning(cell: str) -> object:
-    """1, 1.0, true and True are one value, however a file or YAML spells it. 007 and 7 are two."""
-    cell = cell.strip()
-    if cell.lower() in ("true", "false"):
-        return int(cell.lower() == "true")
-    return Decimal(cell) if re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", cell) else cell

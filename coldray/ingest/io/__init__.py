@@ -1,1 +1,1 @@
-"""From a file, a folder of parts or a DataFrame to a table: compression and file formats."""
+"""The readers that make a table from a file, a folder of parts or a DataFrame."""

@@ -1,4 +1,4 @@
-"""Compressed files, unpacked as they are read and never past the limits."""
+"""Compressed files, which are decompressed as they are read and never past the limits."""
 
 import io
 import lzma
@@ -28,7 +28,7 @@ _CODECS = {".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd", ".bz
 
 
 def unpacked(file: pa.NativeFile, suffix: str, name: str) -> BinaryIO:
-    """The contents of an open file, which is closed with them."""
+    """A stream of the contents of an open compressed file, which is closed with the stream."""
     with ExitStack() as opened:
         size = opened.enter_context(file).size()
         stream = opened.enter_context(_decompressed(file, suffix, name))
@@ -59,6 +59,8 @@ def _only_member(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
 
 
 class _Metered(io.RawIOBase):
+    """A stream that stops with an error once it has given more bytes than the limits allow."""
+
     def __init__(self, stream: IO[bytes], packed: int, name: str, opened: ExitStack) -> None:
         self._stream, self._packed, self._name, self._opened, self._size = stream, packed, name, opened, 0
 

@@ -30,7 +30,7 @@ class LocatedFile:
 
     @property
     def name(self) -> str:
-        """What messages call it."""
+        """The name by which messages call the file."""
         return f"{self.file.path.rstrip('/')}/{self.part}" if self.part else self.file.path
 
     @property
@@ -39,7 +39,7 @@ class LocatedFile:
 
     @cached_property
     def packing(self) -> str | None:
-        """The suffix of its compression. A file such as .parquet.gzip is compressed only within."""
+        """The suffix of the file's compression. A file such as .parquet.gzip is compressed only within."""
         if (suffix := PurePosixPath(self.path.lower()).suffix) not in PACKED:
             return None
         with self.system.open_input_stream(self.path, None) as stream:
@@ -47,24 +47,25 @@ class LocatedFile:
 
     @cached_property
     def head(self) -> bytes:
-        """Its first bytes, unpacked, from the first that is no space."""
+        """The file's first bytes, decompressed, from the first that is no space."""
         with self.open() as stream:
             return stream.read(_HEAD_BYTES).removeprefix(b"\xef\xbb\xbf").lstrip()
 
     def open(self) -> BinaryIO:
-        """A stream of its bytes, unpacked."""
+        """A stream of the file's bytes, decompressed."""
         if self.packing is None:
             return self.system.open_input_stream(self.path, None)
         return unpacked(self.system.open_input_file(self.path), self.packing, self.name)
 
 
 def suffix_of(path: str) -> str:
-    """In lower case, and without that of its compression."""
+    """A path's suffix in lower case, without that of its compression."""
     name = PurePosixPath(split_query(path)[0].lower())
     return PurePosixPath(name.stem).suffix if name.suffix in PACKED else name.suffix
 
 
 def existing(file: TableFile, what: str) -> LocatedFile:
+    """The located file of a table. If there is none, the error offers the nearest name."""
     source = LocatedFile(file, what, *locate(file.path))
     if source.system.get_file_info(source.path).type == fs.FileType.NotFound:
         raise InputError(f"The {what} file {file.path} does not exist. {nearest_file(source.system, source.path)}")

@@ -56,9 +56,8 @@ def vectors_for(table: Table, id_column: str, path: str, ids: str | None) -> val
     codes, wanted = table.ids(id_column)
     places = listed.get_indexer(pd.Index(wanted, dtype=object))
     if lacking := wanted[places < 0].tolist():
-        counted = (
-            f"{len(lacking):,} of the {len(wanted):,} items of {table.name}, such as {lacking[0]!r}, are not in {ids}"
-        )
+        share = f"{len(lacking):,} of the {len(wanted):,} items"
+        counted = f"{share} of {table.name}, such as {lacking[0]!r}, are not in {ids}"
         if 2 * (len(wanted) - len(lacking)) < min(len(wanted), len(listed)):
             raise InputError(f"{counted}, which has ids such as {listed[0]!r}. Spell the ids alike in both.")
         table.notes.append(f"{counted}, so their vectors count as empty.")
@@ -70,14 +69,14 @@ def arrays_beside(table: Table) -> Iterator[tuple[str, FeatureSettings]]:
     """A feature for each .npy file beside a local items table that has a vector for each of its rows."""
     if table.file is None or is_uri(table.file.path):
         return
-    files = sorted(Path(table.file.path).parent.glob("*"))
-    named_ids = [one for one in files if re.search(r"(^|[\W_])ids?\.", one.name) and "user" not in one.name.lower()]
-    for file in (one for one in files if one.suffix == ".npy" and "user" not in one.name.lower()):
+    files = [file for file in sorted(Path(table.file.path).parent.glob("*")) if "user" not in file.name.lower()]
+    id_files = [str(file) for file in files if re.search(r"(^|[\W_])ids?\.", file.name)]
+    for file in (one for one in files if one.suffix == ".npy"):
         with suppress(InputError), reading(str(file), "vectors"):
-            shape = _header(existing(TableFile(path=str(file)), "vectors"))[0]
-            fitting = (str(one) for one in named_ids if len(shape) == 2 and len(_read_ids(str(one))) == shape[0])
-            if (ids := next(fitting, None)) or (len(shape) == 2 and shape[0] == table.rows):
-                yield file.stem, FeatureSettings(kind="vector", path=str(file), ids=ids)
+            if len(shape := _header(existing(TableFile(path=str(file)), "vectors"))[0]) == 2:
+                ids = next((one for one in id_files if len(_read_ids(one)) == shape[0]), None)
+                if ids or shape[0] == table.rows:
+                    yield file.stem, FeatureSettings(kind="vector", path=str(file), ids=ids)
 
 
 def _header(source: LocatedFile) -> tuple[tuple[int, ...], Any, np.dtype]:
@@ -98,9 +97,8 @@ def _read_array(path: str, what: str) -> np.ndarray:
             raise InputError(
                 f"{path} holds Python objects, which can run code. Save it with a type such as float32 or str."
             )
-        check_limit(
-            "bytes in an unpacked file", math.prod(max(size, 1) for size in shape) * max(kind.itemsize, 1), path
-        )
+        length = math.prod(max(size, 1) for size in shape)
+        check_limit("bytes in an unpacked file", length * max(kind.itemsize, 1), path)
         with source.open() as stream:
             try:
                 return npy.read_array(stream, allow_pickle=False)
@@ -109,7 +107,7 @@ def _read_array(path: str, what: str) -> np.ndarray:
 
 
 def _read_ids(path: str) -> pd.Index:
-    """From an array, a JSON list, a table with an id column, or a file with one id on each line."""
+    """The ids in an array, a JSON list, a table with an id column, or a file with one id on each line."""
     if suffix_of(path) in _ARRAYS or path.endswith(_ARRAYS):
         table = Table(path, 0, {"id": values.from_cells(_read_array(path, "ids").ravel().tolist())})
     else:

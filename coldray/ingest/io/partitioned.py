@@ -24,7 +24,7 @@ _DOUBTS = {
 
 
 def joined(name: str, parts: list[Table]) -> Table:
-    """One part below another, matched by the names of their columns. A column that a part lacks is empty there."""
+    """The concatenation of tables, matched by the names of their columns. A column that a part lacks is empty there."""
 
     def column(name: str) -> values.Column:
         has = [name in part.data or name in part.wholes for part in parts]
@@ -49,7 +49,7 @@ def joined(name: str, parts: list[Table]) -> Table:
 
 
 def read_folder(folder: LocatedFile, read: Callable[[LocatedFile], Table]) -> Table:
-    """Every file in a folder and below it, but for those whose names start with a dot or an underscore."""
+    """The table of all files in and below a folder, but for those whose names start with a dot or an underscore."""
     root = folder.path.rstrip("/")
     entries = folder.system.get_file_info(fs.FileSelector(root, recursive=True))
     within = {entry.path.removeprefix(f"{root}/"): entry for entry in entries}
@@ -89,7 +89,7 @@ def _is_hidden(name: str) -> bool:
 
 
 def _with_partitions(part: Table, name: str) -> Table:
-    """A folder such as shop=007 gives a column, as text."""
+    """The part with a column of text for each folder above it such as shop=007."""
     pairs = (step.partition("=") for step in name.split("/")[:-1] if "=" in step)
     steps = {unquote(key): unquote(value) for key, _, value in pairs}
     cells = {key: pa.scalar(None if value == _NO_PARTITION else value, pa.string()) for key, value in steps.items()}

@@ -1,4 +1,4 @@
-"""From a file or a DataFrame to a table."""
+"""The reader that makes a table from a file, a folder or a DataFrame."""
 
 import csv
 import re
@@ -65,6 +65,7 @@ def reading(name: str, what: str) -> Iterator[None]:
 
 
 def refuse_stand_in(head: bytes, name: str) -> None:
+    """Refuse what a download gave in place of the file, such as a web page."""
     for start, problem in _NOT_THE_FILE.items():
         if re.match(start, head):
             raise InputError(f"{name} {problem}.")

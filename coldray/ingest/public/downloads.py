@@ -1,16 +1,14 @@
-"""From a recipe to files on this machine. A file gets its own name only once it is whole."""
+"""The download of a recipe's files to this machine. A file gets its own name only once it is whole."""
 
 import copy
-import os
 import shutil
-import tempfile
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import pooch
+import pyarrow as pa
 import requests
 from pyarrow import fs
 
@@ -20,6 +18,7 @@ from coldray.ingest.embedding.vector_cache import cache_file
 from coldray.ingest.io.compression import PACKED, check_unpacked, unpacked
 from coldray.ingest.io.reader import reading, refuse_stand_in
 from coldray.ingest.public.recipes import Download, Recipe
+from coldray.storage.folder import Folder
 from coldray.utils.seeds import digest
 
 _CHUNK_BYTES = 1 << 20
@@ -117,7 +116,7 @@ def _by_hand(source: Path, download: Download, folder: Path, tell: Tell) -> dict
 
 
 def _contents(file: Path, download: Download, folder: Path) -> dict[str, Path]:
-    """An archive's members are written under names of the recipe's choosing, so none can land elsewhere."""
+    """The files of a download, by name. An archive's members get the recipe's names, so none can land elsewhere."""
     kept = {member: _derived(folder, file) / member for member in download.members}
     for member, path in kept.items():
         if path.exists():
@@ -127,7 +126,7 @@ def _contents(file: Path, download: Download, folder: Path) -> dict[str, Path]:
             if entry is None:
                 raise InputError(f"{file} holds no {member}. Remove it, and download it again.")
             check_unpacked(entry.file_size, entry.compress_size, str(file))
-            with archive.open(entry) as packed, _whole_or_not(path) as partial, partial.open("wb") as out:
+            with archive.open(entry) as packed, _writing(path) as out:
                 shutil.copyfileobj(packed, out, _CHUNK_BYTES)
     return kept or {download.name: file}
 
@@ -144,13 +143,10 @@ def _prepare(recipe: Recipe, files: dict[str, Path], folder: Path) -> None:
     except (ValueError, KeyError, zipfile.BadZipFile) as error:
         raise InputError(f"{', '.join(map(str, files.values()))} is not as it was published: {error}") from error
     for name, table in tables.items():
-        with _whole_or_not(folder / name) as partial:
-            table.to_csv(partial, index=False)
+        with _writing(folder / name) as out:
+            table.to_csv(out, index=False, mode="wb")
 
 
-@contextmanager
-def _whole_or_not(path: Path) -> Iterator[Path]:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial", dir=path.parent) as scratch:
-        yield Path(scratch, "partial")
-        os.replace(Path(scratch, "partial"), path)
+def _writing(path: Path) -> AbstractContextManager[pa.NativeFile]:
+    (folder := Folder.at(path.parent)).create()
+    return folder.writing(path.name)

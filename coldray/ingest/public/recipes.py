@@ -29,7 +29,10 @@ class Download:
 
 @dataclass(frozen=True)
 class Recipe:
-    """`data` is a study's section, with files' names as paths. `prepare` makes more tables, by name, from the files."""
+    """A public dataset: its `downloads`, and the `data` section that reads them, with their names as paths.
+
+    `prepare` makes more tables, by name, from the files.
+    """
 
     about: str
     downloads: tuple[Download, ...]
@@ -95,7 +98,7 @@ def _retail_tables(files: dict[str, Path]) -> dict[str, pd.DataFrame]:
 
 
 def _citeulike_articles(files: dict[str, Path]) -> dict[str, pd.DataFrame]:
-    """raw-data.csv counts the articles from 1, and users.dat from 0."""
+    """The articles' table. raw-data.csv counts them from 1, and users.dat from 0."""
     raw = read_table(TableFile(path=str(files["raw-data.csv"]), encoding="latin-1"), "items")
     columns = {"title": raw.text("raw.title"), "abstract": raw.text("raw.abstract")}
     return {"articles.csv": pd.DataFrame({"item_id": raw.numbers("doc.id").astype(int) - 1, **columns})}
@@ -246,7 +249,7 @@ def find_recipe(name: str) -> Recipe:
 
 
 def catalogue() -> dict[str, str]:
-    """A few words on each name."""
+    """A short description of each dataset, by name."""
     amazon = {
         f"amazon-{year}-CATEGORY": f"Amazon reviews of {year}, in a category such as Video_Games" for year in _AMAZON
     }

@@ -1,4 +1,4 @@
-"""A column of the items table as a feature's raw values."""
+"""The columns of the items table as features' raw values."""
 
 import ast
 import re
@@ -6,17 +6,17 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from fnmatch import fnmatchcase
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from coldray.data.dataset import DAY, NO_TIME, Feature
-from coldray.errors import InputError
+from coldray.errors import InputError, suggest
 from coldray.ingest import messages
 from coldray.ingest.data_settings import FeatureSettings
 from coldray.ingest.table import values
-from coldray.ingest.table.column_groups import members, read_flags, read_numbers
 from coldray.ingest.table.table import CellError, Table
 
 TAG_SEPARATORS = ("|", ";", ",")
@@ -28,6 +28,8 @@ _BESIDE_NUMBER = (
     rf"^(?P<before>{_CURRENCY})?\s*(?P<number>[-+]?[.,]?\d(?:[\d.,' ]*\d)?)"
     r"\s*(?P<after>\p{Sc}|%|[\pL°][\pL²³/.]{0,9})?$"
 )
+_SET = r"(?i)^(1([.,]0*)?(e[+-]?0+)?|true|t|yes|y|x)$"
+_UNSET = r"(?i)^(-?0([.,]0*)?(e[+-]?0+)?|false|f|no|n)$"
 _MULTIPLIERS = ("k", "K", "M", "B", "mn", "bn")
 
 
@@ -35,7 +37,7 @@ def read_feature(table: Table, name: str, settings: FeatureSettings, time_format
     """The feature of each row of `table`. An embedding is still text. Vectors from a file are a column by now."""
     if settings.columns:
         columns = members(table, settings.columns, name)
-        cells = read_flags(table, columns) if settings.kind == "tags" else read_numbers(table, columns)
+        cells = _read_flags(table, columns) if settings.kind == "tags" else _read_vector_columns(table, columns)
         return Feature(name, "tags" if settings.kind == "tags" else "vector", settings.normalize, cells)
     column = table.named(settings.column or name, f"features.{name}")
     if settings.extract:
@@ -57,12 +59,12 @@ def read_feature(table: Table, name: str, settings: FeatureSettings, time_format
 
 
 def read_dates(table: Table, column: str, time_format: str | None) -> np.ndarray:
-    """As `Table.times`, but a few unreadable cells count as empty."""
+    """A column's times, as `Table.times` gives them, with a few unreadable cells as empty."""
     return _forgiving(table, column, lambda table: table.times(column, time_format))
 
 
 def _forgiving(table: Table, column: str, read: Callable[[Table], np.ndarray]) -> np.ndarray:
-    """What `read` gives once the unreadable cells are empty, if they are few. The table's notes then show them."""
+    """The result of `read` once the unreadable cells are empty, if they are few. The table's notes then show them."""
     cells, emptied, first = table.cells(column), np.zeros(table.rows, bool), None
     while True:
         try:
@@ -117,7 +119,7 @@ def _without_unit(table: Table, column: str, unit: str) -> Table:
 
 
 def tag_separator(text: np.ndarray) -> str:
-    """What parts the tags in these cells. A comma or semicolon may be part of a tag where a bar is not."""
+    """The separator of the tags in these cells. A comma or semicolon may be part of a tag where a bar is not."""
     counts = {separator: sum(separator in cell for cell in text) for separator in TAG_SEPARATORS}
     return next(separator for separator, count in counts.items() if 10 * count >= max(counts.values()))
 
@@ -131,24 +133,18 @@ def _extracted(table: Table, column: str, pattern: re.Pattern[str]) -> Table:
 def _read_text(table: Table, column: str) -> np.ndarray:
     if not values.is_list(table.cells(column)):
         return table.text(column)
-    return np.array([" ".join(cell) for cell in _lists(table.cells(column))], dtype=object)
+    return np.array([" ".join(cell) for cell in read_lists(table, column, None)], dtype=object)
 
 
 def _read_labels(table: Table, column: str, separator: str | None) -> np.ndarray:
-    cells = table.cells(column)
-    lists = _lists(cells) if values.is_list(cells) else [_split(cell, separator) for cell in table.text(column)]
-    labels = (tuple(sorted({label.strip() for label in cell} - {""})) for cell in lists)
+    labels = (tuple(sorted({label.strip() for label in cell} - {""})) for cell in read_lists(table, column, separator))
     return np.fromiter(labels, dtype=object, count=table.rows)
 
 
-def labels_of(table: Table, column: str) -> list[str]:
-    """Every value in a column of lists, or of text that spells lists."""
-    cells = table.cells(column)
-    lists = _lists(cells) if values.is_list(cells) else (_split(cell, "\0") for cell in table.text(column))
-    return [label for cell in lists for label in cell if label]
-
-
-def _lists(cells: values.Column) -> list[list[str]]:
+def read_lists(table: Table, column: str, separator: str | None) -> list[list[str]]:
+    """Each cell as a list of text: as it is stored or spelled, or else split at `separator`."""
+    if not values.is_list(cells := table.cells(column)):
+        return [_split(cell, separator) for cell in table.text(column)]
     inner, rows = values.innermost(cells)
     flat, lengths = values.as_text(inner).to_pylist(), np.bincount(rows, minlength=len(cells))
     return [flat[end - length : end] for end, length in zip(np.cumsum(lengths), lengths, strict=True)]
@@ -160,3 +156,47 @@ def _split(cell: str, separator: str | None) -> list[str]:
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return [str(label) for label in ast.literal_eval(re.sub(r"'\s+'", "', '", cell))]
     return cell.split(separator) if separator else [cell]
+
+
+def members(table: Table, columns: str | list[str], feature: str) -> list[str]:
+    """The columns that are listed, or those that fit a pattern, in the order of the numbers in their names."""
+    if not isinstance(columns, str):
+        return [table.named(column, f"features.{feature}") for column in columns]
+    if not (fitting := [column for column in table.columns if fnmatchcase(column.lower(), columns.lower())]):
+        raise InputError(
+            f"{table.name} has no column like {columns!r}, which `features.{feature}` names. "
+            + suggest(columns, table.data)
+        )
+    return sorted(fitting, key=lambda column: re.sub(r"\d+", lambda digits: digits[0].zfill(12), column))
+
+
+def _read_flags(table: Table, columns: list[str]) -> np.ndarray:
+    """Each row's tags: the sorted names of the columns that are set."""
+    tags: list[list[str]] = [[] for _ in range(table.rows)]
+    for column in sorted(set(columns)):
+        flags = as_flags(table.cells(column))
+        if (flags < 0).any():
+            raise table.cell_error(column, int(flags.argmin()), "is no flag. Write 1 or 0, true or false, or yes or no")
+        for row in np.flatnonzero(flags):
+            tags[row].append(column)
+    return np.fromiter(map(tuple, tags), dtype=object, count=table.rows)
+
+
+def as_flags(cells: values.Column) -> np.ndarray:
+    """A column of flags as 1 where set, 0 where unset or empty, and -1 for anything else."""
+    codes, distinct = values.encode(values.as_text(cells) if pa.types.is_nested(cells.type) else cells)
+    text = pc.utf8_normalize(values.as_text(distinct), "NFKC")
+    unset = values.is_missing(text) | values.matches(text, _UNSET)
+    return np.select([unset, values.matches(text, _SET)], [0, 1], -1)[codes]
+
+
+def _read_vector_columns(table: Table, columns: list[str]) -> np.ndarray:
+    """The columns as float32 of shape (rows, columns), with zeros for a row that is empty throughout."""
+    vectors = np.empty((table.rows, len(columns)), np.float32)
+    with np.errstate(over="ignore"):
+        for at, column in enumerate(columns):
+            vectors[:, at] = table.numbers(column)
+    vectors[np.isnan(vectors).all(axis=1)] = 0
+    for row, at in np.argwhere(~np.isfinite(vectors))[:1]:
+        raise table.cell_error(columns[at], row, "is empty or too large in a vector. Fill all of its columns, or none")
+    return vectors

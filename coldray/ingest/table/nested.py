@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 
 from coldray.errors import InputError
 from coldray.ingest.table import values
-from coldray.ingest.table.table import Cells, Table
+from coldray.ingest.table.table import Cells, Table, as_column
 from coldray.limits import LIMITS, check_limit
 
 _LEVELS = "levels of nesting in a cell"
@@ -28,7 +28,7 @@ _SPARK_VECTOR = {"type", "size", "indices", "values"}
 
 
 def parsed(written: str) -> Any:
-    """What some text holds as JSON, or as Python prints it, which the older Amazon sets use. Else None."""
+    """The value that text spells as JSON, or as Python prints it, which the older Amazon sets use. Else None."""
     with suppress(ValueError, RecursionError):
         return json.loads(written)
     if not written.startswith(("{", "[")) or len(written) > LIMITS["characters in a cell"]:
@@ -101,7 +101,7 @@ def _holds_objects(cell: Any) -> bool:
 
 
 def _dense(vector: dict, where: str) -> np.ndarray:
-    """Spark's vectors are sparse where their type is 0."""
+    """A Spark vector as an array. It is sparse where its type is 0."""
     try:
         if vector["type"] != 0:
             return np.asarray(vector["values"], np.float64).ravel()
@@ -118,12 +118,11 @@ def _fields(name: str, cells: Cells, where: str, written: bool, level: int) -> I
     if isinstance(cells, pd.Series) and cells.dtype == object and any(map(_holds_objects, cells.dropna()[:10_000])):
         yield from _of_records(name, cells.tolist(), where)
         return
-    if not written and (
-        callable(cells) or (isinstance(cells, pd.Series) and not isinstance(cells.dtype, pd.ArrowDtype))
-    ):
+    cannot_nest = callable(cells) or (isinstance(cells, pd.Series) and not isinstance(cells.dtype, pd.ArrowDtype))
+    if cannot_nest and not written:
         yield name, cells
         return
-    column = cells() if callable(cells) else values.from_cells(cells) if isinstance(cells, pd.Series) else cells
+    column = as_column(cells)
     kind = column.type
     if pa.types.is_map(kind):
         yield from _of_records(name, [dict(pairs or []) for pairs in column.to_pylist()], where)
@@ -136,7 +135,7 @@ def _fields(name: str, cells: Cells, where: str, written: bool, level: int) -> I
     elif values.is_list(column) and pa.types.is_struct(kind.value_type):
         lengths = values.list_lengths(column)
         for field_name, inner in _fields(name, pc.list_flatten(column), where, False, level + 1):
-            yield field_name, values.as_lists(inner() if callable(inner) else inner, lengths)
+            yield field_name, values.as_lists(as_column(inner), lengths)
     elif written and values.is_text(column) and (records := _written_records(column, f"{where}, column {name!r}")):
         yield from _of_records(name, records, where)
     else:
@@ -144,10 +143,11 @@ def _fields(name: str, cells: Cells, where: str, written: bool, level: int) -> I
 
 
 def _of_records(name: str, records: list[Any], where: str) -> Iterator[tuple[str, Cells]]:
-    def is_empty(cell: Any) -> bool:
-        return not len(cell) if isinstance(cell, list | np.ndarray) else pd.api.types.is_scalar(cell) and pd.isna(cell)
+    yield from fields_of([{} if _is_empty(one) else one for one in records], name, where).items()
 
-    yield from fields_of([{} if is_empty(one) else one for one in records], name, where).items()
+
+def _is_empty(cell: Any) -> bool:
+    return not len(cell) if isinstance(cell, list | np.ndarray) else pd.api.types.is_scalar(cell) and pd.isna(cell)
 
 
 def _written_records(column: values.Column, where: str) -> list[Any] | None:

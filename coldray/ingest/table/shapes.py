@@ -1,6 +1,8 @@
-"""Tables with several rows for an item, or several items in a row, brought to the usual shape."""
+"""Tables in other shapes, brought to the usual one: several rows for an item, lists of items, mixed events."""
 
+import re
 from dataclasses import replace
+from decimal import Decimal
 from functools import partial
 from itertools import pairwise
 
@@ -11,22 +13,19 @@ import pyarrow.compute as pc
 
 from coldray.data.tokens import folded
 from coldray.errors import InputError
+from coldray.ingest import messages
 from coldray.ingest.data_settings import Long, Properties
 from coldray.ingest.table import values
-from coldray.ingest.table.column_names import is_row_number, words
+from coldray.ingest.table.column_names import is_row_number
 from coldray.ingest.table.table import Cells, Table, by_name
-from coldray.ingest.table.times import looks_like_date
+from coldray.ingest.table.times import is_continuous
 from coldray.limits import check_limit
-
-FRACTION = r"^[-+]?\d*\.\d*[1-9]"
-_KEYS = {"key", "property", "prop", "attribute", "attr", "field", "feature", "name", "variable", "type"}
 
 
 def collapsed(table: Table, id_column: str, shape: Long) -> tuple[Table, dict[str, int]]:
-    """One row for each item, in the order of their first rows, and counts of the rows that went."""
-    codes, ids = table.ids(id_column)
-    rows = np.flatnonzero(codes >= 0)
-    first = rows[np.unique(codes[rows], return_index=True)[1]]
+    """The table with one row for each item, in the order of their first rows, and counts of the rows that went."""
+    codes, ids = found = table.ids(id_column)
+    rows, first = np.flatnonzero(codes >= 0), found.first_rows()
     item = np.argsort(np.argsort(first))[codes[rows]]
     listed = table.take(rows)
     data: dict[str, Cells] = {id_column: table.cells(id_column).take(np.sort(first))}
@@ -45,7 +44,8 @@ def collapsed(table: Table, id_column: str, shape: Long) -> tuple[Table, dict[st
         bounds, cells = np.searchsorted(keys[order], np.arange(len(names) + 1)), listed.cells(pair[1]).take(order)
         properties = [_gathered(cells[a:b], item[order[a:b]], len(ids)) for a, b in pairwise(bounds)]
         data = by_name(table.name, [*data, *names], [*data.values(), *properties])
-        notes += [f"{table.name}: {bounds[0]:,} row(s) have no {pair[0]!r}, and give no value."] if bounds[0] else []
+        if bounds[0]:
+            notes.append(f"{table.name}: {bounds[0]:,} row(s) have no {pair[0]!r}, and give no value.")
     sparse = table.sparse or bool(pair)
     return replace(table, rows=len(ids), data=data, wholes={}, origins=None, notes=notes, sparse=sparse), gone
 
@@ -72,45 +72,22 @@ def _gathered(cells: values.Column, item: np.ndarray, items: int) -> Cells:
     rows = _distinct(text, item)
     owners, lengths = np.unique(item[rows], return_counts=True)
     lists = values.as_lists(text.take(rows).cast(pa.string()), lengths)
-    few = text.take(rows[:: len(rows) // 1000 + 1])
     # Two prices or dates are no tags. As one cell they are unreadable, and are shown as such.
-    if len(few) and (values.matches(few, FRACTION) | looks_like_date(few)).mean() > 0.5:
+    if is_continuous(text.take(rows[:: len(rows) // 1000 + 1])):
         lists = pc.binary_join(lists, " | ")
     return partial(values.spread, lists, owners, items)
 
 
 def _distinct(text: values.Column, item: np.ndarray) -> np.ndarray:
-    """One row for each item and filled value, sorted by both."""
+    """The first row with each pair of an item and a filled value, sorted by both."""
     codes, distinct = values.encode(text)
     rank = values.as_array(pc.rank(distinct)).astype(np.int64)
     rows = np.flatnonzero(values.as_array(pc.not_equal(distinct, ""))[codes])
     return rows[np.unique(item[rows] * np.int64(len(distinct) + 1) + rank[codes[rows]], return_index=True)[1]]
 
 
-def likely_shape(table: Table, id_column: str, differing: list[str]) -> Long:
-    """The `long` that the values speak for, in a table whose rows for one item differ in these columns."""
-    codes, ids = table.ids(id_column)
-    if 20 * (table.rows - len(ids)) < len(ids) or table.rows - len(ids) < 2:
-        return None
-    named = [column for column in table.columns if {"value", "val"} & set(words(column))]
-    for value in named or (differing if len(differing) == 2 else []):
-        for key in (column for column in differing if column != value and not values.is_list(table.cells(column))):
-            keys, names = table.ids(key)
-            once = len(np.unique(codes.astype(np.int64) * (len(names) + 1) + keys)) == table.rows
-            dense = 2 * table.rows >= len(ids) * len(names) and len(set(table.text(value))) > 2 * len(names)
-            counts = all(map(str.isdigit, names)) and not _is_quantity(table, value)
-            if (named and _KEYS & set(words(key))) or (once and dense and not counts):
-                return Properties(key=key, value=value)
-    return True if not all(_is_quantity(table, column) for column in differing) else None
-
-
-def _is_quantity(table: Table, column: str) -> bool:
-    sample = table.sample(column)
-    return bool(len(sample) and (values.matches(sample, FRACTION) | looks_like_date(sample)).mean() > 0.5)
-
-
 def exploded(table: Table, item_column: str) -> Table:
-    """One row for each item in a column of lists. Lists as long as those, of ratings or times, go with them."""
+    """The table with a row for each item in a column of lists. Lists as long, of ratings or times, go with them."""
     if (items := _listed(table, item_column)) is None:
         return table
     lengths = values.list_lengths(items)
@@ -136,7 +113,44 @@ def _listed(table: Table, column: str) -> values.Column | None:
     if not values.matches(text, r"^(\[[^\[\]]*\])?$").all() or values.matches(text, r"\.\.\.").any():
         return None
     inner = pc.utf8_trim(text, "[] \n")
-    parts = pc.split_pattern_regex(pc.if_else(pc.equal(inner, ""), None, inner), r"""['"]\s+['"]|\s*,\s*""")
-    if not values.matches(text, r"""['",]""").any():
-        parts = pc.ascii_split_whitespace(pc.if_else(pc.equal(inner, ""), None, inner))
+    inner = pc.if_else(pc.equal(inner, ""), None, inner)
+    if values.matches(text, r"""['",]""").any():
+        parts = pc.split_pattern_regex(inner, r"""['"]\s+['"]|\s*,\s*""")
+    else:
+        parts = pc.ascii_split_whitespace(inner)
     return values.as_lists(pc.utf8_trim(pc.list_flatten(parts), "'\""), values.list_lengths(parts))
+
+
+def chosen_rows(table: Table, where: dict[str, list[str]]) -> Table:
+    """The rows in which each of these columns has one of its values. Values are compared, and nothing is evaluated."""
+    keep = np.ones(table.rows, bool)
+    for name, wanted in where.items():
+        column = table.named(name, "where")
+        codes, found = distinct_text(table, column)
+        present = [comparable(cell) for cell in found]
+        if lacking := [one for one in wanted if comparable(one) not in present]:
+            problem = f"{table.name}: no row has {lacking[0]!r} in {column!r}, which `where` asks for."
+            problem += f" Its values are {messages.some(map(repr, sorted(set(found))))}."
+            if len(lacking) == len(wanted):
+                raise InputError(problem)
+            table.notes.append(problem)
+        chosen = set(map(comparable, wanted))
+        keep &= np.array([value in chosen for value in present], bool)[codes]
+    if not keep.any():
+        raise InputError(f"{table.name}: no row fits all of `where`, which asks for {where}.")
+    return table if keep.all() else table.take(np.flatnonzero(keep))
+
+
+def distinct_text(table: Table, column: str) -> tuple[np.ndarray, list[str]]:
+    """Each row's position among a column's distinct cells, and those cells as text."""
+    cells = table.cells(column)
+    codes, distinct = values.encode(values.as_text(cells) if values.is_list(cells) or column in table.wholes else cells)
+    return codes, values.as_text(distinct).to_pylist()
+
+
+def comparable(cell: str) -> object:
+    """The value by which a cell is compared: 1, 1.0, true and True are one value, and 007 and 7 are two."""
+    cell = cell.strip()
+    if cell.lower() in ("true", "false"):
+        return int(cell.lower() == "true")
+    return Decimal(cell) if re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", cell) else cell

@@ -22,20 +22,25 @@ from coldray.limits import check_limit
 
 # A function stands for a column that is made only when it is read.
 Cells: TypeAlias = values.Column | pd.Series | Callable[[], values.Column]
-_SAMPLE = 2_000
+_SAMPLED_RUNS, _RUN_LENGTH = 20, 100
 
 
 class CellError(InputError):
-    """A cell cannot be read. `unreadable` is as in BadCell."""
+    """The error for a cell that cannot be read. `unreadable` is as in BadCell."""
 
     unreadable: np.ndarray | None = None
 
 
 class Ids(NamedTuple):
-    """`codes` are int32 positions in `distinct`, -1 where the cell is empty. `distinct` is sorted text."""
+    """A column of ids: int32 `codes` into the sorted text of `distinct`, with -1 where the cell is empty."""
 
     codes: np.ndarray
     distinct: np.ndarray
+
+    def first_rows(self) -> np.ndarray:
+        """The first row of each of the `distinct` ids."""
+        codes, first = np.unique(self.codes, return_index=True)
+        return first[codes >= 0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +71,7 @@ class Table:
         return list(self.data)
 
     def find(self, wanted: str | Sequence[str]) -> str | None:
-        """The column for a role of names.SPELLINGS, or the first there is of some spellings."""
+        """The column for a role in `SPELLINGS`, or the first there is of some spellings."""
         spellings = _spellings(wanted)
         if spellings and spellings[0] in self.data:
             return spellings[0]
@@ -77,7 +82,7 @@ class Table:
         return next(iter(by_words(wanted, self.data)), None) if wanted in ("user", "item") else None
 
     def require(self, wanted: str | Sequence[str], setting: str | None = None) -> str:
-        """As `find`, with an error where there is none. `setting` is a key by which users can name it."""
+        """The column that `find` gives, or else an error. `setting` is a key by which users can name it."""
         if (column := self.find(wanted)) is not None:
             return column
         raise self.lacking(wanted, setting)
@@ -98,7 +103,7 @@ class Table:
         return InputError(f"{lacks} {mend} {rows.rstrip()}")
 
     def head(self) -> str:
-        """Its first rows, for a message."""
+        """The table's first rows, for a message."""
         cells = [values.as_text(self.cells(column)[:3]).to_pylist() for column in self.columns[:30]]
         return messages.shown(", ".join(row) for row in zip(*cells, strict=True))
 
@@ -116,62 +121,59 @@ class Table:
     def cells(self, column: str) -> values.Column:
         """A column in Arrow form, not yet read as any kind."""
         name = self.named(column)
-        cells = self.data[name] if name in self.data else self.wholes[name]
-        cells = cells() if callable(cells) else cells
-        return values.simplified(values.from_cells(cells) if isinstance(cells, pd.Series) else cells)
+        return values.simplified(as_column(self.data[name] if name in self.data else self.wholes[name]))
 
     def sample(self, column: str) -> values.Column:
         """The text of some filled cells, from all over a column."""
         cells = self.cells(column)
-        starts = range(0, len(cells), max(len(cells) // 20, _SAMPLE // 20))
-        text = values.as_text(values.stacked([cells[at : at + _SAMPLE // 20] for at in starts] or [cells]))
+        starts = range(0, len(cells), max(len(cells) // _SAMPLED_RUNS, _RUN_LENGTH))
+        text = values.as_text(values.stacked([cells[at : at + _RUN_LENGTH] for at in starts] or [cells]))
         return text.filter(~values.is_missing(text))
 
     def ids(self, column: str) -> Ids:
-        """Ids as text, whatever their stored type."""
+        """A column's ids as text, whatever their stored type."""
         with self._naming_cells(column):
             ids = Ids(*values.as_ids(self.cells(column)))
         self._check_length(column, max(map(len, ids.distinct), default=0))
         return ids
 
     def text(self, column: str) -> np.ndarray:
-        """An object array of trimmed text, '' where empty."""
+        """A column as an object array of trimmed text, '' where empty."""
         text = values.as_text(self.cells(column))
         self._check_length(column, pc.max(pc.utf8_length(text)).as_py() or 0)
         return values.as_array(text)
 
     def numbers(self, column: str) -> np.ndarray:
-        """Finite float64, NaN where empty. The array may be read-only."""
+        """A column as finite float64, NaN where empty. The array may be read-only."""
         with self._naming_cells(column):
             decimal = self.file.decimal if self.file else None
             return values.as_numbers(self.cells(column), self.separator == ";", decimal)
 
     def times(self, column: str, time_format: str | None = None) -> np.ndarray:
-        """int64 microseconds since 1970 in UTC, NO_TIME where empty."""
+        """A column as int64 microseconds since 1970 in UTC, NO_TIME where empty."""
         with self._naming_cells(column):
             return as_times(self.cells(column), time_format)
 
     def vectors(self, column: str, precision: type = np.float64) -> np.ndarray:
-        """An array of shape (rows, width). The row of an empty cell is NaN, and the others are finite."""
+        """A column as an array of shape (rows, width). The row of an empty cell is NaN, and the others are finite."""
         with self._naming_cells(column):
             return values.as_vectors(self.cells(column), f"{self.name}, column {column!r}", precision)
 
     def take(self, rows: np.ndarray) -> "Table":
-        """These rows. Messages still give their numbers in the whole table."""
+        """The table of these rows. Messages still give their numbers in the whole table."""
         data, wholes = ({name: partial(self._some, name, rows) for name in own} for own in (self.data, self.wholes))
         origins = rows if self.origins is None else self.origins[rows]
         return replace(self, rows=len(rows), data=data, wholes=wholes, origins=origins)
 
     def having(self, columns: Mapping[str, Cells]) -> "Table":
-        """With these columns added, or in place of those that have their names."""
+        """The table with these columns added, or in place of those that have their names."""
         return replace(self, data={**self.data, **columns})
 
     def cell_error(self, column: str, row: int, problem: str, more: str = "") -> CellError:
-        """An error that shows a cell. `problem` completes a sentence that starts with it, and `more` follows that."""
-        cell = str(self.cells(column)[row].as_py())
-        shown = cell if len(cell) <= 60 else f"{cell[:57]}..."
+        """The error that shows a cell. `problem` completes a sentence that starts with it, and `more` follows that."""
+        cell = messages.clipped(str(self.cells(column)[row].as_py()))
         number = 1 + (row if self.origins is None else self.origins[row])
-        return CellError(f"{self.name}, column {column!r}, data row {number}: {shown!r} {problem}.{more}")
+        return CellError(f"{self.name}, column {column!r}, data row {number}: {cell!r} {problem}.{more}")
 
     def _some(self, column: str, rows: np.ndarray) -> values.Column:
         return self.cells(column).take(pa.array(rows, pa.int64()))
@@ -193,6 +195,12 @@ class Table:
 
     def _check_length(self, column: str, longest: int) -> None:
         check_limit("characters in a cell", longest, f"{self.name}, column {column!r}")
+
+
+def as_column(cells: Cells) -> values.Column:
+    """Cells in Arrow form, made now if they were lazy."""
+    cells = cells() if callable(cells) else cells
+    return values.from_cells(cells) if isinstance(cells, pd.Series) else cells
 
 
 def _spellings(wanted: str | Sequence[str]) -> Sequence[str]:

@@ -30,7 +30,7 @@ _NOT_A_TIME = "is not a time. Correct it, or set `time_format` to the column's l
 
 
 def parse_moment(value: str | int | float | date | datetime, time_format: str | None = None) -> int:
-    """One time, by the rules for a column of them."""
+    """The time that one value spells, by the rules for a column of them."""
     cell = value.isoformat() if isinstance(value, date) else str(value)
     try:
         moment = int(as_times(pa.array([cell]), time_format)[0])
@@ -64,9 +64,14 @@ def as_times(column: Column, time_format: str | None = None) -> np.ndarray:
 
 
 def looks_like_date(text: Column) -> np.ndarray:
-    """Which cells spell a date, as opposed to a number that may stand for one."""
+    """The mask of cells that spell a date, as opposed to a number that may stand for one."""
     spelled = matches(text, _YEAR_FIRST) | matches(text, _YEAR_LAST) | matches(text, _NAMED_MONTH)
     return spelled & ~matches(text, r"^\d+$")
+
+
+def is_continuous(text: Column) -> bool:
+    """Whether most cells are fractions or dates, which cannot be labels."""
+    return bool(len(text) and (matches(text, values.FRACTION) | looks_like_date(text)).mean() > 0.5)
 
 
 def _from_numbers(column: Column, unit: str | None) -> np.ndarray:

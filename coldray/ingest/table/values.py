@@ -16,6 +16,7 @@ from coldray.limits import check_limit
 
 Column: TypeAlias = pa.ChunkedArray | pa.Array
 
+FRACTION = r"^[-+]?\d*\.\d*[1-9]"
 _MISSING = pa.array(["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n"])
 _DIGITS = r"^[+-]?((\d+|[1-9]\d{{0,2}}([{group} '’]\d{{3}})+)([{point}]\d*)?|[{point}]\d+)([eE][+-]?\d+)?$"
 _DECIMAL_POINT = _DIGITS.format(point=".", group=",")
@@ -23,7 +24,7 @@ _DECIMAL_COMMA = _DIGITS.format(point=",", group=".")
 
 
 class BadCell(ValueError):
-    """The cell at position `row` cannot be read. `problem` completes a sentence that starts with the cell.
+    """The error for the cell at position `row`. `problem` completes a sentence that starts with the cell.
 
     `unreadable` marks all such cells, where they hold no value at all. `decimal` is the mark that may settle it.
     """
@@ -42,7 +43,7 @@ def refuse_any(bad: np.ndarray, problem: str) -> None:
 
 
 def refuse_unreadable(bad: np.ndarray, problem: str) -> None:
-    """The same, for cells that a feature may count as empty if they are few."""
+    """Raise BadCell for the first cell that is `bad`, and mark them all, so that a feature may count them as empty."""
     if bad.any():
         raise BadCell(int(bad.argmax()), problem, unreadable=bad)
 
@@ -68,7 +69,7 @@ def from_cells(cells: pd.Series | list) -> Column:
 
 
 def stacked(parts: list[Column]) -> pa.ChunkedArray:
-    """One column below another, in a type that holds them all as they were written, or else as text."""
+    """The concatenation of columns, in a type that holds them all as they were written, or else as text."""
     kinds = {part.type for part in parts if part.null_count < len(part)} or {parts[0].type}
     try:
         schemas = [pa.schema([("cells", kind)]) for kind in kinds]
@@ -96,7 +97,7 @@ def list_lengths(column: Column) -> np.ndarray:
 
 
 def as_lists(cells: Column, lengths: np.ndarray) -> pa.Array:
-    """Consecutive cells as lists of these lengths."""
+    """A column of lists of these lengths, filled with consecutive cells."""
     return pa.LargeListArray.from_arrays(np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]), whole(cells))
 
 
@@ -109,7 +110,7 @@ def innermost(column: Column) -> tuple[Column, np.ndarray]:
 
 
 def simplified(column: Column) -> Column:
-    """The same cells in an ordinary Arrow type. Periods, intervals and UUIDs become text."""
+    """The column in an ordinary Arrow type. Periods, intervals and UUIDs become text."""
     kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
     if isinstance(kind, pa.FixedShapeTensorType):
         return column.cast(kind.storage_type)
@@ -118,9 +119,8 @@ def simplified(column: Column) -> Column:
             column = whole(column).dictionary_decode()
         present = column.drop_null()
         cells = present.to_pandas() if kind.extension_name.startswith("pandas.") else present.to_pylist()
-        text = np.full(len(column), "", dtype=object)
-        text[as_array(column.is_valid())] = [_spell(cell) for cell in cells]
-        return pa.array(text, pa.string())
+        text = pa.array([_spell(cell) for cell in cells], pa.string())
+        return spread(text, np.flatnonzero(as_array(column.is_valid())), len(column)).fill_null("")
     kind = pa.large_string() if pa.types.is_string_view(kind) else kind
     return column if kind == column.type else column.cast(kind)
 
@@ -142,7 +142,7 @@ def _as_json(value: Any) -> Any:
 
 
 def as_text(column: Column) -> Column:
-    """Trimmed text with composed accents and ordinary spaces, '' where empty. 17.0 gives '17'."""
+    """A column as trimmed text with composed accents and ordinary spaces, '' where empty. 17.0 gives '17'."""
     if pa.types.is_integer(column.type):
         return column.cast(pa.string()).fill_null("")
     if not is_text(column):
@@ -168,7 +168,7 @@ def encode(column: Column) -> tuple[np.ndarray, pa.Array]:
 
 
 def is_missing(text: Column) -> np.ndarray:
-    """Which cells say, in a column of numbers or times, that there is none."""
+    """The mask of cells that stand for no value in a column of numbers or times, such as NA."""
     return as_array(pc.is_in(pc.utf8_lower(text), _MISSING))
 
 
@@ -177,7 +177,7 @@ def matches(text: Column, pattern: str) -> np.ndarray:
 
 
 def as_ids(column: Column) -> tuple[np.ndarray, np.ndarray]:
-    """int32 codes, -1 where empty, into the sorted distinct ids."""
+    """A column as int32 codes, -1 where empty, and the sorted distinct ids that they point to."""
     if pa.types.is_nested(column.type):
         refuse_any(as_array(column.is_valid()), "is not an id. Give one id in each row")
     if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
@@ -198,7 +198,7 @@ def as_ids(column: Column) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _as_integers(column: Column) -> Column:
-    """Integers, which hash much faster than text, if they spell exactly the same ids."""
+    """The column as integers, which hash much faster than text, if they spell exactly the same ids."""
     if not is_text(column) or not pc.all(pc.ascii_is_decimal(column)).as_py():
         return column
     lengths = pc.binary_length(column)
@@ -217,22 +217,23 @@ def cast_text(text: Column, kind: pa.DataType) -> Column:
 
 
 def as_numbers(column: Column, semicolons: bool = False, decimal: str | None = None) -> np.ndarray:
-    """float64, NaN where empty. In a file with `semicolons`, a comma is decimal and a point may not be."""
+    """A column as float64, NaN where empty. In a file with `semicolons`, a comma is decimal and a point may not be."""
     if is_numeric(column.type) or pa.types.is_boolean(column.type):
         numbers = as_array(column.cast(pa.float64(), safe=False))
     else:
-        text = column if is_text(column) else as_text(column)
-        plain = None
-        if decimal == "." or not (decimal or semicolons) or not pc.any(pc.match_substring(text, ".")).as_py():
-            with suppress(pa.ArrowInvalid):
-                plain = as_array(cast_text(text, pa.float64()))
-        if plain is None:
-            codes, distinct = encode(text)
-            with cells_of(codes):
-                plain = _written_numbers(as_text(distinct), decimal, semicolons)[codes]
-        numbers = plain
+        numbers = _parse_numbers(column if is_text(column) else as_text(column), decimal, semicolons)
     refuse_unreadable(np.isinf(numbers), "is not a finite number. Correct it, or leave the cell empty")
     return numbers
+
+
+def _parse_numbers(text: Column, decimal: str | None, semicolons: bool) -> np.ndarray:
+    point_is_decimal = decimal == "." if decimal else not semicolons
+    if point_is_decimal or not pc.any(pc.match_substring(text, ".")).as_py():
+        with suppress(pa.ArrowInvalid):
+            return as_array(cast_text(text, pa.float64()))
+    codes, distinct = encode(text)
+    with cells_of(codes):
+        return _written_numbers(as_text(distinct), decimal, semicolons)[codes]
 
 
 @contextmanager
@@ -246,7 +247,7 @@ def cells_of(codes: np.ndarray) -> Iterator[None]:
 
 
 def looks_numeric(text: Column) -> np.ndarray:
-    """Which cells are numbers, with either decimal mark."""
+    """The mask of cells that are numbers, with either decimal mark."""
     text = _ordinary_digits(text)
     return matches(text, _DECIMAL_POINT) | matches(text, _DECIMAL_COMMA)
 
@@ -260,7 +261,8 @@ def _written_numbers(text: Column, decimal: str | None, semicolons: bool) -> np.
     point, comma = matches(text, _DECIMAL_POINT) | missing, matches(text, _DECIMAL_COMMA) | missing
     refuse_unreadable(~point & ~comma, "is not a number. Correct it, or leave the cell empty")
     if not point.all() and not comma.all():
-        odd = ~point if (decimal == "." if decimal else point.sum() >= comma.sum()) else ~comma
+        point_is_usual = decimal == "." if decimal else point.sum() >= comma.sum()
+        odd = ~point if point_is_usual else ~comma
         refuse_unreadable(odd, "has another decimal mark than the rest of the column. Use one mark throughout")
     decimal_comma = not point.all()
     if point.all() and comma.all():

@@ -1,9 +1,8 @@
-"""Reading a text table into columns of text. No row is ever lost in silence."""
+"""The reader of delimited text, such as CSV, into columns of text. No row is ever lost in silence."""
 
 import csv
-import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -27,6 +26,7 @@ _SAMPLE_LINES = 200
 _SAMPLE_CHARACTERS = 1 << 22
 # pyarrow needs each row to fit in one block.
 _BLOCK_BYTES = 1 << 23
+_BACKSLASH, _APOSTROPHE = "\\", "'"
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,9 @@ class _Parsed:
 
 
 def read(source: LocatedFile) -> Table:
-    """Every row that is not blank, as text, under the names in the header."""
+    """The table of every row that is not blank, as text, under the names in the header."""
     with _wide_fields():
-        layout = find_layout(lines := first_lines(source), source)
+        layout = find_layout(lines := _first_lines(source), source)
         if not any(map(str.strip, lines[layout.skip :])) and len(lines) < _SAMPLE_LINES:
             parsed, notes = _Parsed([pa.array([], pa.string()) for _ in layout.names], BadRows(source)), list[str]()
         else:
@@ -58,21 +58,28 @@ def read(source: LocatedFile) -> Table:
     separator = layout.separator
     notes += parsed.bad.notes(parsed.rows, f"Mend or remove that row; a value that holds {separator!r} needs quotes.")
     table = pa.table(parsed.columns, names=[name or "" for name in layout.names])
-    table = _without_blank_rows(_without_blank_margins(table, source, layout))
-    table, headers = _without_headers(table) if source.file.columns is None else (table, 0)
-    notes += [f"{source.name}: skipped {headers:,} row(s) that repeat the header."] if headers else []
+    table = _without_blank_margins(table, source, layout)
+    table = _without_rows(table, (_is_blank(column) for column in table.columns))
+    rows = table.num_rows
+    if source.file.columns is None:
+        # Files that were joined end to end repeat their header.
+        table = _without_rows(table, map(pc.equal, table.columns, table.column_names))
+    if headers := rows - table.num_rows:
+        notes.append(f"{source.name}: skipped {headers:,} row(s) that repeat the header.")
     data = by_name(source.name, table.column_names, table.columns)
     return Table(source.name, table.num_rows, data, separator, layout.notes + notes, skipped=parsed.bad.count + headers)
 
 
-def first_lines(source: LocatedFile) -> list[str]:
-    with text_lines.opened(source, newline="") as stream:
-        lines = list(islice(_whole_lines(stream.read(_SAMPLE_CHARACTERS)), _SAMPLE_LINES))
-    if lines and "\0" in lines[0]:
+def _first_lines(source: LocatedFile) -> list[str]:
+    sample, characters = [], 0
+    with text_lines.lines_of(source) as lines:
+        for line in islice(lines, _SAMPLE_LINES):
+            sample.append(line)
+            if (characters := characters + len(line)) > _SAMPLE_CHARACTERS:
+                break
+    if sample and "\0" in sample[0]:
         raise UnicodeError
-    if len(lines) == 1 and len(lines[0]) == _SAMPLE_CHARACTERS:
-        _check_lines(source)
-    return lines
+    return sample
 
 
 @contextmanager
@@ -84,20 +91,9 @@ def _wide_fields() -> Iterator[None]:
         csv.field_size_limit(limit)
 
 
-@contextmanager
-def _lines(source: LocatedFile, skip: int = 0) -> Iterator[Iterator[str]]:
-    with text_lines.opened(source, newline="") as stream:
-        yield islice(text_lines.lines_of(stream, source), skip, None)
-
-
 def _check_lines(source: LocatedFile) -> None:
     for _ in text_lines.blocks(source):
         pass
-
-
-def _whole_lines(sample: str) -> list[str]:
-    lines = list(islice(io.StringIO(sample, newline=""), _SAMPLE_LINES + 1))
-    return lines[:-1] if len(sample) == _SAMPLE_CHARACTERS and len(lines) > 1 else lines
 
 
 def _parse_with_right_quotes(source: LocatedFile, layout: Layout) -> tuple[_Parsed, list[str]]:
@@ -115,8 +111,13 @@ def _parse_with_right_quotes(source: LocatedFile, layout: Layout) -> tuple[_Pars
     if parsed.open_quote:
         line, problem = parsed.open_quote
         fault = f"{name}: the row on line {line} has a quote that is not closed properly ({problem})."
-    if not parsed.sound and not marks.escape and _holds(source, "\\" + marks.quote) and mended_by(escape="\\"):
-        mend = f"It escapes quotes with a backslash, so {messages.paste_table(file, source.what, escape=chr(92))}"
+    if (
+        not parsed.sound
+        and not marks.escape
+        and _holds(source, _BACKSLASH + marks.quote)
+        and mended_by(escape=_BACKSLASH)
+    ):
+        mend = f"It escapes quotes with a backslash, so {messages.paste_table(file, source.what, escape=_BACKSLASH)}"
         if parsed.bad.count or parsed.line_breaks or not parsed.columns:
             raise InputError(f"{fault} {mend}") if fault else parsed.bad.error(mend)
         return parsed, [f"{fault} {mend}"]
@@ -126,8 +127,8 @@ def _parse_with_right_quotes(source: LocatedFile, layout: Layout) -> tuple[_Pars
         fault = fault or f"{name}: quotes join or break {plain.rows - parsed.rows:,} line(s) that look like whole rows."
         line_to_add = messages.paste_table(file, source.what, quote=None)
         raise InputError(f"{fault} If that is meant, give `quote: '\"'`. If quotes are plain text, {line_to_add}")
-    if parsed.bad.count and file.quote is None and not file.bad_rows and mended_by(quote="'"):
-        raise parsed.bad.error(f"It has single quotes, so {messages.paste_table(file, source.what, quote=chr(39))}")
+    if parsed.bad.count and file.quote is None and not file.bad_rows and mended_by(quote=_APOSTROPHE):
+        raise parsed.bad.error(f"It has single quotes, so {messages.paste_table(file, source.what, quote=_APOSTROPHE)}")
     if fault and (parsed.line_breaks or not parsed.columns):
         raise InputError(f"{fault} Put that value in quotes, and write each quote inside it twice.")
     return parsed, _swallowed_rows(source, layout, parsed) if parsed.line_breaks and file.quote is None else []
@@ -155,7 +156,6 @@ def _parse(source: LocatedFile, layout: Layout) -> _Parsed:
     separator, bad = layout.separator, BadRows(source)
     if len(separator) > 1 or not separator.isascii():
         return _Parsed(_read_unquoted(source, layout, bad), bad)
-    columns = []
     try:
         if separator == " ":
             columns = _read_spaced(source, layout, bad)
@@ -210,7 +210,7 @@ def _read_quoted(source: LocatedFile, layout: Layout, bad: BadRows) -> list[valu
     _check_lines(source)
     columns = _arrow(source, layout, on_ragged)
     # pyarrow counts rows, which leaves out blank lines and the line breaks within cells.
-    with _lines(source) as lines:
+    with text_lines.lines_of(source) as lines:
         numbered = enumerate(lines, 1)
         for at, (row, cells, fault) in enumerate(bad.first):
             start = re.split(r"[\r\n]", cells)[0]
@@ -246,7 +246,7 @@ def _read_unquoted(source: LocatedFile, layout: Layout, bad: BadRows) -> list[va
 def _read_padded(source: LocatedFile, layout: Layout, bad: BadRows) -> list[values.Column]:
     # pyarrow does not see a quote that follows a space.
     columns: list[list[str]] = [[] for _ in layout.names]
-    with _lines(source, layout.skip) as lines:
+    with text_lines.lines_of(source, layout.skip) as lines:
         for row in split_rows(lines, layout.marks):
             if len(row.cells) != len(columns):
                 bad.add(layout.skip + row.line, layout.separator.join(row.cells), _ragged(len(row.cells), layout))
@@ -266,10 +266,10 @@ def _has_any(column: pa.ChunkedArray, wanted: bytes) -> bool:
 
 
 def _open_quote(source: LocatedFile, layout: Layout) -> tuple[int, str] | None:
-    """A quote that is never closed makes one cell of the rows below it, and pyarrow accepts that."""
+    """The line and fault of a quote that is never closed. pyarrow would make one cell of the rows below it."""
     if not layout.marks.quote or not _holds(source, layout.marks.quote):
         return None
-    with _lines(source, layout.skip) as lines:
+    with text_lines.lines_of(source, layout.skip) as lines:
         padded = layout.padded or layout.separator == " "
         reader, done = layout.marks.reader(lines, skipinitialspace=padded, strict=True), 0
         try:
@@ -300,20 +300,10 @@ def _without_blank_margins(table: pa.Table, source: LocatedFile, layout: Layout)
     return table.select(kept)
 
 
-def _without_blank_rows(table: pa.Table) -> pa.Table:
-    blank = pa.scalar(True)
-    for column in table.columns:
-        blank = pc.and_(blank, _is_blank(column))
-        if not pc.any(blank).as_py():
+def _without_rows(table: pa.Table, masks: Iterable[pa.ChunkedArray]) -> pa.Table:
+    """The table without the rows that every mask has. The masks are only computed while such a row remains."""
+    unwanted = pa.scalar(True)
+    for mask in masks:
+        if not pc.any(unwanted := pc.and_(unwanted, mask)).as_py():
             return table
-    return table.filter(pc.invert(blank)) if table.num_columns else table
-
-
-def _without_headers(table: pa.Table) -> tuple[pa.Table, int]:
-    """Files that were joined end to end repeat their header."""
-    same = pa.scalar(True)
-    for name, column in zip(table.column_names, table.columns, strict=True):
-        same = pc.and_(same, pc.equal(column, name))
-        if not pc.any(same).as_py():
-            return table, 0
-    return (table.filter(pc.invert(same)), pc.sum(same).as_py()) if table.num_columns else (table, 0)
+    return table.filter(pc.invert(unwanted)) if table.num_columns else table

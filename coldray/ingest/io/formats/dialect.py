@@ -1,4 +1,4 @@
-"""Where the header of a text table is, and what parts its fields."""
+"""The dialect and layout of delimited text: what parts its fields, and where its header is."""
 
 import csv
 import re
@@ -21,14 +21,14 @@ _MOST_ROWS_ABOVE_HEADER = 30
 
 
 class NoHeader(InputError):
-    """A file starts with data. It has `width` columns."""
+    """The error for a file that starts with data. It has `width` columns."""
 
     width: int
 
 
 @dataclass(frozen=True)
 class Marks:
-    """What parts and quotes the fields. A separator of several characters knows no quoting, and '' is no quote."""
+    """The marks that part and quote fields. A separator of several characters knows no quoting, and '' is no quote."""
 
     separator: str
     quote: str = '"'
@@ -47,7 +47,7 @@ class Marks:
 
 @dataclass(frozen=True)
 class Layout:
-    """`names` has one entry per field, None for a field past the header. Data starts after `skip` lines."""
+    """A file's layout. `names` has an entry per field, None past the header, and data starts after `skip` lines."""
 
     marks: Marks
     names: list[str | None]
@@ -153,7 +153,7 @@ def _usual_width(rows: list[Row]) -> int:
 
 
 def _fit(rows: list[Row]) -> tuple[bool, int, int]:
-    """How well a separator explains the rows that it gave. Greater is better."""
+    """The score of how well a separator explains the rows that it gave. Greater is better."""
     width = _usual_width(rows)
     if width == 1:
         return False, 0, 0

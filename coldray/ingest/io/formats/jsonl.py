@@ -1,4 +1,4 @@
-"""Reading one JSON object from each line, or a JSON list of objects."""
+"""The reader of JSON: one object on each line, or a list of objects."""
 
 import json
 import re
@@ -79,7 +79,7 @@ def _arrow(data: bytes, schema: pa.Schema | None = None) -> pa.Table:
 
 
 def _as_written(field: pa.Field) -> pa.Field:
-    """pyarrow takes text that looks like a time for one, and a title or an id may look so."""
+    """The field with text in place of times. pyarrow takes a title or an id that looks like a time for one."""
     if pa.types.is_struct(field.type):
         return field.with_type(pa.struct(list(map(_as_written, field.type))))
     if pa.types.is_list(field.type):

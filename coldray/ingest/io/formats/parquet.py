@@ -1,4 +1,4 @@
-"""Reading a Parquet file."""
+"""The reader of Parquet files."""
 
 import numpy as np
 import pyarrow as pa
@@ -17,9 +17,8 @@ def read(source: LocatedFile) -> Table:
         whole: pa.NativeFile = pa.BufferReader(stream.read()) if source.packing else stream
         about = parquet.read_metadata(whole)
         check_limit("rows in a table", about.num_rows, name)
-        check_unpacked(
-            sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups)), whole.size(), name
-        )
+        size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
+        check_unpacked(size, whole.size(), name)
         # In nanoseconds, Spark's INT96 times wrap around before 1677 and after 2262.
         table = parquet.read_table(whole, coerce_int96_timestamp_unit="us")
     # pandas keeps an index of consecutive ids in the file's metadata alone.

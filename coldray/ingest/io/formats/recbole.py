@@ -1,4 +1,4 @@
-"""Reading RecBole's atomic files, whose header gives each column's type, as in `class:token_seq`."""
+"""The reader of RecBole's atomic files, whose header gives each column's type, as in `class:token_seq`."""
 
 import re
 from dataclasses import replace
@@ -20,8 +20,12 @@ def read(source: LocatedFile) -> Table:
 
 def with_types(table: Table) -> Table:
     """A table of text, read by the types in its header. Without any, it is as it was."""
-    matches = {header: found for header in table.columns if (found := re.fullmatch(_TYPED_NAME, header))}
-    if not (typed := {header: (m[1], m[2].lower() + "_seq" * bool(m[3])) for header, m in matches.items()}):
+    typed = {}
+    for header in table.columns:
+        if found := re.fullmatch(_TYPED_NAME, header):
+            name, kind, sequence = found.groups()
+            typed[header] = name, f"{kind.lower()}_seq" if sequence else kind.lower()
+    if not typed:
         return table
     names, kinds = zip(*(typed.get(header, (header, "")) for header in table.columns), strict=True)
     columns = [_typed(table.cells(header), kind) for header, kind in zip(table.columns, kinds, strict=True)]

@@ -1,11 +1,12 @@
-"""What the text formats share: decoding, the limit on a line, and malformed rows."""
+"""The lines of a text file: their decoding, the limit on their length, and malformed rows."""
 
 import codecs
 import io
 import re
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -31,14 +32,21 @@ def opened(source: LocatedFile, newline: str | None = None, errors: str = "stric
         yield io.TextIOWrapper(stream, "utf-8-sig" if is_utf8(source.file) else source.file.encoding, errors, newline)
 
 
-def lines_of(text: io.TextIOWrapper, source: LocatedFile) -> Iterator[str]:
-    for number, line in enumerate(iter(lambda: text.readline(LIMITS[_LONGEST] + 1), ""), 1):
-        _check_line(len(line), source, number)
-        yield line
+@contextmanager
+def lines_of(source: LocatedFile, skip: int = 0, errors: str = "strict") -> Iterator[Iterator[str]]:
+    """The lines of a file after the first `skip`, with their line ends as they were written."""
+
+    def checked(text: io.TextIOWrapper) -> Iterator[str]:
+        for number, line in enumerate(iter(lambda: text.readline(LIMITS[_LONGEST] + 1), ""), 1):
+            _check_line(len(line), source, number)
+            yield line
+
+    with opened(source, "", errors) as text:
+        yield islice(checked(text), skip, None)
 
 
 def blocks(source: LocatedFile) -> Generator[tuple[int, str, pa.Array], None, None]:
-    """A file in pieces: the number of a piece's first line, its text, and its lines, trimmed."""
+    """A file in blocks: the number of a block's first line, its text, and its lines, trimmed."""
     first = 1
     with opened(source) as text:
         while block := text.read(_BLOCK_CHARACTERS) + text.readline(LIMITS[_LONGEST] + 1):
@@ -59,16 +67,13 @@ def _check_line(length: int, source: LocatedFile, number: int) -> None:
 def undecodable(source: LocatedFile) -> InputError:
     """The error for a file that is not in its encoding. It finds the line, and guesses no other encoding."""
     where = "."
-    try:
-        with opened(source, errors="surrogateescape") as text:
-            for number, line in enumerate(lines_of(text, source), 1):
-                if found := re.search(r"[\0\udc80-\udcff]", line):
-                    around = found.re.sub("?", line[max(0, found.start() - 40) : found.end() + 20].strip())
-                    where = f": line {number} has the byte 0x{ord(found[0]) % 256:02x}, in {around!r}."
-                    break
-    except UnicodeError:
-        # Python cannot step over the faults of every encoding.
-        pass
+    # Python cannot step over the faults of every encoding.
+    with suppress(UnicodeError), lines_of(source, errors="surrogateescape") as lines:
+        for number, line in enumerate(lines, 1):
+            if found := re.search(r"[\0\udc80-\udcff]", line):
+                around = found.re.sub("?", line[max(0, found.start() - 40) : found.end() + 20].strip())
+                where = f": line {number} has the byte 0x{ord(found[0]) % 256:02x}, in {around!r}."
+                break
     return InputError(
         f"{source.name} is not {source.file.encoding or 'UTF-8'} text{where} Mend that, save the file as UTF-8, or "
         "give the table's `encoding` beside its `path` in a study file, such as cp1252, latin-1 or utf-16."
@@ -89,7 +94,7 @@ class BadRows:
             self.first.append((line, text[:1000], fault))
 
     def notes(self, good: int, mend: str = "Mend or remove that row.") -> list[str]:
-        """What to tell of them beside `good` rows, if the study lets them be skipped. Otherwise they are an error."""
+        """The note on these rows beside `good` ones, if the study lets them be skipped. Otherwise they are an error."""
         if not self.count:
             return []
         file = self.source.file

@@ -1,4 +1,4 @@
-"""Reading a user and their items from each line, as the code of many papers keeps them."""
+"""The reader of files with a user and their items on each line, as the code of many papers keeps them."""
 
 from contextlib import closing
 from itertools import islice
@@ -20,11 +20,10 @@ _BETWEEN_IDS = r"""[,;|\[\]"']|:(\s|$)"""
 
 
 def read(source: LocatedFile) -> Table:
-    """One row for each user and item. A user without items has one row, with no item."""
+    """The table with a row for each user and item. A user without items has one row, with no item."""
     file, notes = source.file, []
-    lines = values.stacked(
-        [_ids(lines, file.separator) for _, _, lines in text_lines.blocks(source)] or [_ids(pa.array([""]))]
-    )
+    blocks = [_ids(lines, file.separator) for _, _, lines in text_lines.blocks(source)]
+    lines = values.stacked(blocks or [_ids(pa.array([""]))])
     numbers = np.flatnonzero(values.list_lengths(lines))
     if len(numbers) and names_an_id(lines[numbers[0]][0].as_py()):
         numbers, notes = numbers[1:], [f"{source.name}: skipped its header."]
