@@ -67,7 +67,7 @@ def _measures(feature: Feature) -> Iterator[tuple[str, np.ndarray]]:
 
 
 def _are_genres(tags: np.ndarray) -> bool:
-    """Whether nearly every item has a few tags from a short list. Users' own tags are many, and most items have none."""
+    """Whether nearly every item has a few tags from a short list. Users' own tags are many and sparse."""
     lengths = np.fromiter(map(len, tags), dtype=int)
     few_each = np.mean(lengths > 0) >= 0.8 and np.quantile(lengths, 0.99) <= _MOST_GENRES_OF_AN_ITEM
     return bool(few_each) and len(set().union(*tags)) <= _MOST_GENRES

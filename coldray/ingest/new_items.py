@@ -93,7 +93,7 @@ def read_new_items(study: LoadedDataset | ItemSettings, source: NewItems, tell: 
 
 
 def _as_source(source: NewItems, items: TableFile | None) -> TableFile | pd.DataFrame:
-    """The table to read. A file with the items file's suffix is written like it, and wholly so if that has no header."""
+    """The table to read. A file with the items file's suffix is written like it, wholly so if that has no header."""
     if isinstance(source, TableFile | pd.DataFrame):
         return source
     if isinstance(source, Mapping):

@@ -1,4 +1,4 @@
-"""In a copy of the package, a scenario is one new folder, and a metric or a format is one file and a line in a table."""
+"""In a copy of the package, a scenario is one new folder, and a metric or a format is one file and a table's line."""
 
 import json
 import os

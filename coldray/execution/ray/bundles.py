@@ -1,4 +1,4 @@
-"""Bundles, which are whole trials as one call. Each call costs the driver milliseconds, and a large cluster would wait."""
+"""Bundles: whole trials as one call. Each call costs the driver milliseconds, and a large cluster would wait."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator

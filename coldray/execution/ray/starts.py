@@ -42,7 +42,8 @@ class Starts:
     def __init__(self) -> None:
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
         placed = ray.remote(_Board).options(num_cpus=0, scheduling_strategy=here, max_restarts=-1, max_task_retries=-1)
-        self.board: Any = placed.remote()
+        board: Any = placed.remote()
+        self.board = board
         self._asked, self._asked_at = self.board.take.remote(), -math.inf
 
     def news(self) -> dict[str, Start]:

@@ -93,7 +93,7 @@ def by_words(role: object, names: Iterable[str]) -> list[str]:
 
 
 def _noun_of_id(name: str, role: str, sure: bool = False) -> str | None:
-    """The noun in an id's name: `person` for authorPersonId or personid. Unless it must be `sure`, a bare noun will do."""
+    """The noun in an id's name: `person` for authorPersonId or personid. Unless `sure`, a bare noun will do."""
     if len(name) > 60:
         return None
     parts = [word for word in words(name) if word not in _AROUND_IDS]

@@ -65,7 +65,7 @@ class _AsWritten(GenerateJsonSchema):
 
 
 def study_schema() -> Schema:
-    """The schema of every key, with its type and meaning. Rules between keys, and the data itself, are for `coldray check`."""
+    """The schema of every key, with its type and meaning. Rules between keys are for `coldray check`."""
     sections: dict[str, Any] = {name: (one.Section | None, None) for name, one in SCENARIOS.items() if one.Section}
     whole = create_model("Study", __base__=Study, __doc__=Study.__doc__, **sections)
     schema = whole.model_json_schema(schema_generator=_AsWritten)
