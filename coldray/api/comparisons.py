@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import starmap
 from pathlib import PurePath
 from typing import Any
 
@@ -12,10 +13,11 @@ from coldray.analysis.cross_study import TABLE, CrossStudy
 from coldray.analysis.reduction import Reduction
 from coldray.api.results import Results
 from coldray.errors import InputError
-from coldray.report.comparison_view import ComparisonView
+from coldray.report.export.paper import latex_table, markdown_table
 from coldray.report.html import page
 from coldray.report.terminal import console
 from coldray.report.terminal.comparison import print_comparison
+from coldray.report.views.comparison import ComparisonView
 from coldray.storage.csv import to_csv
 from coldray.storage.folder import Folder, check_output
 from coldray.storage.guards import refuse_other_table, refuse_unsigned, signed
@@ -59,11 +61,11 @@ class Studies:
 
     def to_markdown(self) -> str:
         """The comparison as Markdown tables, each with its caption."""
-        return self._comparing.markdown()
+        return "\n".join(starmap(markdown_table, self._comparing.captioned_tables()))
 
     def to_latex(self) -> str:
         """The comparison as floating LaTeX tables. They need the booktabs package."""
-        return self._comparing.latex()
+        return "\n".join(starmap(latex_table, self._comparing.captioned_tables()))
 
     def to_html(self) -> str:
         """The comparison as one offline page, with figures."""

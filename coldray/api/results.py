@@ -11,11 +11,11 @@ from coldray.analysis.reduction import Reduction
 from coldray.analysis.verdict import Verdict
 from coldray.api.predictions import fit, predict
 from coldray.errors import InputError, suggest
-from coldray.report.ablation_view import NOT_ABLATED
 from coldray.report.export import paper
 from coldray.report.html import page
-from coldray.report.standings import Standings
 from coldray.report.terminal import console
+from coldray.report.views.ablation import NOT_ABLATED
+from coldray.report.views.standings import Standings
 from coldray.serving.model import Model
 from coldray.serving.output import By
 from coldray.study.config.model import Study

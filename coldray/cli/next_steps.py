@@ -52,7 +52,7 @@ def suggest_after_study(reduction: "Reduction", folder: str, inputs: tuple[str, 
 
     `inputs` are the study file or the tables of the command to suggest.
     """
-    from coldray.report.invitations import invitations, overrides_for
+    from coldray.report.views.invitations import invitations, overrides_for
 
     manifest, running = reduction.manifest, click.get_current_context().info_name or "run"
     if unsettled := _unsettled(reduction):

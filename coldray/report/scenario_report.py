@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple
 
-from coldray.report.standings import Standings
-from coldray.report.summary import Summary
-from coldray.report.text_tables import TextTable
+from coldray.report.views.standings import Standings
+from coldray.report.views.summary import Summary
+from coldray.report.views.text_tables import TextTable
 from coldray.trials.discovery import REPORTS
 
 

@@ -12,7 +12,7 @@ import pytest
 import coldray
 from coldray.analysis.tables.examples import examples_of
 from coldray.report.scenario_report import scenario_report
-from coldray.report.standings import Standings
+from coldray.report.views.standings import Standings
 from coldray.trials.partition import SnapshotKey
 from tests.report.hostile import SCRIPT, Broken
 from tests.support import SMALL_ALS, cli, plan_of, planted_genres, quick

@@ -9,7 +9,7 @@ import pytest
 
 import coldray
 from coldray.donors import DONORS
-from coldray.report.ablation_view import _meaning
+from coldray.report.views.ablation import _meaning
 from coldray.study.calls import trial_calls
 from coldray.study.work import train_donor
 from tests.support import SMALL_ALS, cli, flat, plan_of, quick

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Sequence
 
-from coldray.report.formats import printable
-from coldray.report.standings import Standings
-from coldray.report.text_tables import MARKS, TextTable, Value, paper_table
+from coldray.report.views.formats import printable
+from coldray.report.views.standings import Standings
+from coldray.report.views.text_tables import MARKS, TextTable, Value, paper_table
 
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}

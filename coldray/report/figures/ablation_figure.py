@@ -2,11 +2,11 @@
 
 from matplotlib.artist import Artist
 
-from coldray.report.ablation_view import NOT_ABLATED, AblationView
-from coldray.report.colours import INK
 from coldray.report.figures.chart import Chart, Frame, fitted
+from coldray.report.figures.colours import INK
 from coldray.report.figures.marks import draw_intervals, looks_of, require
-from coldray.report.standings import Standings
+from coldray.report.views.ablation import NOT_ABLATED, AblationView
+from coldray.report.views.standings import Standings
 
 _MOST_FEATURES = 20
 

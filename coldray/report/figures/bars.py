@@ -7,10 +7,10 @@ from matplotlib.artist import Artist
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
-from coldray.report.colours import BLUE, GREY, INK, SILVER, SKY
 from coldray.report.figures.chart import Chart, Frame, entry_label, fitted
+from coldray.report.figures.colours import BLUE, GREY, INK, SILVER, SKY
 from coldray.report.figures.marks import require
-from coldray.report.standings import Standings
+from coldray.report.views.standings import Standings
 
 _LEADERS, _MOST_FEATURES, ROW_HEIGHT = 4, 12, 24
 

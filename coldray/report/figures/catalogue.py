@@ -14,10 +14,10 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from coldray.analysis.cells import mean_of_known
 from coldray.analysis.tables.variance import SOURCES
 from coldray.errors import InputError, suggest
-from coldray.report.colours import BLUE, GREY, ICE, INK, NAVY, ORANGE, PALE, PLUM, RED, SKY
 from coldray.report.figures.ablation_figure import ablation
 from coldray.report.figures.bars import donors, lead, weights
 from coldray.report.figures.chart import Chart, Frame, entry_label, fitted, styled
+from coldray.report.figures.colours import BLUE, GREY, ICE, INK, NAVY, ORANGE, PALE, PLUM, RED, SKY
 from coldray.report.figures.marks import (
     LEGEND_WIDTH,
     LOOKS,
@@ -28,9 +28,9 @@ from coldray.report.figures.marks import (
     looks_of,
     require,
 )
-from coldray.report.formats import bucket_label
 from coldray.report.scenario_report import scenario_report
-from coldray.report.standings import Standings
+from coldray.report.views.formats import bucket_label
+from coldray.report.views.standings import Standings
 from coldray.utils.phrases import plural
 
 _SOURCE_COLOURS = (NAVY, ORANGE, PLUM, ICE)

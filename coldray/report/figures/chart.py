@@ -19,9 +19,9 @@ from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
 from coldray.plugins.component import CONTAMINATED
-from coldray.report.colours import GREY, INK, PALE, SHADE
-from coldray.report.formats import shorten
-from coldray.report.standings import Standings
+from coldray.report.figures.colours import GREY, INK, PALE, SHADE
+from coldray.report.views.formats import shorten
+from coldray.report.views.standings import Standings
 
 # Sizes are in points. The width is a paper's column, and keeps text at 10 px or more on a phone.
 _WIDTH, _FONT, _LINE, _LEADING, _EDGE = 280, 8, 12, 9.5, 4

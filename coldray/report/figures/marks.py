@@ -8,9 +8,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, NullLocator
 
 from coldray.errors import InputError
-from coldray.report.colours import BLUE, GREEN, INK, ORANGE, PINK, RED, SKY
 from coldray.report.figures.chart import Frame, entry_label, fitted
-from coldray.report.standings import Standings
+from coldray.report.figures.colours import BLUE, GREEN, INK, ORANGE, PINK, RED, SKY
+from coldray.report.views.standings import Standings
 
 LOOKS = list(zip((BLUE, ORANGE, GREEN, PINK, SKY, RED), "o^DvP<", strict=True))
 LEGEND_WIDTH, _NOTE_WIDTH = 230, 120

@@ -2,12 +2,12 @@
 
 from contextlib import suppress
 
-from coldray.report.colours import BLUE, GREY, INK, RED
-from coldray.report.comparison_view import ComparisonView, entry_name, over
 from coldray.report.figures.catalogue import draw
 from coldray.report.figures.chart import Chart, Frame, entry_label, fitted, styled
+from coldray.report.figures.colours import BLUE, GREY, INK, RED
 from coldray.report.figures.marks import NothingToDraw, draw_intervals
 from coldray.report.html import page
+from coldray.report.views.comparison import ComparisonView, entry_name, over
 
 
 def comparison_page(comparing: ComparisonView) -> str:

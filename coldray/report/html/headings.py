@@ -4,11 +4,11 @@ import pandas as pd
 
 from coldray.analysis.tables.examples import Example
 from coldray.analysis.tables.runs import mostly_at_edge
-from coldray.report import plain_words
-from coldray.report.ablation_view import AblationView
-from coldray.report.formats import shorten
-from coldray.report.standings import Standings
-from coldray.report.summary import Summary
+from coldray.report.views import plain_words
+from coldray.report.views.ablation import AblationView
+from coldray.report.views.formats import shorten
+from coldray.report.views.standings import Standings
+from coldray.report.views.summary import Summary
 from coldray.utils.phrases import listed, plural
 
 _COLUMNS, _MOST_NAMED = 48, 3

@@ -9,21 +9,22 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from coldray.analysis.tables.examples import best_and_worst, examples_of
-from coldray.report import audit_facts, plain_words, text_tables
-from coldray.report.ablation_view import AblationView
-from coldray.report.colours import THEMED
-from coldray.report.export import paper
-from coldray.report.formats import number, printable
+from coldray.report.figures.colours import THEMED
 from coldray.report.html import headings
 from coldray.report.scenario_report import scenario_report
-from coldray.report.standings import Standings
+from coldray.report.views import audit, plain_words, text_tables
+from coldray.report.views.ablation import AblationView
+from coldray.report.views.formats import number, printable
+from coldray.report.views.standings import Standings
 from coldray.utils.phrases import plural
 
 _VARIABLES = {light: f"var(--{name})" for name, (light, _) in THEMED.items()}
 
 
-def report_page(standings: Standings, drawings: Mapping[str, bytes], absent: Mapping[str, str]) -> str:
-    """`drawings` holds each figure as an SVG file, and `absent` the reason for each that there is not."""
+def report_page(
+    standings: Standings, drawings: Mapping[str, bytes], absent: Mapping[str, str], papers: Mapping[str, str]
+) -> str:
+    """`drawings` holds SVG files, `absent` the reason for each other figure, and `papers` the leaderboard by format."""
     reduction, scenario = standings.reduction, scenario_report(standings)
     return render(
         "report.html",
@@ -37,6 +38,7 @@ def report_page(standings: Standings, drawings: Mapping[str, bytes], absent: Map
         examples=examples_of(reduction.cells, standings.subject, reduction.names),
         drawings={name: inline(svg) for name, svg in drawings.items()},
         absent=absent,
+        papers=papers,
     )
 
 
@@ -50,7 +52,7 @@ def _templates() -> Environment:
     templates = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    modules = {"headings": headings, "audit": audit_facts, "plain": plain_words, "paper": paper, "tables": text_tables}
+    modules = {"headings": headings, "audit": audit, "plain": plain_words, "tables": text_tables}
     templates.globals |= modules | {"best_and_worst": best_and_worst, "themed": THEMED}
     templates.filters |= {"number": number, "plural": plural, "printable": printable}
     return templates

@@ -12,8 +12,8 @@ from coldray.data.encoders import encode
 from coldray.data.tokens import words_of
 from coldray.ingest.data_settings import FeatureSettings
 from coldray.ingest.messages import some
-from coldray.report.audit_facts import near_duplicates
 from coldray.report.terminal.console import data_facts, facts, say, show, table, text
+from coldray.report.views.audit import near_duplicates
 from coldray.results.manifest import Manifest
 from coldray.results.study_copy import as_yaml, study_text
 from coldray.study.config.model import DEFAULT_METHODS, Study

@@ -5,11 +5,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from coldray.report.comparison_view import ComparisonView
-from coldray.report.formats import printable
 from coldray.report.terminal import console
 from coldray.report.terminal.console import say, show, text
-from coldray.report.text_tables import TextTable, Value
+from coldray.report.views.comparison import ComparisonView
+from coldray.report.views.formats import printable
+from coldray.report.views.text_tables import TextTable, Value
 
 _NAME_WIDTH, _STUDY_WIDTH, _TOTALS_WIDTH = 30, 9, 12
 _SIDES = {1: " ↑", -1: " ↓", 0: "  "}

@@ -13,9 +13,9 @@ from coldray.analysis.reduction import Reduction
 from coldray.analysis.tables.donors import point_text
 from coldray.analysis.tables.runs import mostly_at_edge
 from coldray.plugins.entries import short_name
-from coldray.report.ablation_view import AblationView
 from coldray.report.scenario_report import scenario_report
-from coldray.report.standings import Standings
+from coldray.report.views.ablation import AblationView
+from coldray.report.views.standings import Standings
 from coldray.results.manifest import Manifest
 from coldray.utils.phrases import visible
 from coldray.utils.text_layout import WIDTH, after_word, wrapped

@@ -6,12 +6,12 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
 from coldray.ranking.lists import NONE, RAW
-from coldray.report.colours import BLUE, GREY, INK, RED
 from coldray.report.figures.bars import ROW_HEIGHT, draw_bars, draw_ranges
 from coldray.report.figures.chart import Chart, Frame
+from coldray.report.figures.colours import BLUE, GREY, INK, RED
 from coldray.report.figures.marks import LOOKS, NothingToDraw, beside, looks_of, require
-from coldray.report.formats import number
-from coldray.report.standings import Standings
+from coldray.report.views.formats import number
+from coldray.report.views.standings import Standings
 from coldray.scenarios.launch.report import LaunchReport
 from coldray.scenarios.launch.summary import LaunchView, policy_in_words
 

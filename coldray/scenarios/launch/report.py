@@ -3,11 +3,11 @@
 import numpy as np
 
 from coldray.ranking.lists import CEILING, NONE
-from coldray.report.formats import interval, number
 from coldray.report.scenario_report import ScenarioReport, Section, TitledTable
-from coldray.report.standings import Standings
-from coldray.report.summary import Summary
-from coldray.report.text_tables import TextTable, Value
+from coldray.report.views.formats import interval, number
+from coldray.report.views.standings import Standings
+from coldray.report.views.summary import Summary
+from coldray.report.views.text_tables import TextTable, Value
 from coldray.scenarios.launch.findings import LaunchFindings
 from coldray.scenarios.launch.summary import LaunchSummary, LaunchView
 from coldray.scenarios.launch.tables import Served

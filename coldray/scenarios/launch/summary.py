@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import pandas as pd
 
 from coldray.ranking.lists import BLEND, CEILING, NONE, RAW, SLOTS
-from coldray.report import plain_words
-from coldray.report.formats import interval, shorten
-from coldray.report.standings import Standings
-from coldray.report.summary import NAME_COLUMNS, Illustration, Point, Summary
+from coldray.report.views import plain_words
+from coldray.report.views.formats import interval, shorten
+from coldray.report.views.standings import Standings
+from coldray.report.views.summary import NAME_COLUMNS, Illustration, Point, Summary
 from coldray.scenarios.launch.findings import LaunchFindings
 from coldray.scenarios.launch.verdict import first_tried, random_entry, seems_to_pay, stronger_donor
 

@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.artist import Artist
 
 from coldray.analysis.stats.intervals import estimate, estimate_level
-from coldray.report.colours import INK
 from coldray.report.figures.chart import Chart, Frame
+from coldray.report.figures.colours import INK
 from coldray.report.figures.marks import LOOKS, beside, require
-from coldray.report.standings import Standings
+from coldray.report.views.standings import Standings
 from coldray.scenarios.warmup.findings import WarmupCurves
 from coldray.scenarios.warmup.report import WarmupReport
 from coldray.scenarios.warmup.reveal_task import DONOR, HYBRID, METHOD

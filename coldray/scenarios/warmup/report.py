@@ -1,11 +1,11 @@
 """A warm-up in the terminal and in the report."""
 
 from coldray.analysis.cells import mean_of_known
-from coldray.report.formats import number, shorten
 from coldray.report.scenario_report import ScenarioReport, Section, TitledTable
-from coldray.report.standings import Standings
-from coldray.report.summary import NAME_COLUMNS, Illustration, Summary
-from coldray.report.text_tables import TextTable
+from coldray.report.views.formats import number, shorten
+from coldray.report.views.standings import Standings
+from coldray.report.views.summary import NAME_COLUMNS, Illustration, Summary
+from coldray.report.views.text_tables import TextTable
 from coldray.scenarios.warmup.findings import WarmupFindings
 from coldray.scenarios.warmup.reveal_task import RANKERS
 from coldray.utils.phrases import plural

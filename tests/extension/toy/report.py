@@ -3,7 +3,7 @@
 from coldray.report.figures.bars import draw_bars
 from coldray.report.figures.chart import Frame
 from coldray.report.scenario_report import ScenarioReport, Section, TitledTable
-from coldray.report.text_tables import TextTable
+from coldray.report.views.text_tables import TextTable
 
 
 def bars(report):

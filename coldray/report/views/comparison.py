@@ -9,10 +9,9 @@ import pandas as pd
 from coldray.analysis.cross_study import ENTRY, CrossStudy
 from coldray.analysis.stats.significance import ALPHA
 from coldray.plugins.entries import short_name
-from coldray.report.export import paper
-from coldray.report.formats import UNKNOWN, interval, number
-from coldray.report.standings import Standings
-from coldray.report.text_tables import TextTable, Value
+from coldray.report.views.formats import UNKNOWN, interval, number
+from coldray.report.views.standings import Standings
+from coldray.report.views.text_tables import TextTable, Value
 from coldray.utils.phrases import listed, plural
 
 TIED = "†"
@@ -160,7 +159,7 @@ class ComparisonView:
             by_reason.setdefault(reason, []).append(name)
         return [f"Not paired with {self.across.first}: {listed(names)}, as {why}." for why, names in by_reason.items()]
 
-    def _tables(self) -> Iterator[tuple[TextTable, str]]:
+    def captioned_tables(self) -> Iterator[tuple[TextTable, str]]:
         """Each with a caption that lets it stand alone."""
         scopes = "; ".join(f"{name}: {self.scope(name)}" for name in self.names)
         ranks = ["Ranks are in brackets."] * bool(self.across.ranked)
@@ -168,12 +167,6 @@ class ComparisonView:
         yield self.sheet(), " ".join(sentences)
         for name in self.gains:
             yield self.gains_sheet(name), " ".join([*self.caveats, f"{self.gains_title(name)}.", self.gains_key(name)])
-
-    def latex(self) -> str:
-        return "\n".join(paper.latex_table(*table) for table in self._tables())
-
-    def markdown(self) -> str:
-        return "\n".join(paper.markdown_table(*table) for table in self._tables())
 
 
 def entry_name(row: Any) -> str:

@@ -8,9 +8,9 @@ import pandas as pd
 
 from coldray.analysis.stats.significance import ALPHA
 from coldray.analysis.tables.ablation import Ablation
-from coldray.report.formats import UNKNOWN, interval, number
-from coldray.report.standings import Standings
-from coldray.report.text_tables import TextTable, Value
+from coldray.report.views.formats import UNKNOWN, interval, number
+from coldray.report.views.standings import Standings
+from coldray.report.views.text_tables import TextTable, Value
 from coldray.utils.phrases import listed, plural
 
 NOT_ABLATED = (

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from coldray.report.formats import shorten
-from coldray.report.standings import Standings
+from coldray.report.views.formats import shorten
+from coldray.report.views.standings import Standings
 from coldray.results.manifest import Manifest
 from coldray.utils.phrases import plural
 

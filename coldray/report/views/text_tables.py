@@ -13,8 +13,8 @@ from coldray.analysis.tables.runs import mostly_at_edge
 from coldray.analysis.tables.variance import SOURCES
 from coldray.metrics.metric import Unit
 from coldray.metrics.names import find_metric
-from coldray.report.formats import UNKNOWN, bucket_label, interval, number
-from coldray.report.standings import Standings
+from coldray.report.views.formats import UNKNOWN, bucket_label, interval, number
+from coldray.report.views.standings import Standings
 from coldray.tuning.held_out import DONOR_METRIC
 
 MARKS = "↑ and ↓: significantly above and below the baseline (two-sided, 5%, Holm-adjusted within each metric)."

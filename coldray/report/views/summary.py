@@ -10,10 +10,10 @@ import pandas as pd
 from coldray.analysis.overall import gain_interval
 from coldray.analysis.verdict import settling_seeds, what_is_lacking
 from coldray.plugins.entries import NO_DONOR
-from coldray.report import plain_words
-from coldray.report.formats import interval, shorten
-from coldray.report.invitations import invitations, overrides_for
-from coldray.report.standings import Standings
+from coldray.report.views import plain_words
+from coldray.report.views.formats import interval, shorten
+from coldray.report.views.invitations import invitations, overrides_for
+from coldray.report.views.standings import Standings
 from coldray.utils.phrases import listed, plural
 
 NAME_COLUMNS = 60
