@@ -52,7 +52,7 @@ class Warm:
 
     @cached_property
     def pairs_key(self) -> str:
-        """A hash of which pairs there are, for a shelf."""
+        """A hash of which pairs there are, for a cache's key."""
         return digest(*arrays_of(self.interactions))
 
 
