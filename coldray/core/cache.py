@@ -37,11 +37,11 @@ class Cache:
         make: Callable[[], T],
         *,
         serves: Callable[[T], bool] = lambda _: True,
-        travels: bool = True,
+        travels: bool = False,
     ) -> T:
         """Return the value under `key` if it `serves`, or else store what `make` gives.
 
-        The key of a value that `travels` must name all that the value depends on, by hashes.
+        Only a value that `travels` is pickled. Its key must name all that it depends on, by hashes.
         """
         entry = self._made.get(key) or self._arrived.get(key)
         if entry is None or not serves(entry.value):
@@ -68,13 +68,5 @@ class Cache:
         finally:
             self._scratch = None
 
-    def take_in(self, other: "Cache") -> None:
-        """Add the entries that have arrived in another cache."""
-        self._arrived = self._arrived | other._arrived
-
-    def additions(self) -> "Cache":
-        """Return the entries that were made in this process, as they would arrive in another."""
-        return Cache({key: entry for key, entry in self._made.items() if entry.travels})
-
     def __reduce__(self) -> tuple[Any, ...]:
-        return Cache, (self._arrived | self.additions()._arrived,)
+        return Cache, (self._arrived | {key: entry for key, entry in self._made.items() if entry.travels},)

@@ -12,12 +12,10 @@ from coldray.core.cache import Cache
 from coldray.utils.immutable import read_only
 from coldray.utils.row_hashes import row_hashes
 from coldray.utils.seeds import digest
-from coldray.utils.sparse_products import add_products, dense_product
+from coldray.utils.sparse_products import add_products
 
 # A dense array or a CSR array. SciPy has no type information, so a union would check nothing more.
 Matrix: TypeAlias = Any
-# A model that is served is often asked about so few items, call after call.
-FEW_ITEMS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +76,7 @@ class Content:
 
     @cached_property
     def key(self) -> str:
-        """A hash of all the vectors in their order, for a shelf."""
+        """A hash of all the vectors in their order, for the keys of a cache."""
         return digest(self.hashes, [(block.name, block.kind, block.values.shape[1]) for block in self.blocks])
 
     @cached_property
@@ -87,7 +85,7 @@ class Content:
         return Cache()
 
     def beside(self, other: "Content") -> "Content":
-        """This content, now with the shelf of the one that it was made from."""
+        """This content, now with the cache of the one that it was made from."""
         vars(self)["cache"] = other.cache
         return self
 
@@ -109,13 +107,7 @@ class Content:
 
     def dot(self, other: "Content") -> np.ndarray:
         """Inner products, (these items, the other items)."""
-        products = self.narrow @ other.narrow.T
-        # The right side is copied, which for a few items would be nearly all the work.
-        if len(self) <= FEW_ITEMS:
-            products += dense_product(other.wide, sparse.csr_array(self.wide.T)).T
-        else:
-            add_products(products, self.wide, sparse.csr_array(other.wide.T))
-        return products
+        return add_products(self.narrow @ other.narrow.T, self.wide, sparse.csr_array(other.wide.T))
 
     def cosine(self, other: "Content") -> np.ndarray:
         """Cosine similarities, of shape (these items, the other items). An item without content has 0."""

@@ -71,16 +71,12 @@ def fit_on(method: Method, train: Training, rng: Generator) -> Fitted:
     return Fitted(chosen.transfer, chosen.params, chosen.before, train.warm.users)
 
 
-def training_on(warm: Warm, known: Known, scores: Scores | None) -> Training:
-    """For a trial's `warm` or `final` items, without validation items."""
-    return Training(warm, scores, feature_weights=known.feature_weights, exact_up_to=known.exact_up_to)
-
-
 def fit_method(method: Method, known: Known, donor: DonorScores | None, rng: Generator) -> Fitted:
     """Fit a method on all that a trial knows."""
 
     def training(warm: Warm) -> Training:
-        return training_on(warm, known, donor(warm) if donor else None)
+        scores = donor(warm) if donor else None
+        return Training(warm, scores, feature_weights=known.feature_weights, exact_up_to=known.exact_up_to)
 
     def earlier() -> Training:
         return training(known.warm).with_validation(known.validation)
@@ -91,8 +87,8 @@ def fit_method(method: Method, known: Known, donor: DonorScores | None, rng: Gen
 def fit_finally(method: Method, earlier: Callable[[], Training], final: Training, rng: Generator) -> Fitted:
     """Fit a method on `final`, which has no validation items.
 
-    One that cannot do without them gets the `earlier` training, which has, and in it `final` to refit on. So does one
-    that declares that it `refits`. Making that training may fit a donor, so it is made only when it is needed.
+    One that declares that it `refits` gets the `earlier` training, which has, and in it `final` to refit on. So does a
+    plug-in that turns out to need them. Making that training may fit a donor, so it is made only when it is needed.
     """
     fitted = None
     if not Traits.of(method).refits:

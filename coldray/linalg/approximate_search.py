@@ -53,7 +53,7 @@ class Index:
             norms[tile] = np.where(some.norms > 0, some.norms, 1)
         rare = sparse.csr_array((sparse.diags_array(1 / norms) @ wide @ sparse.diags_array(is_rare * 1.0)).T)
         rare.eliminate_zeros()
-        # The index goes on the shelf of `warm`, and a cycle would keep both in a worker long after its task.
+        # The index goes into the cache of `warm`, and a cycle would keep both in a worker long after its task.
         return cls(Content(warm.blocks), columns, norms, sketch, rare, lists)
 
     def search(self, cold: Content, depth: int, effort: int) -> sparse.csr_array:

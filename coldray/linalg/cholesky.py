@@ -1,4 +1,4 @@
-"""The item-by-item Gram matrix of interactions, which EASE and its content prior share."""
+"""Cholesky factors in float32: of the interactions' Gram matrix, and of kernels."""
 
 import numpy as np
 from scipy import linalg, sparse

@@ -82,4 +82,4 @@ def _tile(warm: Content, columns: np.ndarray, tile: slice) -> Units:
 
     # A served model searches for one item at a time, and making the tiles would be most of that.
     is_small = len(columns) <= ALL_TIES_UP_TO
-    return warm.cache.once(("tile", warm.key, tile.start), make, travels=False) if is_small else make()
+    return warm.cache.once(("tile", warm.key, tile.start), make) if is_small else make()

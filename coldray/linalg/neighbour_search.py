@@ -126,8 +126,8 @@ class Search:
 
 
 def search(warm: Content, cold: Content, depth: int, exact_up_to: int | None = None) -> Search:
-    """Each cold item's `depth` most similar warm items, and those tied with the last. The cold shelf keeps them."""
-    distinct = warm.cache.once(("distinct", warm.key), lambda: _Distinct.of(warm), travels=False)
+    """Each cold item's `depth` most similar warm items, and those tied with the last. The cold cache keeps them."""
+    distinct = warm.cache.once(("distinct", warm.key), lambda: _Distinct.of(warm))
     hashes, first = np.unique(cold.hashes, return_index=True)
     contents = len(distinct.first)
     # For a few cold items, an index costs more than it saves.
@@ -138,7 +138,7 @@ def search(warm: Content, cold: Content, depth: int, exact_up_to: int | None = N
 
     def find() -> Found:
         if is_large:
-            index = warm.cache.once(("index", distinct.key), lambda: Index.of(warm, distinct.first), travels=False)
+            index = warm.cache.once(("index", distinct.key), lambda: Index.of(warm, distinct.first))
             if approximate := search_approximately(index, cold.take(first), depth):
                 return Found(approximate[0], hashes, depth, approximate[1])
         return Found(search_exactly(warm, distinct.first, cold.take(first), depth), hashes, depth)
@@ -148,7 +148,7 @@ def search(warm: Content, cold: Content, depth: int, exact_up_to: int | None = N
             return found.depth == depth and np.array_equal(found.cold, hashes)
         return found.depth >= depth and bool(np.isin(hashes, found.cold).all())
 
-    found = cold.cache.once(("search", distinct.key, is_large), find, serves=serves)
+    found = cold.cache.once(("search", distinct.key, is_large), find, serves=serves, travels=True)
     return Search(found, np.searchsorted(found.cold, cold.hashes), distinct.members)
 
 

@@ -1,6 +1,5 @@
 """What a team can ship without a model."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -10,18 +9,19 @@ from scipy import sparse
 
 from coldray.core.content import Content, Matrix
 from coldray.core.scores import Gathered, Scores, same_for_all, total
-from coldray.core.training import SearchSpace, Size, Training, Transfer, Warm
-from coldray.methods.precomputation import Precomputation
+from coldray.core.training import Training, Transfer, Warm
 from coldray.methods.steps import ForUsers, Linear, once_per_content
 from coldray.utils.sparse_products import dense_product
 
 
-@dataclass(frozen=True)
-class Random:
-    """Seeded noise."""
-
+class _Baseline:
     needs_donor: ClassVar[bool] = False
     weigh_features: ClassVar[bool] = False
+
+
+@dataclass(frozen=True)
+class Random(_Baseline):
+    """Seeded noise."""
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         keys = rng.integers(2**64, size=train.warm.users, dtype=np.uint64)
@@ -48,11 +48,8 @@ def _noise(users: np.ndarray, items: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class MostPopular:
+class MostPopular(_Baseline):
     """A constant, since a cold item has no popularity. It earns exactly what a random order earns."""
-
-    needs_donor: ClassVar[bool] = False
-    weigh_features: ClassVar[bool] = False
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         return Zeros(train.warm.users)
@@ -67,11 +64,8 @@ class Zeros:
 
 
 @dataclass(frozen=True)
-class GroupedMostPopular:
+class GroupedMostPopular(_Baseline):
     """The summed warm popularity of the item's groups."""
-
-    needs_donor: ClassVar[bool] = False
-    weigh_features: ClassVar[bool] = False
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         groups, popularity = train.warm.content.groups, train.warm.popularity
@@ -82,24 +76,11 @@ class GroupedMostPopular:
 
 
 @dataclass(frozen=True)
-class GroupedMostPopularPersonal:
+class GroupedMostPopularPersonal(_Baseline):
     """The user's warm interaction counts per group, summed over the item's groups."""
 
-    needs_donor: ClassVar[bool] = False
-    weigh_features: ClassVar[bool] = False
-
     def fit(self, train: Training, rng: Generator) -> Transfer:
-        return once_per_content(groups_of, _group_profiles(train.warm))
-
-    def precomputations(self, space: SearchSpace, size: Size) -> list[Precomputation]:
-        return [GroupProfiles()]
-
-
-@dataclass(frozen=True)
-class GroupProfiles(Precomputation):
-    def compute(self, train: Training, tested: Sequence[Content], rng: Generator) -> None:
-        for one in filter(None, (train, train.final)):
-            _group_profiles(one.warm)
+        return once_per_content(groups_of, train.warm.content.cache.once_per_grid(_group_profiles, train.warm))
 
 
 def groups_of(content: Content) -> Content:
@@ -107,10 +88,7 @@ def groups_of(content: Content) -> Content:
 
 
 def _group_profiles(warm: Warm) -> Transfer:
-    groups = warm.content.groups
-    return warm.content.cache.once(
-        ("profiles", warm.pairs_key, groups.key), lambda: profiles(warm.interactions, groups)
-    )
+    return profiles(warm.interactions, warm.content.groups)
 
 
 def profiles(history: sparse.csr_array, content: Content) -> Transfer:

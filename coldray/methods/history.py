@@ -9,12 +9,11 @@ from scipy import linalg, sparse
 
 from coldray.core.content import Block, Content
 from coldray.core.scores import Scores, row_blocks
-from coldray.core.training import Grid, SearchSpace, Size, Training, Transfer
+from coldray.core.training import Grid, Size, Training, Transfer
 from coldray.linalg.cholesky import gram_cholesky, gram_memory
 from coldray.linalg.neighbour_search import Neighbours
 from coldray.methods.baselines import profiles
 from coldray.methods.neighbours import finder
-from coldray.methods.precomputation import Precomputation, neighbourhoods
 from coldray.methods.steps import ForUsers, once_per_content
 from coldray.utils.constraints import Count, Positive
 
@@ -32,9 +31,6 @@ class ContentKnn:
         if self.k is None:
             return once_per_content(unit_content, profiles(warm.interactions, unit_content(warm.content)))
         return once_per_content(finder(train, self.k), similarities, ForUsers(warm.interactions))
-
-    def precomputations(self, space: SearchSpace, size: Size) -> list[Precomputation]:
-        return neighbourhoods(self.k, space)
 
 
 def similarities(near: Neighbours) -> sparse.csr_array:

@@ -1,22 +1,34 @@
 """Methods that borrow the donor's view of the nearest warm items."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.random import Generator
 
 from coldray.core.scores import Product, Scores
-from coldray.core.training import Grid, SearchSpace, Size, Training, Transfer
+from coldray.core.training import Grid, SearchSpace, Training, Transfer
 from coldray.errors import Unsupported
 from coldray.linalg.neighbour_search import USUAL_DEPTH, Finder, Neighbours, Weigh, by_similarity, equally
-from coldray.methods.precomputation import Precomputation, neighbourhoods, search_depth
 from coldray.methods.steps import Step, once_per_content
 from coldray.utils.constraints import Count, Positive
 
 K_GRID: Grid = {"k": (5, 10, 20, 40, 80, 160)}
 # With more warm items, a hill climb ends at the usual depth: deeper lists for all cold items would take gigabytes.
 _MOST_WARM_TO_GO_DEEPER = 200_000
+
+
+@runtime_checkable
+class HasNeighbours(Protocol):
+    """A built-in method that searches for each cold item's `k` nearest warm items, unless `k` is None."""
+
+    k: int | None
+
+
+def search_depth(k: int | None, space: SearchSpace) -> int:
+    """How deep to search for this k, so that the other values of the grid need no search of their own."""
+    deepest = max((value or 0 for value in space.grid.get("k", ())), default=0)
+    return max(k or 0, min(deepest, USUAL_DEPTH) if space.climbed else deepest)
 
 
 def finder(train: Training, k: int) -> Finder:
@@ -52,9 +64,6 @@ class Softmax:
 class _ByNeighbours:
     k: Count = 20
     grid: ClassVar[Grid] = K_GRID
-
-    def precomputations(self, space: SearchSpace, size: Size) -> list[Precomputation]:
-        return neighbourhoods(self.k, space)
 
     def _averaged(self, train: Training, scores: Scores, weigh: Weigh, *then: Step) -> Transfer:
         return once_per_content(finder(train, self.k), Average(scores, weigh), *then)

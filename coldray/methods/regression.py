@@ -7,9 +7,8 @@ import numpy as np
 from numpy.random import Generator
 
 from coldray.core.scores import Product, Scores
-from coldray.core.training import Grid, SearchSpace, Size, Training, Transfer
-from coldray.methods.precomputation import Precomputation
-from coldray.methods.ridge import RidgePath, ridge
+from coldray.core.training import Grid, Size, Training, Transfer
+from coldray.methods.ridge import ridge
 from coldray.methods.steps import once_per_content
 from coldray.utils.constraints import NonNegative, Positive
 
@@ -20,9 +19,6 @@ ALPHA_GRID: Grid = {"alpha": (0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0)}
 class _ByRidge:
     alpha: Positive = 10.0
     grid: ClassVar[Grid] = ALPHA_GRID
-
-    def precomputations(self, space: SearchSpace, size: Size) -> list[Precomputation]:
-        return RidgePath.certain(self.alpha, space)
 
 
 @dataclass(frozen=True)
@@ -40,8 +36,7 @@ def ridge_memory(size: Size) -> int:
     """The bytes that a regression on the donor's scores takes."""
     if size.wide and not size.factors:
         return 8 * size.warm * (size.warm + 2 * size.cold)
-    # For a whole grid, conjugate gradients keep two arrays for each alpha, with a row for each item or each column.
-    # In a climb they keep a few, with a row for each column.
+    # Conjugate gradients keep some arrays with a row for each item or each column, and tuning keeps each solution.
     columns = size.dense + (size.words or size.warm)
     iterating = max(10_000 * min(size.warm, columns), 3_000 * columns) + 2_000 * size.warm
     return size.wide * iterating + 8 * size.dense * (size.warm + min(size.dense, size.warm))

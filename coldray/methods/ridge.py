@@ -1,22 +1,18 @@
-"""Ridge regression with an intercept, from content to a donor's scores, for a whole grid of alphas."""
+"""Ridge regression with an intercept, from content to a donor's scores."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
-from typing import ClassVar, Self
 
 import numpy as np
-from numpy.random import Generator
 from scipy import linalg, sparse
 
 from coldray.core.content import Content
 from coldray.core.scores import Product, Scores, factors, row_blocks
-from coldray.core.training import SearchSpace, Training, Transfer
+from coldray.core.training import Training, Transfer
 from coldray.linalg.cholesky import cholesky, solve
-from coldray.linalg.conjugate import Multiply, preconditioned_solve, shifted_solve
-from coldray.methods.precomputation import Precomputation
+from coldray.linalg.conjugate import Multiply, conjugate_gradients
 from coldray.methods.steps import ForUsers, Linear, Mixing, chain
-from coldray.utils.seeds import digest
 from coldray.utils.sparse_products import add_products
 
 # The residuals at which conjugate gradients stop. The second, in float32, is for a grid that is climbed.
@@ -30,40 +26,8 @@ def ridge(train: Training, alpha: float) -> Transfer:
         return content.cache.once_per_grid(_by_eigenvectors, content, scores)(alpha)
     if not (both := factors(scores)):
         return _by_kernel(content, scores, alpha)
-    path = RidgePath.of(alpha, train.search_space)
-    solutions = content.cache.once_per_grid(RidgePath.solved, path, content, scores)
-    return chain(solutions[path.alphas.index(alpha)], ForUsers(both[0]))
-
-
-@dataclass(frozen=True)
-class RidgePath(Precomputation):
-    """The regressions of a donor's item factors on wide content, for some ascending alphas."""
-
-    alphas: tuple[float, ...]
-    quick: bool
-    needs_donor: ClassVar[bool] = True
-
-    @classmethod
-    def of(cls, alpha: float, space: SearchSpace) -> Self:
-        """A whole grid shares one Krylov space. A climb tries few points, and solves each on its own."""
-        alphas = {alpha} if space.climbed else {alpha, *space.grid.get("alpha", ())}
-        return cls(tuple(sorted(alphas)), space.climbed)
-
-    @classmethod
-    def certain(cls, alpha: float, space: SearchSpace) -> list[Precomputation]:
-        """Those that tuning is sure to ask for, or nearly: a climb tries the middle of a grid and its neighbours."""
-        alphas = space.grid.get("alpha", (alpha,))
-        middle = alphas[max(len(alphas) // 2 - 1, 0) : len(alphas) // 2 + 2]
-        return [cls.of(one, space) for one in (middle if space.climbed else [alpha])]
-
-    def solved(self, content: Content, scores: Scores) -> list[Linear]:
-        assert isinstance(scores, Product)
-        key = self, content.key, digest(scores.items)
-        return content.cache.once(key, lambda: _by_iteration(content, scores.items, self.alphas, self.quick))
-
-    def compute(self, train: Training, tested: Sequence[Content], rng: Generator) -> None:
-        if train.warm.content.wide.shape[1] and factors(train.scores):
-            self.solved(train.warm.content, train.scores)
+    linear = content.cache.once_per_grid(by_iteration, content, scores, alpha, train.search_space.climbed)
+    return chain(linear, ForUsers(both[0]))
 
 
 def _by_eigenvectors(content: Content, scores: Scores) -> Callable[[float], Transfer]:
@@ -92,18 +56,20 @@ class Loadings:
         return np.column_stack([(cold.narrow - self.mean) @ self.vectors / self.values, np.ones(len(cold))])
 
 
-def _by_iteration(content: Content, targets: np.ndarray, alphas: tuple[float, ...], quick: bool) -> list[Linear]:
+def by_iteration(content: Content, scores: Product, alpha: float, quick: bool) -> Linear:
     """Wide content and factors: conjugate gradients, which only multiply by the sparse F."""
     # The preconditioner holds a number for each pair of dense columns.
     quick = quick and content.narrow.shape[1] <= len(content)
     dtype, tolerance = (np.float32, _QUICK_TOLERANCE) if quick else (np.float64, _TOLERANCE)
     narrow_mean, wide_mean = content.narrow.mean(axis=0, dtype=np.float64), content.wide.mean(axis=0).astype(dtype)
-    # A large catalogue's vectors are in float32 already, and are centred in each product, to spare a copy.
-    uncentred = narrow_mean.astype(dtype) * (content.narrow.dtype == dtype == np.float32)
-    narrow = content.narrow if uncentred.any() else np.subtract(content.narrow, narrow_mean, dtype=dtype)
+    if content.narrow.dtype == dtype == np.float32:
+        # A large catalogue's vectors are centred in each product, to spare a copy.
+        narrow, uncentred = content.narrow, narrow_mean.astype(dtype)
+    else:
+        narrow, uncentred = np.subtract(content.narrow, narrow_mean, dtype=dtype), np.zeros(len(narrow_mean), dtype)
     wide = content.wide.astype(dtype)
-    mean, cut, wide_t = targets.mean(axis=0, dtype=np.float64), len(narrow_mean), wide.T.tocsr()
-    right = np.subtract(targets, mean, dtype=dtype)
+    mean, cut, wide_t = scores.items.mean(axis=0, dtype=np.float64), len(narrow_mean), wide.T.tocsr()
+    right = np.subtract(scores.items, mean, dtype=dtype)
 
     def forward(coefficients: np.ndarray) -> np.ndarray:
         product = narrow @ coefficients[:cut]
@@ -116,18 +82,14 @@ def _by_iteration(content: Content, targets: np.ndarray, alphas: tuple[float, ..
         add_products(product[cut:], wide_t, centred)
         return product
 
-    if quick:
-        rough = _preconditioner(narrow, uncentred, wide, alphas[0])
-        solved = [preconditioned_solve(lambda x: backward(forward(x)), rough, backward(right), alphas[0], tolerance)]
     # The system has one row per feature or, in its dual form, one per item.
-    elif cut + wide.shape[1] < len(content):
-        solved = shifted_solve(lambda x: backward(forward(x)), backward(right), alphas, tolerance)
+    if quick or cut + wide.shape[1] < len(content):
+        rough = _preconditioner(narrow, uncentred, wide, alpha) if quick else None
+        solved = conjugate_gradients(lambda x: backward(forward(x)), backward(right), alpha, tolerance, rough)
     else:
-        solved = [*map(backward, shifted_solve(lambda x: forward(backward(x)), right, alphas, tolerance))]
-    parts = (np.split(one, [cut]) for one in solved)
-    return [
-        Linear(on_narrow, on_wide, mean - narrow_mean @ on_narrow - wide_mean @ on_wide) for on_narrow, on_wide in parts
-    ]
+        solved = backward(conjugate_gradients(lambda x: forward(backward(x)), right, alpha, tolerance))
+    on_narrow, on_wide = np.split(solved, [cut])
+    return Linear(on_narrow, on_wide, mean - narrow_mean @ on_narrow - wide_mean @ on_wide)
 
 
 def _preconditioner(narrow: np.ndarray, mean: np.ndarray, wide: sparse.csr_array, alpha: float) -> Multiply:

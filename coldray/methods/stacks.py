@@ -1,5 +1,7 @@
 """Meta-methods: logistic regressions over other methods' scores, learnt on val-cold labels."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -7,78 +9,114 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from coldray.core.scores import Scores, row_blocks
-from coldray.core.training import Grid, Method, SearchSpace, Size, Training, Transfer
+from coldray.core.content import Content
+from coldray.core.fitting import Chosen
+from coldray.core.scores import Scores, row_blocks, total, user_blocks
+from coldray.core.training import Grid, Size, Training, Transfer, Validation
+from coldray.errors import Unsupported
 from coldray.linalg.neighbour_search import Neighbours, by_similarity, equally
-from coldray.methods.baselines import GroupedMostPopular, GroupedMostPopularPersonal, GroupProfiles
-from coldray.methods.logistic import Signals, stack
+from coldray.methods.baselines import GroupedMostPopular, GroupedMostPopularPersonal
 from coldray.methods.neighbours import Average, KnnScoreAvg, finder
-from coldray.methods.precomputation import Precomputation, neighbourhoods
 from coldray.methods.regression import ALPHA_GRID, Linmap, ridge_memory
-from coldray.methods.steps import Each, chain
+from coldray.methods.steps import Each, chain, once_per_content
 from coldray.utils.constraints import Count, Positive
 from coldray.utils.jit import njit
 
+Members = Callable[[Content], Sequence[Scores]]
 _K_GRID: Grid = {"k": (5, 10, 20, 40, 80)}
+_GROUPED = GroupedMostPopularPersonal(), GroupedMostPopular()
+_PAIRS_PER_CLASS = 40_000
 
 
-def _with_grouped_scores(member: Method, train: Training, rng: Generator) -> Transfer:
-    def fit_members(train: Training) -> Signals:
-        members = (GroupedMostPopularPersonal(), GroupedMostPopular(), member)
-        return Each(tuple(method.fit(train, rng) for method in members))
+class _Stack(ABC):
+    """The log-odds of a logistic regression on its members' standardised scores, with balanced classes.
 
-    return stack(train, fit_members, rng)
+    Log-odds rank as the probability does, but do not saturate into false ties.
+    """
+
+    refits: ClassVar[bool] = True
+
+    @abstractmethod
+    def fit_members(self, train: Training, rng: Generator) -> Members: ...
+
+    def fit(self, train: Training, rng: Generator) -> Transfer:
+        from sklearn.linear_model import LogisticRegression
+
+        validation = train.validation
+        # The labels are the stacker's alone: a member that had seen them would look better than it is.
+        members = self.fit_members(train.with_validation(None), rng)
+        x, y = _sample_pairs(members(validation.content), validation, rng)
+        centre, spread = x.mean(axis=0), x.std(axis=0)
+        spread[spread <= 1e-6 * np.abs(centre)] = np.inf
+        model = LogisticRegression(class_weight="balanced", solver="newton-cholesky").fit((x - centre) / spread, y)
+        combine = Total(model.coef_[0] / spread)
+        stacked = once_per_content(members, combine)
+        if train.final is None:
+            return stacked
+        return Chosen(once_per_content(self.fit_members(train.final, rng), combine), before=stacked)
+
+
+def _sample_pairs(signals: Sequence[Scores], validation: Validation, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The signals, (pairs, signals), and the labels of a sample that has about as many pairs of each class."""
+    labels = validation.labels[validation.users]
+    negatives = labels.shape[0] * labels.shape[1] - labels.nnz
+    if not negatives:
+        raise Unsupported("needs a validation pair without an interaction, and this split has none")
+    chances = np.array([_PAIRS_PER_CLASS / negatives, _PAIRS_PER_CLASS / labels.nnz], np.float32)
+    values, classes = [], []
+    for rows in user_blocks(*labels.shape):
+        positive = labels[rows].toarray().ravel() > 0
+        drawn = np.flatnonzero(rng.random(len(positive), np.float32) < np.where(positive, *chances[::-1]))
+        values.append(np.column_stack([s.block(validation.users[rows]).ravel()[drawn] for s in signals]))
+        classes.append(positive[drawn])
+    return np.vstack(values).astype(np.float64), np.concatenate(classes)
+
+
+@dataclass(frozen=True, eq=False)
+class Total:
+    """From signals to their weighted sum."""
+
+    weights: np.ndarray
+
+    def __call__(self, signals: Sequence[Scores]) -> Scores:
+        return total(signals, self.weights)
 
 
 @dataclass(frozen=True)
-class Stacking:
+class Stacking(_Stack):
     """Logistic regression on the two grouped scores and `knn_score_avg`."""
 
     k: Count = 20
     grid: ClassVar[Grid] = _K_GRID
 
-    def fit(self, train: Training, rng: Generator) -> Transfer:
-        return _with_grouped_scores(KnnScoreAvg(self.k), train, rng)
-
-    def precomputations(self, space: SearchSpace, size: Size) -> list[Precomputation]:
-        return [GroupProfiles(), *neighbourhoods(self.k, space, stacked=True)]
+    def fit_members(self, train: Training, rng: Generator) -> Members:
+        return Each(tuple(method.fit(train, rng) for method in (*_GROUPED, KnnScoreAvg(self.k))))
 
 
 @dataclass(frozen=True)
-class StackingPlus:
+class StackingPlus(_Stack):
     """Logistic regression on the two grouped scores and `linmap`."""
 
     alpha: Positive = 10.0
     grid: ClassVar[Grid] = ALPHA_GRID
 
-    def fit(self, train: Training, rng: Generator) -> Transfer:
-        return _with_grouped_scores(Linmap(self.alpha), train, rng)
-
-    def precomputations(self, space: SearchSpace, size: Size) -> list[Precomputation]:
-        return [GroupProfiles(), *Linmap(self.alpha).precomputations(space, size)]
+    def fit_members(self, train: Training, rng: Generator) -> Members:
+        return Each(tuple(method.fit(train, rng) for method in (*_GROUPED, Linmap(self.alpha))))
 
     def memory(self, size: Size) -> int:
         return ridge_memory(size)
 
 
 @dataclass(frozen=True)
-class LogregCalib:
+class LogregCalib(_Stack):
     """Logistic regression on the weighted mean, the plain mean and the maximum of the neighbours' scores."""
 
     k: Count = 20
     grid: ClassVar[Grid] = _K_GRID
 
-    def fit(self, train: Training, rng: Generator) -> Transfer:
-        def fit_members(train: Training) -> Signals:
-            content = train.warm.content
-            means = [Average(train.scores, weigh) for weigh in (by_similarity, equally)]
-            maximum = Maximum(train.scores, content.cache.once_per_grid(content.distinct)[1])
-            return chain(finder(train, self.k), Each((*means, maximum)))
-
-        return stack(train, fit_members, rng)
-
-    def precomputations(self, space: SearchSpace, size: Size) -> list[Precomputation]:
-        return neighbourhoods(self.k, space, stacked=True)
+    def fit_members(self, train: Training, rng: Generator) -> Members:
+        means = [Average(train.scores, weigh) for weigh in (by_similarity, equally)]
+        return chain(finder(train, self.k), Each((*means, Maximum(train.scores, train.warm.content.distinct()[1]))))
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from coldray.core.needs import Needs
 from coldray.core.training import SearchSpace, Size
 from coldray.core.traits import HasMemory, HasNeeds, Traits
 from coldray.errors import InputError
-from coldray.methods.precomputation import HasPrecomputations, Neighbourhood
+from coldray.methods.neighbours import HasNeighbours, search_depth
 from coldray.plugins import loader
 from coldray.tuning.donor_search import TunedDonor
 from coldray.tuning.feature_weights import Weighed
@@ -66,16 +66,14 @@ class Component:
             runnable = Tuned(self.instance, self.grid, self.objective, self.quick)
         return loader.ship(Weighed(runnable) if tuned and self.weighed else runnable, self.instance)
 
-    def cache_requests(self, size: Size) -> list[CacheRequest]:
-        """The work that it could share with other methods."""
-        if not self.built_in or not isinstance(self.instance, HasPrecomputations):
+    @property
+    def cache_requests(self) -> list[CacheRequest]:
+        """Its searches for the nearest warm items. One that is tuned or stacks also scores the validation items."""
+        if not self.built_in or not isinstance(self.instance, HasNeighbours):
             return []
-        precomputations = self.instance.precomputations(SearchSpace(self.grid, self.quick), size)
-        return [CacheRequest(precomputation, self.weighed) for precomputation in precomputations]
-
-    def searches(self, size: Size) -> bool:
-        """Whether it looks for the nearest warm items."""
-        return any(isinstance(request.piece, Neighbourhood) for request in self.cache_requests(size))
+        depth = search_depth(self.instance.k, SearchSpace(self.grid, self.quick))
+        sides = (False, True) if self.grid or self.traits.refits else (False,)
+        return [CacheRequest(depth, of_validation, self.weighed) for of_validation in sides if depth]
 
     def needs(self, size: Size) -> Needs:
         """What it declares, as `needs` and as `memory`, beyond the memory that any work takes."""

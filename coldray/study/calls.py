@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -27,7 +27,7 @@ from coldray.study.work import (
 )
 from coldray.trials.partition import SnapshotKey
 from coldray.trials.trial import WARM
-from coldray.tuning.shared_work import CacheRequest, worth_sharing
+from coldray.tuning.shared_work import worth_sharing
 
 
 class Output(NamedTuple):
@@ -80,22 +80,15 @@ def trial_calls(plan: Plan, done: Container[CellKey]) -> Iterator[list[Call]]:
             yield caller.calls_of(seed, fold, cells)
 
 
-def _cache_requests(plan: Plan, donor: Component | None) -> tuple[CacheRequest, ...]:
-    """The work that entries share of this donor's scores or, without one, of the trial."""
-    entries = [entry for entry in plan.entries if not entry.without and donor in (None, entry.donor)]
-    return worth_sharing(
-        [request for request in entry.method.cache_requests(plan.size) if request.piece.needs_donor == bool(donor)]
-        for entry in entries
-    )
-
-
 class _Caller:
     def __init__(self, plan: Plan) -> None:
         self._plan, self._shipped, self._view = plan, cache(Component.shipped), lru_cache(1)(plan.view)
         self._of_trial = trial_needs(plan)
         self._of_cell = {entry: cell_needs(plan, entry) for entry in plan.entries}
         self._of_donor = {donor: (donor_needs(plan, donor), join_needs(plan, donor)) for donor in plan.donors}
-        self._cache_requests = {donor: _cache_requests(plan, donor) for donor in (None, *plan.donors)}
+        self._cache_requests = worth_sharing(
+            request for entry in plan.entries if not entry.without for request in entry.method.cache_requests
+        )
         # The calls of this split and of the last, by what they make.
         self._made: dict[tuple, Call] = {}
         self._made_before: dict[tuple, Call] = {}
@@ -104,7 +97,7 @@ class _Caller:
     def calls_of(self, seed: int, fold: int, cells: list[tuple[Entry, CellKey]]) -> list[Call]:
         weigh = any(entry.method.weighed and not entry.without for entry, _ in cells)
         is_first = (seed, fold) == (self._plan.study.seeds[0], self._plan.scenario.first_fold)
-        how = TrialOptions(weigh, self._plan.study.exact_search_up_to, self._cache_requests[None], examples=is_first)
+        how = TrialOptions(weigh, self._plan.study.exact_search_up_to, self._cache_requests, examples=is_first)
         trial = Call(prepare_trial, (Output(SCENARIO), seed, fold, how), self._of_trial, returns=2)
         self._made_before, self._made, self._new = self._made, {}, [trial]
         for entry, key in cells:
@@ -164,10 +157,7 @@ class _Caller:
                 trial if is_trials_own else self._once(("snapshot", snapshot), prepare),
                 self._of_donor[donor][0],
             )
-            shipment = replace(
-                self._ship(donor, needs, key.seed, snapshot),
-                cache_requests=self._cache_requests[donor] if is_trials_own else (),
-            )
+            shipment = self._ship(donor, needs, key.seed, snapshot)
             arguments = Output(known), shipment, key.seed, snapshot.name, key.repeat
             name = f"the donor {donor.label} (seed {key.seed}, fold {snapshot.name})"
             if donor.judged and self._plan.scenario.tunes_donors_once and not is_trials_own:

@@ -59,7 +59,7 @@ def cell_costs(plan: Plan) -> dict[tuple[str, str], float]:
     shared = sum(_donor_seconds(donor, plan.size) for donor in plan.donors) * len(plan.snapshots) / len(plan.splits)
     if len(plan.scenario.content.blocks) > 1 and any(entry.method.weighed for entry in plan.entries):
         shared += _FEATURE_WEIGHTS
-    if any(entry.method.searches(size) for entry in plan.entries):
+    if any(entry.method.cache_requests for entry in plan.entries):
         compared = size.warm if size.warm <= plan.study.exact_search_up_to else min(size.warm, _APPROXIMATE_PAIRS)
         shared += size.cold * compared * (_PER_SEARCHED_PAIR + 2 * size.dense / _FLOPS)
     ranking, fits = _PER_CELL + _PER_SCORE * size.users * size.cold, 2 if size.refitted else 1

@@ -140,7 +140,7 @@ class Plan:
         """The entries whose search for neighbours may be approximate."""
         if len(self.dataset.item_ids) <= self.study.exact_search_up_to:
             return []
-        return [entry for entry in self.entries if entry.method.searches(self.size)]
+        return [entry for entry in self.entries if entry.method.cache_requests]
 
     @cached_property
     def _times(self) -> str:

@@ -9,7 +9,6 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from numpy.random import Generator
 
-from coldray.core.cache import Cache
 from coldray.core.fitting import describe, fit_donor, fit_method
 from coldray.core.scores import Scores, for_users
 from coldray.core.training import Known, Warm
@@ -50,7 +49,7 @@ class Trained:
     """A donor's scores of some warm items, with a row for each of the dataset's `users`.
 
     Joined to a trial, it also has the scores of the `final` items, and what each task has `prepared` from it.
-    `choice` is what tuning found, where the donor was judged. `cache` has what methods share of `warm`.
+    `choice` is what tuning found, where the donor was judged.
     """
 
     warm: Scores
@@ -59,7 +58,6 @@ class Trained:
     final: Scores | None = None
     prepared: dict[str, Any] = field(default_factory=dict)
     choice: DonorChoice | None = None
-    cache: Cache = field(default_factory=Cache)
 
     def scores(self, known: Known, warm: Warm) -> Scores:
         return self.final if self.final and warm is known.final else self.warm
@@ -67,15 +65,11 @@ class Trained:
 
 @dataclass(frozen=True, eq=False)
 class Payload:
-    """A pickled donor or method, and the threads that it may use. One that is `external` holds a file's numbers.
-
-    A donor has the `cache_requests` of the methods that draw on it.
-    """
+    """A pickled donor or method, and the threads that it may use. One that is `external` holds a file's numbers."""
 
     pickled: bytes
     cpus: int = 1
     external: bool = False
-    cache_requests: tuple[CacheRequest, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +104,7 @@ def prepare_trial(
         known = replace(trial.known, exact_up_to=how.exact_up_to)
         known = with_feature_weights(known, stream("features", seed, fold)) if how.weigh else known
         tested = list(dict.fromkeys(task.query.content for task in trial.tasks))
-        precompute(how.cache_requests, known, None, tested, stream("method", seed, fold, 0))
+        precompute(how.cache_requests, known, tested)
         examples = (
             examples_task(trial, scenario.snapshot(seed, SnapshotKey(fold)).axes, scenario.config.k)
             if how.examples
@@ -157,10 +151,7 @@ def train_donor(
                 choice = choice or instance.choose(known.warm, rng)
                 instance = instance.at(choice)
             scores = fit_donor(instance, known.warm, rng)
-        seconds = perf_counter() - start
-        with one_thread():
-            precompute(donor.cache_requests, known, scores, (), rng)
-        return Trained(scores, known.users, seconds, choice=choice, cache=known.warm.content.cache.additions())
+        return Trained(scores, known.users, perf_counter() - start, choice=choice)
     except _FAULTS as error:
         return Failure(f"the donor failed: {describe(error)}")
 
@@ -180,9 +171,7 @@ def join_donor(
     except _FAULTS as error:
         return Failure(f"the donor failed: {describe(error)}")
     last = trained.get(FINAL, trained[WARM])
-    return Trained(
-        scores[WARM], known.users, last.seconds, scores.get(FINAL), prepared, last.choice, trained[WARM].cache
-    )
+    return Trained(scores[WARM], known.users, last.seconds, scores.get(FINAL), prepared, last.choice)
 
 
 def _rows(wanted: np.ndarray, present: np.ndarray) -> np.ndarray:
@@ -217,8 +206,6 @@ def _evaluate(known: Known, tasks: tuple[Task, ...], order: CellJob, method: Any
     key, own = order.key, donors.get(order.key.donor)
     if not (measurable := [task for task in tasks if task.has_labels]):
         raise Unsupported("no user of this split has both warm history and a test interaction")
-    if own:
-        known.warm.content.cache.take_in(own.cache)
     start, rng = perf_counter(), stream("method", key.seed, key.fold, key.repeat)
     fitted = fit_method(method, known, partial(own.scores, known) if own else None, rng)
     fitted_at = perf_counter()

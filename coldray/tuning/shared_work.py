@@ -1,52 +1,44 @@
-"""Work that several methods of a trial would each do. It is done once, and left on the shelves of the content.
+"""The neighbour searches that several methods of a trial would each make. They are made once, and left in the caches.
 
-A piece calls the very function that the methods call, so a cell's numbers are the same with it and without.
+The methods call the very same function, so a cell's numbers are the same with this and without.
 """
 
-import copy
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-
-from numpy.random import Generator
+from functools import cache
+from typing import NamedTuple
 
 from coldray.core.content import Content
-from coldray.core.fitting import training_on
-from coldray.core.scores import Scores
 from coldray.core.training import Known
-from coldray.methods.precomputation import Precomputation
+from coldray.linalg.neighbour_search import search
 from coldray.tuning.feature_weights import Weighing
 
 
-@dataclass(frozen=True)
-class CacheRequest:
-    """A piece, on the content as it is or as the feature weights make it."""
+class CacheRequest(NamedTuple):
+    """A search for the test items' neighbours or the validation items', in the content as it is or as `weighed`."""
 
-    piece: Precomputation
+    depth: int
+    of_validation: bool
     weighed: bool
 
 
-def worth_sharing(by_entry: Iterable[Iterable[CacheRequest]]) -> tuple[CacheRequest, ...]:
-    """The requests that at least two of these entries make, each at its largest extent."""
+def worth_sharing(requests: Iterable[CacheRequest]) -> tuple[CacheRequest, ...]:
+    """The deepest of each search that is requested more than once."""
     equal = defaultdict(list)
-    for requests in by_entry:
-        for request in dict.fromkeys(requests):
-            equal[request].append(request)
-    return tuple(max(same, key=lambda request: request.piece.extent) for same in equal.values() if len(same) > 1)
-
-
-def precompute(
-    requests: Sequence[CacheRequest], known: Known, scores: Scores | None, tested: Sequence[Content], rng: Generator
-) -> None:
-    """Fill the caches of `known` and of the `tested` items. `scores` are a donor's scores of `known.warm`."""
-    final = training_on(known.final, known, None) if known.final else None
-    train = replace(training_on(known.warm, known, scores), final=final).with_validation(known.validation)
-    plain = weighted = train, tested
-    if known.feature_weights and any(request.weighed for request in requests):
-        scale = Weighing(known.feature_weights)
-        weighted = train.with_content(scale), [scale(content) for content in tested]
     for request in requests:
-        # The cells that need it meet the same fault, and report it.
-        with suppress(Exception):
-            request.piece.compute(*(weighted if request.weighed else plain), copy.deepcopy(rng))
+        equal[request.of_validation, request.weighed].append(request)
+    return tuple(max(same) for same in equal.values() if len(same) > 1)
+
+
+def precompute(requests: Sequence[CacheRequest], known: Known, tested: Sequence[Content]) -> None:
+    """Fill the caches of the validation items and of the `tested` items."""
+    weigh = cache(Weighing(known.feature_weights)) if known.feature_weights else None
+    for_tests = [((known.final or known.warm).content, cold) for cold in tested]
+    for_validation = [(known.warm.content, known.validation.content)] if known.validation else []
+    for request in requests:
+        for warm, cold in for_validation if request.of_validation else for_tests:
+            sides = (weigh(warm), weigh(cold)) if weigh and request.weighed else (warm, cold)
+            # The cells that need it meet the same fault, and report it.
+            with suppress(Exception):
+                search(*sides, request.depth, known.exact_up_to)

@@ -122,7 +122,7 @@ def test_work_shared_across_a_grid_gives_what_separate_fits_give(case):
         for name, params, expected in fits:
             found = dense(METHODS[name](**params).fit(train, stream(0))(case.cold))
             np.testing.assert_allclose(found, expected, atol=1e-4 * np.abs(expected).max())
-        assert 0 < sum(len(cache._scratch.used) for cache in caches) <= 3
+        assert 0 < sum(len(cache._scratch.used) for cache in caches) <= 2 + len(grid["alpha"])
     assert all(cache._scratch is None for cache in caches)
 
 

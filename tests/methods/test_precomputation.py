@@ -1,8 +1,7 @@
 """Work that methods share, and grids that are climbed."""
 
-from collections import Counter
 from dataclasses import dataclass
-from importlib import import_module
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -15,9 +14,10 @@ from coldray.core.content import Block, Content
 from coldray.core.fitting import fit_method
 from coldray.core.scores import Scores
 from coldray.donors import DONORS
+from coldray.linalg.exact_search import search_exactly
 from coldray.linalg.neighbour_search import Found
 from coldray.methods import METHODS
-from coldray.methods.ridge import RidgePath
+from coldray.methods.ridge import by_iteration
 from coldray.study.calls import SCENARIO, trial_calls
 from coldray.tuning.feature_weights import Weighing, _with_shares
 from coldray.tuning.grid_search import Tuned
@@ -25,12 +25,6 @@ from coldray.utils.immutable import frozen
 from coldray.utils.seeds import stream
 from tests.support import SMALL_ALS, plan_of, quick, split_of
 
-SHARED = {
-    "search": ("linalg.neighbour_search", "search_exactly"),
-    "ridge": ("methods.ridge", "_by_iteration"),
-    "baselines": ("methods.baselines", "profiles"),
-    "ensemble": ("methods.ensemble.method", "learn_kernel"),
-}
 STUDY = {
     "methods": ["knn_score_avg", "attention_knn", "linmap", "stacking_plus", "ensemble"],
     "donors": [SMALL_ALS, SMALL_ALS | {"label": "other", "params": {"factors": 4, "iterations": 2}}],
@@ -46,28 +40,15 @@ def wordy(tables):
     return tables[0], tables[1][["item_id", "genres"]].assign(text=[" ".join(f"w{n}" for n in row) for row in words])
 
 
-def counting(monkeypatch):
-    calls = Counter()
-    for name, (home, function) in SHARED.items():
-        module = import_module(f"coldray.{home}")
-        real = getattr(module, function)
-        monkeypatch.setattr(module, function, lambda *given, name=name, real=real: calls.update([name]) or real(*given))
-    return calls
-
-
-def test_shared_work_is_done_once_and_changes_no_number(wordy, monkeypatch):
+def test_a_shared_search_is_made_once_and_changes_no_number(wordy, monkeypatch):
     study = STUDY | {"features": {"genres": "tags", "text": "text"}, "weigh_features": False}
-    calls = counting(monkeypatch)
+    monkeypatch.setattr("coldray.linalg.neighbour_search.search_exactly", searches := Mock(wraps=search_exactly))
     shared = quick(wordy, **study).per_split()
     # One search for each of the validation and the test items.
-    assert calls["search"] == 2 and calls["baselines"] == 1 and calls["ensemble"] == 1
-    # For each of two donors: three alphas for all, and at most two more in each of two climbs.
-    assert 2 * 3 <= calls["ridge"] <= 2 * (3 + 2 * 2)
-    together = calls.copy()
-    calls.clear()
-    monkeypatch.setattr("coldray.study.calls.worth_sharing", lambda cache_requests: ())
+    assert searches.call_count == 2
+    monkeypatch.setattr("coldray.study.calls.worth_sharing", lambda requests: ())
     pd.testing.assert_frame_equal(quick(wordy, **study).per_split(), shared, check_exact=True)
-    assert all(calls[name] > together[name] for name in SHARED)
+    assert searches.call_count > 2 + 2
 
 
 def test_no_cache_that_a_fit_can_reach_holds_a_search_for_test_items(wordy):
@@ -128,7 +109,7 @@ def test_a_climbed_regression_on_more_words_than_items_is_close_to_scikit_learns
     has = rng.random((260, 600)) < 1 / np.arange(2, 602) ** 0.7
     words, factors = length * normalize(has), rng.standard_normal((200, 4), np.float32)
     content = Content((Block("title", "text", sparse.csr_array(words)),))
-    (path,) = RidgePath((0.3,), quick=True).solved(content.take(slice(200)), Scores.product(np.eye(4), factors.T))
+    path = by_iteration(content.take(slice(200)), Scores.product(np.eye(4), factors.T), 0.3, quick=True)
     expected = Ridge(0.3).fit(words[:200], factors).predict(words[200:])
     assert np.linalg.norm(path(content.take(slice(200, None))) - expected) < 0.05 * np.linalg.norm(expected)
 
@@ -142,6 +123,6 @@ def test_vectors_in_float32_are_neither_copied_to_be_weighted_nor_centred_and_gi
     assert scaled.blocks[0].values is vectors
     np.testing.assert_allclose(scaled.wide.data, 0.5 * words.data, rtol=1e-5)
     factors = (10 * vectors[:, :4] + rng.standard_normal((300, 4))).astype(np.float32)
-    (path,) = RidgePath((0.3,), quick=True).solved(scaled, Scores.product(np.eye(4), factors.T))
+    path = by_iteration(scaled, Scores.product(np.eye(4), factors.T), 0.3, quick=True)
     expected = Ridge(0.3).fit(both := scaled.features.toarray(), factors).predict(both)
     assert np.linalg.norm(path(scaled) - expected) < 0.01 * np.linalg.norm(expected - expected.mean(axis=0))

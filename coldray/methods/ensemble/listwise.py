@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
+from coldray.core.scores import row_blocks
 from coldray.core.training import Validation
 from coldray.linalg.adam import adam
 from coldray.linalg.top_k import top_columns
 from coldray.metrics.objective import INNER_CUTOFF
-from coldray.utils.jit import njit
 
 # From user indices to their signals, float32 (signals, users, items).
 SignalBlocks = Callable[[np.ndarray], np.ndarray]
@@ -21,7 +21,8 @@ _DECAY = 3e-3
 _LIFT = 8.0
 _ROUNDS, _SHARE = 8, 0.25
 _NEAR_TOP = 100
-_PAIRS_AT_ONCE = 512
+# So few that the layers stay in the processor's cache.
+_PAIRS_AT_ONCE = 8_192
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,41 +38,12 @@ class Ranker:
 
     def __call__(self, signals: np.ndarray) -> np.ndarray:
         """From (signals, users, items) to (users, items)."""
-        layers = self.centre.ravel(), 1 / self.spread.ravel(), self.direct, self.inner, self.bias.ravel(), self.outer
-        pairs = np.require(signals.reshape(len(signals), -1), np.float32, ["C", "W"])
-        return _network(pairs, *(np.array(one, np.float32) for one in layers)).reshape(signals.shape[1:])
-
-
-@njit(cache=True, nogil=True)
-def _network(
-    pairs: np.ndarray,
-    centre: np.ndarray,
-    scale: np.ndarray,
-    direct: np.ndarray,
-    inner: np.ndarray,
-    bias: np.ndarray,
-    outer: np.ndarray,
-) -> np.ndarray:
-    """A few pairs at a time, so that the layers stay in the processor's cache."""
-    scores = np.zeros(pairs.shape[1], np.float32)
-    x, hidden = np.empty((len(pairs), _PAIRS_AT_ONCE), np.float32), np.empty(_PAIRS_AT_ONCE, np.float32)
-    for start in range(0, len(scores), _PAIRS_AT_ONCE):
-        own = scores[start : start + _PAIRS_AT_ONCE]
-        for signal in range(len(pairs)):
-            raw, middle, factor, weight = pairs[signal, start:], centre[signal], scale[signal], direct[signal]
-            for j in range(len(own)):
-                x[signal, j] = (raw[j] - middle) * factor
-                own[j] += weight * x[signal, j]
-        for unit in range(len(outer)):
-            hidden[:] = bias[unit]
-            for signal in range(len(pairs)):
-                weight = inner[unit, signal]
-                for j in range(len(own)):
-                    hidden[j] += weight * x[signal, j]
-            weight = outer[unit]
-            for j in range(len(own)):
-                own[j] += weight * max(hidden[j], np.float32(0))
-    return scores
+        pairs = signals.reshape(len(signals), -1)
+        scores = np.empty(pairs.shape[1], np.float32)
+        for some in row_blocks(len(scores), 1, _PAIRS_AT_ONCE):
+            x = (pairs[:, some] - self.centre) * (1 / self.spread)
+            scores[some] = self.direct @ x + self.outer @ np.maximum(self.inner @ x + self.bias, 0)
+        return scores.reshape(signals.shape[1:])
 
 
 def learn_ranker(

@@ -1,9 +1,8 @@
 """Our best stack: a learnt kernel carries interactions, donor scores and popularity over, and a network ranks."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 from numpy.random import Generator, default_rng
@@ -11,15 +10,14 @@ from numpy.random import Generator, default_rng
 from coldray.core.content import Content
 from coldray.core.fitting import Chosen
 from coldray.core.scores import Scores, row_blocks
-from coldray.core.training import SearchSpace, Size, Training, Transfer, Warm
+from coldray.core.training import Size, Training, Transfer
 from coldray.linalg.cholesky import cholesky, solve
 from coldray.linalg.neighbour_search import Finder
 from coldray.methods.ensemble.listwise import Ranker, learn_ranker
 from coldray.methods.ensemble.signals import RareMatches, Signals
-from coldray.methods.kernel.feature_kernel import FeatureKernel, learn_kernel
+from coldray.methods.kernel.feature_kernel import learn_kernel
 from coldray.methods.kernel.residual import LowRankResidual
-from coldray.methods.kernel.smoother import MOST_WARM_BY_DEFAULT, Basis, Pool, basis, basis_memory, pool
-from coldray.methods.precomputation import Precomputation, neighbourhoods
+from coldray.methods.kernel.smoother import MOST_WARM_BY_DEFAULT, basis, basis_memory, pool
 from coldray.methods.steps import once_per_content
 from coldray.utils.constraints import Count, NonNegative, Positive, Width
 
@@ -51,6 +49,7 @@ class Ensemble:
     caution: NonNegative = 25.0
 
     by_default_up_to: ClassVar[int] = MOST_WARM_BY_DEFAULT
+    refits: ClassVar[bool] = True
     version: ClassVar[int] = 2
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
@@ -70,12 +69,17 @@ class Ensemble:
         return Chosen(ranking(self._signals(train.final, seed)), before=ranking(signals))
 
     def _signals(self, train: Training, seed: int) -> Signals:
-        warm = train.warm
-        items, kernel, space, sharp, broad, reference = LearntKernel(self.alpha, self.landmarks).fitted(warm, seed)
+        warm, rng = train.warm, default_rng(seed)
+        items, kernel = pool(warm, seed), learn_kernel(warm, rng)
+        space = basis(items, kernel, self.landmarks)
+        # The first features of a low-rank basis are the basis of its first landmarks.
+        first = slice(None if space.exact else math.ceil(_BROAD_SHARE * self.landmarks))
+        sharp, broad = cholesky(space.gram, self.alpha), cholesky(space.gram[first, first], _BROADER * self.alpha)
+        reference = items.content.take(rng.permutation(len(items.content))[:_REFERENCE_ITEMS])
         find = Finder(items.content, self.k, self.k, train.exact_up_to)
         diagonal = self.alpha + float(kernel.scales.sum())
         donor = train.scores.mix(space.features.T)
-        donor_mean, donor_spread = _user_moments(donor.mix(reference.T))
+        donor_mean, donor_spread = _user_moments(donor.mix(solve(sharp, space.embed(reference)).T))
         activity = np.maximum(np.diff(warm.interactions.indptr), 1).astype(np.float32)[:, None]
         return Signals(
             embed=space.embed,
@@ -95,51 +99,11 @@ class Ensemble:
             residual=None if space.exact else LowRankResidual.of(items, find, kernel, diagonal),
         )
 
-    def precomputations(self, space: SearchSpace, size: Size) -> list[Precomputation]:
-        return [LearntKernel(self.alpha, self.landmarks), *neighbourhoods(self.k, SearchSpace(), stacked=True)]
-
     def memory(self, size: Size) -> int:
         # The donor's scores are mixed through a copy of the basis. Without factors, they stay as wide as R.
         mixed = 0 if size.factors else 4 * size.warm * (2 * self.landmarks + size.cold)
         bases = 4 if size.refitted else 3
         return bases * basis_memory(size, self.landmarks) + mixed + 24 * size.interactions + 6 * _SIGNAL_BYTES
-
-
-class KernelParts(NamedTuple):
-    """`sharp` and `broad` are the basis's factors at two ridges. `reference` has some warm contents' coefficients."""
-
-    items: Pool
-    kernel: FeatureKernel
-    space: Basis
-    sharp: np.ndarray
-    broad: np.ndarray
-    reference: np.ndarray
-
-
-@dataclass(frozen=True)
-class LearntKernel(Precomputation):
-    """All of the ensemble's kernel that no donor has a part in."""
-
-    alpha: float
-    landmarks: int
-
-    def fitted(self, warm: Warm, seed: int) -> KernelParts:
-        def make() -> KernelParts:
-            items, rng = pool(warm, seed), default_rng(seed)
-            kernel = learn_kernel(warm, rng)
-            space = basis(items, kernel, self.landmarks)
-            # The first features of a low-rank basis are the basis of its first landmarks.
-            first = slice(None if space.exact else math.ceil(_BROAD_SHARE * self.landmarks))
-            sharp, broad = cholesky(space.gram, self.alpha), cholesky(space.gram[first, first], _BROADER * self.alpha)
-            reference = items.content.take(rng.permutation(len(items.content))[:_REFERENCE_ITEMS])
-            return KernelParts(items, kernel, space, sharp, broad, solve(sharp, space.embed(reference)))
-
-        return warm.content.cache.once((self, warm.pairs_key, warm.content.key, warm.content.groups.key, seed), make)
-
-    def compute(self, train: Training, tested: Sequence[Content], rng: Generator) -> None:
-        seed = int(rng.integers(2**63))
-        for one in filter(None, (train, train.final)):
-            self.fitted(one.warm, seed)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,19 +10,17 @@ from scipy import sparse
 
 from coldray.core.content import Content
 from coldray.core.scores import Scores, row_blocks, total
-from coldray.core.training import Grid, SearchSpace, Size, Training, Transfer
+from coldray.core.training import Grid, Size, Training, Transfer
 from coldray.linalg.cholesky import cholesky, solve
 from coldray.linalg.neighbour_search import Finder
 from coldray.linalg.similarity import Units
 from coldray.methods.kernel.residual import LowRankResidual
 from coldray.methods.kernel.smoother import MOST_WARM_BY_DEFAULT, Smoother, basis, basis_memory, pool
-from coldray.methods.precomputation import Precomputation, neighbourhoods
 from coldray.methods.steps import once_per_content
 from coldray.utils.constraints import Positive, Width
 
 # Below float32's precision beside the diagonal's 1, and far above its subnormal numbers, which are slow.
 _NEGLIGIBLE = 1e-9
-_NEIGHBOURS = 20
 _DRAFT_LANDMARKS = 400
 
 
@@ -30,7 +28,7 @@ _DRAFT_LANDMARKS = 400
 class KernelRidge:
     """R (K + alpha I)⁻¹ K(warm, cold), with K the cosine similarity to a power.
 
-    Beyond twice `landmarks` distinct warm items, K has rank `landmarks`, and each cold item's nearest warm items
+    Beyond twice `landmarks` distinct warm items, K has rank `landmarks`, and each cold item's `k` nearest warm items
     make up for the similarity that this loses, such as that of rare words.
     """
 
@@ -38,6 +36,7 @@ class KernelRidge:
     power: Width = 2
     landmarks: Width = 1_500
     grid: ClassVar[Grid] = {"power": (1, 2, 3), "alpha": (1.0, 3.0, 10.0)}
+    k: ClassVar[int] = 20
     needs_donor: ClassVar[bool] = False
     by_default_up_to: ClassVar[int] = MOST_WARM_BY_DEFAULT
 
@@ -47,16 +46,13 @@ class KernelRidge:
         space = once(basis, items, kernel, self.landmarks)
         residual = None
         if not space.exact:
-            find = Finder(items.content, _NEIGHBOURS, _NEIGHBOURS, train.exact_up_to)
+            find = Finder(items.content, self.k, self.k, train.exact_up_to)
             residual = LowRankResidual.of(items, find, kernel, self.alpha + 1)
         factor = cholesky(space.gram, self.alpha)
         return once_per_content(KernelScores(space.embed, factor, once(space.smoother, train.warm), residual))
 
     def draft(self) -> Self:
         return replace(self, landmarks=min(self.landmarks, _DRAFT_LANDMARKS))
-
-    def precomputations(self, space: SearchSpace, size: Size) -> list[Precomputation]:
-        return neighbourhoods(_NEIGHBOURS, space) if size.warm > 2 * self.landmarks else []
 
     def memory(self, size: Size) -> int:
         # Tuning keeps a basis per power, and the weights of the cold items can take as much as one more.
@@ -90,7 +86,7 @@ class CosinePower:
     def __call__(self, first: Content, second: Content) -> np.ndarray:
         kernel = np.empty((len(first), len(second)), np.float32)
         units = Units.of(first)
-        others = second.cache.once(("units", second.key), lambda: Units.of(second), travels=False)
+        others = second.cache.once(("units", second.key), lambda: Units.of(second))
         for rows in row_blocks(len(first), 8 * len(second), 2**20):
             cosine = units.cosines(rows, others).astype(np.float32)
             cosine *= np.abs(cosine) > _NEGLIGIBLE ** (1 / self.power)

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import blas, lapack
 
-from coldray.core.content import FEW_ITEMS, Content, Matrix
+from coldray.core.content import Content, Matrix
 from coldray.core.scores import Scores, row_blocks
 from coldray.core.training import Size, Warm
 from coldray.linalg.cholesky import cholesky
@@ -26,6 +26,8 @@ MOST_WARM_BY_DEFAULT = 150_000
 _BLOCK_BYTES, _WEIGHTS_BYTES = 32 * 2**20, 192 * 2**20
 # A multiplication in a sparse product takes about as long as this many in a dense one.
 _SPARSE_COST = 8
+# A model that is served is often asked about so few items, call after call.
+_FEW_ITEMS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +92,7 @@ class Smoother:
         if features is None:
             return Scores.product(targets, np.hstack(sets))
         (users, warm), rank, cold = targets.shape, features.shape[1], sum(one.shape[1] for one in sets)
-        if users <= warm and (sets[0].shape[1] <= FEW_ITEMS or 4 * users * rank <= _WEIGHTS_BYTES):
+        if users <= warm and (sets[0].shape[1] <= _FEW_ITEMS or 4 * users * rank <= _WEIGHTS_BYTES):
             return Scores.blockwise((users, cold), lambda rows: _side_by_side(self._by_user[rows], sets))
         entries = _SPARSE_COST * targets.nnz
         is_small = cold <= rank or 4 * warm * cold <= _WEIGHTS_BYTES

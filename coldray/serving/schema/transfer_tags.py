@@ -44,7 +44,7 @@ TRANSFER_TAGS = {
     "smoother": Record("methods.kernel.smoother:Smoother", "targets features"),
     "exact embedding": Record("methods.kernel.smoother:ExactEmbedding", "kernel warm roots"),
     "low-rank embedding": Record("methods.kernel.smoother:LowRankEmbedding", "kernel landmarks whiten"),
-    "total": Record("methods.logistic:Total", "weights"),
+    "total": Record("methods.stacks:Total", "weights"),
     "maximum": Record("methods.stacks:Maximum", "scores place"),
     "chain": Record("methods.steps:Chain", "steps"),
     "each": Record("methods.steps:Each", "steps"),
