@@ -11,7 +11,7 @@ METRICS = Registry[type[Metric]](
         "recall@k": "at_k:Recall",
         "map@k": "at_k:AveragePrecision",
         "ndcg@k": "at_k:Ndcg",
-        "mrr@k": "at_k:CutReciprocalRank",
+        "mrr@k": "full_rank:ReciprocalRank",
         "mrr": "full_rank:ReciprocalRank",
         "auc": "full_rank:Auc",
         "item_recall@k": "at_k:ItemRecall",

@@ -6,19 +6,14 @@ from coldray.metrics.metric import HitMetric
 from coldray.metrics.places import Hits
 
 
-class _CountsHits(HitMetric):
-    def is_same_for_all(self, candidates: int) -> bool:
-        return self.k >= candidates
-
-
-class Precision(_CountsHits):
+class Precision(HitMetric):
     """The positives in the top k, over k."""
 
     def of_hits(self, hits: Hits) -> np.ndarray:
         return hits.shown / hits.k
 
 
-class Recall(_CountsHits):
+class Recall(HitMetric):
     """The positives in the top k, over all the user's positives."""
 
     def of_hits(self, hits: Hits) -> np.ndarray:
@@ -42,14 +37,7 @@ class Ndcg(HitMetric):
         return hits.discount / hits.ideal_discounts
 
 
-class CutReciprocalRank(HitMetric):
-    """1 / the rank of the first positive; 0 beyond k."""
-
-    def of_hits(self, hits: Hits) -> np.ndarray:
-        return hits.first_reciprocal_rank
-
-
-class ItemRecall(_CountsHits):
+class ItemRecall(HitMetric):
     """The share of an item's users who have it in their top k."""
 
     unit = "item"

@@ -67,18 +67,14 @@ class Pairs(NamedTuple):
 
 
 def calibrate(
-    kinds: tuple[str, ...], validation: tuple, test: tuple, rng: np.random.Generator
+    kinds: tuple[str, ...], validation: Pairs, test: Pairs, rng: np.random.Generator
 ) -> dict[str, dict[str, float | list[float]]]:
-    """Log loss, Brier score and reliability sums on all test pairs, for each kind and the base rate.
-
-    `validation` and `test` are `Pairs`.
-    """
-    pairs = Pairs(*validation)
-    users = np.sort(rng.permutation(pairs.labels.shape[0])[: max(1, _MOST_PAIRS // pairs.labels.shape[1])])
-    x, y = pairs.flat(users, pairs.scores.block(users))
+    """Log loss, Brier score and reliability sums on all test pairs, for each kind and the base rate."""
+    users = np.sort(rng.permutation(validation.labels.shape[0])[: max(1, _MOST_PAIRS // validation.labels.shape[1])])
+    x, y = validation.flat(users, validation.scores.block(users))
     if y.all() or not y.any():
         return {}
-    return {kind: _assess(CALIBRATORS[kind](x, y), Pairs(*test)) for kind in (*kinds, "base_rate")}
+    return {kind: _assess(CALIBRATORS[kind](x, y), test) for kind in (*kinds, "base_rate")}
 
 
 def _assess(calibrator: Calibrator, test: Pairs) -> dict[str, float | list[float]]:

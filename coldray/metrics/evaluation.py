@@ -7,10 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from coldray.core.scores import Gathered, Scores, checked_block, row_blocks, user_blocks
+from coldray.metrics.full_rank import ItemAuc
 from coldray.metrics.kernel import ITEM_GROUPS, count_negatives, count_top_negatives
-from coldray.metrics.metric import WITH_NEGATIVE, WITH_POSITIVE, HitMetric, Metric, NegativesMetric, RankingMetric
+from coldray.metrics.metric import WITH_NEGATIVE, WITH_POSITIVE, HitMetric, Metric, RankingMetric
 from coldray.metrics.names import study_metrics
-from coldray.metrics.places import Hits, Rankings, add_at, find_places, rank_sums
+from coldray.metrics.places import Hits, Rankings, find_places, rank_sums
 from coldray.metrics.sums import Sums
 
 _BLOCK_BYTES, _POSITIVES_AT_ONCE = 4 * 2**20, 4_096
@@ -150,13 +151,13 @@ class _Summing:
             hits = Hits(k, self._running, *places)
             for metric in self._by_cutoff[k]:
                 slots = hits.user_slot if metric.unit == "user" else hits.item_slot
-                add_at(self._totals[metric], slots, metric.of_hits(hits))
+                np.add.at(self._totals[metric], slots, metric.of_hits(hits))
         rankings = Rankings(self._running, beaten, *firsts)
         for other in self._metrics:
             if isinstance(other, RankingMetric):
-                add_at(self._totals[other], rankings.user_slot, other.of_rankings(rankings))
-        add_at(self._users[WITH_POSITIVE], rankings.user_slot, np.ones(len(beaten)))
-        add_at(self._users[WITH_NEGATIVE], rankings.user_slot, np.isfinite(beaten).astype(np.float64))
+                np.add.at(self._totals[other], rankings.user_slot, np.nan_to_num(other.of_rankings(rankings)))
+        np.add.at(self._users[WITH_POSITIVE], rankings.user_slot, 1.0)
+        np.add.at(self._users[WITH_NEGATIVE], rankings.user_slot[np.isfinite(beaten)], 1.0)
 
     def tallies(self, beaten: np.ndarray, without_negative: np.ndarray) -> list[Tally]:
         """Given each item's sum of shares beaten, and its users without a negative, both (candidates, views)."""
@@ -164,8 +165,8 @@ class _Summing:
         positives = self._positives * kept
         item_users = {WITH_POSITIVE: positives, WITH_NEGATIVE: positives - without_negative.T[self._views] * kept}
         for metric in self._metrics:
-            if isinstance(metric, NegativesMetric):
-                self._totals[metric] = metric.of_negatives(beaten.T[self._views] * kept, item_users[WITH_NEGATIVE])
+            if isinstance(metric, ItemAuc):
+                self._totals[metric] = beaten.T[self._views] * kept
         users = self._sums("user", self._users, (self._first_parts[-1], self._groups))
         items = self._sums("item", item_users, kept.shape)
         spans = map(slice, self._first_parts[:-1], self._first_parts[1:])

@@ -1,16 +1,16 @@
-"""Metrics without a cutoff."""
+"""Metrics of each user's full ranking."""
 
 import numpy as np
 
-from coldray.metrics.metric import WITH_NEGATIVE, NegativesMetric, RankingMetric
+from coldray.metrics.metric import WITH_NEGATIVE, Metric, RankingMetric
 from coldray.metrics.places import Rankings
 
 
 class ReciprocalRank(RankingMetric):
-    """1 / the rank of the first positive."""
+    """1 / the rank of the first positive; with a k, 0 beyond it."""
 
     def of_rankings(self, rankings: Rankings) -> np.ndarray:
-        return rankings.first_reciprocal_rank
+        return rankings.first_reciprocal_rank(self.k)
 
 
 class Auc(RankingMetric):
@@ -22,8 +22,8 @@ class Auc(RankingMetric):
         return rankings.beaten
 
 
-class ItemAuc(NegativesMetric):
+class ItemAuc(Metric):
     """The mean over an item's users of the share of their non-positive candidates that rank below it."""
 
-    def of_negatives(self, beaten: np.ndarray, users: np.ndarray) -> np.ndarray:
-        return beaten
+    unit = "item"
+    among = WITH_NEGATIVE

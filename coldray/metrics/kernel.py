@@ -1,7 +1,7 @@
-"""The rank kernel: one pass over a block of scores, which counts each positive's rivals.
+"""The rank kernel: one pass over a block of scores, which counts the negatives above each positive.
 
 A user's positives cut the scores into bins, and each negative falls into one. Counting the bins by item group
-costs almost nothing, and lets a jackknife drop a group's items as rivals too.
+costs almost nothing, and lets a jackknife drop a group's items as negatives too.
 """
 
 import numpy as np
@@ -67,7 +67,7 @@ def count_negatives(
         cuts[count : count + 4] = -np.inf
         _find_bins(row, cuts, count, bins)
         for p in range(count):
-            # A positive is no rival, so it moves to a spare bin at the end.
+            # A positive is no negative, so it moves to a spare bin at the end.
             own_bins[p], bins[own[p]] = bins[own[p]], 2 * count + 1
         for j in absent:
             bins[j] = 2 * count + 1

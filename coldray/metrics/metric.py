@@ -1,4 +1,4 @@
-"""What a metric is. Each of its four forms follows from another of the kernel's counts."""
+"""What a metric is. Each of its forms follows from another of the kernel's counts."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -34,20 +34,14 @@ class Metric:
         """Its cutoff, or 0 where it has none."""
         return int(self.name.partition("@")[2] or 0)
 
-    def is_same_for_all(self, candidates: int) -> bool:
-        """Whether every order of so few candidates earns the same."""
-        return False
-
     def too_few(self, candidates: int) -> str:
         """A warning if the top k holds a third of a split's candidates or more, and else nothing."""
-        split = f"With {plural(candidates, 'candidate')} in a split"
-        if self.is_same_for_all(candidates):
-            return f"{split}, every method gets the same {self.name}. Lower k."
         if 3 * self.k < candidates:
             return ""
         return (
-            f"{split}, the top {self.k} holds {min(self.k / candidates, 1):.0%} of them, so {self.name} is high "
-            "for any order and says little of a larger catalogue. Lower k, or test more items in each split."
+            f"With {plural(candidates, 'candidate')} in a split, the top {self.k} holds "
+            f"{min(self.k / candidates, 1):.0%} of them, so {self.name} is high for any order and says little of a "
+            "larger catalogue. Lower k, or test more items in each split."
         )
 
 
@@ -65,14 +59,3 @@ class RankingMetric(Metric, ABC):
     @abstractmethod
     def of_rankings(self, rankings: Rankings) -> np.ndarray:
         """Each ranking's value. It is NaN for one that is not `among` those that the mean is over."""
-
-
-class NegativesMetric(Metric, ABC):
-    """A value per item, from the negatives that it beats in its users' rankings."""
-
-    unit = "item"
-    among = WITH_NEGATIVE
-
-    @abstractmethod
-    def of_negatives(self, beaten: np.ndarray, users: np.ndarray) -> np.ndarray:
-        """Each item's total over its `users`, given the sum of the shares of their negatives that it has `beaten`."""

@@ -1,4 +1,4 @@
-"""From rival counts to where each positive lies, and what it can expect there over all orders of tied candidates.
+"""Where each positive lies, and what it can expect there over all orders of tied candidates.
 
 McSherry and Najork (2008). A tied group lies on ranks t + 1 .. t + n, and holds r positives.
 """
@@ -29,8 +29,8 @@ class Hits:
     """The positives that have a chance of a place in their user's top `k`. Every array has a value for each.
 
     A positive is one of `tied` candidates of equal score, which follow `above` others. Of its user's `relevant`
-    positives, `tied_positives` are in that tie, itself included, and `earlier` lie above it. `first` is 1 for one
-    positive of the user's highest tie. Its values add to the sums at `user_slot` or at `item_slot`.
+    positives, `tied_positives` are in that tie, itself included, and `earlier` lie above it. Its values add to the
+    sums at `user_slot` or at `item_slot`.
     """
 
     k: int
@@ -40,7 +40,6 @@ class Hits:
     tied_positives: np.ndarray
     earlier: np.ndarray
     relevant: np.ndarray
-    first: np.ndarray
     user_slot: np.ndarray
     item_slot: np.ndarray
 
@@ -58,11 +57,6 @@ class Hits:
     def reciprocal_rank(self) -> np.ndarray:
         """Likewise of 1 / rank."""
         return self._expected(self.running.reciprocals)
-
-    @property
-    def first_reciprocal_rank(self) -> np.ndarray:
-        """Likewise of 1 / the rank of the user's first positive, where `first`; else 0."""
-        return _first_within(self.first, self.above, self.tied, self.tied_positives, self.k)
 
     @cached_property
     def most(self) -> np.ndarray:
@@ -98,10 +92,9 @@ class Rankings:
     relevant: np.ndarray
     user_slot: np.ndarray
 
-    @property
-    def first_reciprocal_rank(self) -> np.ndarray:
-        """The expectation of 1 / the rank of the first positive."""
-        return _first_anywhere(self.above, self.tied, self.tied_positives, self.running.reciprocals)
+    def first_reciprocal_rank(self, k: int = 0) -> np.ndarray:
+        """The expectation of 1 / the rank of the first positive. With a `k`, that counts as 0 beyond it."""
+        return _reciprocal_ranks(self.above, self.tied, self.tied_positives, k, self.running.reciprocals)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -125,7 +118,7 @@ def find_places(
     of its own. A user slot is (part, user group) and an item slot (row, candidate), both flattened.
     """
     room, candidates = len(views) * len(positives), parts.shape[1]
-    hits, rankings, shares = np.empty((8, room), np.int64), np.empty((5, room), np.int64), np.empty(room)
+    hits, rankings, shares = np.empty((7, room), np.int64), np.empty((5, room), np.int64), np.empty(room)
     hit_count, ranking_count, part_of = 0, 0, np.empty(len(positives), np.int64)
     # What is known so far of each part, for one user.
     by_part = np.zeros((5, parts.max() + 1), np.int64)
@@ -159,14 +152,14 @@ def find_places(
                     part = part_of[p]
                     if part < 0:
                         continue
-                    user_slot, first = part * groups + user_groups[user], 1 - placed[part]
+                    user_slot = part * groups + user_groups[user]
                     if t < depth:
                         item_slot = row * candidates + positives[p]
-                        hit = (t, n, in_tie[part], earlier[part], relevant[part], first, user_slot, item_slot)
+                        hit = (t, n, in_tie[part], earlier[part], relevant[part], user_slot, item_slot)
                         for field in range(len(hit)):
                             hits[field, hit_count] = hit[field]
                         hit_count += 1
-                    if first:
+                    if not placed[part]:
                         ranking = (t, n, in_tie[part], relevant[part], user_slot)
                         for field in range(len(ranking)):
                             rankings[field, ranking_count] = ranking[field]
@@ -185,31 +178,6 @@ def find_places(
     return hits[:, :hit_count], shares[:ranking_count], rankings[:, :ranking_count]
 
 
-@njit(cache=True, nogil=True)
-def add_at(sums: np.ndarray, slots: np.ndarray, values: np.ndarray) -> None:
-    """Add each value but NaN to its slot."""
-    for i in range(len(slots)):
-        if not np.isnan(values[i]):
-            sums[np.uint64(slots[i])] += values[i]
-
-
-@njit(cache=True)
-def _first_within(first: np.ndarray, t: np.ndarray, n: np.ndarray, r: np.ndarray, k: int) -> np.ndarray:
-    values = np.zeros(len(first))
-    for i in range(len(first)):
-        if first[i]:
-            values[i] = _reciprocal_rank_within(t[i], n[i], r[i], k)
-    return values
-
-
-@njit(cache=True)
-def _first_anywhere(t: np.ndarray, n: np.ndarray, r: np.ndarray, reciprocals: np.ndarray) -> np.ndarray:
-    values = np.empty(len(t))
-    for i in range(len(t)):
-        values[i] = _reciprocal_rank(t[i], n[i], r[i], reciprocals[t[i] + n[i]] - reciprocals[t[i]])
-    return values
-
-
 @njit(cache=True, error_model="numpy")
 def _reciprocal_rank_within(t: int, n: int, r: int, k: int) -> float:
     """The mean of 1 / rank of the group's first positive, counted as 0 beyond rank k."""
@@ -224,15 +192,21 @@ def _reciprocal_rank_within(t: int, n: int, r: int, k: int) -> float:
 
 
 @njit(cache=True, error_model="numpy")
-def _reciprocal_rank(t: int, n: int, r: int, harmonic: float) -> float:
-    """The same without a cutoff. `harmonic` is the sum of 1 / rank over the group.
+def _reciprocal_ranks(
+    above: np.ndarray, tied: np.ndarray, positives: np.ndarray, k: int, reciprocals: np.ndarray
+) -> np.ndarray:
+    """The same for many groups, and without a cutoff where k is 0.
 
-    A recurrence over r takes r steps where the plain sum takes n. It magnifies rounding errors by about
+    There a recurrence over r takes r steps where the plain sum takes n. It magnifies rounding errors by about
     exp(r t / n), so it is used only while that is small.
     """
-    if (r - 1) * (t + 1) >= 4 * (n - r + 1):
-        return _reciprocal_rank_within(t, n, r, np.int64(t + n))
-    mean = harmonic / n
-    for s in range(2, r + 1):
-        mean = ((n + t - s + 2) * mean - 1) * (s / ((s - 1) * (n - s + 1)))
-    return mean
+    means = np.empty(len(above))
+    for i in range(len(means)):
+        t, n, r = above[i], tied[i], positives[i]
+        if k or (r - 1) * (t + 1) >= 4 * (n - r + 1):
+            means[i] = _reciprocal_rank_within(t, n, r, k or t + n)
+            continue
+        means[i] = (reciprocals[t + n] - reciprocals[t]) / n
+        for s in range(2, r + 1):
+            means[i] = ((n + t - s + 2) * means[i] - 1) * (s / ((s - 1) * (n - s + 1)))
+    return means

@@ -53,7 +53,7 @@ class PooledAuc(SplitMetric):
 
 
 def pooled_auc(scores: Scores, labels: sparse.csr_array, masked: sparse.csr_array | None = None) -> float:
-    """One AUC over all pairs but the masked, ties half: a pass for the positives' scores, then one for their rivals."""
+    """One AUC over all pairs but the masked, ties half: a pass for the positives, then one for the negatives."""
     blocks = list(row_blocks(labels.shape[0], 4 * labels.shape[1]))
     positives = np.sort(np.concatenate([checked_block(scores, b)[labels[b].nonzero()] for b in blocks]))
     negatives = labels.shape[0] * labels.shape[1] - len(positives) - (0 if masked is None else masked.nnz)

@@ -101,7 +101,7 @@ def _held_out_variance(ranked: Ranked, stratum: np.ndarray, weights: np.ndarray)
 
 
 def _shifts(by_item: np.ndarray, without: np.ndarray, stratum: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """How far Σ w_h R_h moves when each group is dropped: as items, and as the others' rivals.
+    """How far Σ w_h R_h moves when each group is dropped: as items, and as the others' negatives.
 
     `by_item` is (items, metrics), `without` (items, groups, metrics), and the result (groups, metrics).
     """

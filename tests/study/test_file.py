@@ -30,4 +30,4 @@ def test_an_entrys_exact_name_is_never_ambiguous():
 
 def test_settings_that_can_have_no_effect_are_warned_of(tables):
     warnings = plan_of(tables, metric="recall@100", validation=0, calibration=["platt"]).warnings
-    assert "every method gets the same recall@100" in warnings[0] and "the splits have none" in warnings[1]
+    assert "holds 100% of them, so recall@100" in warnings[0] and "the splits have none" in warnings[1]

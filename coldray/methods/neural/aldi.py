@@ -13,7 +13,8 @@ from coldray.methods.neural.layers import dot, rows, tower
 from coldray.methods.neural.loop import Objective
 from coldray.methods.neural.negatives import Sampler
 from coldray.methods.neural.numpy_steps import layers
-from coldray.utils.constraints import Count, NonNegative, Positive, Width
+from coldray.methods.steps import Step
+from coldray.utils.constraints import Count, NonNegative, Width
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,9 +24,7 @@ class Aldi(NeuralMethod):
     The student's score is s = T_u(U_u)·T_v(f_i), and the teacher's is t = U_u·V_i.
     """
 
-    steps: Count = 1_000
     batch: Count = 512
-    learning_rate: Positive = 0.003
     weight_decay: NonNegative = 1e-4
     width: Width = 200
     components: Width = 300
@@ -53,14 +52,10 @@ class Aldi(NeuralMethod):
             generated, factors = (side.unflatten(0, (2, -1)) for side in (net.item(rows(F, both)), rows(V, both)))
             return self.loss(net.user(rows(inputs, users)), generated, rows(U, users), factors)
 
-        return Network(
-            net,
-            sampler.pairs_by_user(),
-            [Objective(net, loss)],
-            users=lambda: net.user(inputs),
-            items=lambda cold: net.item(tensor(condense(cold))),
-            plain=lambda: [condense, *layers(net.item)],
-        )
+        def item_steps() -> list[Step]:
+            return [condense, *layers(net.item)]
+
+        return Network(net, sampler.pairs_by_user(), [Objective(net, loss)], lambda: net.user(inputs), item_steps)
 
 
 def _cross_entropy(logit: Tensor, teachers: Tensor) -> Tensor:

@@ -60,7 +60,8 @@ def tensor(array: np.ndarray) -> Tensor:
 
 
 def array(values: Tensor) -> np.ndarray:
-    return values.detach().cpu().numpy()
+    """A copy, which further training leaves alone."""
+    return values.detach().cpu().numpy().copy()
 
 
 def with_derivative(x: Tensor, value: Tensor, backward: Callable[[Tensor], Tensor]) -> Tensor:

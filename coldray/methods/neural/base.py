@@ -5,13 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
 from numpy.random import Generator
 
-from coldray.core.content import Content
 from coldray.core.fitting import Chosen
 from coldray.core.needs import Needs
-from coldray.core.scores import Scores, row_blocks
 from coldray.core.training import Size, Training, Transfer, Validation
 from coldray.errors import Unsupported
 from coldray.methods.neural.backend import Tensor, array, running, torch
@@ -20,20 +17,19 @@ from coldray.methods.neural.negatives import Sampler
 from coldray.methods.steps import ForUsers, Step, once_per_content
 from coldray.metrics.objective import STOPPING_METRIC, validation_value
 
-# What an item takes on its way through a network, in bytes, for the size of a block.
-_ITEM_BYTES = 2_000
-
 
 @dataclass(frozen=True, eq=False)
 class Network(Problem):
-    """A score is the inner product of a row of `users()` and a row of `items(content)`.
-
-    `plain()` gives the steps that compute `items` in NumPy, with the weights as they then are.
-    """
+    """`users()` gives the users' vectors, and `items()` the NumPy steps from content to the items' vectors."""
 
     users: Callable[[], Tensor]
-    items: Callable[[Content], Tensor]
-    plain: Callable[[], list[Step]]
+    items: Callable[[], list[Step]]
+
+    def transfer(self) -> Transfer:
+        """The inner products of the two, at the weights as they now are."""
+        with torch.no_grad():
+            users = ForUsers(array(self.users()))
+            return once_per_content(*self.items(), users)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,28 +62,12 @@ class NeuralMethod(Trainable, ABC):
             raise Unsupported("needs at least two warm items, and two interactions with them")
         with running(int(rng.integers(2**63))):
             model = self.build(train, Sampler(interactions, max(self.batch, 2), rng), rng)
+            if validation is None:
+                self.train(model, interactions.nnz, share)
+                return model.transfer(), share
 
             def value() -> float:
-                assert validation
-                return validation_value(_in_training(model)(validation.content), validation, STOPPING_METRIC)
+                return validation_value(model.transfer()(validation.content), validation, STOPPING_METRIC)
 
-            if validation:
-                share = self.train_while_gaining(model, interactions.nnz, value)
-            else:
-                self.train(model, interactions.nnz, share)
-            with torch.no_grad():
-                users = ForUsers(array(model.users()).copy())
-                return once_per_content(*model.plain(), users), share
-
-
-def _in_training(model: Network) -> Transfer:
-    """The network's present scores, from where it is trained, which may be a GPU."""
-    with torch.no_grad():
-        users = array(model.users())
-
-    def transfer(cold: Content) -> Scores:
-        with running(), torch.no_grad():
-            items = [array(model.items(cold.take(block))) for block in row_blocks(len(cold), _ITEM_BYTES)]
-        return Scores.product(users, np.vstack(items).T)
-
-    return once_per_content(transfer)
+            share = self.train_while_gaining(model, interactions.nnz, value)
+            return model.transfer(), share

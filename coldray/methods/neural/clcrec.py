@@ -6,7 +6,6 @@ from typing import ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from coldray.core.content import Matrix
 from coldray.core.training import Training
 from coldray.methods.neural.backend import Tensor, functional, nn, tensor, torch
 from coldray.methods.neural.base import Network, NeuralMethod
@@ -15,8 +14,8 @@ from coldray.methods.neural.layers import dot, rows, table, unit
 from coldray.methods.neural.loop import Objective
 from coldray.methods.neural.negatives import Sampler
 from coldray.methods.neural.numpy_steps import layers, projection
-from coldray.methods.steps import Rectifier
-from coldray.utils.constraints import Count, NonNegative, Positive, Share, Width
+from coldray.methods.steps import Rectifier, Step
+from coldray.utils.constraints import NonNegative, Positive, Share, Width
 
 _LEAK = 0.01
 
@@ -28,8 +27,6 @@ class Clcrec(NeuralMethod):
     It learns tables P of users and Q of items, and a network g of content. A cold item's score is P_u·g(f).
     """
 
-    steps: Count = 1_000
-    batch: Count = 1_024
     learning_rate: Positive = 0.01
     factors: Width = 64
     width: Width = 256
@@ -62,20 +59,14 @@ class Clcrec(NeuralMethod):
         net.P, net.Q = (table(count, self.factors, 0.02) for count in train.warm.weights.shape)
         net.bias = table(1, self.width, 0.0)
 
-        def generate(parts: list[Matrix]) -> Tensor:
-            return net.last(functional.leaky_relu(project(parts, net.first) + net.bias, _LEAK))
-
         def loss(users: np.ndarray, items: np.ndarray) -> Tensor:
             negatives = sampler.items(self.negatives)
             both, had = np.concatenate([items, negatives]), tensor(sampler.has(users, negatives))
-            generated, swapped = generate([part[both] for part in F]), torch.rand(len(both), 1) < self.swap
+            generated = net.last(functional.leaky_relu(project(F, both, net.first) + net.bias, _LEAK))
+            swapped = torch.rand(len(both), 1) < self.swap
             return self.loss(rows(net.P, users), rows(net.Q, both), generated, swapped, had)
 
-        return Network(
-            net,
-            sampler.pairs(),
-            [Objective(net, loss)],
-            users=lambda: net.P,
-            items=lambda cold: generate(modalities(cold)),
-            plain=lambda: [projection(net.first, net.bias), Rectifier(_LEAK), *layers(net.last)],
-        )
+        def item_steps() -> list[Step]:
+            return [projection(net.first, net.bias), Rectifier(_LEAK), *layers(net.last)]
+
+        return Network(net, sampler.pairs(), [Objective(net, loss)], lambda: net.P, item_steps)

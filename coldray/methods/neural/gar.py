@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from coldray.core.content import Content
 from coldray.core.training import Training
 from coldray.methods.neural.backend import Tensor, functional, nn, tensor, torch
 from coldray.methods.neural.base import Network, NeuralMethod
@@ -16,7 +15,7 @@ from coldray.methods.neural.loop import Objective
 from coldray.methods.neural.negatives import Sampler
 from coldray.methods.neural.numpy_steps import layers
 from coldray.methods.steps import Step
-from coldray.utils.constraints import Count, NonNegative, Positive, Share, Width
+from coldray.utils.constraints import Count, NonNegative, Share, Width
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +28,6 @@ class Gar(NeuralMethod):
 
     steps: Count = 500
     batch: Count = 512
-    learning_rate: Positive = 0.003
     weight_decay: NonNegative = 1e-3
     width: Width = 200
     components: Width = 300
@@ -73,15 +71,12 @@ class Gar(NeuralMethod):
             real, generated = rows(V, items), generator(rows(F, items))
             return next(of_generator).generator_loss(scores(users, real, generated), generated - real)
 
-        def cold_items(cold: Content) -> Tensor:
-            return item(generator(tensor(condense(cold))))
-
-        def plain() -> list[Step]:
+        def item_steps() -> list[Step]:
             return [condense, *layers(generator, item)]
 
         net = nn.ModuleList([recommender, generator])
         objectives = [Objective(recommender, recommend), Objective(generator, imitate)]
-        return Network(net, sampler.pairs_by_user(), objectives, lambda: user(U), cold_items, plain)
+        return Network(net, sampler.pairs_by_user(), objectives, lambda: user(U), item_steps)
 
 
 def _towards_1(value: float, share: float) -> float:

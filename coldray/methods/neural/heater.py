@@ -13,6 +13,7 @@ from coldray.methods.neural.layers import dot, linear, rows, tower
 from coldray.methods.neural.loop import Objective
 from coldray.methods.neural.negatives import Sampler
 from coldray.methods.neural.numpy_steps import Experts, layers
+from coldray.methods.steps import Step
 from coldray.utils.constraints import Count, NonNegative, Positive, Share, Width
 
 # The uniform items that a batch's users share as negatives.
@@ -27,9 +28,7 @@ class Heater(NeuralMethod):
     g(f_i) for a share `swap` of the items in training and V_i for the rest. A cold item has only g.
     """
 
-    steps: Count = 1_000
     batch: Count = 512
-    learning_rate: Positive = 0.003
     weight_decay: NonNegative = 1e-4
     width: Width = 200
     components: Width = 300
@@ -65,11 +64,7 @@ class Heater(NeuralMethod):
             mixed = net.item(torch.where(torch.rand(len(both), 1) < self.swap, generated, factors))
             return self.loss(net.user(rows(U, users)), mixed, generated, factors)
 
-        return Network(
-            net,
-            sampler.pairs(),
-            [Objective(net, loss)],
-            users=lambda: net.user(U),
-            items=lambda cold: net.item(generate(tensor(condense(cold)))),
-            plain=lambda: [condense, Experts(*layers(net.experts, net.gate)), *layers(net.item)],
-        )
+        def item_steps() -> list[Step]:
+            return [condense, Experts(*layers(net.experts, net.gate)), *layers(net.item)]
+
+        return Network(net, sampler.pairs(), [Objective(net, loss)], lambda: net.user(U), item_steps)

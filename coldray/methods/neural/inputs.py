@@ -78,6 +78,6 @@ def first_weights(parts: list[Matrix], width: int) -> Module:
     return nn.ParameterList(table(part.shape[1], width, 0.02) for part in parts)
 
 
-def project(parts: list[Matrix], weights: Module) -> Tensor:
-    """One linear layer over all modalities, (items, width)."""
-    return sum(operand(part) @ weight for part, weight in zip(parts, weights, strict=True))
+def project(parts: list[Matrix], items: np.ndarray, weights: Module) -> Tensor:
+    """One linear layer over all modalities of some items, (items, width)."""
+    return sum(operand(part[items]) @ weight for part, weight in zip(parts, weights, strict=True))

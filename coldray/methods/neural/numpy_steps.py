@@ -11,11 +11,6 @@ from coldray.methods.neural.inputs import modalities
 from coldray.methods.steps import Affine, Rectifier, Step
 
 
-def weights(values: Tensor) -> np.ndarray:
-    """A copy, which further training leaves alone."""
-    return array(values).copy()
-
-
 def layers(*modules: Module) -> list[Step]:
     """What these modules compute at rest, one after another."""
     return [step for module in modules for step in _steps(module)]
@@ -25,10 +20,10 @@ def _steps(module: Module) -> list[Step]:
     if isinstance(module, nn.Sequential):
         return layers(*module)
     if isinstance(module, nn.Linear):
-        return [Affine(weights(module.weight.T), weights(module.bias))]
+        return [Affine(array(module.weight.T), array(module.bias))]
     if isinstance(module, nn.BatchNorm1d):
         scale = module.weight / (module.running_var + module.eps).sqrt()
-        return [Affine(weights(scale), weights(module.bias - scale * module.running_mean))]
+        return [Affine(array(scale), array(module.bias - scale * module.running_mean))]
     without_weights: dict[type, list[Step]] = {nn.Tanh: [tanh], nn.ReLU: [Rectifier()], nn.Dropout: []}
     return without_weights[type(module)]
 
@@ -54,7 +49,7 @@ class OverModalities:
 
 def projection(first: Sequence[Tensor], bias: Tensor) -> OverModalities:
     """`project`, plus a bias."""
-    return OverModalities(tuple(Affine(weights(one)) for one in first), weights(bias))
+    return OverModalities(tuple(Affine(array(one)) for one in first), array(bias))
 
 
 @dataclass(frozen=True, eq=False)

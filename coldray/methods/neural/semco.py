@@ -7,18 +7,17 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from coldray.core.content import Content
 from coldray.core.training import Training
-from coldray.methods.neural.backend import Tensor, functional, nn, torch
+from coldray.methods.neural.backend import Tensor, array, functional, nn, torch
 from coldray.methods.neural.base import Network, NeuralMethod
 from coldray.methods.neural.entmax import entmax
 from coldray.methods.neural.inputs import first_weights, modalities, operand
 from coldray.methods.neural.layers import Sparse, dot, rows, table, unit
 from coldray.methods.neural.loop import Objective
 from coldray.methods.neural.negatives import Sampler
-from coldray.methods.neural.numpy_steps import OverModalities, layers, unit_rows, weights
+from coldray.methods.neural.numpy_steps import OverModalities, layers, unit_rows
 from coldray.methods.steps import Affine, Rectifier, Step, chain
-from coldray.utils.constraints import Count, NonNegative, Positive, Width
+from coldray.utils.constraints import Count, Positive, Width
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,8 +29,6 @@ class Semco(NeuralMethod):
 
     steps: Count = 250
     batch: Count = 2_048
-    learning_rate: Positive = 0.003
-    weight_decay: NonNegative = 0.0
     factors: Width = 64
     width: Width = 192
     alpha: Annotated[float, Field(ge=1, le=2)] = 2.0
@@ -56,30 +53,27 @@ class Semco(NeuralMethod):
         net = nn.ModuleDict({"first": first_weights(parts, self.width), "norms": norms})
         net.last, net.mix = nn.Linear(self.width, self.factors), table(len(parts), 1, 0.0)
 
-        def encode(features: list[Tensor]) -> Tensor:
-            hidden = [norm(f @ weight).relu_() for f, weight, norm in zip(features, net.first, norms, strict=True)]
+        def encode() -> Tensor:
+            hidden = [norm(f @ weight).relu_() for f, weight, norm in zip(F, net.first, norms, strict=True)]
             # The last layer is linear, so mixing after it is the same, and cheaper.
             return unit(sum(share * net.last(one) for share, one in zip(net.mix.softmax(0), hidden, strict=True)))
 
         def loss(users: np.ndarray, items: np.ndarray) -> Tensor:
-            y = encode(F)
+            y = encode()
             return self.loss(unit(Sparse(R[users]) @ y), rows(y, items))
 
         def all_users() -> Tensor:
             # This pass also brings the statistics up to the last step's weights.
             norms.train()
-            y = encode(F)
+            y = encode()
             norms.eval()
             return unit(histories @ y)
 
-        def cold_items(cold: Content) -> Tensor:
-            return encode([operand(part) for part in modalities(cold)])
-
-        def plain() -> list[Step]:
+        def item_steps() -> list[Step]:
             branches = tuple(
-                chain(Affine(weights(first)), *layers(norm), Rectifier(), *layers(net.last), Affine(weights(share)))
+                chain(Affine(array(first)), *layers(norm), Rectifier(), *layers(net.last), Affine(array(share)))
                 for first, norm, share in zip(net.first, norms, net.mix.softmax(0), strict=True)
             )
             return [OverModalities(branches), unit_rows]
 
-        return Network(net, sampler.pairs(), [Objective(net, loss)], all_users, cold_items, plain)
+        return Network(net, sampler.pairs(), [Objective(net, loss)], all_users, item_steps)

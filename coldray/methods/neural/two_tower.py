@@ -6,7 +6,6 @@ from typing import ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from coldray.core.content import Matrix
 from coldray.core.training import Training
 from coldray.methods.neural.backend import Tensor, functional, nn, tensor, torch
 from coldray.methods.neural.base import Network, NeuralMethod
@@ -15,6 +14,7 @@ from coldray.methods.neural.layers import rows, table, unit
 from coldray.methods.neural.loop import Objective
 from coldray.methods.neural.negatives import Sampler
 from coldray.methods.neural.numpy_steps import layers, projection, unit_rows
+from coldray.methods.steps import Step
 from coldray.utils.constraints import Count, NonNegative, Positive, Share, Width
 
 
@@ -26,7 +26,6 @@ class TwoTower(NeuralMethod):
     """
 
     steps: Count = 800
-    batch: Count = 1_024
     learning_rate: Positive = 0.01
     factors: Width = 64
     width: Width = 256
@@ -50,18 +49,11 @@ class TwoTower(NeuralMethod):
         net = nn.ModuleDict({"first": first_weights(F, self.width), "last": last})
         net.P, net.bias = table(train.warm.users, self.factors, 0.02), table(1, self.width, 0.0)
 
-        def encode(parts: list[Matrix]) -> Tensor:
-            return unit(net.last(project(parts, net.first) + net.bias))
-
         def loss(users: np.ndarray, items: np.ndarray) -> Tensor:
-            encoded, had = encode([part[items] for part in F]), tensor(sampler.has(users, items))
+            encoded, had = unit(net.last(project(F, items, net.first) + net.bias)), tensor(sampler.has(users, items))
             return self.loss(unit(rows(net.P, users)), encoded, rows(popularity, items), had)
 
-        return Network(
-            net,
-            sampler.pairs(),
-            [Objective(net, loss)],
-            users=lambda: unit(net.P),
-            items=lambda cold: encode(modalities(cold)),
-            plain=lambda: [projection(net.first, net.bias), *layers(net.last), unit_rows],
-        )
+        def item_steps() -> list[Step]:
+            return [projection(net.first, net.bias), *layers(net.last), unit_rows]
+
+        return Network(net, sampler.pairs(), [Objective(net, loss)], lambda: unit(net.P), item_steps)

@@ -59,14 +59,22 @@ def test_an_item_scores_the_same_alone_and_among_others(case, name):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_the_numpy_steps_compute_what_the_trained_network_does(case, name):
-    known, donor, cold = case
-    method = replace(small(name), steps=10, learning_rate=0.03)
+def test_the_numpy_steps_compute_what_the_trained_network_does(case, name, monkeypatch):
+    (known, donor, _), items, given = case, np.arange(60), []
+    method = replace(small(name), steps=10, learning_rate=0.03, **{"swap": 1} if name == "heater" else {})
     with one_thread(), running():
         model = method.build(Training(known.warm, donor), Sampler(known.warm.interactions, 64, stream(0)), stream(0))
         method.train(model, 1)
+        loss = "recommender_loss" if name == "gar" else "loss"
+        monkeypatch.setattr(type(method), loss, lambda self, *arguments: given.extend(arguments))
         with torch.no_grad():
-            expected, found = model.items(cold).numpy(), chain(*model.plain())(cold)
+            user, found = model.users()[0].numpy(), chain(*model.items())(known.warm.content.take(items))
+            model.objectives[0].loss(np.zeros_like(items), items)
+    # What torch made of these items' content is among the arguments of the loss. GAR's has only scores.
+    if name == "gar":
+        expected, found = given[0][1].numpy(), found @ user
+    else:
+        expected = given[2 if name == "clcrec" else 1].flatten(end_dim=-2)[: len(items)].numpy()
     np.testing.assert_allclose(found, expected, atol=1e-5 * np.abs(expected).max())
     assert expected.std(axis=0).max() > 1e-3 * np.abs(expected).max()
 
