@@ -8,6 +8,7 @@ import click
 from coldray.cli import completers
 from coldray.errors import InputError
 from coldray.trials.discovery import DECLARATIONS, DEFAULT_SCENARIO
+from coldray.utils.default_metric import DEFAULT_METRIC
 from coldray.utils.phrases import listed
 
 _LISTS = ("methods", "add_methods", "donors")
@@ -76,7 +77,7 @@ study_options = together(
         "--metric",
         metavar="NAME",
         shell_complete=completers.metric,
-        help="What the verdict and tuning go by.  [default: ndcg@10]",
+        help=f"What the verdict and tuning go by.  [default: {DEFAULT_METRIC}]",
     ),
     click.option(
         "--baseline",

@@ -13,7 +13,6 @@ from coldray.core.content import Content
 from coldray.core.scores import Scores, factors
 from coldray.errors import Unsupported
 from coldray.utils.immutable import read_only
-from coldray.utils.seeds import arrays_of, digest
 
 Transfer = Callable[[Content], Scores]
 """What a method's `fit` returns: a function from cold items' content to scores of shape (users, those items)."""
@@ -49,11 +48,6 @@ class Warm:
     def popularity(self) -> np.ndarray:
         """Each warm item's number of users."""
         return read_only(np.bincount(self.weights.indices, minlength=self.weights.shape[1]).astype(np.float64))
-
-    @cached_property
-    def pairs_key(self) -> str:
-        """A hash of which pairs there are, for a cache's key."""
-        return digest(*arrays_of(self.interactions))
 
 
 @dataclass(frozen=True, eq=False)

@@ -36,6 +36,6 @@ def cholesky(symmetric: np.ndarray, ridge: float) -> np.ndarray:
         ridge = max(10 * ridge, 1e-5 * float(symmetric.max()))
 
 
-def solve(factor: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """A⁻¹ `right`, from A's lower factor."""
-    return linalg.cho_solve((factor, True), right, check_finite=False)
+def solve(factor: np.ndarray, right: np.ndarray, *, lower: bool = True) -> np.ndarray:
+    """A⁻¹ `right`, from A's lower or upper factor."""
+    return linalg.cho_solve((factor, lower), right, check_finite=False)

@@ -5,12 +5,12 @@ from typing import ClassVar
 
 import numpy as np
 from numpy.random import Generator
-from scipy import linalg, sparse
+from scipy import sparse
 
 from coldray.core.content import Block, Content
 from coldray.core.scores import Scores, row_blocks
 from coldray.core.training import Grid, Size, Training, Transfer
-from coldray.linalg.cholesky import gram_cholesky, gram_memory
+from coldray.linalg.cholesky import gram_cholesky, gram_memory, solve
 from coldray.linalg.neighbour_search import Neighbours
 from coldray.methods.baselines import profiles
 from coldray.methods.neighbours import finder
@@ -76,11 +76,10 @@ class EaseColumns:
     def __call__(self, cold: Content) -> Scores:
         similarity = cold.cache.once_per_grid(_similarity, self.warm, cold)
         if self.by_user:
-            return Scores.product(sparse.eye_array(len(self.factor)), self._solve(self.interactions @ similarity))
-        return Scores.product(self.interactions, self._solve(similarity))
-
-    def _solve(self, right: np.ndarray) -> np.ndarray:
-        return linalg.cho_solve((self.factor, False), right, check_finite=False)
+            users, right = sparse.eye_array(len(self.factor)), self.interactions @ similarity
+        else:
+            users, right = self.interactions, similarity
+        return Scores.product(users, solve(self.factor, right, lower=False))
 
 
 def _similarity(warm: Content, cold: Content) -> np.ndarray:

@@ -34,7 +34,7 @@ class Ndcg(HitMetric):
     """Each positive in the top k earns 1 / log₂(1 + rank); the sum is divided by that of the ideal list."""
 
     def of_hits(self, hits: Hits) -> np.ndarray:
-        return hits.discount / hits.ideal_discounts
+        return hits.discount / hits.running.discounts.take(hits.most)
 
 
 class ItemRecall(HitMetric):

@@ -7,6 +7,7 @@ from functools import cache
 from coldray.errors import InputError, suggest
 from coldray.metrics import METRICS
 from coldray.metrics.metric import Metric, Unit
+from coldray.utils.default_metric import DEFAULT_CUTOFF
 
 _UNITS: tuple[Unit, ...] = ("user", "item", "split")
 
@@ -42,7 +43,7 @@ def find_objective(text: str) -> Metric:
     name = re.sub(r"\s", "", text.lower())
     if (metric := find_metric(name)) and metric.decides:
         return metric
-    choices = names_of(metric for metric in study_metrics([10], METRICS) if metric.decides)
+    choices = names_of(metric for metric in study_metrics([DEFAULT_CUTOFF], METRICS) if metric.decides)
     raise InputError(f"{text!r} is not a metric that methods can be judged by. {suggest(name, choices)}")
 
 

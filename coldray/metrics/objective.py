@@ -9,12 +9,6 @@ from coldray.metrics.evaluation import Truth, rank_candidates
 from coldray.metrics.names import find_objective
 from coldray.metrics.split_metrics import SplitMetric
 
-# Donors, feature weights and the ensemble's blend are chosen by this metric, whichever the study has.
-INNER_CUTOFF = 10
-INNER_METRIC = f"ndcg@{INNER_CUTOFF}"
-# Networks stop training by this one.
-STOPPING_METRIC = "ndcg@20"
-
 
 def metric_value(
     scores: Scores, labels: sparse.csr_array, metric: str, masked: sparse.csr_array | None = None

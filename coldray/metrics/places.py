@@ -63,11 +63,6 @@ class Hits:
         """The positives in the user's ideal top k."""
         return np.minimum(self.relevant, self.k)
 
-    @property
-    def ideal_discounts(self) -> np.ndarray:
-        """The sum of the discounts in the user's ideal top k."""
-        return self.running.discounts.take(self.most)
-
     @cached_property
     def _last(self) -> np.ndarray:
         return np.minimum(self.above + self.tied, self.k)

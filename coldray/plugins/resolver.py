@@ -176,7 +176,7 @@ def _given_grid(
 
 def _own_grid(cls: type, name: str, params: dict[str, Any]) -> dict[str, list[Any]]:
     """A class's `grid`, less the parameters that are fixed."""
-    given = getattr(cls, "grid", {})
+    given = Traits.of(cls).grid
     if not isinstance(given, Mapping) or not all(isinstance(values, Iterable) for values in given.values()):
         raise InputError(f"{name}: its grid must give a list of values for each parameter, not {repr(given)[:80]}.")
     most = LIMITS["points in a grid"]

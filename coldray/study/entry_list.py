@@ -11,7 +11,7 @@ from coldray.plugins.external import EXTERNAL_DONORS, EXTERNAL_METHODS
 from coldray.plugins.resolver import Kind, plugin_name, resolve
 from coldray.study.config.model import Study
 from coldray.trials.discovery import SCENARIOS
-from coldray.tuning.held_out import DONOR_METRIC
+from coldray.utils.default_metric import DEFAULT_METRIC
 from coldray.utils.registry import Registry
 from coldray.utils.seeds import digest
 
@@ -28,7 +28,7 @@ def list_plugins(study: Study) -> list[str]:
 def list_entries(study: Study) -> tuple[list[Entry], Entry]:
     """Every entry of a study, and its baseline. The baseline and the scenario's required methods are added."""
     objective = study.objective if study.tune else None
-    scenario, of_donors = SCENARIOS[study.scenario], DONOR_METRIC if study.tunes_donors else None
+    scenario, of_donors = SCENARIOS[study.scenario], DEFAULT_METRIC if study.tunes_donors else None
     donors = [
         replace(resolve(settings, "donor", BUILT_IN["donor"], of_donors), timed=scenario.wants_time)
         for settings in study.donors

@@ -84,11 +84,9 @@ class TunedDonor:
         places = dict(zip(self.grid, best, strict=True))
         is_real = draft is donor and drafted is whole
         quality = value(best) if is_real else _value(self.donor, self._params(places), whole, fitting)
-        return (
-            DonorChoice(places, (quality, whole.popularity, len(whole.users)))
-            if quality > -np.inf
-            else DonorChoice(places)
-        )
+        if quality == -np.inf:
+            return DonorChoice(places)
+        return DonorChoice(places, (quality, whole.popularity, len(whole.users)))
 
     def _params(self, places: dict[str, int]) -> dict[str, Any]:
         return {name: self.grid[name][place] for name, place in places.items()}

@@ -15,7 +15,8 @@ from coldray.core.traits import Traits
 from coldray.methods.kernel.feature_kernel import learn_kernel
 from coldray.methods.kernel.kernel_ridge import KernelRidge
 from coldray.methods.steps import chain
-from coldray.metrics.objective import INNER_METRIC, validation_value
+from coldray.metrics.objective import validation_value
+from coldray.utils.default_metric import DEFAULT_METRIC
 from coldray.utils.immutable import read_only
 from coldray.utils.measures import ArrayKey
 
@@ -73,7 +74,7 @@ def _with_shares(shares: np.ndarray, content: Content) -> FeatureWeights:
 def _value(weights: FeatureWeights, warm: Warm, validation: Validation, rng: Generator) -> float:
     scale = Weighing(weights)
     fitted = fit_on(_JUDGE, Training(replace(warm, content=scale(warm.content))), rng)
-    return validation_value(fitted(scale(validation.content)), validation, INNER_METRIC)
+    return validation_value(fitted(scale(validation.content)), validation, DEFAULT_METRIC)
 
 
 @dataclass(frozen=True)

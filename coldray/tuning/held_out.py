@@ -9,10 +9,10 @@ from scipy import sparse
 
 from coldray.core.scores import Scores, of_users, same_for_all
 from coldray.core.training import Warm
-from coldray.metrics.objective import INNER_METRIC, metric_value
+from coldray.metrics.objective import metric_value
+from coldray.utils.default_metric import DEFAULT_METRIC
 from coldray.utils.immutable import read_only
 
-DONOR_METRIC = INNER_METRIC
 Which = Literal["random", "each user's newest", "the log's newest"]
 _OF_A_USER, _OF_THE_LOG = 0.2, 0.1
 MOST_USERS = 2_000
@@ -28,7 +28,9 @@ class HeldOut:
 
     def value(self, scores: Scores) -> float:
         """The metric of a donor's scores of the kept items, with what each user is known to have left out."""
-        return metric_value(of_users(scores, self.users), self.labels, DONOR_METRIC, self.kept.interactions[self.users])
+        return metric_value(
+            of_users(scores, self.users), self.labels, DEFAULT_METRIC, self.kept.interactions[self.users]
+        )
 
     @property
     def popularity(self) -> float:

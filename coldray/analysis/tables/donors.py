@@ -9,7 +9,7 @@ import pandas as pd
 
 from coldray.analysis.cells import Cells
 from coldray.tuning.donor_search import donor_headings
-from coldray.tuning.held_out import DONOR_METRIC
+from coldray.utils.default_metric import DEFAULT_METRIC
 from coldray.utils.measures import ArrayKey
 
 DONORS = ["donor", "metric", "mean", "popularity", "fits", "fits_ahead", "users", "params", "params_share"]
@@ -23,7 +23,9 @@ def donors_table(cells: Cells) -> pd.DataFrame:
         if len(own):
             params, share = usual_donor_params(cells, donor)
             fits = len(own), int((own > popularity).sum())
-            rows.append((donor, DONOR_METRIC, own.mean(), popularity.mean(), *fits, round(users.mean()), params, share))
+            rows.append(
+                (donor, DEFAULT_METRIC, own.mean(), popularity.mean(), *fits, round(users.mean()), params, share)
+            )
     return pd.DataFrame(rows, columns=DONORS)
 
 

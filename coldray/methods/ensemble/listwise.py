@@ -10,7 +10,7 @@ from coldray.core.scores import row_blocks
 from coldray.core.training import Validation
 from coldray.linalg.adam import adam
 from coldray.linalg.top_k import top_columns
-from coldray.metrics.objective import INNER_CUTOFF
+from coldray.utils.default_metric import DEFAULT_CUTOFF
 
 # From user indices to their signals, float32 (signals, users, items).
 SignalBlocks = Callable[[np.ndarray], np.ndarray]
@@ -98,11 +98,11 @@ def forward_selection(x: np.ndarray, units: np.ndarray, labels: np.ndarray, star
         np.maximum(highest, (signal - signal.mean(axis=1, keepdims=True)) / np.float32(unit), out=highest)
     near_top = top_columns(highest, _NEAR_TOP)
     signals, hits = np.take_along_axis(x, near_top[None], axis=2), np.take_along_axis(labels, near_top, axis=1)
-    discounts = 1 / np.log2(np.arange(2, 2 + min(INNER_CUTOFF, labels.shape[1])))
+    discounts = 1 / np.log2(np.arange(2, 2 + min(DEFAULT_CUTOFF, labels.shape[1])))
     ideal = np.cumsum(discounts)[np.minimum(labels.sum(axis=1), len(discounts)) - 1]
 
     def ndcg(weights: np.ndarray) -> float:
-        top = np.argsort(-np.tensordot((weights / units).astype(np.float32), signals, 1), axis=1)[:, :INNER_CUTOFF]
+        top = np.argsort(-np.tensordot((weights / units).astype(np.float32), signals, 1), axis=1)[:, :DEFAULT_CUTOFF]
         return float((np.take_along_axis(hits, top, axis=1) @ discounts / ideal).mean())
 
     weights = start / start.sum()

@@ -74,10 +74,8 @@ def learn_kernel(
     # Embeddings tend to share a large mean, which would make all their cosines alike.
     centres = {block.name: np.mean(block.values, axis=0) for block in warm.content.blocks if block.kind == "vector"}
     units = _units(warm.content.take(sample), centres)
-    cosines, targets = (
-        np.stack([*_cosines(units, _transposed(units), slice(0, len(sample)))]),
-        _sketch(warm, sample, rng),
-    )
+    cosines = np.stack([*_cosines(units, _transposed(units), slice(0, len(sample)))])
+    targets = _sketch(warm, sample, rng)
 
     log_scales, logits = np.full(len(powers), -1.5, np.float32), np.zeros((len(powers), features + 1), np.float32)
     logits[:, -1] = -1

@@ -1,19 +1,14 @@
 """What a low-rank kernel misses of a cold item's nearest warm items, such as a rare word or a small topic."""
 
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
 from coldray.core.content import Content
 from coldray.linalg.neighbour_search import Finder, Neighbours
-from coldray.methods.kernel.smoother import Pool
-
-
-class PairKernel(Protocol):
-    def of_pairs(self, cold: Content, warm: Content, cosines: sparse.csr_array) -> np.ndarray:
-        """The kernel at each stored entry of `cosines`, which is (cold, warm)."""
+from coldray.methods.kernel.smoother import Kernel, Pool
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,11 +22,11 @@ class LowRankResidual:
     find: Finder
     members: sparse.csr_array
     counts: np.ndarray
-    kernel: PairKernel
+    kernel: Kernel
     diagonal: float
 
     @classmethod
-    def of(cls, items: Pool, find: Finder, kernel: PairKernel, diagonal: float) -> Self:
+    def of(cls, items: Pool, find: Finder, kernel: Kernel, diagonal: float) -> Self:
         return cls(find, sparse.csr_array(items.spread(np.ones_like(items.counts)).T), items.counts, kernel, diagonal)
 
     def __call__(self, cold: Content, near: Neighbours, features: np.ndarray, embedded: np.ndarray) -> sparse.csr_array:

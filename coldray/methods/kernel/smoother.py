@@ -7,6 +7,7 @@ changes nothing but the cost. Many distinct items get Nyström's low-rank K (Wil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 from scipy import sparse
@@ -18,7 +19,6 @@ from coldray.core.training import Size, Warm
 from coldray.linalg.cholesky import cholesky
 from coldray.utils.sparse_products import dense_product
 
-Kernel = Callable[[Content, Content], np.ndarray]
 # Keeps the landmarks' kernel positive definite in float32, where it has low rank.
 _JITTER = 0.01
 # With more warm items, a basis takes over a gigabyte.
@@ -28,6 +28,13 @@ _BLOCK_BYTES, _WEIGHTS_BYTES = 32 * 2**20, 192 * 2**20
 _SPARSE_COST = 8
 # A model that is served is often asked about so few items, call after call.
 _FEW_ITEMS = 4
+
+
+class Kernel(Protocol):
+    def __call__(self, first: Content, second: Content) -> np.ndarray: ...
+
+    def of_pairs(self, cold: Content, warm: Content, cosines: sparse.csr_array) -> np.ndarray:
+        """The kernel at each stored entry of `cosines`, which is (cold, warm)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,12 +126,8 @@ def _side_by_side(features: np.ndarray, sets: Sequence[np.ndarray]) -> np.ndarra
 
 def basis(items: Pool, kernel: Kernel, landmarks: int) -> Basis:
     """Exact up to twice `landmarks` distinct items, where that costs about the same; else of rank `landmarks`."""
-    if len(items.content) <= 2 * landmarks:
-        return _exact(items, kernel)
-    return _nystrom(items, kernel, items.content.take(slice(landmarks)))
-
-
-def _exact(items: Pool, kernel: Kernel) -> Basis:
+    if len(items.content) > 2 * landmarks:
+        return _nystrom(items, kernel, items.content.take(slice(landmarks)))
     roots = np.sqrt(items.counts)
     gram = kernel(items.content, items.content)
     gram *= roots

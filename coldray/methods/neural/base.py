@@ -15,7 +15,9 @@ from coldray.methods.neural.backend import Tensor, array, running, torch
 from coldray.methods.neural.loop import Problem, Trainable
 from coldray.methods.neural.negatives import Sampler
 from coldray.methods.steps import ForUsers, Step, once_per_content
-from coldray.metrics.objective import STOPPING_METRIC, validation_value
+from coldray.metrics.objective import validation_value
+
+_STOPPING_METRIC = "ndcg@20"
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +69,7 @@ class NeuralMethod(Trainable, ABC):
                 return model.transfer(), share
 
             def value() -> float:
-                return validation_value(model.transfer()(validation.content), validation, STOPPING_METRIC)
+                return validation_value(model.transfer()(validation.content), validation, _STOPPING_METRIC)
 
             share = self.train_while_gaining(model, interactions.nnz, value)
             return model.transfer(), share

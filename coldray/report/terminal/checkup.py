@@ -178,7 +178,7 @@ def print_catalogue(out: Console) -> None:
             fields = [
                 f.name if f.default is dataclasses.MISSING else f"{f.name}={f.default}" for f in dataclasses.fields(cls)
             ]
-            grid = [f"{key} in {list(values)}" for key, values in getattr(cls, "grid", {}).items()]
+            grid = [f"{key} in {list(values)}" for key, values in Traits.of(cls).grid.items()]
             lines = [
                 (inspect.getdoc(cls) or "").partition("\n")[0] + " No donor." * (not Traits.of(cls).needs_donor),
                 ", ".join(fields) + (f"; tuned over {', '.join(grid)}" if grid else ""),

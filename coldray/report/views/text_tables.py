@@ -15,7 +15,7 @@ from coldray.metrics.metric import Unit
 from coldray.metrics.names import find_metric
 from coldray.report.views.formats import UNKNOWN, bucket_label, interval, number
 from coldray.report.views.standings import Standings
-from coldray.tuning.held_out import DONOR_METRIC
+from coldray.utils.default_metric import DEFAULT_METRIC
 
 MARKS = "↑ and ↓: significantly above and below the baseline (two-sided, 5%, Holm-adjusted within each metric)."
 
@@ -189,7 +189,7 @@ def donor_table(standings: Standings) -> TextTable:
             Value(point_text(row.params), detail=f"in {row.params_share:.0%} of fits") if row.params else Value("fixed")
         )
         lines.append([Value(row.donor), own, Value(number(row.popularity)), ahead, Value(f"{row.users:,}"), point])
-    return TextTable(["donor", DONOR_METRIC, "popularity's", "ahead in", "users", "chosen most often"], lines)
+    return TextTable(["donor", DEFAULT_METRIC, "popularity's", "ahead in", "users", "chosen most often"], lines)
 
 
 def calibration_table(standings: Standings) -> TextTable:

@@ -15,6 +15,7 @@ from coldray.trials.discovery import DEFAULT_SCENARIO, SCENARIOS
 from coldray.trials.split_settings import SplitSettings
 from coldray.utils.base_settings import Settings, as_list, explain
 from coldray.utils.constraints import NonNegative
+from coldray.utils.default_metric import DEFAULT_METRIC
 
 DEFAULT_METHODS = (
     *("random", "grouped_most_popular", "grouped_most_popular_pers", "knn_score_avg", "linmap"),
@@ -52,7 +53,7 @@ class Study(Settings):
     """Also run every method without each feature in turn."""
     baseline: str = "grouped_most_popular_pers"
     """The entry to beat, as `method` or `donor/method`. It always runs."""
-    metric: str = "ndcg@10"
+    metric: str = DEFAULT_METRIC
     """What decides the verdict, such as `ndcg@10`, `recall@20` or `auc`."""
     tune_metric: str | None = None
     """What tuning maximises. The default is `metric`."""
