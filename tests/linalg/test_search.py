@@ -86,8 +86,8 @@ def test_a_study_tells_of_an_approximate_search_and_asks_for_its_extra(monkeypat
     tables = coldray.synthetic(300, 3_000, 30_000, tail=0.1)
     study = {"methods": ["content_knn", "knn_score_avg"], "split": {"kind": "holdout", "test": 0.45}, "ks": [10]}
     exact, approximate = quick(tables, **study), quick(tables, **study, exact_search_up_to=1_000)
-    told = [[one for one in results._reduction.warnings if "approximately" in one] for results in (exact, approximate)]
-    assert not told[0] and "for als/knn_score_avg. The search found at least" in told[1][0]
+    told = [" ".join(caveat.text for caveat in results._reduction.warnings) for results in (exact, approximate)]
+    assert "approximately" not in told[0] and "for als/knn_score_avg. The search found at least" in told[1]
     np.testing.assert_allclose(*(one.summary("auc")["mean"] for one in (exact, approximate)), atol=0.005)
     monkeypatch.setitem(coldray.utils.extras.EXTRAS, "index", "not_installed")
     with pytest.raises(InputError, match=r"exact_search_up_to.*\[index\]"):
