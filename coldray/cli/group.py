@@ -74,8 +74,8 @@ def tell_command(words: Sequence[str]) -> None:
 def main() -> None:
     """Which item cold-start method to ship, and how sure that is.
 
-    Start with `coldray demo`, or with `coldray check INTERACTIONS ITEMS` on your own two tables. Most commands end
-    with the next one to run.
+    Start with `coldray demo`, or with `coldray check INTERACTIONS ITEMS` on your own two tables. From there to
+    `fit`, each command ends with the next one to run.
 
     Exit status: 0 done; 1 some cells failed, and the rest is saved; 2 bad input; 130 stopped.
     """

@@ -5,16 +5,20 @@ from typing import Any
 
 import click
 
-from coldray.cli import completers
 from coldray.cli.group import main
-from coldray.cli.next_steps import carrying, suggest, suggest_public_data
+from coldray.cli.next_steps import carrying, suggest
 from coldray.cli.options import any_scenario, as_settings, as_study, data_options, study_options
+from coldray.cli.word_types import (
+    DATASET,
+    FILE,
+    FOLDER,
+)
 from coldray.errors import InputError
 from coldray.trials.discovery import command_of
 
 
 @main.command()
-@click.option("--save", metavar="FILE", shell_complete=completers.file, help="Write the study file to start from.")
+@click.option("--save", type=FILE, help="Write the study file to start from.")
 @click.option("--cpus", type=click.IntRange(1, 100_000), metavar="N", help="Estimate for so many cores.")
 @click.option("--serial", is_flag=True, help="Estimate for a run in one process.")
 @click.option("--memory", type=click.FloatRange(0.1), metavar="GIB", help="That of the machine that will run it.")
@@ -55,7 +59,7 @@ def check(inputs: tuple[str, ...], save: str | None, cpus: int | None, memory: f
 
 
 @main.command()
-@click.option("--out", required=True, metavar="DIR", shell_complete=completers.folder, help="Where the splits go.")
+@click.option("--out", required=True, type=FOLDER, help="Where the splits go.")
 @click.option("--final", is_flag=True, help="Also write all the data, as seed-all-fold-all, for `predict`.")
 @any_scenario
 @study_options
@@ -70,26 +74,15 @@ def splits(inputs: tuple[str, ...], out: str, final: bool, **options: Any) -> No
     check_output(out)
     plan = announced_plan(read_study(as_study(inputs), **as_settings(options)), console.open_console(stderr=True))
     index = export_splits(plan, folder := Folder.at(out), final=final)
-    console.say(
-        console.open_console(),
-        f"Wrote {len(index):,} splits. {folder.address('splits.csv')} lists them.",
-    )
-    why = "train your model on each split, and name its files in the study file (docs/own-models.md). Then run it."
-    suggest(why, carrying("run", *inputs, out=None))
+    console.say(console.open_console(), f"Wrote {len(index):,} splits. {folder.address('splits.csv')} lists them.")
 
 
 @main.command()
-@click.argument("name", required=False, shell_complete=completers.dataset)
+@click.argument("name", required=False, type=DATASET)
 @click.option(
-    "--from",
-    "source",
-    metavar="DIR | URL",
-    shell_complete=completers.file,
-    help="Files that you downloaded, or a mirror that has them.",
+    "--from", "source", metavar="DIR | URL", type=FILE, help="Files that you downloaded, or a mirror that has them."
 )
-@click.option(
-    "--save", metavar="FILE", shell_complete=completers.file, help="Where the study file goes.  [default: NAME.yaml]"
-)
+@click.option("--save", type=FILE, help="Where the study file goes.  [default: NAME.yaml]")
 def fetch(name: str | None, source: str | None, save: str | None) -> None:
     """Download a public dataset, and write a study of it. Without a name, list them."""
     import yaml
@@ -101,7 +94,6 @@ def fetch(name: str | None, source: str | None, save: str | None) -> None:
 
     if name is None:
         console.facts(console.open_console(), list(catalogue().items()))
-        suggest_public_data()
         return
     recipe, save = find_recipe(name), save or f"{name}.yaml"
     study = yaml.safe_dump(datasets.fetch(name, source=source), sort_keys=False, default_flow_style=None, width=110)
@@ -121,4 +113,3 @@ def list_built_ins() -> None:
     from coldray.report.terminal import checkup, console
 
     checkup.print_catalogue(console.open_console())
-    suggest("try some of them on synthetic data.", ["demo", "--methods", "content_knn,linmap"])

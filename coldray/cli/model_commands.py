@@ -5,28 +5,22 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from coldray.cli import completers
 from coldray.cli.group import main, tell
-from coldray.cli.next_steps import carrying, folder_beside, suggest, table_path
+from coldray.cli.next_steps import carrying, suggest
 from coldray.cli.options import as_settings, together
+from coldray.cli.word_types import (
+    FILE,
+    FOLDER,
+    METHOD,
+)
 from coldray.errors import InputError
 from coldray.utils.phrases import plural
 
 _REFITTING = ("method", "interactions", "items")
 _refit_options = together(
-    click.option(
-        "--method",
-        metavar="NAME",
-        shell_complete=completers.method,
-        help="The entry to refit.  [default: the verdict's choice]",
-    ),
-    click.option(
-        "--interactions",
-        metavar="FILE",
-        shell_complete=completers.file,
-        help="Refit on this table, in place of the study's.",
-    ),
-    click.option("--items", metavar="FILE", shell_complete=completers.file, help="Likewise for the items."),
+    click.option("--method", type=METHOD, help="The entry to refit.  [default: the verdict's choice]"),
+    click.option("--interactions", type=FILE, help="Refit on this table, in place of the study's."),
+    click.option("--items", type=FILE, help="Likewise for the items."),
 )
 _policy = click.option("--policy", metavar="NAME", help="For whole lists: none, slots=M, raw or blend.")
 _plugins = click.option(
@@ -34,14 +28,14 @@ _plugins = click.option(
     "plugins",
     multiple=True,
     metavar="FILE.py:CLASS",
-    shell_complete=completers.file,
+    type=FILE,
     help="A class of your own that the model may use.",
 )
 
 
 @main.command()
-@click.argument("folder", metavar="RESULTS", shell_complete=completers.folder)
-@click.option("--out", required=True, metavar="MODEL", shell_complete=completers.folder, help="The model's folder.")
+@click.argument("folder", metavar="RESULTS", type=FOLDER)
+@click.option("--out", required=True, metavar="MODEL", type=FOLDER, help="The model's folder.")
 @_refit_options
 @_policy
 def fit(folder: str, out: str, **options: Any) -> None:
@@ -57,20 +51,15 @@ def fit(folder: str, out: str, **options: Any) -> None:
         facts.append(("Note", kept))
     console.facts(console.open_console(stderr=True), facts)
     tell(f"Wrote {out}.")
-    has_lists = card.whole_lists is not None and card.whole_lists.policy != "none"
-    shape = {"whole_list": True} if has_lists else {"by": "user", "top": 10}
-    table = options["items"] or table_path(results._reduction, "items") or "NEW_ITEMS"
-    of_fit = dict.fromkeys(options)
-    suggest(
-        "rank new items for each user. The study's own items stand in for them here: put your table in their place.",
-        carrying("predict", out, table, **of_fit, **shape, plugins=tuple(card.plugins.values()), out="top.csv"),
-    )
+    why = "rank new items for each user. Put your table of them in place of NEW_ITEMS."
+    changes = {**dict.fromkeys(options), "plugins": tuple(card.plugins.values())}
+    suggest(why, carrying("predict", out, "NEW_ITEMS", **changes, by="user", top=10, out="top.csv"))
 
 
 @main.command()
-@click.argument("folder", metavar="MODEL|RESULTS", shell_complete=completers.folder)
-@click.argument("new_items", shell_complete=completers.file)
-@click.option("--out", required=True, metavar="FILE", shell_complete=completers.file, help="A .csv or .parquet file.")
+@click.argument("folder", metavar="MODEL|RESULTS", type=FOLDER)
+@click.argument("new_items", type=FILE)
+@click.option("--out", required=True, type=FILE, help="A .csv or .parquet file.")
 @click.option("--top", default=100, show_default=True, metavar="N", help="Rows per item, or per user.")
 @click.option("--by", type=click.Choice(["item", "user"]), default="item", show_default=True, help="Whose top.")
 @click.option("--user", "users", multiple=True, metavar="ID", help="Only this user. Repeat it for several.")
@@ -97,8 +86,6 @@ def predict(folder: str, new_items: str, whole_list: bool, policy: str | None, p
         results.predict(new_items, **options)
         entry = options.get("method", short_name(results.verdict.best))
         tell(f"Wrote {options['out']}, with {entry} refitted on all data.")
-        why = "save a model, so that no prediction has to fit it again."
-        suggest(why, carrying("fit", folder, out=folder_beside(folder, "model")))
         return
 
     from coldray.serving.model import load_model
@@ -107,28 +94,20 @@ def predict(folder: str, new_items: str, whole_list: bool, policy: str | None, p
     entry = model.card["entry"]
     _refuse_refitting(entry, {key: options.pop(key) for key in _REFITTING if key in options})
     if whole_list or policy:
-        top, by = options.pop("top"), options.pop("by")
-        if lists := model.card["whole_lists"]:
-            _refuse_other_shape(top, by, lists["length"])
+        for key in ("top", "by"):
+            if click.get_current_context().get_parameter_source(key) is not ParameterSource.DEFAULT:
+                raise InputError(f"A whole list is for each user, and as long as in the study. Drop --{key}.")
+            del options[key]
         model.lists(new_items, policy=policy, **options)
     else:
         model.predict(new_items, **options)
     tell(f"Wrote {options['out']}, with {short_name(entry)}.")
-    if model.card["vector_width"]:
-        why = "to serve from a vector index, export the vectors."
-        suggest(why, carrying("vectors", folder, new_items, out=folder_beside(folder, "vectors")))
 
 
 @main.command()
-@click.argument("folder", metavar="MODEL", shell_complete=completers.folder)
-@click.argument("new_items", shell_complete=completers.file)
-@click.option(
-    "--out",
-    required=True,
-    metavar="DIR",
-    shell_complete=completers.folder,
-    help="A folder for the Parquet and .npy files.",
-)
+@click.argument("folder", metavar="MODEL", type=FOLDER)
+@click.argument("new_items", type=FILE)
+@click.option("--out", required=True, type=FOLDER, help="A folder for the Parquet and .npy files.")
 @_plugins
 def vectors(folder: str, new_items: str, out: str, plugins: tuple) -> None:
     """Export vectors of users and new items, for a vector index."""
@@ -144,10 +123,3 @@ def _refuse_refitting(entry: str, given: dict[str, str]) -> None:
         del given["method"]
     for key in given:
         raise InputError(f"This model is {entry}, and is fitted already. Give --{key} to `coldray fit`.")
-
-
-def _refuse_other_shape(top: int, by: str, length: int) -> None:
-    source = click.get_current_context().get_parameter_source
-    for key, value, only in (("top", top, length), ("by", by, "user")):
-        if source(key) is not ParameterSource.DEFAULT and value != only:
-            raise InputError(f"A whole list is each user's {length} places, as in the study. Drop --{key}.")

@@ -1,7 +1,6 @@
 """The command to run next, with the options that were given, and ready to paste."""
 
 import os
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,7 +8,6 @@ from click.core import ParameterSource
 
 from coldray.cli.group import main, tell, tell_command
 from coldray.cli.options import usual_folder
-from coldray.errors import InputError
 from coldray.trials.discovery import DECLARATIONS
 from coldray.utils.phrases import plural
 
@@ -42,11 +40,6 @@ def _spelled(option: click.Option, value: Any) -> list[str]:
     return [word for one in values for word in (option.opts[0], str(one))]
 
 
-def suggest_public_data() -> None:
-    why = "try real data.\nFor tables of your own, start with `coldray check INTERACTIONS ITEMS`."
-    suggest(why, ["fetch", "ml-latest-small"])
-
-
 def suggest_after_study(reduction: "Reduction", folder: str, inputs: tuple[str, ...]) -> None:
     """Suggest what would finish or settle a study, else a scenario that invites it, else to fit its choice.
 
@@ -75,24 +68,11 @@ def _unsettled(reduction: "Reduction") -> tuple[str, dict[str, Any]] | None:
     """The reason to run a study again, if there is one, and the options that change."""
     from coldray.analysis.verdict import settling_seeds
 
-    if failed := reduction.count("failed"):
-        return f"mend the cause of the {plural(failed, 'failed cell')}, and run again. The others are kept.", {}
-    if missing := reduction.count("missing"):
-        return f"finish the study, which lacks {plural(missing, 'cell')}.", {}
+    if lacking := reduction.count("failed") + reduction.count("missing"):
+        return f"mend the cause of any failure, and run the {plural(lacking, 'cell')} that the study lacks.", {}
     if more := settling_seeds(reduction.overall):
         seeds = len(reduction.manifest.seeds) + more
         return "add seeds, which may settle it. Only the new ones run.", {"seeds": seeds}
-    return None
-
-
-def table_path(reduction: "Reduction", key: str) -> str | None:
-    """The path of a stored study's `interactions` or `items`. A table that was a DataFrame has none."""
-    from coldray.study.config.file import parse_study
-
-    with suppress(InputError, LookupError, TypeError):
-        table = parse_study(reduction.study.encode(), "study.yaml")["data"][key]
-        path = table if isinstance(table, str) else table["path"]
-        return str(path).removeprefix(os.getcwd() + os.sep)
     return None
 
 

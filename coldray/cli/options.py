@@ -5,14 +5,13 @@ from typing import Any
 
 import click
 
-from coldray.cli import completers
+from coldray.cli.word_types import DONOR_LIST, FILE, FOLDER, METHOD, METHOD_LIST, METRIC, SCENARIO, Names, WholeNumbers
 from coldray.errors import InputError
 from coldray.trials.discovery import DECLARATIONS, DEFAULT_SCENARIO
 from coldray.utils.default_metric import DEFAULT_METRIC
 from coldray.utils.phrases import listed
 
-_LISTS = ("methods", "add_methods", "donors")
-NULLABLE = ("weight", "quantity", "time", "released", "category")
+_NULLABLE = ("weight", "quantity", "time", "released", "category")
 
 
 def together(*options: Callable) -> Callable:
@@ -29,18 +28,7 @@ def usual_folder(scenario: str) -> str:
     return "coldray-out" if scenario == DEFAULT_SCENARIO else f"coldray-{scenario}"
 
 
-def _texts(given: str) -> list[str]:
-    return [one.strip() for one in given.split(",") if one.strip()]
-
-
-def _whole_numbers(given: str) -> list[int]:
-    try:
-        return list(map(int, _texts(given)))
-    except ValueError:
-        raise click.BadParameter(f"{given!r} is no list of whole numbers, such as 1,2.") from None
-
-
-_TYPES: dict[str, Callable] = {"number": int, "numbers": _whole_numbers, "texts": _texts}
+_TYPES = {"number": click.INT, "numbers": WholeNumbers(), "texts": Names()}
 
 
 def scenario_options(*scenarios: str) -> Callable:
@@ -54,10 +42,7 @@ def scenario_options(*scenarios: str) -> Callable:
 
 any_scenario = together(
     click.option(
-        "--scenario",
-        metavar="NAME",
-        shell_complete=completers.scenario,
-        help=f"{listed(list(DECLARATIONS), 'or')}.  [default: {DEFAULT_SCENARIO}]",
+        "--scenario", type=SCENARIO, help=f"{listed(list(DECLARATIONS), 'or')}.  [default: {DEFAULT_SCENARIO}]"
     ),
     scenario_options(*DECLARATIONS),
 )
@@ -66,38 +51,17 @@ study_options = together(
     click.option("--folds", type=int, metavar="K", help="Folds per seed.  [default: 5]"),
     click.option("--repeats", type=int, metavar="N", help="Training seeds per split.  [default: 1]"),
     click.option("--min-interactions", type=int, metavar="N", help="Test only items with N users or more."),
-    click.option("--methods", metavar="A,B", shell_complete=completers.method, help="The methods; see `coldray list`."),
-    click.option(
-        "--donors",
-        metavar="A,B",
-        shell_complete=completers.donor,
-        help="The donors.  [default: als, and trending in a launch]",
-    ),
-    click.option(
-        "--metric",
-        metavar="NAME",
-        shell_complete=completers.metric,
-        help=f"What the verdict and tuning go by.  [default: {DEFAULT_METRIC}]",
-    ),
-    click.option(
-        "--baseline",
-        metavar="NAME",
-        shell_complete=completers.method,
-        help="The method to beat.  [default: grouped_most_popular_pers]",
-    ),
+    click.option("--methods", type=METHOD_LIST, help="The methods; see `coldray list`."),
+    click.option("--donors", type=DONOR_LIST, help="The donors.  [default: als, and trending in a launch]"),
+    click.option("--metric", type=METRIC, help=f"What the verdict and tuning go by.  [default: {DEFAULT_METRIC}]"),
+    click.option("--baseline", type=METHOD, help="The method to beat.  [default: grouped_most_popular_pers]"),
     click.option("--tune/--no-tune", default=None, help="Tune on validation items, or keep the defaults."),
     click.option("--tune-donors/--no-tune-donors", default=None, help="The same for donors.  [default: as --tune]"),
     click.option("--ablate/--no-ablate", default=None, help="Also run every method without each feature in turn."),
 )
 data_options = together(
-    click.argument("inputs", nargs=-1, metavar="STUDY.yaml | INTERACTIONS ITEMS", shell_complete=completers.file),
-    click.option(
-        "--data",
-        "data_folder",
-        metavar="DIR",
-        shell_complete=completers.folder,
-        help="Where a study file's tables are.  [default: beside it]",
-    ),
+    click.argument("inputs", nargs=-1, metavar="STUDY.yaml | INTERACTIONS ITEMS", type=FILE),
+    click.option("--data", "data_folder", type=FOLDER, help="Where a study file's tables are.  [default: beside it]"),
     click.option("--user", metavar="COLUMN", help="User ids. Columns that are not named are guessed."),
     click.option("--item", metavar="COLUMN", help="Item ids."),
     click.option("--items-id", metavar="COLUMN", help="Item ids in the items table, if named otherwise."),
@@ -119,8 +83,7 @@ runner_options = together(
 def as_settings(options: dict[str, Any]) -> dict[str, Any]:
     """The options that were given, as a study's keys."""
     given = {key: value for key, value in options.items() if value is not None}
-    given |= {key: _texts(given[key]) for key in given.keys() & _LISTS}
-    return given | {key: None for key in given.keys() & NULLABLE if given[key].lower() in ("none", "null")}
+    return given | {key: None for key in given.keys() & _NULLABLE if given[key].lower() in ("none", "null")}
 
 
 def as_study(inputs: tuple[str, ...]) -> Any:

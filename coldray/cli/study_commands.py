@@ -2,13 +2,12 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from coldray.cli import completers
 from coldray.cli.group import main, tell
-from coldray.cli.next_steps import carrying, suggest, suggest_after_study, suggest_public_data, table_path
+from coldray.cli.next_steps import suggest, suggest_after_study
 from coldray.cli.options import (
     any_scenario,
     as_settings,
@@ -19,12 +18,24 @@ from coldray.cli.options import (
     study_options,
     usual_folder,
 )
+from coldray.cli.word_types import (
+    FILE,
+    FOLDER,
+    METHOD,
+    METHOD_LIST,
+    METRIC,
+    Names,
+)
 from coldray.trials.discovery import DECLARATIONS, DEFAULT_SCENARIO, command_of
 
+if TYPE_CHECKING:
+    from coldray.analysis.reduction import Reduction
+
 _DEMO_METHODS = ["random", "grouped_most_popular_pers", "knn_score_avg", "linmap", "kernel_ridge"]
+_TRY_REAL_DATA = "try real data.\nFor tables of your own, start with `coldray check INTERACTIONS ITEMS`."
 
 
-def _show(reduction: Any, out: str, inputs: tuple[str, ...]) -> None:
+def _show(reduction: "Reduction", out: str, inputs: tuple[str, ...]) -> None:
     """Print a study's results and the next step, for which it is run again from `inputs`, if it has any."""
     from coldray.report.terminal import console
     from coldray.storage.locations import inside
@@ -34,20 +45,13 @@ def _show(reduction: Any, out: str, inputs: tuple[str, ...]) -> None:
     if inputs:
         suggest_after_study(reduction, out, inputs)
     else:
-        suggest_public_data()
+        suggest(_TRY_REAL_DATA, ["fetch", "ml-latest-small"])
     if reduction.count("failed"):
         sys.exit(1)
 
 
 def _out_option(default: str) -> Callable:
-    return click.option(
-        "--out",
-        default=default,
-        show_default=True,
-        metavar="DIR",
-        shell_complete=completers.folder,
-        help="The results folder or URI.",
-    )
+    return click.option("--out", default=default, show_default=True, type=FOLDER, help="The results folder or URI.")
 
 
 def _add_command(scenario: str) -> None:
@@ -57,12 +61,7 @@ def _add_command(scenario: str) -> None:
 
     @main.command(command_of(scenario), help=f"{DECLARATIONS[scenario].purpose}\n\n{resumes}")
     @_out_option(usual_folder(scenario))
-    @click.option(
-        "--add-methods",
-        metavar="A,B",
-        shell_complete=completers.method,
-        help="Run the study that is stored in --out, with these too.",
-    )
+    @click.option("--add-methods", type=METHOD_LIST, help="Run the study that is stored in --out, with these too.")
     @(any_scenario if is_any else scenario_options(scenario))
     @study_options
     @data_options
@@ -95,7 +94,7 @@ def demo(out: str, **options: Any) -> None:
 
 
 @main.command()
-@click.argument("folder", metavar="DIR", shell_complete=completers.folder)
+@click.argument("folder", metavar="DIR", type=FOLDER)
 @click.option("--figures", type=click.Choice(["svg", "png"]), help="Also write each figure to DIR/figures.")
 def report(folder: str, figures: str | None) -> None:
     """Write the tables and the report again, from the stored cells."""
@@ -105,24 +104,15 @@ def report(folder: str, figures: str | None) -> None:
 
     reduction = Reduction(Folder.at(folder))
     write_outputs(Folder.at(folder), reduction, figures)
-    _show(
-        reduction, folder, (Folder.at(folder).address("study.yaml"),) if table_path(reduction, "interactions") else ()
-    )
+    _show(reduction, folder, () if reduction.manifest.from_frames else (Folder.at(folder).address("study.yaml"),))
 
 
 @main.command()
-@click.argument("folders", nargs=-1, metavar="DIR DIR...", shell_complete=completers.folder)
-@click.option(
-    "--metric", metavar="NAME", shell_complete=completers.metric, help="What to compare.  [default: the first study's]"
-)
-@click.option("--names", metavar="A,B", help="What to call the studies.  [default: their folders]")
+@click.argument("folders", nargs=-1, metavar="DIR DIR...", type=FOLDER)
+@click.option("--metric", type=METRIC, help="What to compare.  [default: the first study's]")
+@click.option("--names", type=Names(), help="What to call the studies.  [default: their folders]")
 @click.option("--paired", is_flag=True, help="Refuse a study that is not on the first one's splits.")
-@click.option(
-    "--against",
-    metavar="NAME",
-    shell_complete=completers.method,
-    help="The first study's entry that all paired gains are over.",
-)
+@click.option("--against", type=METHOD, help="The first study's entry that all paired gains are over.")
 @click.option(
     "--format",
     "form",
@@ -131,26 +121,18 @@ def report(folder: str, figures: str | None) -> None:
     show_default=True,
     help="What is printed.",
 )
-@click.option(
-    "--out",
-    multiple=True,
-    metavar="FILE",
-    shell_complete=completers.file,
-    help="Also write a .csv, .md, .tex or .html file. It may repeat.",
-)
-def compare(folders: tuple[str, ...], names: str | None, form: str, out: tuple[str, ...], **options: Any) -> None:
+@click.option("--out", multiple=True, type=FILE, help="Also write a .csv, .md, .tex or .html file. It may repeat.")
+def compare(folders: tuple[str, ...], form: str, out: tuple[str, ...], **options: Any) -> None:
     """Put several studies in one table, with ranks and paired gains."""
     from coldray.api import comparisons
     from coldray.report.terminal import console
     from coldray.report.terminal.comparison import print_comparison
 
-    studies = comparisons.compare(*folders, names=None if names is None else names.split(","), **options)
+    studies = comparisons.compare(*folders, **options)
     studies.save(*out)
     if form == "text":
-        print_comparison(console.open_console(), studies._comparing)
+        print_comparison(console.open_console(), studies._view)
     else:
         click.echo(getattr(studies, f"to_{form}")(), nl=False)
     for file in out:
         tell(f"Wrote {file}")
-    if not out:
-        suggest("write this as a page with figures.", carrying("compare", *folders, out=["comparison.html"], form=None))

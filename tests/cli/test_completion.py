@@ -7,8 +7,7 @@ from pathlib import Path
 import pytest
 from click.shell_completion import ShellComplete
 
-from coldray.cli import completers as completing
-from coldray.cli import main
+from coldray.cli import main, word_types
 from coldray.ingest.public.recipes import catalogue
 from coldray.metrics import METRICS
 from coldray.metrics.names import study_metrics
@@ -47,8 +46,8 @@ def test_paths_are_left_to_the_shell(line, kind):
 
 
 def test_the_listed_names_are_all_that_there_are():
-    assert set(completing.METRICS) == {metric.name for metric in study_metrics([10], METRICS) if metric.decides}
-    assert set(completing.DATASETS) == {name.removesuffix("CATEGORY") for name in catalogue()}
+    assert set(word_types.METRICS) == {metric.name for metric in study_metrics([10], METRICS) if metric.decides}
+    assert set(word_types.DATASETS) == {name.removesuffix("CATEGORY") for name in catalogue()}
 
 
 TAB = {

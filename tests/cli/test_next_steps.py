@@ -41,20 +41,16 @@ def test_following_them_leads_from_raw_tables_to_a_served_model(here, monkeypatc
     monkeypatch.setattr("coldray.analysis.verdict.settling_seeds", lambda overall: None)
     (command,) = suggested("check", *here, *QUICK, "--baseline", "linmap", "--methods", "random")
     command, path = [*command, "--serial", "--out", "shop/"], []
-    for _ in range(4):
+    for _ in range(3):
         path.append(command)
         (command,) = suggested(*command)
-    assert [one[0] for one in [*path, command]] == ["run", "launch", "fit", "predict", "vectors"]
+    assert [one[0] for one in [*path, command]] == ["run", "launch", "fit", "predict"]
     assert holds(path[1], "--user", "who's that") and holds(path[1], "--no-tune") and holds(path[1], "--serial")
     assert path[2] == ["fit", "shop-launch", "--out", "shop-model"]
+    command[command.index("NEW_ITEMS")] = "items.csv"
     assert cli(*command).exit_code == 0 and pd.read_csv("top.csv")["rank"].max() == 10
 
     assert suggested("report", "shop-launch") == [path[2]]
-    (refit,) = suggested("predict", "shop", "items.csv", "--method", "random", "--top", 1, "--out", "a.csv")
-    assert refit == ["fit", "shop", "--out", "shop-model", "--method", "random"]
-    assert suggested("compare", "shop", "shop-launch", "--names", "a,b") == [
-        ["compare", "shop", "shop-launch", "--names", "a,b", "--out", "comparison.html"]
-    ]
 
 
 def test_a_saved_study_takes_the_place_of_the_options(here):
@@ -87,13 +83,9 @@ def test_without_times_a_run_leads_to_its_model(here):
 
 
 def test_the_other_commands_lead_onto_that_path(here, tmp_path, monkeypatch):
-    assert suggested("list")[0][0] == "demo"
     (fetch,) = suggested("demo", *QUICK, "--serial", "--methods", "random")
-    assert [fetch] == suggested("fetch") == suggested("report", "coldray-demo")
+    assert [fetch] == suggested("report", "coldray-demo")
     monkeypatch.setenv("COLDRAY_CACHE", str(tmp_path / "cache"))
     shutil.copy("my log.csv", "ratings.csv")
     shutil.copy("items.csv", "movies.csv")
     assert suggested(*fetch, "--from", ".") == [["check", "ml-latest-small.yaml"]]
-    assert suggested("splits", *here, "--folds", 2, "--seeds", 1, "--out", "splits") == [
-        ["run", *here[:2], "--seeds", "1", "--folds", "2", *here[2:]]
-    ]
