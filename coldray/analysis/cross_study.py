@@ -12,9 +12,8 @@ from coldray.analysis.reduction import Reduction
 from coldray.analysis.stats.intervals import estimate_level, holm
 from coldray.analysis.stats.significance import tied_with
 from coldray.errors import InputError, suggest
-from coldray.metrics.names import find_objective, names_of
+from coldray.metrics.names import find_objective
 from coldray.plugins.entries import find_entry
-from coldray.utils.phrases import listed
 
 ENTRY = ["donor", "method"]
 LEVELS = ["study", *ENTRY, "metric", "splits", "mean", "ci_low", "ci_high", "rank", "win", "tied"]
@@ -34,23 +33,12 @@ class CrossStudy:
 
     def __init__(self, studies: Mapping[str, Reduction], metric: str | None, against: str | None) -> None:
         self.studies, self.against = dict(studies), against
-        for name, study in studies.items():
-            if not study.cells.measured:
-                raise InputError(f"{name} has no result yet. Run its study, or leave it out.")
         self.first = next(iter(studies))
-        self.metric = self._shared_metric(metric or studies[self.first].manifest.metric)
+        self.metric = find_objective(metric or studies[self.first].manifest.metric).name
+        for name, study in studies.items():
+            if self.metric not in study.overall.metrics:
+                raise InputError(f"{name} did not measure {self.metric}. {suggest(self.metric, study.overall.metrics)}")
         self._means = {name: self._means_of(name) for name in studies}
-
-    def _shared_metric(self, asked: str) -> str:
-        metric = find_objective(asked).name
-        of_study = {
-            name: names_of(one for one in study.cells.spec.metrics if one.decides)
-            for name, study in self.studies.items()
-        }
-        if lacking := [name for name, metrics in of_study.items() if metric not in metrics]:
-            shared = [one for one in of_study[self.first] if all(one in own for own in of_study.values())]
-            raise InputError(f"{listed(lacking)} did not measure {metric}. Name a metric. {suggest(metric, shared)}")
-        return metric
 
     def _means_of(self, name: str) -> pd.DataFrame:
         """By donor and method. An entry is `whole` if it has every split that any has."""
@@ -62,7 +50,7 @@ class CrossStudy:
                 rows.append((*study.cells.entries[place], self.metric, int(level.splits), *numbers, place))
                 known.append(~np.isnan(series.values))
         if not rows:
-            raise InputError(f"{name} has no value of {self.metric} in any split. Name another metric.")
+            raise InputError(f"{name} has no value of {self.metric} in any split. Run it, or name another metric.")
         table = pd.DataFrame(rows, columns=[*LEVELS[1:8], "place"]).set_index(ENTRY)
         # Rounding makes entries that are equal in theory tie.
         return table.assign(rounded=table["mean"].round(7), whole=np.equal(known, np.any(known, axis=0)).all(axis=1))

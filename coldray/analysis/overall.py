@@ -113,7 +113,7 @@ class Overall:
     def series(self, entry: int, metric: str) -> Series:
         if (entry, metric) not in self._series:
             index, (users, others) = self.metrics.index(metric), self.both(entry)
-            column = users.column(index) if index < len(self._by_user) else others.column(index - len(self._by_user))
+            column = users.at(index) if index < len(self._by_user) else others.at(index - len(self._by_user))
             # A view would keep every other metric too.
             self._series[entry, metric] = deepcopy(column)
         return self._series[entry, metric]
@@ -144,9 +144,6 @@ class Overall:
             candidates=round(self.cells.candidates.mean()) if self.cells.measured else 0,
         )
 
-    def per_split(self) -> pd.DataFrame:
-        return pd.concat(self.per_split_by_entry(), ignore_index=True)
-
     def per_split_by_entry(self) -> Iterator[pd.DataFrame]:
         cells, auc, names = self.cells, self.metrics.index("auc"), [*self.metrics, "rela_impr"]
         base = self._values[cells.manifest.baseline][0][..., auc]
@@ -166,17 +163,19 @@ class Overall:
         table["p_adjusted"] = table.groupby("metric")["p"].transform(lambda p: holm(p.to_numpy()))
         return table[SUMMARY]
 
+    def paired(self, entry: int, against: int) -> pd.DataFrame:
+        """A row for each metric: an entry's level, and its gain over another on their `paired_splits`."""
+        tested = entry != against and not self.design.one_test_set
+        kinds, tables = (self._by_user, self.cells.spec.of_unit("item", "split")), []
+        for own, other, metrics in zip(self.both(entry), self.both(against), kinds, strict=True):
+            level, gain = estimate_level(own, self.design), estimate(own - other, self.design)
+            columns = interval_columns(level, gain, bounds_of(metrics))
+            tables.append(pd.DataFrame(columns).assign(p=gain.p if tested else np.nan, paired_splits=gain.splits))
+        return pd.concat(tables, ignore_index=True).assign(metric=self.metrics)
+
     def _summarise(self, entry: int) -> pd.DataFrame:
         manifest = self.cells.manifest
-        tested = entry != manifest.baseline and not self.design.one_test_set
-        kinds = self._by_user, self.cells.spec.of_unit("item", "split")
-        columns = [
-            interval_columns(
-                estimate_level(own, self.design), estimate(own - base, self.design), bounds_of(metrics), tested=tested
-            )
-            for own, base, metrics in zip(self.both(entry), self.both(manifest.baseline), kinds, strict=True)
-        ]
-        table = pd.concat(map(pd.DataFrame, columns), ignore_index=True).assign(metric=self.metrics, target="users")
+        table = self.paired(entry, manifest.baseline).assign(target="users")
         table.loc[self._item_columns, "target"] = manifest.target
         table.loc[self._item_columns, "missing_weight"] = self._values[entry][1]
 
@@ -201,7 +200,7 @@ def gain_interval(gain: Estimate, bounds: Any) -> tuple[Any, Any]:
     return gain.interval(lowest - highest, highest - lowest)
 
 
-def interval_columns(level: Estimate, gain: Estimate, bounds: np.ndarray, *, tested: bool) -> dict[str, np.ndarray]:
+def interval_columns(level: Estimate, gain: Estimate, bounds: np.ndarray) -> dict[str, np.ndarray]:
     """Metrics' levels, and their gains over the baseline, flattened, as the columns of a table."""
     (low, high), (gain_low, gain_high) = level.interval(*bounds), gain_interval(gain, bounds)
     columns = {
@@ -213,7 +212,6 @@ def interval_columns(level: Estimate, gain: Estimate, bounds: np.ndarray, *, tes
         "gain": gain.mean,
         "gain_low": gain_low,
         "gain_high": gain_high,
-        "p": np.where(tested, gain.p, np.nan),
     }
     return {name: np.ravel(values) for name, values in columns.items()}
 

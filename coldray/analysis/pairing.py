@@ -1,8 +1,9 @@
 """Whether two studies tested the same users on the same items, so that their results can be paired by split."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from coldray.analysis.cells import Cells
@@ -11,7 +12,6 @@ from coldray.analysis.stats.intervals import Estimate, estimate
 from coldray.results.changes import flat_settings
 from coldray.results.manifest import Manifest
 from coldray.trials.discovery import SCENARIOS
-from coldray.utils.phrases import listed
 
 # These say what else is measured of a trial. Any other setting, also one of a later version, must be equal.
 _FREE = ("ks", "target", "calibration", "auc_pooled")
@@ -32,22 +32,25 @@ class Pair:
 
     @property
     def obstacle(self) -> str:
-        """Why they cannot be paired, as a clause. It is empty where they can."""
-        return next(self._obstacles(self.reference.cells.manifest, self.study.cells.manifest), "")
+        """Why they cannot be paired, or nothing. It gives two reasons, since a setting can change a fingerprint."""
+        return ", and ".join(islice(self._obstacles(self.reference.cells.manifest, self.study.cells.manifest), 2))
 
     def _obstacles(self, first: Manifest, second: Manifest) -> Iterator[str]:
         if first.scenario != second.scenario:
             yield f"their scenarios are {first.scenario} and {second.scenario}"
         if self.reference.cells.task != self.study.cells.task:
             yield f"their tasks are {self.reference.cells.task!r} and {self.study.cells.task!r}"
-        # A fingerprint of the data covers some settings too, so a setting that differs is the likelier cause.
-        settings = _differences(_deciding(first), _deciding(second))
-        if not _same_data(first, second):
-            yield _other_data(first, second) + (f", and so do their settings: {settings}" if settings else "")
-        if settings:
-            yield f"their settings differ: {settings}"
-        if (first.split_fingerprint, first.design) != (second.split_fingerprint, second.design):
-            yield "the same seed deals their items otherwise, as another version of coldray or NumPy may"
+        # The features may differ, where both folders have a fingerprint without them.
+        if first.data_fingerprint != second.data_fingerprint:
+            if not (first.tested_fingerprint and second.tested_fingerprint):
+                yield "their data or features differ (an older folder tells which once its study is run again)"
+            elif first.tested_fingerprint != second.tested_fingerprint:
+                yield "their interactions, weights, categories or testable items differ"
+        old, new = _deciding(first), _deciding(second)
+        for key in (key for key in old | new if old.get(key) != new.get(key)):
+            yield f"their settings differ in {key} ({old.get(key)} and {new.get(key)})"
+        if old == new and (first.split_fingerprint, first.design) != (second.split_fingerprint, second.design):
+            yield "the same seed gives them other splits"
         if first.design.seeds_draw and not self.seeds:
             yield "they have no seed in common"
         if not first.design.seeds_draw and first.fixed["max_users"] and set(first.seeds) != set(second.seeds):
@@ -73,31 +76,7 @@ def _of_seeds(cells: Cells, seeds: list[int]) -> Overall:
     return Overall(Cells(cells.manifest.model_copy(update={"seeds": seeds}), cells.stored, cells.task))
 
 
-def _same_data(first: Manifest, second: Manifest) -> bool:
-    """The features may differ, where both folders have a fingerprint without them."""
-    return (
-        first.data_fingerprint == second.data_fingerprint or first.tested_fingerprint == second.tested_fingerprint != ""
-    )
-
-
-def _other_data(first: Manifest, second: Manifest) -> str:
-    if first.tested_fingerprint and second.tested_fingerprint:
-        return "their interactions, weights, categories or testable items differ"
-    return "their data or features differ (an older folder tells which once its study is run again)"
-
-
 def _deciding(manifest: Manifest) -> dict[str, Any]:
     """The settings that decide what is tested."""
     flat, free = flat_settings(manifest.fixed), (*_FREE, *SCENARIOS[manifest.scenario].other_measures)
     return {name: value for name, value in flat.items() if name not in free and name.partition(".")[0] not in free}
-
-
-def _differences(first: Mapping[str, Any], second: Mapping[str, Any]) -> str:
-    keys = [key for key in {**first, **second} if first.get(key) != second.get(key)]
-    # Another kind of split has other keys altogether.
-    keys = ["split.kind"] if "split.kind" in keys else keys
-    return listed([f"{key} ({_shown(first.get(key))} and {_shown(second.get(key))})" for key in keys]) if keys else ""
-
-
-def _shown(value: Any) -> str:
-    return "unset" if value is None else str(value)

@@ -1,8 +1,6 @@
 """Every table of a study, each reduced from the cells once, when first asked for."""
 
-from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,18 +24,6 @@ from coldray.utils.phrases import plural
 
 _KEYS = ["donor", "method", "metric"]
 _QUANTILES = {"min": 0, "q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95, "max": 1}
-
-_SEEDS_TO_JUDGE = 10
-_WEAK_DONOR = (
-    "A recommender that methods draw on is no better than showing the most popular items. Another may do more."
-)
-
-
-class Caveat(NamedTuple):
-    """A warning, and the same in `plain` words if its `text` speaks of metrics."""
-
-    text: str
-    plain: str = ""
 
 
 class Reduction:
@@ -89,7 +75,7 @@ class Reduction:
 
     @cached_property
     def per_split(self) -> pd.DataFrame:
-        return self.overall.per_split()
+        return pd.concat(self.overall.per_split_by_entry(), ignore_index=True)
 
     @cached_property
     def per_seed(self) -> pd.DataFrame:
@@ -183,28 +169,16 @@ class Reduction:
         return evaluated + (f", leaving out {left_out}." if left_out else ".")
 
     @cached_property
-    def warnings(self) -> list[Caveat]:
+    def warnings(self) -> list[str]:
         """What the cells show that makes a figure mean less than it seems to."""
         if not self.cells.measured:
             return []
-        constant = filter(None, (runs.constant_warning(self.cells, entry) for entry in self.cells.measured))
+        constant = [runs.constant_warning(self.cells, entry) for entry in self.cells.measured]
         partial = self.cells.frame.query("status == 'ok' and reason != ''")["reason"].value_counts()
         lost = [f"{plural(count, 'cell')} were {reason}." for reason, count in partial.items()]
-        return [
-            *self._few_candidates(),
-            *map(Caveat, [*constant, *lost]),
-            *(Caveat(warning, _WEAK_DONOR) for warning in weak_donor_warnings(self.donors)),
-            *map(Caveat, runs.approximate_warnings(self.cells)),
-        ]
-
-    def _few_candidates(self) -> Iterator[Caveat]:
-        fewest = int(self.cells.candidates.min())
-        if warning := find_objective(self.manifest.metric).too_few(fewest):
-            yield Caveat(
-                warning,
-                f"As few as {fewest:,} new items were ranked at a time. Any order scores well among so few, so this "
-                "says little of a larger catalogue.",
-            )
+        too_few = find_objective(self.manifest.metric).too_few(int(self.cells.candidates.min()))
+        weak, approximate = weak_donor_warnings(self.donors), runs.approximate_warnings(self.cells)
+        return list(filter(None, [too_few, *constant, *lost, *weak, *approximate]))
 
     @cached_property
     def notes(self) -> list[str]:
@@ -222,14 +196,7 @@ class Reduction:
             notes.append(
                 f"Item metrics leave out {missing:.0%} of the target's weight, whose strata were not observed."
             )
-        more = variance.more_seeds(self.overall)
-        if self.verdict.outcome == "not_enough_data" or more is None:
-            return notes
-        # A few seeds give only a rough idea of how seeds differ.
-        few = len(self.manifest.seeds) < _SEEDS_TO_JUDGE
-        if more:
-            guess = f"{'At a rough guess,' if few else 'About'} {plural(more, 'more seed')}"
+        if self.verdict.outcome != "not_enough_data" and (more := variance.more_seeds(self.overall)):
+            guess = f"At a rough guess, {plural(more, 'more seed')}"
             notes.append(f"{guess} would make the noise from splitting negligible.")
-        elif not few:
-            notes.append("More seeds would narrow no interval by over 5%: that takes more items or users.")
         return notes

@@ -134,9 +134,8 @@ def _caveats(cells: Cells, best: int) -> Iterator[str]:
         counts = status[word]
         # The entries that the verdict rests on come first, so that they are always named.
         short = [entry for entry in dict.fromkeys([*deciding, *status.index]) if counts[entry]]
-        if shares := [
-            f"{counts[entry]:,} of {cells.ok[entry].size:,} for {cells.short_name(entry)}" for entry in short
-        ]:
+        shares = [f"{counts[entry]:,} of {cells.ok[entry].size:,} for {cells.short_name(entry)}" for entry in short]
+        if shares:
             whose = _few(shares, "and", "some for {} others")
             yield f"{counts.sum():,} of {cells.ok.size:,} cells {told}, and are left out of every comparison: {whose}."
     yield from filter(None, (constant_warning(cells, entry) for entry in deciding))

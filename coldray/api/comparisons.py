@@ -39,7 +39,7 @@ class Studies:
     """
 
     def __init__(self, across: CrossStudy) -> None:
-        self._across, self._comparing = across, ComparisonView(across)
+        self._across, self._view = across, ComparisonView(across)
 
     def table(self) -> pd.DataFrame:
         """A row for each study and entry: its mean, its rank and, where the study is paired, its gain."""
@@ -61,17 +61,17 @@ class Studies:
 
     def to_markdown(self) -> str:
         """The comparison as Markdown tables, each with its caption."""
-        return "\n".join(starmap(markdown_table, self._comparing.captioned_tables()))
+        return "\n".join(starmap(markdown_table, self._view.captioned_tables()))
 
     def to_latex(self) -> str:
         """The comparison as floating LaTeX tables. They need the booktabs package."""
-        return "\n".join(starmap(latex_table, self._comparing.captioned_tables()))
+        return "\n".join(starmap(latex_table, self._view.captioned_tables()))
 
     def to_html(self) -> str:
         """The comparison as one offline page, with figures."""
         from coldray.report.html.comparison_page import comparison_page
 
-        return comparison_page(self._comparing)
+        return comparison_page(self._view)
 
     def save(self, *files: str | os.PathLike[str]) -> None:
         """Write .csv, .md, .tex or .html files. If one would replace what `save` did not write, none is written."""
@@ -81,17 +81,11 @@ class Studies:
             folder.create()
             folder.write(name, signed(content, comment) if comment else content)
 
-    def __str__(self) -> str:
-        out = console.open_console(plain=True)
-        with out.capture() as captured:
-            print_comparison(out, self._comparing)
-        return "\n".join(line.rstrip() for line in captured.get().strip().splitlines())
-
     def __repr__(self) -> str:
-        return str(self)
+        return console.captured(lambda out: print_comparison(out, self._view))
 
     def _repr_html_(self) -> str:
-        return page.render("comparison_notebook.html", comparing=self._comparing)
+        return page.render("comparison_notebook.html", view=self._view)
 
 
 def compare(
@@ -121,10 +115,7 @@ def compare(
     across = CrossStudy(dict(zip(named, reductions, strict=True)), metric, against)
     if paired or against is not None:
         across.refuse_unpaired()
-    found = Studies(across)
-    # Now, so that an `against` that is no entry is refused here.
-    found.table()
-    return found
+    return Studies(across)
 
 
 def _opened(study: Any) -> Reduction:
@@ -136,14 +127,13 @@ def _opened(study: Any) -> Reduction:
 
 
 def _own_names(studies: Sequence[Source]) -> list[str]:
-    """Each folder's name, or its path where that is not enough. Results in memory are numbered."""
+    """The folders' names, or their paths where two have one name. Results in memory are numbered."""
     folders = {place: Folder.at(one) for place, one in enumerate(studies) if not isinstance(one, Results)}
     places = Counter(os.path.realpath(one.path) if one.local else one.name for one in folders.values())
     for path in (path for path, count in places.items() if count > 1):
         raise InputError(f"{path} is given twice, and would count twice in the ranks.")
     short = {place: os.path.basename(os.path.abspath(folder.path)) for place, folder in folders.items()}
-    taken = Counter(short.values())
-    names = {place: name if taken[name] == 1 else folders[place].name for place, name in short.items()}
+    names = short if len(set(short.values())) == len(short) else {place: one.name for place, one in folders.items()}
     return [names.get(place, f"study {place + 1}") for place in range(len(studies))]
 
 

@@ -22,12 +22,7 @@ _INDEX, _COLUMNS = "splits.csv", ("seed", "fold", "folder", "fingerprint")
 
 def export_splits(plan: Plan, folder: Folder, *, final: bool) -> pd.DataFrame:
     """Write a folder per split, and their index. `final` adds one of all the data, for `predict`."""
-
-    def misfit(view: SplitView) -> bool:
-        stamp = f"seed-{view.seed}-fold-{view.fold}/{FINGERPRINT_FILE}"
-        return folder.has(stamp) and folder.read(stamp).decode().strip() != view.fingerprint
-
-    plan = drawn_to_fit(plan, misfit)
+    plan = drawn_to_fit(plan, lambda view: _holds_another(folder, view))
     names = [(seed, snapshot.name) for seed, snapshot in plan.snapshots]
     _refuse_users_files(folder, [*names, (ALL, ALL)] if final else names)
     rows = [_export(plan.view(seed, snapshot), folder) for seed, snapshot in plan.snapshots]
@@ -36,6 +31,11 @@ def export_splits(plan: Plan, folder: Folder, *, final: bool) -> pd.DataFrame:
     index = pd.DataFrame(rows, columns=_COLUMNS)
     folder.write(_INDEX, to_csv(index))
     return index
+
+
+def _holds_another(folder: Folder, view: SplitView) -> bool:
+    stamp = f"seed-{view.seed}-fold-{view.fold}/{FINGERPRINT_FILE}"
+    return folder.has(stamp) and folder.read(stamp).decode().strip() != view.fingerprint
 
 
 def _refuse_users_files(folder: Folder, splits: Iterable[tuple[object, object]]) -> None:
@@ -64,12 +64,11 @@ def _export(view: SplitView, folder: Folder) -> tuple:
     if view.latest is not None:
         tables["warm"]["time"] = pa.array(view.latest[:, axes.warm].tocoo().data, pa.timestamp("us", "UTC"))
     folder.create(name)
-    stamp = f"{name}/{FINGERPRINT_FILE}"
-    if folder.has(stamp) and folder.read(stamp).decode().strip() != view.fingerprint:
+    if _holds_another(folder, view):
         # A model left there from the old split would pass for one of the new.
         raise InputError(f"{folder.name}/{name} holds a split of another study. Use another folder.")
     # First, so that an export that is stopped can be told from a folder of the user's.
-    folder.write(stamp, view.fingerprint + "\n")
+    folder.write(f"{name}/{FINGERPRINT_FILE}", view.fingerprint + "\n")
     for table, columns in tables.items():
         with folder.writing(f"{name}/{table}.parquet") as stream:
             pq.write_table(pa.table(columns), stream)

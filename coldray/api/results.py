@@ -51,12 +51,7 @@ class Results:
     def table(self, name: str, metric: str | None = None) -> pd.DataFrame:
         """A table that only this study's scenario has, by the name of its CSV file without the suffix."""
         table = self._reduction.table(name)
-        if metric is None or table.empty:
-            return table.copy()
-        spelled, known = metric.lower().replace(" ", ""), list(table["metric"].unique())
-        if spelled not in known:
-            raise InputError(f"This table has no metric {metric!r}. {suggest(spelled, known)}")
-        return table[table["metric"] == spelled].reset_index(drop=True)
+        return _of_metric(table, None if table.empty else metric)
 
     def launch(self, metric: str | None = None) -> pd.DataFrame:
         """A launch's whole list, for each method beside each donor, under each policy."""
@@ -176,11 +171,11 @@ class Results:
 
         `metrics` names its columns. By default they are the study's metric, recall and AUC.
         """
-        return paper.to_latex(Standings(self._reduction), self._columns(metrics))
+        return paper.latex_table(*paper.leaderboard(Standings(self._reduction), self._columns(metrics)))
 
     def to_markdown(self, metrics: Sequence[str] | None = None) -> str:
         """The table of `to_latex`, in Markdown."""
-        return paper.to_markdown(Standings(self._reduction), self._columns(metrics))
+        return paper.markdown_table(*paper.leaderboard(Standings(self._reduction), self._columns(metrics)))
 
     def predict(
         self,
@@ -223,14 +218,8 @@ class Results:
         """
         return fit(self._reduction, self._study, method, policy, out, _tables(interactions=interactions, items=items))
 
-    def __str__(self) -> str:
-        out = console.open_console(plain=True)
-        with out.capture() as captured:
-            console.print_results(out, self._reduction)
-        return "\n".join(line.rstrip() for line in captured.get().strip().splitlines())
-
     def __repr__(self) -> str:
-        return str(self)
+        return console.captured(lambda out: console.print_results(out, self._reduction))
 
     def _repr_html_(self) -> str:
         return page.render("notebook.html", standings=Standings(self._reduction), reduction=self._reduction)
@@ -240,10 +229,17 @@ class Results:
         return names and [name if name == "rela_impr" else self._reduction.overall.metric(name) for name in names]
 
     def _rows(self, table: pd.DataFrame, metric: str | None) -> pd.DataFrame:
-        if metric is None:
-            return table.copy()
-        name = metric.lower() if metric.lower() in set(table["metric"]) else self._reduction.overall.metric(metric)
-        return table[table["metric"] == name].reset_index(drop=True)
+        return _of_metric(table, metric, self._reduction.overall.metrics)
+
+
+def _of_metric(table: pd.DataFrame, metric: str | None, others: Sequence[str] = ()) -> pd.DataFrame:
+    """A copy of one metric's rows, or of all. A metric without rows is an error, unless it is one of the `others`."""
+    if metric is None:
+        return table.copy()
+    spelled, known = metric.lower().replace(" ", ""), list(dict.fromkeys([*table["metric"].unique(), *others]))
+    if spelled not in known:
+        raise InputError(f"This table has no metric {metric!r}. {suggest(spelled, known)}")
+    return table[table["metric"] == spelled].reset_index(drop=True)
 
 
 def _listed(names: Sequence[str] | None) -> list[str] | None:

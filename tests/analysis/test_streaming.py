@@ -19,7 +19,7 @@ def study(tables, tmp_path_factory):
     out = tmp_path_factory.mktemp("streamed")
     with pytest.MonkeyPatch.context() as patched:
         patched.setattr("coldray.api.studies.write_outputs", lambda *arguments: None)
-        patched.setattr("coldray.results.resume._SAVE_CELLS", 3)
+        patched.setattr("coldray.results.cell_writer._SAVE_CELLS", 3)
         return out, quick(tables, seeds=2, folds=2, repeats=2, out=out)
 
 

@@ -11,7 +11,6 @@ from rich.console import Console
 import coldray
 from coldray.report.terminal import console as terminal
 from coldray.report.terminal import progress
-from coldray.study.running_calls import RunningCalls
 from tests.execution.stuck import assert_stuck_calls_fail_once
 from tests.support import quick
 
@@ -56,12 +55,6 @@ def test_a_finished_cell_is_saved_while_the_next_one_runs(tables, tmp_path, no_o
     assert cells["reason"].tolist() == ["", "it came"]
 
 
-def test_progress_says_when_it_waits_for_the_first_splits():
-    waiting = progress._Tally(0, 4, RunningCalls(), {}, 1.0, start=time.monotonic() - 100)
-    assert waiting.line().endswith("s. Preparing the first splits")
-    assert "Preparing" not in progress._Tally(0, 4, RunningCalls(), {}, 1.0).line()
-
-
 @pytest.mark.parametrize("in_terminal", [False, True])
 def test_progress_names_a_slow_cell_while_it_runs(tables, tmp_path, monkeypatch, in_terminal):
     class Log(io.TextIOWrapper):
@@ -73,6 +66,6 @@ def test_progress_names_a_slow_cell_while_it_runs(tables, tmp_path, monkeypatch,
     monkeypatch.setenv("TERM", "xterm")
     waits = WaitsFor(str(tmp_path), "log", b"Still running: [b]slow (seed 0, fold 0) for")
     with Log((tmp_path / "log").open("wb"), encoding="utf-8") as log:
-        monkeypatch.setattr(terminal, "console", lambda stderr: Console(file=log, width=200))
+        monkeypatch.setattr(terminal, "open_console", lambda stderr: Console(file=log, width=200))
         cells = quick(tables, methods=[{"name": waits, "label": "[b]slow"}], quiet=False, **HOLDOUT).cells()
     assert cells["reason"].tolist() == ["", "it came"]

@@ -108,7 +108,9 @@ def test_the_answer_and_its_one_figure_fit_a_laptops_screen(browser, pages, kind
     box = page.locator("header").bounding_box()
     assert box["y"] + box["height"] <= 800
     assert page.locator("header svg").count() == 1 and page.locator("header dt").count() == 5
-    assert not re.search(r"ndcg|\bauc\b|Holm|interval", page.inner_text("header dl"))
+    assert not re.search(
+        r"ndcg|\bauc\b|Holm|interval", " ".join(page.locator("header dl > :not(.caveat)").all_inner_texts())
+    )
 
 
 def luminance(colour):

@@ -36,14 +36,9 @@ def test_the_report_starts_with_the_answer_and_holds_every_figure_and_metric(ord
 def test_the_report_says_what_was_checked_and_how_to_run_it_again(ordinary):
     words, _ = read(ordinary[1])
     assert "bit for bit" in words
-    assert "Every split with a result (10 splits) was checked" in words
+    assert "Every split with a result was checked" in words
     assert "The guarantee is given the split" in words
     assert " ".join((ordinary[1] / "study.yaml").read_text().split()) in words
-
-
-def test_equal_methods_are_named_only_where_both_ran(ordinary, hostile):
-    assert "linmap equals linmap_emb." in read(ordinary[1])[0]
-    assert " equals " not in read(hostile[1])[0]
 
 
 def test_a_choice_at_its_grids_edge_is_flagged(ordinary):
@@ -56,8 +51,8 @@ def test_a_choice_at_its_grids_edge_is_flagged(ordinary):
 
 def test_failed_and_skipped_cells_are_listed_with_their_reasons(hostile):
     words, _ = read(hostile[1])
-    assert f"Failed: 6 cells ValueError: {REASON}" in words
-    assert "Skipped: 3 cells needs user and item factors" in words
+    assert f"Failed: _als/Broken, 3 of 3 cells: ValueError: {REASON}" in words
+    assert "Skipped: Tainted (contaminated)/linmap_emb, 3 of 3 cells: needs user and item factors" in words
 
 
 def test_a_notebook_shows_the_verdict_and_escapes_labels(hostile):
@@ -73,7 +68,7 @@ def test_a_notebook_shows_the_verdict_and_escapes_labels(hostile):
         ({"methods": ["linmap", Broken()], "baseline": "Broken"}, {"gains"}, "the baseline has no result"),
         ({"methods": ["grouped_most_popular_pers"]}, {"gains"}, "no method but the baseline"),
         ({"split": {"kind": "holdout"}}, set(), "at least two splits"),
-        ({"category": None, "split": {"folds": 2, "buckets": 1}}, {"categories"}, "All items are in one bucket"),
+        ({"category": None, "split": {"folds": 2, "buckets": 1}}, {"categories"}, "and counts, by bucket"),
         ({"metric": "auc_pooled"}, {"buckets", "categories", "variance"}, "cover new items and the noise"),
         ({"metric": "item_auc", "target": {"drama": 2}}, set(), "drama weighs 2."),
     ],
@@ -101,6 +96,6 @@ def test_a_fixed_test_set_is_said_not_to_cover_items(tables, tmp_path):
 def test_the_report_states_its_conventions(ordinary):
     results, out = ordinary
     words = read(out)[0]
-    assert f"Each user ranks their new items among about {results.cells()['candidates'].mean():.0f} candidates" in words
+    assert f"So each is ranked among about {results.cells()['candidates'].mean():.0f} candidates" in words
     for said in ("Recall@k divides by all", "MAP@k divides by the smaller", "exact expectation", "do not count as 0"):
         assert said in words

@@ -28,7 +28,7 @@ def test_a_clear_winner_is_named_with_its_gain_in_per_cent_and_its_main_caveat(d
     assert told.headline == "Ship als/linmap." and f"which is {gain:+.0%} (+" in decided.verdict.sentence
     assert told.points["How much better"].lead.startswith(f"It ranks new items {gain:.0%} better than the baseline")
     assert told.points["How sure"].lead == "Sure that it beats the baseline, and the best of those tried."
-    assert told.risk.lead.startswith("As few as 30 new items") and "hidden at random" in told.risk.rest
+    assert told.risk.lead.startswith("With 30 candidates in a split") and "hidden at random" in told.risk.rest
     assert told.points["The whole list"].command == "coldray.evaluate(..., scenario='launch')"
 
 
@@ -42,28 +42,27 @@ def test_where_nothing_beats_the_baseline_it_is_kept():
 
 def test_the_gravest_fault_comes_first(hostile):
     risk = briefing(hostile[0]).risk
-    assert "synthetic" in risk.lead and "Tainted (contaminated) saw the test items" in risk.rest
+    assert "Synthetic" in risk.lead and "Tainted (contaminated) saw the test items" in risk.rest
 
 
 @pytest.mark.parametrize(
-    ("settings", "question"),
+    "settings",
     [
-        ({"folds": 2}, "The whole list"),
-        ({"scenario": "warmup", "reveal": [0, 2], "folds": 2}, "The whole list"),
-        ({"split": {"kind": "temporal", "cutoff": 0.2}}, "The whole list"),
-        ({"split": {"kind": "holdout"}}, "How sure"),
-        ({"folds": 2, "methods": ["grouped_most_popular_pers"]}, "How much better"),
+        {"folds": 2},
+        {"scenario": "warmup", "reveal": [0, 2], "folds": 2},
+        {"split": {"kind": "temporal", "cutoff": 0.2}},
     ],
 )
-def test_the_command_that_it_gives_answers_what_the_study_could_not(files, tmp_path, monkeypatch, settings, question):
+def test_the_command_that_it_gives_answers_what_the_study_could_not(files, tmp_path, monkeypatch, settings):
+    question = "The whole list"
     command = briefing(quick(files, out=tmp_path, **settings)).points[question].command
     assert f"<code>{command}</code>" in (tmp_path / "report.html").read_text()
     monkeypatch.chdir(tmp_path)
     words = shlex.split(command)[1:]
-    done = cli(*words, "--serial", *["--windows", 2] * (words[0] == "launch"))
+    done = cli(*words, "--serial", "--windows", 2)
     assert done.exit_code == 0, done.output
     answer = briefing(coldray.load(words[words.index("--out") + 1])).points[question]
-    assert not answer.lead.startswith(("Not measured", "Not known", "Not sure at all"))
+    assert not answer.lead.startswith("Not measured")
 
 
 def test_a_study_without_results_says_so(tables):

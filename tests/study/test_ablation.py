@@ -1,6 +1,5 @@
 import json
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import ClassVar
 
 import numpy as np
@@ -9,7 +8,6 @@ import pytest
 
 import coldray
 from coldray.donors import DONORS
-from coldray.report.views.ablation import _meaning
 from coldray.study.calls import trial_calls
 from coldray.study.work import train_donor
 from tests.support import SMALL_ALS, cli, flat, plan_of, quick
@@ -60,13 +58,8 @@ def test_the_terminal_tells_of_the_leading_entry(found):
     assert lines[1].startswith("without colour") and lines[1].endswith("no clear effect")
 
 
-@pytest.mark.parametrize(("high", "said"), [(0.01, "no clear effect"), (-0.01, "unclear, allowing for the number of")])
-def test_an_interval_that_misses_zero_and_is_still_unclear_says_why(high, said):
-    assert _meaning(SimpleNamespace(gain=-0.05, gain_low=-0.1, gain_high=high, p_adjusted=0.1, side=0)).startswith(said)
-
-
 def test_the_figure_draws_the_tables_numbers(found):
-    points = found.plot("ablation", entries=["linmap"]).axes[0].lines[-1]
+    points = found.plot("ablation", entries=["linmap"]).axes[0].lines[0]
     assert list(points.get_xdata()) == list(by_feature(found, "linmap").loc[["shelf", "colour"], "gain"])
 
 

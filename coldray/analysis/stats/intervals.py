@@ -38,9 +38,6 @@ class Series:
         """Part of it, by the axes that follow the splits and the groups."""
         return Series(self.values[:, *index], None if self.shifts is None else self.shifts[:, :, *index])
 
-    def column(self, index: int) -> "Series":
-        return Series(self.values[..., index], None if self.shifts is None else self.shifts[..., index])
-
 
 @dataclass(frozen=True, eq=False)
 class Estimate:

@@ -83,7 +83,7 @@ def _part_table(cells: Cells, entry: int, metrics: list[Metric], series: Series,
     else:
         random = mean_of_known(cells.array("part_random_value", entry, metric=names_of(metrics)))
     level, gain = estimate_level(series, design, share), estimate(series - base, design, share)
-    columns = interval_columns(level, gain, bounds_of(metrics), tested=False)
+    columns = interval_columns(level, gain, bounds_of(metrics))
     columns |= {name: np.repeat(values, len(metrics)) for name, values in per_seed.items()}
     places = {"part": np.repeat(range(len(member)), len(metrics)), "metric": names_of(metrics) * len(member)}
     by_metric_first = np.arange(random.size).reshape(random.shape).T.ravel()

@@ -14,17 +14,7 @@ from coldray.metrics.names import names_of
 from coldray.tuning.feature_weights import shares_heading
 from coldray.utils.phrases import plural
 
-STATUS = [
-    "donor",
-    "method",
-    "ok",
-    "skipped",
-    "failed",
-    "missing",
-    "reason",
-    "donor_seconds",
-    "method_seconds",
-]
+STATUS = ["donor", "method", "ok", "skipped", "failed", "missing", "reason", "donor_seconds", "method_seconds"]
 TUNING = ["donor", "method", "parameter", "value", "cells", "share", "at_edge"]
 FEATURES = ["feature", "weight", "lowest", "highest", "left_out"]
 CALIBRATION = ["donor", "method", "calibrator", "cells", "log_loss", "brier"]
@@ -95,21 +85,16 @@ def feature_table(cells: Cells) -> pd.DataFrame:
     return table.sort_values("weight", ascending=False, kind="stable", ignore_index=True)
 
 
-def constant_cells(cells: Cells, entry: int) -> int:
-    """In how many cells an entry tied all candidates, which shows as earning exactly what a random order earns."""
+def constant_warning(cells: Cells, entry: int) -> str:
+    """A sentence if an entry tied all candidates in any cell, which shows as earning what a random order earns."""
     if cells.manifest.entries[entry].name in _CONSTANT_BY_DESIGN:
-        return 0
+        return ""
     names = names_of(cells.spec.of_unit("user", "item"))
     value, random = (cells.repeats(statistic, entry, metric=names) for statistic in ("value", "random_value"))
     differs = (np.abs(value - random) > 1e-9).any(axis=-1)
     # Without a negative there is no AUC, and every order earns the same.
     could_differ = ~np.isnan((value - random)[..., names.index("auc")])
-    return int((could_differ & ~differs).sum())
-
-
-def constant_warning(cells: Cells, entry: int) -> str:
-    """A sentence if an entry's scores were constant in any cell, and else nothing."""
-    if not (count := constant_cells(cells, entry)):
+    if not (count := (could_differ & ~differs).sum()):
         return ""
     return (
         f"The scores of {cells.short_name(entry)} are constant in {count:,} of "

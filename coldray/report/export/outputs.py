@@ -13,7 +13,7 @@ from coldray.analysis.findings import findings_class
 from coldray.analysis.reduction import Reduction
 from coldray.analysis.tables.examples import NAMES
 from coldray.errors import StorageError
-from coldray.report.export.paper import to_latex, to_markdown
+from coldray.report.export import paper
 from coldray.report.html.page import report_page
 from coldray.report.views.standings import Standings
 from coldray.results.ledger import FIGURES_FOLDER, Ledger
@@ -104,7 +104,8 @@ def drawn_figures(standings: Standings) -> tuple[dict[str, "Chart"], dict[str, s
 def _write_report(ledger: Ledger, standings: Standings, kinds: list[str]) -> None:
     charts, absent = drawn_figures(standings)
     drawings = {name: chart.render("svg") for name, chart in charts.items()}
-    papers = {"LaTeX": to_latex(standings), "Markdown": to_markdown(standings)}
+    board = paper.leaderboard(standings)
+    papers = {"LaTeX": paper.latex_table(*board), "Markdown": paper.markdown_table(*board)}
     ledger.folder.write("report.html", report_page(standings, drawings, absent, papers))
     if kinds:
         files = {f"{FIGURES_FOLDER}/{name}.{kind}": (name, kind) for name in charts for kind in kinds}

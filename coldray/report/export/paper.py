@@ -20,7 +20,8 @@ _LATEX = str.maketrans(
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|$&~]|(?<![^\W_])_|_(?![^\W_])")
 
 
-def _caption(standings: Standings) -> str:
+def leaderboard(standings: Standings, metrics: Sequence[str] | None = None) -> tuple[TextTable, str]:
+    """A study's table and its caption, for `latex_table` or `markdown_table`."""
     manifest = standings.manifest
     sentences = [
         *standings.caveats,
@@ -29,15 +30,7 @@ def _caption(standings: Standings) -> str:
         f"Intervals cover {standings.covered}.",
         "Nothing is tested for significance." if manifest.design.one_test_set else MARKS,
     ]
-    return " ".join(sentences)
-
-
-def to_latex(standings: Standings, metrics: Sequence[str] | None = None) -> str:
-    return latex_table(paper_table(standings, metrics), _caption(standings))
-
-
-def to_markdown(standings: Standings, metrics: Sequence[str] | None = None) -> str:
-    return markdown_table(paper_table(standings, metrics), _caption(standings))
+    return paper_table(standings, metrics), " ".join(sentences)
 
 
 def latex_table(table: TextTable, caption: str) -> str:

@@ -36,7 +36,7 @@ def weights(standings: Standings) -> Chart:
     """Each feature's learnt share of the similarity of two items."""
     rows = standings.reduction.feature_weights
     require(len(rows), "No feature weights were learnt. That takes tuning, and two features or more.")
-    note = f"The {_MOST_FEATURES} heaviest of {len(rows)} features" * (len(rows) > _MOST_FEATURES)
+    note = f"The {_MOST_FEATURES} heaviest of {len(rows)} features" if len(rows) > _MOST_FEATURES else ""
     rows = rows.head(_MOST_FEATURES)
     frame = Frame(standings, [fitted(name, 110) for name in rows["feature"]], 17)
     draw_bars(frame, rows["weight"], [SKY] * len(rows))

@@ -1,12 +1,10 @@
 """The figures of a study. Each is a function of its standings, and raises NothingToDraw if it has no data."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
-from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
@@ -14,53 +12,29 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from coldray.analysis.cells import mean_of_known
 from coldray.analysis.tables.variance import SOURCES
 from coldray.errors import InputError, suggest
-from coldray.report.figures.ablation_figure import ablation
+from coldray.report.figures import marks
 from coldray.report.figures.bars import donors, lead, weights
 from coldray.report.figures.chart import Chart, Frame, entry_label, fitted, styled
-from coldray.report.figures.colours import BLUE, GREY, ICE, INK, NAVY, ORANGE, PALE, PLUM, RED, SKY
-from coldray.report.figures.marks import (
-    LEGEND_WIDTH,
-    LOOKS,
-    NothingToDraw,
-    draw_intervals,
-    entry_frame,
-    logarithmic,
-    looks_of,
-    require,
-)
+from coldray.report.figures.colours import BLUE, GREY, ICE, INK, NAVY, ORANGE, PALE, PLUM, SKY
+from coldray.report.figures.marks import LOOKS, NothingToDraw, entry_frame, logarithmic, looks_of, require
 from coldray.report.scenario_report import scenario_report
+from coldray.report.views.ablation import NOT_ABLATED, AblationView
 from coldray.report.views.formats import bucket_label
 from coldray.report.views.standings import Standings
 from coldray.utils.phrases import plural
 
 _SOURCE_COLOURS = (NAVY, ORANGE, PLUM, ICE)
-_MOST_DOTS, _MOST_CATEGORIES, _MOST_STEPS = 30, 12, 200
+_MOST_DOTS, _MOST_CATEGORIES, _MOST_FEATURES = 30, 12, 20
 
 
 def gains(standings: Standings) -> Chart:
     """A forest plot of each entry's paired gain over the baseline."""
     rows = standings.summary().dropna(subset="gain").sort_values("gain", ascending=False, kind="stable")
-    rival = rows.index != standings.baseline
-    require(rival.any(), "A gain needs results of the baseline and of another method on the same split.")
-    frame, rows = entry_frame(standings, rows), rows.assign(y=range(len(rows)))
-    frame.axes.axvline(0, color=INK, lw=0.8)
-    tested = rows["p_adjusted"].notna()
-    shipped = (rows.index == standings.best) & (standings.metric == standings.manifest.metric)
-    unclear = {"color": GREY, "marker": "o", "mfc": "white"}
-    kinds: dict[str, tuple[Any, dict[str, Any]]] = {
-        "ship": (rival & shipped, {"color": BLUE, "marker": "*", "ms": 9, "mew": 0.3}),
-        "better": ((rows["side"] > 0) & ~shipped, {"color": BLUE, "marker": "o"}),
-        "unclear": ((rows["side"] == 0) & tested, unclear),
-        "untested": (rival & ~tested, unclear | {"marker": "D"}),
-        "worse": (rows["side"] < 0, {"color": RED, "marker": "X", "ms": 5.5, "mew": 0.3}),
-        "baseline": (~rival, {"color": INK, "marker": "s"}),
-    }
-    legend = [
-        draw_intervals(frame, rows[chosen], ("gain", "gain_low", "gain_high"), label=label, **look)
-        for label, (chosen, look) in kinds.items()
-        if chosen.any()
-    ]
-    return frame.finish(f"gain in {standings.metric}", legend)
+    rivals = rows.index != standings.baseline
+    require(rivals.any(), "A gain needs results of the baseline and of another method on the same split.")
+    roles = {standings.best: "ship"} if standings.metric == standings.manifest.metric else {}
+    labels = [entry_label(standings, entry) for entry in rows.index]
+    return marks.forest(standings, rows, labels, roles | {standings.baseline: "baseline"})
 
 
 def splits(standings: Standings) -> Chart:
@@ -71,7 +45,7 @@ def splits(standings: Standings) -> Chart:
     values = np.array([standings.reduction.overall.series(entry, standings.metric).values for entry in rows.index])
     axes, count = frame.axes, values.shape[1]
     if count <= _MOST_DOTS:
-        heights = y[:, None] + np.linspace(-0.25, 0.25, count) * (count > 1)
+        heights = y[:, None] + np.linspace(-0.28, 0.28, count + 2)[1:-1]
         dots = axes.plot(values.ravel(), heights.ravel(), "o", ms=3, mew=0, alpha=0.55, color=BLUE, label="one split")
         legend: list[Artist] = [*dots]
     else:
@@ -98,7 +72,7 @@ def categories(standings: Standings) -> Chart:
     require(len(rows), f"There is no {standings.metric} by category.")
     sizes = rows.groupby("category")["items"].max().sort_values(ascending=False, kind="stable")
     labels = pd.Series([f"{fitted(name, 110)}\n{plural(items, 'item')}" for name, items in sizes.items()], sizes.index)
-    note = f"The {_MOST_CATEGORIES} largest of {len(sizes)} categories" * (len(sizes) > _MOST_CATEGORIES)
+    note = f"The {_MOST_CATEGORIES} largest of {len(sizes)} categories" if len(sizes) > _MOST_CATEGORIES else ""
     return _by_part(standings, rows, labels.head(_MOST_CATEGORIES), standings.metric, ("random", "random order"), note)
 
 
@@ -118,14 +92,9 @@ def variance(standings: Standings) -> Chart:
     legend: list[Artist] = []
     for source, colour in zip(SOURCES, _SOURCE_COLOURS, strict=True):
         if source in shares:
-            end = start + shares[source].to_numpy()
-            bars = [
-                [(left, y - 0.36), (right, y - 0.36), (right, y + 0.36), (left, y + 0.36)]
-                for y, (left, right) in enumerate(zip(start, end, strict=True))
-            ]
-            frame.axes.add_collection(PolyCollection(bars, fc=colour, ec="white", lw=0.5))
+            frame.axes.barh(range(len(shares)), shares[source], 0.72, start, fc=colour, ec="white", lw=0.5)
             legend.append(Patch(color=colour, label=source))
-            start = end
+            start = start + shares[source].to_numpy()
     frame.axes.set(xlim=(0, 1), xticks=[0, 0.5, 1])
     frame.axes.xaxis.set_major_formatter(PercentFormatter(1))
     return frame.finish(f"share of the variance of {standings.metric}", legend)
@@ -139,17 +108,13 @@ def seeds(standings: Standings) -> Chart:
     require(count > 1, "Convergence takes at least two seeds.")
     require(rivals and standings.baseline in overall.cells.measured, "Convergence takes the baseline and a rival.")
     frame, base = Frame(standings), overall.repeats(standings.baseline, standings.metric)
-    steps = np.unique(np.geomspace(1, count, _MOST_STEPS).round()).astype(int)
     frame.axes.axhline(0, color=INK, lw=0.8)
     legend: list[Artist] = []
     for entry, look in looks_of(standings, rivals).items():
         by_seed = mean_of_known((overall.repeats(entry, standings.metric) - base).reshape(count, -1), axis=1)
-        running = pd.Series(by_seed).expanding().mean().to_numpy()
-        legend += frame.axes.plot(steps, running[steps - 1], markevery=0.15 if count > 12 else 1, **look)
-    if count > _MOST_DOTS:
-        logarithmic(frame, "x")
-    else:
-        frame.axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        running = pd.Series(by_seed, range(1, count + 1)).expanding().mean()
+        legend += frame.axes.plot(running, markevery=1 + count // 12, **look)
+    frame.axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     frame.axes.set_ylabel(f"gain in {standings.metric}")
     return frame.finish("seeds so far", legend)
 
@@ -163,14 +128,14 @@ def calibration(standings: Standings) -> Chart:
         raise NothingToDraw("Nothing was calibrated. Ask for it with calibration: [platt, isotonic].")
     frame, rows = Frame(standings), rows.loc[[entry]]
     rates = rows[["predicted", "observed"]].to_numpy(float)
-    ends = [rates.min() / 1.5, rates.max() * 1.5]
+    ends = [rates.min() / 1.5, min(rates.max() * 1.5, 1)]
     legend: list[Artist] = [*frame.axes.plot(ends, ends, "--", color=GREY, lw=0.8, label="perfect")]
     for (name, curve), (colour, marker) in zip(rows.groupby("calibrator", sort=False), LOOKS, strict=False):
         legend += frame.axes.plot(curve["predicted"], curve["observed"], color=colour, marker=marker, label=name)
     logarithmic(frame, "x")
     logarithmic(frame, "y")
     frame.axes.set_ylabel("observed rate")
-    return frame.finish("predicted probability", legend, entry_label(standings, entry, LEGEND_WIDTH))
+    return frame.finish("predicted probability", legend, entry_label(standings, entry, marks.LEGEND_WIDTH))
 
 
 def time(standings: Standings) -> Chart:
@@ -191,6 +156,24 @@ def time(standings: Standings) -> Chart:
     logarithmic(frame, "x")
     frame.axes.set_ylabel(standings.metric)
     return frame.finish("seconds per split, the donor's included", legend)
+
+
+def ablation(standings: Standings) -> Chart:
+    """The featured entries' paired change without each feature, from the one that the first of them needs most."""
+    if (view := AblationView.of(standings)) is None:
+        raise NothingToDraw(NOT_ABLATED)
+    require(view.moved, f"No feature was seen to make a difference to the {standings.metric} of these entries.")
+    entries = [entry for entry in view.moved if entry in standings.featured] or view.moved[:1]
+    features = pd.Index(view.of_entry(entries[0])["feature"])
+    labels = [
+        fitted(name, 110) + ("\nand the category" if name in view.ablation.categories else "") for name in features
+    ]
+    frame, legend = marks.grouped(
+        standings, view.rows, entries, pd.Series(labels, features)[:_MOST_FEATURES], marks.GAIN
+    )
+    frame.axes.axvline(0, color=INK, lw=0.8)
+    note = f"The {_MOST_FEATURES} most needed of {len(features)} features" if len(features) > _MOST_FEATURES else ""
+    return frame.finish(f"change in {standings.metric} without it", legend, note)
 
 
 FIGURES: dict[str, Callable[[Standings], Chart]] = {
@@ -234,16 +217,9 @@ def _by_part(
     note: str = "",
 ) -> Chart:
     """The featured entries in each bucket or category of `labels`, beside a reference column and its label."""
-    looks, part = looks_of(standings, standings.featured), labels.index.name
-    rows = rows.assign(y=labels.index.get_indexer(rows[part])).query("y >= 0")
-    frame = Frame(standings, list(labels), max(24, 6 * len(looks) + 6))
-    legend: list[Artist] = []
-    for place, (entry, look) in enumerate(looks.items()):
-        own = rows.loc[[entry]]
-        own = own.assign(y=own["y"] + (place - (len(looks) - 1) / 2) / (len(looks) + 1))
-        legend.append(draw_intervals(frame, own, ("mean", "ci_low", "ci_high"), ms=4, **look))
-    level = rows.groupby("y")[reference[0]].mean()
-    frame.axes.vlines(level, level.index - 0.45, level.index + 0.45, color=GREY, lw=1.4, zorder=1.8)
+    frame, legend = marks.grouped(standings, rows, standings.featured, labels, marks.LEVEL)
+    level, y = rows.groupby(labels.index.name)[reference[0]].mean()[labels.index], np.arange(len(labels))
+    frame.axes.vlines(level, y - 0.45, y + 0.45, color=GREY, lw=1.4, zorder=1.8)
     legend.append(Line2D([], [], ls="", marker="|", ms=9, mew=1.4, color=GREY, label=reference[1]))
     if reference[0] == "positive_share":
         frame.axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))

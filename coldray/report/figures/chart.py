@@ -131,8 +131,11 @@ class Frame:
 
     def finish(self, x_label: str, legend: Sequence[Artist], note: str = "", *, among: bool = True) -> Chart:
         chart, labels = self._chart, [str(handle.get_label()) for handle in legend]
-        notes = [note] * bool(note) + ["Synthetic data"] * self._standings.manifest.synthetic
-        notes += [f"Ranked {self._standings.reduction.cells.among}"] * among
+        notes = [note] if note else []
+        if self._standings.manifest.synthetic:
+            notes.append("Synthetic data")
+        if among:
+            notes.append(f"Ranked {self._standings.reduction.cells.among}")
         if any(label.startswith("‡") for label in [*self._rows, *labels, note]):
             notes.append("‡ Contaminated: it saw the test items")
         # The engine fits the axes into a given size. It neither grows a figure nor wraps a legend.

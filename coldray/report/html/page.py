@@ -10,9 +10,8 @@ from markupsafe import Markup
 
 from coldray.analysis.tables.examples import best_and_worst, examples_of
 from coldray.report.figures.colours import THEMED
-from coldray.report.html import headings
 from coldray.report.scenario_report import scenario_report
-from coldray.report.views import audit, plain_words, text_tables
+from coldray.report.views import audit, text_tables
 from coldray.report.views.ablation import AblationView
 from coldray.report.views.formats import number, printable
 from coldray.report.views.standings import Standings
@@ -52,8 +51,7 @@ def _templates() -> Environment:
     templates = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    modules = {"headings": headings, "audit": audit, "plain": plain_words, "tables": text_tables}
-    templates.globals |= modules | {"best_and_worst": best_and_worst, "themed": THEMED}
+    templates.globals |= {"audit": audit, "tables": text_tables, "best_and_worst": best_and_worst, "themed": THEMED}
     templates.filters |= {"number": number, "plural": plural, "printable": printable}
     return templates
 

@@ -1,6 +1,7 @@
 """What a run prints. Users' text is never read as markup, and never reaches the terminal as control codes."""
 
 import re
+from collections.abc import Callable, Iterator
 
 import pandas as pd
 from rich import box
@@ -15,12 +16,16 @@ from coldray.analysis.tables.runs import mostly_at_edge
 from coldray.plugins.entries import short_name
 from coldray.report.scenario_report import scenario_report
 from coldray.report.views.ablation import AblationView
+from coldray.report.views.audit import gaps
+from coldray.report.views.formats import p_value
 from coldray.report.views.standings import Standings
+from coldray.report.views.text_tables import TextTable
 from coldray.results.manifest import Manifest
 from coldray.utils.phrases import visible
 from coldray.utils.text_layout import WIDTH, after_word, wrapped
 
 _LEAST_MARGIN, _LEAST_TEXT = 8, 12
+_SIDES = {1: "↑ ", -1: "↓ ", 0: ""}
 
 
 def open_console(*, stderr: bool = False, plain: bool = False) -> Console:
@@ -78,6 +83,23 @@ def table(*headers: str, left: int = 1) -> Table:
     return made
 
 
+def show_texts(out: Console, texts: TextTable) -> None:
+    """A table of text, in which a star stands for bold. Only a row's name has room for its detail."""
+    made = table(*texts.header)
+    for name, *values in texts.rows:
+        numbers = [("*" if one.bold else "") + _SIDES[one.side] + one.text.replace("−", "-") for one in values]
+        made.add_row(text(f"{name.text}\n  {name.detail}" if name.detail else name.text), *map(text, numbers))
+    show(out, made)
+
+
+def captured(printing: Callable[[Console], None]) -> str:
+    """What a function prints, as plain text."""
+    out = open_console(plain=True)
+    with out.capture() as capture:
+        printing(out)
+    return "\n".join(line.rstrip() for line in capture.get().strip().splitlines())
+
+
 def counted(counts: dict[str, int]) -> str:
     return "; ".join(f"{count:,} {what}" for what, count in counts.items())
 
@@ -101,28 +123,13 @@ def print_results(out: Console, reduction: Reduction) -> None:
     say(out, reduction.scope)
     if not reduction.summary.empty:
         out.print()
-        show(out, _leaderboard(standings))
-        say(out, _leaderboard_key(standings), "dim")
+        _print_leaderboard(out, standings)
     for title, own, key in scenario_report(standings).terminal_tables():
-        made = table(*own.header)
-        for row in own.rows:
-            made.add_row(*(text(value.text.replace("−", "-")) for value in row))
         say(out, f"\n{title}", "bold")
-        show(out, made)
+        show_texts(out, own)
         say(out, key, "dim")
     out.print()
-    problems = []
-    for row in reduction.status.itertuples():
-        name, cells = short_name(f"{row.donor}/{row.method}"), row.ok + row.skipped + row.failed + row.missing
-        if count := row.failed or row.skipped:
-            problems.append(("Failed" if row.failed else "Skipped", f"{name}, {count} of {cells} cells: {row.reason}"))
-    warnings = [("Warning", warning.text) for warning in reduction.warnings]
-    notes = [("Note", note) for note in _grid_edges(reduction) + reduction.notes]
-    weights = ", ".join(f"{row.feature} {row.weight:.0%}" for row in reduction.feature_weights.itertuples())
-    if ablating := AblationView.of(standings):
-        problems = ablating.facts() + problems
-    learnt = [*_donor_facts(reduction), ("Weights", weights)] if weights else _donor_facts(reduction)
-    facts(out, learnt + problems + warnings + notes)
+    facts(out, list(_result_facts(standings)))
     out.print()
     answer, *reasons = re.split(r"(?<=\.) ", reduction.verdict.sentence)
     say(out, f"Verdict: {reduction.verdict.outcome}. {answer}", "bold")
@@ -130,56 +137,45 @@ def print_results(out: Console, reduction: Reduction) -> None:
         say(out, f"  {reason}")
 
 
-def _donor_facts(reduction: Reduction) -> list[tuple[str, str]]:
-    lines = [
-        f"{row.donor}: {row.metric} {row.mean:.4f} on held-out warm interactions, popularity {row.popularity:.4f}"
-        + (f"; mostly {point_text(row.params)}" if row.params else "")
-        for row in reduction.donors.itertuples()
-    ]
-    return [("Donor", line) for line in lines]
-
-
-def _grid_edges(reduction: Reduction) -> list[str]:
-    """One note on all the tuned values that mostly sit at their grid's edge."""
-    choices = [
+def _result_facts(standings: Standings) -> Iterator[tuple[str, str]]:
+    """What was learnt, what is missing, and what to beware of."""
+    reduction = standings.reduction
+    for row in reduction.donors.itertuples():
+        quality = f"{row.metric} {row.mean:.4f} on held-out warm interactions, popularity {row.popularity:.4f}"
+        yield "Donor", f"{row.donor}: {quality}" + (f"; mostly {point_text(row.params)}" if row.params else "")
+    if weights := [f"{row.feature} {row.weight:.0%}" for row in reduction.feature_weights.itertuples()]:
+        yield "Weights", ", ".join(weights)
+    if ablation := AblationView.of(standings):
+        yield "Ablation", ablation.fact()
+    yield from gaps(standings)
+    yield from (("Warning", warning) for warning in reduction.warnings)
+    if at_edge := [
         f"{row.parameter} = {row.value} for {short_name(f'{row.donor}/{row.method}')} ({row.share:.0%} of cells)"
         for row in mostly_at_edge(reduction.tuning).itertuples()
-    ]
-    return [f"Tuning chose a grid's edge, so a wider grid may do better: {'; '.join(choices)}."] if choices else []
+    ]:
+        yield "Note", f"Tuning chose a grid's edge, so a wider grid may do better: {'; '.join(at_edge)}."
+    yield from (("Note", note) for note in reduction.notes)
 
 
-def _leaderboard(standings: Standings) -> Table:
+def _print_leaderboard(out: Console, standings: Standings) -> None:
     """There is room for one interval, and the gain's is the one that decides."""
-    second = _second_metric(standings)
-    others = standings.summary(second)["mean"]
+    second = "auc" if standings.metric != "auc" else f"ndcg@{standings.k}"
     board = table("donor/method", standings.metric, "gain", "95% interval", "p", second)
-    for place in standings.leaderboard:
-        name = f"{place.name}\n({place.splits})" if place.splits else place.name
-        gain = [_number(place.gain, "+.4f"), _range(*place.gain_interval, "+.3f"), place.p]
-        cells = [
-            name,
-            _number(place.mean, ".4f"),
-            *(["baseline", "", ""] if place.is_baseline else gain),
-            _number(others[place.entry], ".4f"),
-        ]
-        board.add_row(*map(text, cells), style="bold" if place.is_best else "")
-    return board
-
-
-def _second_metric(standings: Standings) -> str:
-    return "auc" if standings.metric != "auc" else f"ndcg@{standings.k}"
-
-
-def _leaderboard_key(standings: Standings) -> str:
-    return (
+    for row in standings.summary().assign(second=standings.summary(second)["mean"]).itertuples():
+        name, splits = standings.names[row.Index], standings.partial(row.splits)
+        span = "" if pd.isna(row.gain_low) else f"{row.gain_low:+.3f} to {row.gain_high:+.3f}"
+        gain = [_number(row.gain, "+.4f"), span, "" if pd.isna(row.p_adjusted) else p_value(row.p_adjusted)]
+        if row.Index == standings.baseline:
+            gain = ["baseline", "", ""]
+        cells = [f"{name}\n({splits})" if splits else name, _number(row.mean), *gain, _number(row.second)]
+        board.add_row(*map(text, cells), style="bold" if row.Index == standings.best else "")
+    show(out, board)
+    key = (
         f"Ranked {standings.reduction.cells.among}. Higher is better. The gain is over the baseline, and its interval "
         "is for new items and users like these. p is Holm-adjusted: below 0.05, the difference is clear."
     )
+    say(out, key, "dim")
 
 
-def _number(value: float, spec: str) -> str:
+def _number(value: float, spec: str = ".4f") -> str:
     return "" if pd.isna(value) else format(value, spec)
-
-
-def _range(low: float, high: float, spec: str) -> str:
-    return "" if pd.isna(low) else f"{low:{spec}} to {high:{spec}}"

@@ -1,16 +1,13 @@
 """Several studies as tables of text, with the words that every format puts around them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-import pandas as pd
-
-from coldray.analysis.cross_study import ENTRY, CrossStudy
-from coldray.analysis.stats.significance import ALPHA
+from coldray.analysis.cross_study import CrossStudy
 from coldray.plugins.entries import short_name
-from coldray.report.views.formats import UNKNOWN, interval, number
-from coldray.report.views.standings import Standings
+from coldray.report.views.formats import UNKNOWN, interval, number, p_value
+from coldray.report.views.standings import Standings, with_sides
 from coldray.report.views.text_tables import TextTable, Value
 from coldray.utils.phrases import listed, plural
 
@@ -18,70 +15,53 @@ TIED = "†"
 
 
 class ComparisonView:
+    """What every format says of a `CrossStudy`."""
+
     def __init__(self, across: CrossStudy) -> None:
         self.across, self.metric, self.names = across, across.metric, list(across.studies)
         self.standings = {name: Standings(study, across.metric) for name, study in across.studies.items()}
+        self.gains = dict(iter(with_sides(across.gains).groupby("study", sort=False)))
 
     @property
     def headline(self) -> str:
-        levels = self.across.levels
-        winning = levels["mean"].where(levels["win"]).groupby(levels["study"]).transform("max")
-        above = levels[levels["whole"] & levels["rank"].isna() & (levels["mean"].round(7) > winning.round(7))]
-        highest = above.sort_values("mean", ascending=False, kind="stable").drop_duplicates("study")
-        names = [f"{entry_name(row)} in {row.study}" for row in highest.itertuples()]
-        return self._leaders + (f" Higher still, but not ranked: {listed(names)}." if names else "")
-
-    @property
-    def _leaders(self) -> str:
-        ranks, count = self.across.ranks, len(self.names)
+        ranks = self.across.ranks
         if ranks.empty:
             return "No two entries have all the splits of every study, so none is ranked."
         leaders = ranks[ranks["mean_rank"] == ranks["mean_rank"].min()]
-        names, top = listed([entry_name(row) for row in leaders.itertuples()]), leaders.iloc[0]
-        rank = f"the best mean rank ({top.mean_rank:.2f}) of {len(ranks)} entries, by {self.metric}"
-        if len(leaders) > 1:
-            return f"{names} share {rank}."
-        tied = f", and cannot be told from the winner of {top.ties} more" * bool(top.ties)
-        return f"{names} has {rank}. It wins {top.wins} of the {count} studies{tied}."
+        names = listed([entry_name(row) for row in leaders.itertuples()])
+        among = f"Of the {len(ranks)} entries that every study has in full"
+        return f"{among}, the best mean rank by {self.metric} is that of {names}: {leaders['mean_rank'].min():.2f}."
 
-    def sheet(self, detail: str = "rank") -> TextTable:
-        """A row for each entry and a column for each study. A value's `detail` is its rank, or its interval."""
-        values: dict[str, dict[str, Value]] = {entry_name(row): {} for row in self.across.ranks.itertuples()}
+    def sheet(self, detail: str = "rank", headings: Mapping[str, str] | None = None) -> TextTable:
+        """A row for each entry and a column for each study, or for those that `headings` are given for.
+
+        A value's `detail` is its rank, or its interval.
+        """
+        headings = headings or {name: name for name in self.names}
+        ranks = {entry_name(row): (f"{row.mean_rank:.2f}", str(row.wins)) for row in self.across.ranks.itertuples()}
+        values: dict[str, dict[str, Value]] = {entry: {} for entry in ranks}
         for row in self.across.levels.sort_values("mean", ascending=False, kind="stable").itertuples():
             small = interval(row.ci_low, row.ci_high, ".3f") if detail == "interval" else number(row.rank, "g")
-            value = Value(TIED * row.tied + number(row.mean), bold=row.win, detail=small * (small != UNKNOWN))
+            mean = TIED + number(row.mean) if row.tied else number(row.mean)
+            value = Value(mean, bold=row.win, detail="" if small == UNKNOWN else small)
             values.setdefault(entry_name(row), {})[row.study] = value
-        ranks = {entry_name(row): (f"{row.mean_rank:.2f}", str(row.wins)) for row in self.across.ranks.itertuples()}
-        totals = ["mean rank", "wins"] if ranks else []
-        rows = [
-            [
-                Value(entry),
-                *(own.get(name, Value(UNKNOWN)) for name in self.names),
-                *map(Value, ranks.get(entry, [UNKNOWN] * len(totals))),
-            ]
-            for entry, own in values.items()
-        ]
-        return TextTable(["entry", *self.names, *totals], rows)
+        rows = []
+        for entry, own in values.items():
+            means = [own.get(name, Value(UNKNOWN)) for name in headings]
+            rows.append([Value(entry), *means, *map(Value, ranks.get(entry, (UNKNOWN, UNKNOWN)))])
+        return TextTable(["entry", *headings.values(), "mean rank", "wins"], rows)
 
     def key(self, winner: str) -> str:
         """How to read the sheet, in a format that shows a `winner` so."""
-        if not self.across.ranked:
-            return f"Values are means of {self.metric} over each study's splits."
         return (
-            f"Values are means of {self.metric} over each study's splits. {winner} the winner among the ranked "
-            f"entries, and {TIED} one that the study cannot tell from it. Ranks and wins are counts, and no test."
+            f"Values are means of {self.metric} over each study's splits, of new items among themselves. Only entries "
+            f"that have all the splits of every study are ranked. {winner} the winner among those, and {TIED} one that "
+            "the study cannot tell from it. Ranks and wins are no test, and count each study, even two of one dataset."
         )
 
     def scope(self, name: str) -> str:
         study = self.across.studies[name]
         return f"{study.layout}, {study.cells.among}"
-
-    @cached_property
-    def gains(self) -> dict[str, pd.DataFrame]:
-        """By study. `side` is 1 or -1 where a gain is significant."""
-        rows = self.across.gains
-        rows = rows.assign(side=(rows["p_adjusted"] < ALPHA) * (2 * (rows["gain"] > 0) - 1))
-        return dict(iter(rows.groupby("study", sort=False)))
 
     def gains_title(self, name: str) -> str:
         return f"Paired gains in {self.metric}: {name} minus {self.across.references[name]}"
@@ -92,7 +72,7 @@ class ComparisonView:
                 Value(entry_name(row), detail=over(row)),
                 Value(number(row.gain, "+.4f"), side=row.side),
                 Value(interval(row.gain_low, row.gain_high, "+.4f")),
-                Value("<0.001" if row.p_adjusted < 0.001 else number(row.p_adjusted, ".3f")),
+                Value(p_value(row.p_adjusted)),
                 Value(f"{row.paired_splits:,}"),
             ]
             for row in self.gains[name].itertuples()
@@ -129,41 +109,24 @@ class ComparisonView:
             yield f"Some splits lack {listed(partial)}, so the means are not all of the same splits."
         if study.manifest.suspects:
             yield "The report names features that may leak."
-        if warnings := study.manifest.warnings:
-            more = f" Its report has {plural(len(warnings) - 1, 'more warning')}." * (len(warnings) > 1)
-            yield warnings[0] + more
-
-    @cached_property
-    def notes(self) -> list[str]:
-        across, notes = self.across, []
-        manifests = {name: study.manifest for name, study in across.studies.items()}
-        if across.ranked and len(across.levels.drop_duplicates(ENTRY)) > len(across.ranked):
-            notes.append("Only the entries that have all the splits of every study are ranked.")
-        if across.ranked and across.references:
-            notes.append("Studies on the same splits each count in the ranks, though they are one dataset.")
-        if names := [name for name, one in manifests.items() if one.comparisons]:
-            notes.append(
-                f"{listed(names)}: these are the new items among themselves. The rest is in the study's own report."
-            )
-        if names := [name for name, one in manifests.items() if one.design.one_test_set]:
-            notes.append(f"{listed(names)}: one fixed test set says nothing of other items, so no {TIED} is given.")
-        if names := [f"{name} by {one.metric}" for name, one in manifests.items() if one.metric != self.metric]:
-            notes.append(f"Not all were judged by {self.metric}, and tuning follows that by default: {listed(names)}.")
-        return notes
+        yield from study.manifest.warnings
+        if study.manifest.design.one_test_set:
+            yield f"One fixed test set says nothing of other items, so no {TIED} is given."
 
     @property
     def unpaired(self) -> list[str]:
         """Why a study has no gains over the first. A paper's caption has no need of it."""
-        by_reason: dict[str, list[str]] = {}
-        for name, reason in self.across.unpaired.items():
-            by_reason.setdefault(reason, []).append(name)
-        return [f"Not paired with {self.across.first}: {listed(names)}, as {why}." for why, names in by_reason.items()]
+        return [f"Not paired with {self.across.first}: {name}, as {why}." for name, why in self.across.unpaired.items()]
 
     def captioned_tables(self) -> Iterator[tuple[TextTable, str]]:
         """Each with a caption that lets it stand alone."""
         scopes = "; ".join(f"{name}: {self.scope(name)}" for name in self.names)
-        ranks = ["Ranks are in brackets."] * bool(self.across.ranked)
-        sentences = [*self.caveats, f"Item cold-start results. {scopes}.", self.key("Bold is"), *ranks, *self.notes]
+        sentences = [
+            *self.caveats,
+            f"Item cold-start results. {scopes}.",
+            self.key("Bold is"),
+            "Ranks are in brackets.",
+        ]
         yield self.sheet(), " ".join(sentences)
         for name in self.gains:
             yield self.gains_sheet(name), " ".join([*self.caveats, f"{self.gains_title(name)}.", self.gains_key(name)])

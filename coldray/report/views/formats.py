@@ -19,9 +19,13 @@ def interval(low: float, high: float, spec: str = ".4f") -> str:
     return UNKNOWN if pd.isna(low) else f"{number(low, spec)} to {number(high, spec)}"
 
 
+def p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else number(p, ".3f")
+
+
 def bucket_label(name: str) -> str:
     """A bucket is named by the range of its items' numbers of users."""
-    return f"{name} user{'s' * (name != '1')}"
+    return "1 user" if name == "1" else f"{name} users"
 
 
 def printable(text: str) -> str:

@@ -1,34 +1,19 @@
 """A study's entries as every figure and table presents them: named, ranked, and with their caveats."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from coldray.analysis.reduction import Reduction
-from coldray.analysis.stats.intervals import LEVEL
 from coldray.analysis.stats.relative import Relative
+from coldray.analysis.stats.significance import ALPHA
 from coldray.analysis.verdict import most_promising
 from coldray.utils.phrases import plural
 
 _FEATURED_RIVALS = 2
-
-
-@dataclass(frozen=True)
-class Place:
-    """One row of the leaderboard. `splits` says how many an entry has, where that is not all of them."""
-
-    entry: int
-    name: str
-    is_baseline: bool
-    is_best: bool
-    splits: str
-    mean: float
-    interval: tuple[float, float]
-    gain: float
-    gain_interval: tuple[float, float]
-    p: str
+_SYNTHETIC = "Synthetic data: these numbers say nothing about a real catalogue."
 
 
 class Standings:
@@ -74,49 +59,34 @@ class Standings:
         return indexed.loc[[entry for entry in self.ranked if entry in indexed.index]]
 
     def summary(self, metric: str | None = None) -> pd.DataFrame:
-        """One metric's summary. `side` is 1 or -1 where an entry is significantly above or below the baseline."""
+        """One metric's summary, `with_sides`."""
         rows = self._summary
         return rows[rows["metric"] == (metric or self.metric)]
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
-        rows = self.rows(self.reduction.summary)
-        return rows.assign(side=(rows["p_adjusted"] < 1 - LEVEL) * (2 * (rows["gain"] > 0) - 1))
+        return with_sides(self.rows(self.reduction.summary))
 
-    @cached_property
-    def leaderboard(self) -> list[Place]:
-        """What the terminal, the report and a notebook all show first."""
+    def partial(self, splits: int) -> str:
+        """Words for an entry's number of splits, unless it has them all."""
         every = self.reduction.cells.splits
-        return [
-            Place(
-                entry=row.Index,
-                name=self.names[row.Index],
-                is_baseline=row.Index == self.baseline,
-                is_best=row.Index == self.best,
-                splits=f"{row.splits:,} of {plural(every, 'split')}" if row.splits < every else "",
-                mean=row.mean,
-                interval=(row.ci_low, row.ci_high),
-                gain=row.gain,
-                gain_interval=(row.gain_low, row.gain_high),
-                p="" if pd.isna(row.p_adjusted) else "<0.001" if row.p_adjusted < 0.001 else f"{row.p_adjusted:.3f}",
-            )
-            for row in self.summary().itertuples()
-        ]
+        return f"{splits:,} of {plural(every, 'split')}" if splits < every else ""
 
     def relative(self, entry: int) -> Relative | None:
         """An entry's gain in per cent of the baseline, where that means something."""
         overall = self.reduction.overall
         return None if entry == self.baseline else overall.relative_gain(entry, self.baseline, self.metric)
 
-    @cached_property
+    @property
+    def disclaimers(self) -> list[str]:
+        """What makes the numbers unfit to decide by."""
+        tainted = [f"{one} saw the test items, so its results are overstated." for one in self.manifest.contaminated]
+        return [_SYNTHETIC, *tainted] if self.manifest.synthetic else tainted
+
+    @property
     def caveats(self) -> list[str]:
         """What must travel with any table that is taken from this study."""
-        caveats = [
-            f"{label} saw the test items, so its results are overstated." for label in self.manifest.contaminated
-        ]
-        if self.manifest.synthetic:
-            caveats.insert(0, "Synthetic data: these numbers say nothing about a real catalogue.")
-        return caveats + [warning.text for warning in self.reduction.warnings]
+        return self.disclaimers + self.reduction.warnings
 
     @property
     def covered(self) -> str:
@@ -137,3 +107,8 @@ class Standings:
         rows = table if metric is None else table[table["metric"] == metric]
         places = {key: entry for entry, key in enumerate(self.reduction.cells.entries)}
         return rows.set_axis([places[key] for key in zip(rows["donor"], rows["method"], strict=True)])
+
+
+def with_sides(gains: pd.DataFrame) -> pd.DataFrame:
+    """A table of gains with the column `side`: 1 or -1 where one is significantly above or below zero, and else 0."""
+    return gains.assign(side=np.where(gains["p_adjusted"] < ALPHA, np.where(gains["gain"] > 0, 1, -1), 0))

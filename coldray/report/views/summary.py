@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from coldray.analysis.overall import gain_interval
 from coldray.analysis.verdict import settling_seeds, what_is_lacking
 from coldray.plugins.entries import NO_DONOR
 from coldray.report.views import plain_words
-from coldray.report.views.formats import interval, shorten
+from coldray.report.views.formats import shorten
 from coldray.report.views.invitations import invitations, overrides_for
 from coldray.report.views.standings import Standings
 from coldray.utils.phrases import listed, plural
@@ -72,20 +71,20 @@ class Summary:
     @property
     def introduction(self) -> str:
         """What the names in the headline stand for."""
-        record, baseline = (self._manifest.entries[entry] for entry in (self._subject, self.standings.baseline))
-        of_baseline = f"The baseline, which is the method to beat, {plain_words.doing(baseline.name)}."
-        if record is baseline:
+        baseline = self.standings.baseline
+        of_baseline = f"The baseline, {self.named(baseline)}, is the method to beat."
+        if self._subject == baseline:
             return of_baseline
-        doing = plain_words.doing(record.name)
-        if record.donor != NO_DONOR:
-            doing += f", and draws on {shorten(record.donor, NAME_COLUMNS)}, a recommender of existing items"
+        doing = "scores a new item for each user from its content"
+        if (donor := self._manifest.entries[self._subject].donor) != NO_DONOR:
+            doing += f", and draws on {shorten(donor, NAME_COLUMNS)}, a recommender of existing items"
         return f"{self.named(self._subject)} {doing}. {of_baseline}"
 
     @property
     def points(self) -> dict[str, Point]:
         """The answers by their question, the most decisive first."""
         unmeasured = {
-            invitation.heading: Point("Not measured.", invitation.missing, self._scenario_command(name))
+            invitation.heading: Point("Not measured.", invitation.missing, self._command(name))
             for name, invitation in invitations(self._manifest).items()
         }
         return {
@@ -101,14 +100,14 @@ class Summary:
         outcome, tried = self._verdict.outcome, plural(len(self._reduction.cells.measured) - 1, "method")
         if outcome == "not_enough_data":
             lack = what_is_lacking(self._reduction.cells)
-            return Point("Not sure at all.", lack[0].upper() + lack[1:], self._more())
+            return Point("Not sure at all.", lack[0].upper() + lack[1:])
         if outcome == "worse":
             return Point("Sure.", "Every other method is worse than the baseline, with 95% confidence.")
         if outcome == "inconclusive":
             rest = f"With {tried} tried, the differences could be luck. That is no proof that there is no gain."
-            more = settling_seeds(self._reduction.overall)
-            command = self._command("run", out=".", seeds=max(self._manifest.seeds) + 1 + more) if more else ""
-            return Point("Not sure that any method beats the baseline.", rest, command)
+            if more := settling_seeds(self._reduction.overall):
+                rest += f" About {plural(more, 'more seed')} may settle it."
+            return Point("Not sure that any method beats the baseline.", rest)
         rest = f"That is with 95% confidence, allowing for the {tried} tried."
         if not (tied := [shorten(name, NAME_COLUMNS) for name in self.standings.tied]):
             return Point("Sure that it beats the baseline, and the best of those tried.", rest)
@@ -118,14 +117,11 @@ class Summary:
     def faults(self) -> Iterator[str]:
         """What could make this very study wrong, the gravest first."""
         manifest, reduction = self._manifest, self._reduction
-        if manifest.synthetic:
-            yield "The data is synthetic, so these numbers say nothing about a real catalogue."
-        if tainted := manifest.contaminated:
-            yield f"{listed(tainted)} saw the test items in training, so gains with it are overstated."
+        yield from self.standings.disclaimers
         yield from (f"A column may give the answer away. {suspect}" for suspect in manifest.suspects)
         if lost := reduction.status[["failed", "missing"]].to_numpy().sum():
             yield f"{lost:,} of {plural(reduction.cells.ok.size, 'test run')} failed or did not run, and are left out."
-        yield from dict.fromkeys(warning.plain or warning.text for warning in reduction.warnings)
+        yield from reduction.warnings
         if manifest.is_flattered_by_variants:
             yield (
                 f"{manifest.near_duplicates:.0%} of the tested items nearly duplicate an existing one, as another size "
@@ -154,31 +150,23 @@ class Summary:
         lead, stop, more = first.partition(". ")
         return Point(lead + stop.strip(), " ".join([more, *rest]).strip())
 
-    @property
-    def has_more_warnings(self) -> bool:
-        """Whether the audit has warnings for which there is no room here."""
-        return len(list(self.faults())) > _MOST_FAULTS or bool(self._manifest.warnings)
-
     def named(self, entry: int) -> str:
         return shorten(self.standings.names[entry], NAME_COLUMNS)
 
     def _gain(self) -> Point:
-        standings, overall = self.standings, self._reduction.overall
-        if (challenger := self._challenger) is None:
-            return Point("Not known.", "It takes results of the baseline and of another method.", self._more())
-        who = "It ranks" if challenger == self._subject and self.is_go else f"{self.named(challenger)} ranks"
-        if relative := standings.relative(challenger):
+        """Of the subject or, where that is the baseline, of the entry that comes closest to it."""
+        standings = self.standings
+        gains = standings.summary()["gain"].drop(standings.baseline, errors="ignore").dropna()
+        if gains.empty:
+            return Point("Not known.", "It takes results of the baseline and of another method.")
+        entry = self._subject if self._subject in gains.index else int(gains.idxmax())
+        who = "It" if entry == self._subject and self.is_go else self.named(entry)
+        way = "better" if gains[entry] >= 0 else "worse"
+        lead = f"{who} ranks new items {way} than the baseline, in this test."
+        if relative := standings.relative(entry):
             gain, span = relative.worded("−")
-            way = "better" if relative.gain >= 0 else "worse"
-            lead = f"{who} new items {gain[1:]} {way} than the baseline (likely {span})."
-            return Point(lead, f"{self._recall(challenger)} This is no forecast of clicks or sales.")
-        found = overall.gain(challenger, standings.baseline, standings.metric)
-        low, high = gain_interval(found, overall.bounds(standings.metric))
-        span = "" if pd.isna(low) else f" (likely {interval(low, high, '+.3f')})"
-        way = f"{abs(found.mean):.3f} {'better' if found.mean >= 0 else 'worse'}"
-        lead = f"{who} new items {way} than the baseline, on a scale of 0 to 1{span}."
-        why = "" if pd.isna(low) else " The baseline is too near 0 for a per cent to mean anything."
-        return Point(lead, self._recall(challenger) + why)
+            lead = f"{who} ranks new items {gain[1:]} {way} than the baseline (likely {span})."
+        return Point(lead, f"{self._recall(entry)} This is no forecast of clicks or sales.")
 
     def _recall(self, entry: int) -> str:
         """An entry's recall in words, since that can be pictured."""
@@ -193,9 +181,7 @@ class Summary:
     def _cost(self) -> Point:
         shipped, costs = self.shipped, self.standings.rows(self._reduction.costs)
         if shipped not in costs.index or pd.isna((own := costs.loc[shipped])["item_seconds"]):
-            if shipped in costs.index and self._manifest.entries[shipped].by_split:
-                return Point("Not measured.", "Its scores come from files, so only you can time it.")
-            return Point("Not measured.", "No stored result has its costs.", self._command("run", out="again"))
+            return Point("Not measured.", "No stored result has its costs. Scores that come from files have none.")
         scoring, training = map(plain_words.duration, own[["item_seconds", "fit_seconds"]])
         size = "" if pd.isna(own["size_bytes"]) else f", and the model takes {plain_words.size(own['size_bytes'])}"
         index = "It can" if own["vector_width"] else "It cannot"
@@ -204,33 +190,9 @@ class Summary:
             rest += f" {self.named(cheapest)} is cheaper."
         return Point(f"{scoring} to score a new item for all users.", rest)
 
-    @cached_property
-    def _challenger(self) -> int | None:
-        """The subject or, where that is the baseline, the entry that comes closest to it."""
-        gains = self.standings.summary()["gain"].drop(self.standings.baseline, errors="ignore").dropna()
-        if gains.empty:
-            return None
-        return self._subject if self._subject in gains.index else int(gains.idxmax())
-
-    def _more(self) -> str:
-        """The command that would give a study without a verdict what it lacks."""
-        if len(self._reduction.cells.entries) == 1:
-            return self._command("run", out=".", add_methods="kernel_ridge")
-        if self._challenger is None:
-            return self._command("run", out=".")
-        if self._manifest.design.seeds_draw:
-            return self._command("run", out=".", seeds=max(self._manifest.seeds) + 5)
-        return next(map(self._scenario_command, invitations(self._manifest)), "")
-
-    def _scenario_command(self, scenario: str) -> str:
+    def _command(self, scenario: str) -> str:
+        """What runs this study in another scenario. A study of DataFrames has no file, so it gets a call."""
         if self._manifest.from_frames:
-            return self._command(scenario, scenario=scenario)
-        return self._command(scenario, **overrides_for(scenario, self._manifest), out=scenario)
-
-    def _command(self, command: str, **settings: str | int) -> str:
-        """A command for the results folder. A study of DataFrames has no file, so it gets the keywords of its call."""
-        if self._manifest.from_frames:
-            keywords = [f"{key}={value!r}" for key, value in settings.items() if key != "out"]
-            return f"coldray.evaluate({', '.join(['...', *keywords])})"
-        flags = [f"--{key.replace('_', '-')} {value}" for key, value in settings.items()]
-        return " ".join(["coldray", command, "study.yaml", *flags])
+            return f"coldray.evaluate(..., scenario={scenario!r})"
+        options = overrides_for(scenario, self._manifest) | {"out": scenario}
+        return " ".join(["coldray", scenario, "study.yaml", *(f"--{key} {value}" for key, value in options.items())])

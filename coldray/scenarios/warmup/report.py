@@ -21,7 +21,7 @@ class WarmupReport(ScenarioReport):
         super().__init__(standings)
         findings = standings.reduction.findings
         assert isinstance(findings, WarmupFindings)
-        self.curves, self.verdict = findings.curves, findings.verdict
+        self.curves, self.verdict, self.design = findings.curves, findings.verdict, standings.manifest.design
         self.donor = shorten(self.verdict.donor, NAME_COLUMNS)
         # The step from which the donor is ahead, or else the last.
         self.step = plural(self.verdict.takeover or self.curves.steps[-1], "interaction")
@@ -38,12 +38,6 @@ class WarmupReport(ScenarioReport):
             f"{self.curves.metric} of content alone, of the donor refitted with so many interactions, and of their mix."
         )
         return [TitledTable(title, self.step_table(), key)] if self.donor else []
-
-    @property
-    def heading(self) -> str:
-        if self.verdict.takeover:
-            return f"From {self.step} on, {self.donor} is ahead of content"
-        return f"Not within {self.step}: {self.donor} does not stay ahead of content"
 
     def step_table(self) -> TextTable:
         """The entry, its refitted donor and their mix at each step."""
