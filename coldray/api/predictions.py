@@ -13,8 +13,9 @@ from coldray.analysis.tables.donors import usual_donor_params
 from coldray.analysis.tables.runs import usual_params
 from coldray.api.model_card import card_of
 from coldray.errors import InputError
-from coldray.ingest.load import load_dataset, read_new_items
+from coldray.ingest.load import load_dataset
 from coldray.ingest.loaded_dataset import LoadedDataset
+from coldray.ingest.new_items import read_new_items
 from coldray.plugins.component import Component
 from coldray.report.terminal import console
 from coldray.report.terminal.checkup import plugin_facts

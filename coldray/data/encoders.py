@@ -5,7 +5,7 @@ keeps its `Encoders`, and counts the tokens of new items as they come.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from typing import Self
@@ -212,10 +212,8 @@ class Encoders:
 
     @classmethod
     def of(cls, dataset: Dataset, warm: np.ndarray) -> Self:
-        """The encoders for a saved model. Only the warm items' tokens are counted."""
-        features = [replace(feature, values=feature.values[warm]) for feature in dataset.features]
-        categories = None if dataset.categories is None else dataset.categories[warm]
-        return cls.fit(raw_content(features, categories), np.arange(len(warm)))
+        """The encoders for a saved model."""
+        return cls.fit(raw_content(dataset.features, dataset.categories), warm)
 
     def __call__(self, items: RawContent | Dataset | Catalogue, some: np.ndarray | slice = slice(None)) -> Content:
         """The content of some of the items. Raw content must be that which the encoders were fitted on."""

@@ -28,6 +28,7 @@ class Log:
         events, shape = dataset.events, (len(dataset.user_ids), len(dataset.item_ids))
         assert events.time is not None
         pair = events.user.astype(np.int64) * shape[1] + events.item
+        # Sorting by weight too fixes the order of a sum, and which of two simultaneous events is the last.
         order = np.lexsort((events.weight, events.time, pair))
         starts = np.flatnonzero(np.diff(pair[order], prepend=-1))
         user, item = events.user[order[starts]], events.item[order[starts]]
@@ -43,10 +44,8 @@ class Log:
             weights = self.weight[last]
         else:
             merge = np.add if self.duplicates == "sum" else np.maximum
-            weights = merge.reduceat(np.where(early, self.weight, 0), self.starts, dtype=np.float64)[known].astype(
-                np.float32
-            )
-        return self._matrix(known, weights), self._matrix(known, self.time[last])
+            weights = merge.reduceat(np.where(early, self.weight, 0), self.starts, dtype=np.float64)[known]
+        return self._matrix(known, weights.astype(np.float32)), self._matrix(known, self.time[last])
 
     def begun(self, start: int, stop: int) -> sparse.csr_array:
         """A 0/1 matrix, (users, catalogue), of the pairs whose first event lies from `start` up to `stop`."""

@@ -75,26 +75,14 @@ class TableFile(Settings):
     def _null_is_no_quote(cls, quote: Any) -> Any:
         return "" if quote is None else quote
 
-    @field_validator("quote", "escape")
-    @classmethod
-    def _is_one_mark(cls, mark: str | None) -> str | None:
-        if mark and not re.fullmatch(r"[!-/:-@\[-`{-~]", mark):
-            raise ValueError(f"{mark!r} is not one punctuation mark. Give one in single quotes, as in '\\', or null")
-        return mark
-
     @model_validator(mode="after")
-    def _marks_differ(self) -> Self:
-        marks = [mark for mark in (self.separator, self.quote, self.escape) if mark]
-        if len(set(marks)) < len(marks):
-            raise ValueError("`separator`, `quote` and `escape` must differ. A doubled quote needs no `escape`")
+    def _marks_can_be_told_apart(self) -> Self:
+        if self.separator is not None and not re.fullmatch(r'[^"\r\n\0]+', self.separator):
+            raise ValueError(f"the `separator` {self.separator!r} cannot part fields. Give one such as ';' or '::'")
+        for mark in filter(None, (self.quote, self.escape)):
+            if not re.fullmatch(r"[!-/:-@\[-`{-~]", mark) or [self.separator, self.quote, self.escape].count(mark) > 1:
+                raise ValueError(f"`quote` and `escape` each need a punctuation mark of their own, not {mark!r}")
         return self
-
-    @field_validator("separator")
-    @classmethod
-    def _can_part_fields(cls, separator: str | None) -> str | None:
-        if separator is not None and not re.fullmatch(r'[^"\r\n\0]+', separator):
-            raise ValueError(f"{separator!r} cannot part fields. Give a separator such as ';' or '::'")
-        return separator
 
     @field_validator("encoding")
     @classmethod
@@ -157,9 +145,8 @@ class FeatureSettings(Settings):
 
     @model_validator(mode="after")
     def _keys_have_a_use(self) -> Self:
-        if self.kind != "embedding" and (self.model or self.revision):
-            raise ValueError(f"`model` and `revision` go with kind: embedding, not with {self.kind}")
-        for key, kinds in {"columns": ("tags", "vector"), "path": ("vector",), "unit": ("number",)}.items():
+        uses = {"columns": ("tags", "vector"), "path": ("vector",), "unit": ("number",)}
+        for key, kinds in (uses | dict.fromkeys(("model", "revision"), ("embedding",))).items():
             if getattr(self, key) is not None and self.kind not in kinds:
                 raise ValueError(f"`{key}` goes with kind: {' or '.join(kinds)}, not with {self.kind}")
         if self.columns is not None and not self.columns:
@@ -189,8 +176,6 @@ def _kind_as_feature(given: Any) -> Any:
 
 
 def _as_choices(given: Any) -> Any:
-    if isinstance(given, dict):
-        raise ValueError("list the values to keep, as in `where: {event: [purchase]}`")
     return ["" if one is None else str(one) for one in as_list(given)]
 
 
@@ -236,14 +221,6 @@ class DataSettings(Settings):
     """Keep only the interaction rows that have one of these values, in every column named."""
     long: Long = None
     """The `long` of the items table, for a DataFrame."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _frame_in_place_of_path(cls, given: Any) -> Any:
-        items = given.get("items") if isinstance(given, dict) else None
-        if isinstance(items, dict) and isinstance(items.get("path"), pd.DataFrame) and items.keys() == {"path", "long"}:
-            return {**given, "items": items["path"], "long": items["long"]}
-        return given
 
     @model_validator(mode="after")
     def _only_items_are_long(self) -> Self:

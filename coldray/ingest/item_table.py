@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -11,12 +12,10 @@ import pyarrow as pa
 from coldray.data.dataset import Catalogue, Groups
 from coldray.data.tokens import folded
 from coldray.errors import InputError
-from coldray.ingest import messages
 from coldray.ingest.data_settings import FeatureSettings
 from coldray.ingest.embedding.revisions import DEFAULT_MODEL, pinned_revision
 from coldray.ingest.embedding.texts import Tell, embedded, silent
 from coldray.ingest.infer.feature_kinds import guess_labels
-from coldray.ingest.infer.value_checks import likely_shape
 from coldray.ingest.table.column_names import is_row_number
 from coldray.ingest.table.feature_values import find_unit, members, read_feature, tag_separator
 from coldray.ingest.table.table import Table
@@ -53,13 +52,9 @@ class ItemRows:
         """The counts of the rows that go, by reason. Repeats that differ in a `used` column are an error."""
         differing = self._differing()
         if conflicts := [column for column in differing if column in used]:
-            raise self._conflict(conflicts[0], differing)
-        unlike = int(np.logical_or.reduce(list(differing.values())).sum()) if differing else 0
-        return {
-            "item rows with no id": int(np.count_nonzero(self.codes < 0)),
-            "repeated item rows": len(self.repeats) - unlike,
-            f"repeated item rows that differ only in what is not used ({messages.some(differing, 3)})": unlike,
-        }
+            raise self._conflict(conflicts[0], differing[conflicts[0]])
+        no_id = int(np.count_nonzero(self.codes < 0))
+        return {"item rows with no id": no_id, "repeated item rows": len(self.repeats)}
 
     def hidden_by_order(self) -> list[str]:
         """The columns that look constant only because many items' first rows agree."""
@@ -75,29 +70,22 @@ class ItemRows:
         unequal = (name for name in columns if not one.cells(name).equals(other.cells(name)))
         return {name: differs for name in unequal if (differs := one.text(name) != other.text(name)).any()}
 
-    def _conflict(self, column: str, differing: dict[str, np.ndarray]) -> InputError:
-        table, row = self.table, self.repeats[differing[column].argmax()]
+    def _conflict(self, column: str, differs: np.ndarray) -> InputError:
+        table, row = self.table, self.repeats[differs.argmax()]
         rows = np.array([self.first[self.codes[row]], row])
         one, other = (cell[:60] for cell in table.take(rows).text(column))
-        mend = "Keep one row per item, or list the `features` without that column."
-        listed = [name for name in differing if name in table.data]
-        if table.what == "items" and (shape := likely_shape(table, self.id_column, listed)):
-            long = shape if shape is True else shape.model_dump()
-            line = messages.paste_table(table.file, "items", long=long) if table.file else messages.paste(long=long)
-            mend = f"If it has a row for each of an item's {'values' if shape is True else 'properties'}, {line}"
         return InputError(
             f"{table.name} lists item {self.ids[self.codes[row]]!r} more than once, with different {column!r}: "
-            f"{one!r} in data row {rows[0] + 1} and {other!r} in data row {rows[1] + 1}. {mend}"
+            f"{one!r} in data row {rows[0] + 1} and {other!r} in data row {rows[1] + 1}. Keep one row per item, "
+            "or list the `features` without that column. For a row per item and tag, put `long: true` under `data` in "
+            "a study file. For a row per item and property, put `long: {key: COLUMN, value: COLUMN}`."
         )
 
 
 def columns_of(table: Table, features: dict[str, FeatureSettings]) -> list[str]:
     """The columns that these features read."""
-    return [
-        column
-        for name, feature in features.items()
-        for column in members(table, feature.columns or [feature.column or name], name)
-    ]
+    named = (members(table, feature.columns or [feature.column or name], name) for name, feature in features.items())
+    return list(chain.from_iterable(named))
 
 
 def complete_feature(table: Table, name: str, feature: FeatureSettings) -> FeatureSettings:
@@ -119,11 +107,8 @@ def complete_feature(table: Table, name: str, feature: FeatureSettings) -> Featu
 def category_settings(table: Table, category: str, features: dict[str, FeatureSettings]) -> FeatureSettings:
     """The settings for `category`, which names a feature or a column. A feature's own settings come first."""
     labels = {name: feature for name, feature in features.items() if feature.kind in ("tags", "category")}
-    if category in labels:
-        return labels[category]
-    column = table.named(category, "category")
-    same = (feature for feature in labels.values() if feature.column == column and not feature.extract)
-    return next(same, None) or guess_labels(table, column)
+    same = (feature for feature in labels.values() if feature.column == category and not feature.extract)
+    return labels.get(category) or next(same, None) or guess_labels(table, table.named(category, "category"))
 
 
 def read_catalogue(

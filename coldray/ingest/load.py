@@ -7,12 +7,12 @@ from coldray.errors import InputError
 from coldray.ingest import messages
 from coldray.ingest.data_settings import DataSettings, FeatureSettings, GroupSettings
 from coldray.ingest.embedding.texts import Tell, silent
-from coldray.ingest.infer.column_roles import Roles, choose_item_roles
-from coldray.ingest.infer.diagnosis import as_lists, read_both
+from coldray.ingest.infer.column_roles import Roles, choose_item_roles, choose_roles
 from coldray.ingest.infer.feature_kinds import guess_features
 from coldray.ingest.infer.unread_columns import unread_columns
 from coldray.ingest.interaction_table import Joined, read_events
-from coldray.ingest.io.npy import arrays_beside, vectors_for
+from coldray.ingest.io.npy import vectors_for
+from coldray.ingest.io.reader import read_table
 from coldray.ingest.item_table import (
     ItemRows,
     category_settings,
@@ -21,19 +21,13 @@ from coldray.ingest.item_table import (
     read_catalogue,
     read_groups,
 )
-from coldray.ingest.loaded_dataset import LoadedDataset, Reading, RowCount
-from coldray.ingest.new_items import read_new_items
+from coldray.ingest.loaded_dataset import LoadedDataset, Reading
 from coldray.ingest.table.column_names import by_words
 from coldray.ingest.table.feature_values import read_dates
 from coldray.ingest.table.shapes import chosen_rows, collapsed
 from coldray.ingest.table.table import Table
 from coldray.ingest.table.values import Column
 from coldray.limits import check_limit
-
-__all__ = ["load_dataset", "read_new_items"]
-
-_TOTALS = frozenset(("Total", "TOTAL", "Totals", "Grand Total", "Sum"))
-_MERGED = "item rows that `long` merges"
 
 
 def load_dataset(
@@ -49,7 +43,8 @@ def load_dataset(
     Times are read where they are needed, or wanted and present. As text, `need_time` says what needs them.
     """
     need_time = "`duplicates: last`" if settings.duplicates == "last" else need_time
-    log, listed, roles = read_both(settings)
+    listed = read_table(settings.items, "items")
+    log, roles = choose_roles(settings, read_table(settings.interactions, "interactions"), listed)
     _check_roles(roles, settings, log, need_time)
     timed = bool(roles["time"] and (need_time or want_time))
     interactions = chosen_rows(log, settings.where) if settings.where else log
@@ -57,15 +52,14 @@ def load_dataset(
     rows, gone = _item_rows(settings, listed, str(roles["items_id"]))
     items = rows.unique
     roles |= choose_item_roles(settings, items)
-    if "features" in settings.model_fields_set:
-        features, unused, left_out = _listed_features(settings.features, rows), list[str](), list[str]()
-    else:
-        features, unused, left_out = _guessed_features(settings, rows, roles)
+    features, unused, left_out = _features(settings, rows, roles)
     check_limit("features", len(features), items.name)
     features = {name: complete_feature(items, name, feature) for name, feature in features.items()}
     if not {"category", "features"} & settings.model_fields_set and not roles["category"]:
         labels = [name for name, feature in features.items() if feature.kind in ("tags", "category")]
         roles["category"] = next(iter(by_words("category", labels)), None)
+    if roles["category"] and roles["category"] not in features:
+        roles["category"] = items.named(roles["category"], "category")
     category = category_settings(items, roles["category"], features) if roles["category"] else None
     used = columns_of(items, features) + columns_of(items, {"category": category} if category else {})
     used += filter(None, [roles["released"] if timed else None, items.called(group.column) if group else None])
@@ -75,25 +69,18 @@ def load_dataset(
     guessed = _guesses(settings, roles, features, unused)
     unread = list(unread_columns(interactions, settings, roles))
     settings = DataSettings(**{**dict(settings), **roles, "features": features})
-    try:
-        joined = read_events(interactions, settings, rows.ids, items.name, timed)
-    except InputError as error:
-        raise as_lists(settings, listed) or error from None
+    joined = read_events(interactions, settings, rows.ids, items.name, timed)
     appeared, doubts = _appearances(joined, items, rows.ids, settings)
     warnings = [*log.notes, *items.notes, *unread, *left_out, *_check_content(catalogue.features, items), *doubts]
-    warnings += joined.warnings + [
-        f"{items.name}: {name!r} is read as an item. If it is a row of totals, remove it."
-        for name in sorted(_TOTALS.intersection(rows.ids))
-    ]
+    warnings += joined.warnings
 
     unchosen = {"malformed rows": log.skipped, "rows that `where` leaves out": log.rows - interactions.rows}
-    tables = {
-        "interactions": _counted(log, unchosen | joined.dropped),
-        "items": _counted(listed, {"malformed item rows": listed.skipped} | gone),
+    reasons = {
+        "interaction rows": unchosen | joined.dropped,
+        "item rows": {"malformed item rows": listed.skipped} | gone,
     }
-    counts = {"interaction rows": tables["interactions"].read, "item rows": tables["items"].read}
+    counts = {"interaction rows": log.rows + log.skipped, "item rows": listed.rows + listed.skipped}
     counts |= {"users": len(joined.user_ids), "items": len(rows.ids), "events": len(joined.events.user)}
-    dropped = {reason: count for table in tables.values() for reason, count in table.gone.items() if reason != _MERGED}
     return LoadedDataset(
         user_ids=joined.user_ids,
         item_ids=rows.ids,
@@ -104,7 +91,7 @@ def load_dataset(
         duplicates=settings.duplicates,
         groups=read_groups(items, rows.ids, group.column, group.extract) if group else None,
         settings=settings,
-        reading=Reading(counts, dropped, guessed, list(dict.fromkeys(warnings)), tables),
+        reading=Reading(counts, reasons, guessed, list(dict.fromkeys(warnings))),
         category_settings=category,
         titles=_titles(items, features),
     )
@@ -114,10 +101,6 @@ def _titles(items: Table, features: dict[str, FeatureSettings]) -> Column | None
     texts = (feature.column for feature in features.values() if feature.kind in ("text", "embedding"))
     column = items.find("title") or next(texts, None)
     return None if column is None else items.cells(column)
-
-
-def _counted(table: Table, gone: dict[str, int]) -> RowCount:
-    return RowCount(table.rows + table.skipped, {reason: count for reason, count in gone.items() if count})
 
 
 def _check_roles(roles: Roles, settings: DataSettings, table: Table, need_time: bool | str) -> None:
@@ -137,35 +120,21 @@ def _item_rows(settings: DataSettings, items: Table, id_column: str) -> tuple[It
     return ItemRows.of(items.having(vectors), id_column), gone
 
 
-def _listed_features(features: dict[str, FeatureSettings] | None, rows: ItemRows) -> dict[str, FeatureSettings]:
-    """The features that a study lists. A vector without a column is offered the .npy file beside the table."""
-    if not features:
-        raise InputError("`features` is empty. List at least one, or remove the key to have them guessed.")
-    for name, feature in features.items():
-        if feature.kind == "vector" and not (feature.columns or rows.table.called(feature.column or name)):
-            for _, found in arrays_beside(rows.table):
-                line = messages.paste_features(features | {name: found})
-                raise InputError(f"{rows.table.name} has no column {name!r}. To read {found.path} instead, {line}")
-    return features
-
-
-def _guessed_features(
+def _features(
     settings: DataSettings, rows: ItemRows, roles: Roles
 ) -> tuple[dict[str, FeatureSettings], list[str], list[str]]:
-    """The features, the columns that were guessed to hold no content, and warnings."""
-    items = rows.unique
+    """The listed or guessed features, the columns that were guessed to hold no content, and warnings."""
+    if "features" in settings.model_fields_set:
+        if not settings.features:
+            raise InputError("`features` is empty. List at least one, or remove the key to have them guessed.")
+        return settings.features, [], []
     event_columns = [column for key in ("user", "weight", "quantity", "time") if (column := roles[key])]
-    features, unused, warnings = guess_features(items, rows.id_column, settings.time_format, event_columns)
+    features, unused, warnings = guess_features(rows.unique, rows.id_column, settings.time_format, event_columns)
     rows.merge(rows.hidden_by_order())
-    if arrays := {name: found for name, found in arrays_beside(rows.table) if name not in items.data}:
-        line = messages.paste_features(features | arrays)
-        files = messages.some(f"{name}.npy" for name in arrays)
-        warnings.append(f"Beside the items table is {files}, which is not read. If it has their vectors, {line}")
     if not features:
         passed = f" Ids, links and constant columns are not content: {messages.some(unused)}." if unused else ""
-        if not arrays:
-            warnings.append("Add a column such as a title, tags or a category, or name one under `features`.")
-        raise InputError(messages.joined([f"{items.name} has no usable feature.{passed}", *warnings]))
+        mend = "Add a column such as a title, tags or a category, or name one, or a .npy file, under `features`."
+        raise InputError(" ".join([f"{rows.table.name} has no usable feature.{passed}", *warnings, mend]))
     return features, unused, warnings
 
 
@@ -174,16 +143,8 @@ def _guesses(settings: DataSettings, roles: Roles, features: dict[str, FeatureSe
     if roles["items_id"] == roles["item"]:
         guessed.pop("items_id", None)
     if "features" not in settings.model_fields_set:
-        guessed["features"] = ", ".join(f"{name} ({_described(feature)})" for name, feature in features.items())
+        guessed["features"] = ", ".join(f"{name} ({feature.kind})" for name, feature in features.items())
     return guessed | ({"no features": messages.some(unused, 30)} if unused else {})
-
-
-def _described(feature: FeatureSettings) -> str:
-    if isinstance(columns := feature.columns, list):
-        columns = f"{len(columns):,} columns"
-    if columns:
-        return f"{feature.kind} from {columns}"
-    return f"{feature.kind} in {feature.unit}" if feature.unit else feature.kind
 
 
 def _appearances(

@@ -1,6 +1,6 @@
 """A dataset, with the record of how it was read."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import pyarrow as pa
 
@@ -9,26 +9,20 @@ from coldray.ingest.data_settings import DataSettings, FeatureSettings
 
 
 @dataclass(frozen=True)
-class RowCount:
-    """A table's rows: how many came in, how many went for each reason, and so how many are used."""
-
-    read: int
-    gone: dict[str, int]
-
-    @property
-    def used(self) -> int:
-        return self.read - sum(self.gone.values())
-
-
-@dataclass(frozen=True)
 class Reading:
-    """The report of what reading did, for the user to check. Keys are phrases that are shown as they are."""
+    """The report of what reading did, for the user to check. Keys are phrases that are shown as they are.
+
+    `gone` has, for each table's rows among the `counts`, how many of them went for each reason.
+    """
 
     counts: dict[str, int]
-    dropped: dict[str, int]
+    gone: dict[str, dict[str, int]]
     guessed: dict[str, str]
     warnings: list[str]
-    rows: dict[str, RowCount] = field(default_factory=dict)
+
+    @property
+    def dropped(self) -> dict[str, int]:
+        return {reason: count for reasons in self.gone.values() for reason, count in reasons.items() if count}
 
 
 @dataclass(frozen=True, eq=False)

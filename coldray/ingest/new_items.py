@@ -81,8 +81,6 @@ def read_new_items(study: LoadedDataset | ItemSettings, source: NewItems, tell: 
     if table.sparse and 0 < len(lacking) < len(features):
         table = table.having(dict.fromkeys(lacking, pa.nulls(table.rows, pa.string())))
         table.notes.append(f"{table.name}: no item has {messages.some(lacking)}, so that counts as empty.")
-    if settings.category and settings.category.column:
-        table.named(settings.category.column, "category")
     rows = ItemRows.of(table, id_column)
     rows.merge(columns_of(table, features))
     table = rows.unique

@@ -13,8 +13,7 @@ from coldray.core.fitting import ITEMS_AT_ONCE
 from coldray.core.scores import Scores, as_scores, of_users
 from coldray.core.training import Transfer
 from coldray.data.dataset import Catalogue, is_present
-from coldray.data.encoders import NARROW_WIDTH, labels_of
-from coldray.data.fitted import Encoders, Labels
+from coldray.data.encoders import NARROW_WIDTH, Encoders, Labels, labels_of
 from coldray.errors import InputError
 from coldray.ingest.io.reader import read_table
 from coldray.ingest.loaded_dataset import LoadedDataset

@@ -68,10 +68,8 @@ class Folder:
             yield file
 
     def create(self, below: str = "") -> None:
-        try:
+        with self._trying("create the folder", below):
             self.files.create_dir(f"{self.path}/{below}".rstrip("/"))
-        except OSError as error:
-            raise StorageError(f"Cannot create the folder {self.name}: {_cause(error)}.") from error
 
     def write(self, name: str, content: str | bytes | pa.Buffer) -> None:
         with self.writing(name) as stream:
@@ -115,8 +113,9 @@ class Folder:
         try:
             yield
         except OSError as error:
+            cause = os.strerror(error.errno).lower() if error.errno else error
             raise StorageError(
-                f"Cannot {verb} {self.name}/{name}: {_cause(error)}. What was saved before is intact: "
+                f"Cannot {verb} {self.name}/{name}: {cause}. What was saved before is intact: "
                 "mend that, then run the same command again."
             ) from error
 
@@ -141,7 +140,3 @@ def check_output(out: str | os.PathLike[str]) -> None:
 
 def _on_a_volume(path: Path) -> bool:
     return any(map(os.path.ismount, [path, *path.parents][:-1]))
-
-
-def _cause(error: OSError) -> str:
-    return os.strerror(error.errno).lower() if error.errno else str(error)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 from pyarrow import fs
 
-from coldray.errors import InputError, suggest
+from coldray.errors import InputError
 
 
 def is_uri(location: str) -> bool:
@@ -44,14 +44,3 @@ def locate(path_or_uri: str) -> tuple[fs.FileSystem, str]:
         raise InputError(
             f"Cannot open {path_or_uri}: {error}. Give a local path, or a URI such as s3://bucket/key."
         ) from error
-
-
-def nearest_file(system: fs.FileSystem, path: str) -> str:
-    """A sentence that offers the file nearest in name to the missing `path`."""
-    folder, _, name = path.rpartition("/")
-    try:
-        entries = system.get_file_info(fs.FileSelector(folder or "/"))
-    except OSError:
-        return f"Its folder, {folder}, cannot be opened either."
-    names = sorted(entry.base_name for entry in entries if not entry.base_name.startswith("."))
-    return suggest(name, names) if names else "Its folder is empty."

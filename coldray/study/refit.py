@@ -11,7 +11,7 @@ from coldray.core.fitting import ITEMS_AT_ONCE, DonorScores, Fitted, fit_donor, 
 from coldray.core.scores import Scores, of_items
 from coldray.core.training import Known, Size, Transfer, Warm
 from coldray.data.dataset import Dataset
-from coldray.data.fitted import Encoders
+from coldray.data.encoders import Encoders
 from coldray.errors import InputError
 from coldray.plugins.component import Component
 from coldray.plugins.entries import Entry

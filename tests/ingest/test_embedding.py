@@ -174,7 +174,7 @@ def test_check_suggests_a_line_that_works_when_pasted(tables, files, stand_in, t
         (meaning(), r'features.meaning needs the extra `text`.*pip install "coldray\[text\]"'),
         (meaning(revision=COMMIT), "needs the extra `text`"),
         (meaning(model="./nowhere"), "nowhere is no folder with a model"),
-        ({"title": {"kind": "text", "model": "a/b"}}, "go with kind: embedding"),
+        ({"title": {"kind": "text", "model": "a/b"}}, "goes with kind: embedding"),
     ],
 )
 def test_what_cannot_be_encoded_gets_a_message(tables, monkeypatch, features, message):

@@ -6,7 +6,8 @@ import yaml
 from coldray.data.dataset import NO_TIME
 from coldray.errors import InputError
 from coldray.ingest.data_settings import DataSettings
-from coldray.ingest.load import load_dataset, read_new_items
+from coldray.ingest.load import load_dataset
+from coldray.ingest.new_items import read_new_items
 from coldray.ingest.table.times import parse_moment
 from coldray.limits import LIMITS
 
@@ -166,17 +167,9 @@ def test_a_failed_join_shows_ids_from_both_sides():
         load(items=MOVIES.assign(id="m" + MOVIES["id"].astype(str)))
 
 
-@pytest.mark.parametrize(
-    ("tables", "warning"),
-    [
-        ({"interactions": with_rows(RATINGS, ("NULL", 10, 4, START))}, "'NULL' is read as one user's id"),
-        ({"interactions": with_rows(RATINGS, (1, "040", 4, START))}, "'040' and '40'"),
-        ({"items": with_rows(MOVIES, ("Total", None, None, 10.5))}, "row of totals"),
-    ],
-)
-def test_an_id_that_may_be_a_slip_gets_a_warning(tables, warning):
-    (found,) = load(**tables).reading.warnings
-    assert warning in found
+def test_a_user_called_null_gets_a_warning():
+    (warning,) = load(with_rows(RATINGS, ("NULL", 10, 4, START))).reading.warnings
+    assert "'NULL' is read as one user's id" in warning
 
 
 @pytest.mark.parametrize(

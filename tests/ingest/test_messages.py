@@ -37,38 +37,23 @@ def save(tmp_path):
     return save
 
 
+def given(data, table, **keys):
+    """The data with these keys beside a table's path."""
+    return data | {table: {"path": data[table], **keys}}
+
+
 def with_items(**columns):
     return CLEAN | {"items": GENRES.assign(**columns)}
 
 
 @pytest.mark.parametrize("separator", [",", "\t", " "])
-@pytest.mark.parametrize(
-    "columns", ["user_id item_id timestamp", "item_id user_id rating timestamp", "timestamp rating user_id item_id"]
-)
-def test_headerless_interactions_are_named_by_their_values(save, columns, separator):
-    ratings = RATINGS[columns.split()]
-    data = CLEAN | {"interactions": save(ratings, header=False, sep=separator)}
-    assert f"| {', '.join(map(str, ratings.iloc[0]))}\n" in told(data)
-    assert_same(followed(data, need_time=True), load(CLEAN | {"interactions": ratings}, need_time=True))
-
-
 @pytest.mark.parametrize("prefix", ["", "id-"])
-def test_headerless_items_with_a_date_before_their_genres_are_named_by_their_values(save, prefix):
-    def spelled(table, *columns):
-        return table.assign(**{column: prefix + table[column].astype(str) for column in columns})
-
-    items = spelled(GENRES.assign(date=DATES)[["item_id", "date", "genres"]], "item_id")
-    ratings = spelled(RATINGS[["user_id", "item_id"]], "user_id", "item_id")
-    data = {"interactions": save(ratings, "r.csv", header=False), "items": save(items, header=False)}
-    dataset, clean = followed(data), load({"interactions": ratings, "items": items})
-    assert_same(dataset, clean)
-    assert dataset.categories.tolist() == clean.categories.tolist()
-
-
-def test_without_evidence_the_first_rows_are_shown_and_no_line_is_offered(save):
-    alike = pd.DataFrame(RNG.integers(101, 161, (600, 2)))
-    message = told(CLEAN | {"interactions": save(alike, header=False)})
-    assert f"| {alike.iloc[0, 0]}, {alike.iloc[0, 1]}" in message and "`columns`" in message and not offered(message)
+def test_a_headerless_file_is_shown_and_read_once_it_has_columns(save, separator, prefix):
+    ratings = prefix + RATINGS[["user_id", "item_id"]].astype(str)
+    clean = {"interactions": ratings, "items": GENRES.assign(item_id=prefix + GENRES["item_id"].astype(str))}
+    data = clean | {"interactions": save(ratings, header=False, sep=separator)}
+    assert f"| {ratings.iloc[1, 0]}" in told(data) and "`columns`" in told(data)
+    assert_same(load(given(data, "interactions", columns=["user", "item"])), load(clean))
 
 
 @pytest.mark.parametrize(
@@ -85,8 +70,10 @@ def test_ids_are_found_by_the_words_of_their_names_or_by_their_values(user, item
     assert_same(load({"interactions": ratings, "items": GENRES.rename(columns={"item_id": "nummer"})}), load(CLEAN))
 
 
-def test_a_user_column_under_an_unknown_name_is_offered():
-    assert_same(followed(CLEAN | {"interactions": RATINGS.rename(columns={"user_id": "kunde"})}), load(CLEAN))
+def test_a_user_column_under_an_unknown_name_is_asked_for():
+    data = CLEAN | {"interactions": RATINGS.rename(columns={"user_id": "kunde"})}
+    assert "no user column among 'kunde'" in told(data) and "`user`" in told(data)
+    assert_same(load(data | {"user": "kunde"}), load(CLEAN))
 
 
 @pytest.mark.parametrize("spelling", ["{}", "{} kg", "{}kg", "${}", "{} €", "USD {}"])
@@ -122,7 +109,7 @@ def test_a_byte_that_is_not_utf8_is_found_by_its_line(save, name, row):
 def test_points_in_a_file_with_semicolons_are_ambiguous_until_decimal_settles_them(save):
     data = CLEAN | {"items": save(GENRES.assign(price=["950", "1.200", "12.500"] * 20), sep=";")}
     assert "'1.200' may have a decimal point or a thousands point" in told(data)
-    assert feature(followed(data), "price").values[:3].tolist() == [950, 1200, 12500]
+    assert feature(load(given(data, "items", decimal=",")), "price").values[:3].tolist() == [950, 1200, 12500]
     points = load(data | {"items": {"path": data["items"], "decimal": "."}})
     assert feature(points, "price").values[:3].tolist() == [950, 1.2, 12.5]
 
@@ -130,7 +117,7 @@ def test_points_in_a_file_with_semicolons_are_ambiguous_until_decimal_settles_th
 @pytest.mark.parametrize("unrated", [0, -1])
 def test_dropped_ratings_that_may_mean_seen_can_be_kept(unrated):
     data = CLEAN | {"interactions": RATINGS.assign(rating=RATINGS["rating"].where(RATINGS.index % 3 > 0, unrated))}
-    assert f"107 rows (33%) are dropped, because their 'rating' is {unrated}" in told(data)
+    assert "107 rows (33%) are dropped, because their 'rating' is empty, zero or less" in told(data)
     assert len(events(followed(data))) == len(RATINGS)
 
 
@@ -192,10 +179,8 @@ def test_where_compares_values_and_evaluates_nothing():
     assert "no row has 'buy' in 'shop'" in told(CLEAN | {"interactions": log, "where": {"shop": ["buy"]}})
 
 
-@pytest.mark.parametrize("header", [True, False])
-def test_tables_in_the_wrong_order_are_told_so(save, header):
-    data = {"interactions": save(ITEMS, "i.csv", header=header), "items": save(RATINGS, header=header)}
-    assert told(data).startswith("The two tables are in the wrong order.")
+def test_tables_in_the_wrong_order_are_told_so():
+    assert "wrong order" in told({"interactions": ITEMS, "items": RATINGS})
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.csv.gz", "a.parquet", "a.jsonl", "a.zip"])
@@ -260,12 +245,13 @@ def test_a_folder_of_different_tables_is_no_table(save, tmp_path):
 def test_quotes_escaped_by_a_backslash_are_offered_escape(save, title):
     titles = [title, *ITEMS["description"][1:]]
     data = CLEAN | {"items": save(GENRES.assign(title=titles), quoting=1, doublequote=False, escapechar="\\")}
-    assert feature(followed(data), "title").values.tolist() == titles
+    assert "`escape: '\\'`" in told(data)
+    assert feature(load(given(data, "items", escape="\\")), "title").values.tolist() == titles
 
 
 def test_stray_quotes_in_a_csv_file_are_offered_no_quote(save):
     data = CLEAN | {"items": save((SHAPES / "stray-quotes" / "items.tsv").read_text().replace("\t", ","))}
-    assert len(followed(data).item_ids) == 60
+    assert "`quote: null`" in told(data) and len(load(given(data, "items", quote=None)).item_ids) == 60
 
 
 def test_real_quotes_in_a_tab_separated_file_still_quote(save):
@@ -277,21 +263,24 @@ def test_real_quotes_in_a_tab_separated_file_still_quote(save):
 @pytest.mark.parametrize("line", ['{"user_id": 1, "item_id', "null", "[1]", "export resumed"])
 def test_a_stray_json_line_is_shown_and_can_be_skipped(save, line):
     data = CLEAN | {"interactions": save(RATINGS.to_json(orient="records", lines=True) + f"\n{line}\n", "a.jsonl")}
-    assert f"row 322 is not a JSON object: {line!r}" in told(data)
-    dataset = followed(data)
+    assert f"line 322 is not a JSON object: {line!r}" in told(data) and "`bad_rows: skip`" in told(data)
+    dataset = load(given(data, "interactions", bad_rows="skip"))
     assert_same(dataset, load(CLEAN))
-    assert dataset.reading.dropped == {"malformed rows": 1} and dataset.reading.rows["interactions"].used == 320
+    assert dataset.reading.dropped == {"malformed rows": 1} and dataset.reading.counts["interaction rows"] == 321
 
 
 @pytest.mark.parametrize("line", ["{user} {spaced}", "u{user}\t{commas}", '{user},"[{commas}]"', "{count} {spaced}"])
-def test_lists_of_any_length_are_offered_their_format(save, line):
+def test_lists_of_any_length_are_refused_until_their_format_is_named(save, line):
     ratings = RATINGS[RATINGS.index % 8 <= RATINGS["user_id"] % 8]
     lists = ratings.groupby("user_id")["item_id"].agg(lambda items: list(map(str, items)))
     lines = [
         line.format(user=user, spaced=" ".join(ids), commas=",".join(ids), count=len(ids))
         for user, ids in lists.items()
     ]
-    found = followed(CLEAN | {"interactions": save("\n".join(lines), "train.txt")}).events
+    data = CLEAN | {"interactions": save("\n".join(lines), "train.txt")}
+    with pytest.raises(InputError):
+        load(data)
+    found = load(given(data, "interactions", format="lists", starts_with="count" if "count" in line else None)).events
     assert sorted(np.bincount(found.user)) == sorted(map(len, lists)) and len(found.item) == len(ratings)
 
 
@@ -345,11 +334,6 @@ def test_a_property_spelled_in_another_case_is_the_same_property():
     dataset = load(CLEAN | {"items": rows, "long": {"key": "key", "value": "value"}})
     assert_same(dataset, load(CLEAN))
     assert list(dataset.settings.features) == ["genres"]
-
-
-def test_a_repeat_that_differs_in_a_feature_is_not_offered_long():
-    message = told(CLEAN | {"items": pd.concat([ITEMS, ITEMS[:9].assign(price=9.5)])})
-    assert "different 'price'" in message and not offered(message)
 
 
 def test_new_vectors_come_from_a_column_or_the_file_beside_and_never_by_the_old_order(save, tmp_path):

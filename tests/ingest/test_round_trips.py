@@ -17,7 +17,7 @@ import pyarrow as pa
 import pytest
 
 from coldray.errors import InputError
-from coldray.ingest.io import compression
+from coldray.ingest.io import files
 from coldray.ingest.io.formats import text_lines
 from coldray.limits import LIMITS
 from tests.ingest.pasting import events, feature, load
@@ -39,6 +39,7 @@ PACKERS = {
     ".xz": lzma.compress,
     ".zst": partial(pa.compress, codec="zstd", asbytes=True),
     ".zip": _zipped,
+    ".lz4": partial(pa.compress, codec="lz4", asbytes=True),
 }
 
 
@@ -113,8 +114,8 @@ class Case:
 
 @pytest.fixture(params=range(len(PACKERS)))
 def case(request, tmp_path, monkeypatch):
-    # Blocks this small disagree about the columns and their types.
-    monkeypatch.setattr(text_lines, "_BLOCK_CHARACTERS", 400)
+    # Batches this small disagree about the columns and their types.
+    monkeypatch.setattr(text_lines, "_BATCH_ROWS", 3)
     return Case(request.param, tmp_path)
 
 
@@ -180,7 +181,6 @@ CATALOGUES = {
     "nested parquet": lambda c: c.parquet(c.nested),
     "nested frame": lambda c: c.nested,
     "long": lambda c: {"path": c.csv(c.shuffled(c.items.explode("tags"))), "long": True},
-    "long frame": lambda c: {"path": c.shuffled(c.items.explode("tags")), "long": True},
     "properties": properties,
     "repeats": lambda c: c.csv(c.shuffled(pd.concat([c.flat.assign(url=f"https://x/{n}") for n in range(2)]))),
 }
@@ -239,7 +239,7 @@ def test_npy_vectors_come_back(case, ids):
 def test_input_past_a_limit_is_refused(tmp_path, monkeypatch, what, most, write):
     case = Case(1, tmp_path)
     monkeypatch.setitem(LIMITS, what, most)
-    monkeypatch.setattr(compression, "ANY_RATIO_BYTES", 10**5)
+    monkeypatch.setattr(files, "ANY_RATIO_BYTES", 10**5)
     with pytest.raises(InputError, match=what):
         load({"interactions": case.log, "items": write(case)})
 

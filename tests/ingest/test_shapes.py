@@ -15,11 +15,18 @@ from coldray.ingest.new_items import ItemSettings, read_new_items
 from coldray.results.study_copy import study_text
 from coldray.study.config.file import parse_study, read_study_file
 from coldray.study.plan import make_plan
-from tests.ingest.pasting import SHAPES, assert_same, load, offered, told
+from tests.ingest.pasting import SHAPES, assert_same, load, told
 from tests.support import cli
 
 FOLDERS = sorted(folder.name for folder in SHAPES.iterdir() if folder.name != "clean")
-WITH_KEYS = ["event-types", "list-per-user", "long-items", "npy-vectors", "property-rows", "ragged-row"]
+WITH_KEYS = {
+    "event-types": "where: {event: [purchase]}",
+    "list-per-user": "`format: lists`",
+    "long-items": "`long: true`",
+    "npy-vectors": "a .npy file, under `features`",
+    "property-rows": "`long: {key:",
+    "ragged-row": "`bad_rows: skip`",
+}
 
 
 def study_of(folder, name="study.yaml"):
@@ -52,14 +59,11 @@ def test_a_shape_gives_the_numbers_of_the_clean_tables(folder):
 
 
 @pytest.mark.parametrize("folder", WITH_KEYS)
-def test_without_its_key_a_shape_is_offered_a_line_that_gives_those_numbers(folder):
+def test_without_its_key_a_shape_gets_a_message_that_names_it(folder):
     study = study_of(folder)
     tables = {key: study["data"][key] for key in ("interactions", "items")}
     bare = {key: table["path"] if isinstance(table, dict) else table for key, table in tables.items()}
-    bare["category"] = None
-    line = offered(told(bare))
-    assert bare != study["data"] and line
-    assert_numbers_of_clean(study | {"data": bare | line}, folder)
+    assert WITH_KEYS[folder] in told(bare)
 
 
 @pytest.mark.parametrize("folder", FOLDERS)
@@ -94,7 +98,6 @@ def test_dataframes_have_the_same_shapes(folder, keys):
     path = data["items"]["path"] if keys else data["items"]
     items = (pd.read_parquet if path.endswith(".parquet") else pd.read_csv)(path)
     frames = data | {"interactions": pd.read_csv(data["interactions"]), "items": items}
-    assert not keys or offered(told(frames)) == keys
     dataset = load(frames | keys)
     assert_same(dataset, load(data))
     if folder != "npy-vectors":
@@ -124,4 +127,4 @@ def test_check_counts_the_rows_in_and_used_with_each_reason_between():
     printed = " ".join(cli("check", SHAPES / "event-types" / "study.yaml").output.split())
     assert "interactions read 640 rows that `where` leaves out -320 used 320 items read 60 used 60" in printed
     printed = " ".join(cli("check", SHAPES / "ragged-row" / "study.yaml").output.split())
-    assert "read 321 malformed rows -1 used 320" in printed and "line 21: export resumed" in printed
+    assert "read 321 malformed rows -1 used 320" in printed and "line 21 has 1 field(s)" in printed

@@ -107,10 +107,9 @@ def test_a_bad_byte_far_into_a_file_names_the_encoding_setting(read):
         read(b"user,item\n" + b"1,2\n" * 1_200_000 + b"1,Caf\xe9\n")
 
 
-def test_a_headerless_file_is_shown_and_no_column_is_named_without_evidence(read):
-    with pytest.raises(InputError, match=r"no header.*\n  \| 1::10::5::978300760\n.*`columns`") as refused:
+def test_a_headerless_file_is_shown(read):
+    with pytest.raises(InputError, match=r"no header.*\n  \| 1::10::5::978300760\n.*`columns`"):
         read("1::10::5::978300760\n", "ratings.dat")
-    assert "rating," not in str(refused.value)
 
 
 def test_a_long_separator_knows_no_quoting(read):
@@ -133,7 +132,7 @@ def test_columns_that_do_not_fit_the_file_are_refused(read, columns):
 @pytest.mark.parametrize("row", ["8,9", "8,9,1,1"])
 def test_a_ragged_row_is_refused_and_shown(read, separator, row):
     content = CLEAN + "3,4,5\n" * 300 + row + "\n3,4,5\n"
-    with pytest.raises(InputError, match=f"row 304 .*'{row.replace(',', separator)}'"):
+    with pytest.raises(InputError, match=f"line 304 .*'{row.replace(',', separator)}'"):
         read(content.replace(",", separator))
 
 
@@ -141,6 +140,17 @@ def test_a_ragged_row_is_refused_and_shown(read, separator, row):
 def test_an_open_quote_does_not_swallow_rows(read, rest):
     with pytest.raises(InputError, match=r"line 2 .*quote"):
         read('item,title\n1,"One\n' + rest)
+
+
+def test_an_open_quote_in_a_large_file_is_found(read):
+    with pytest.raises(InputError, match=r"line 303 .*quote"):
+        read("item,title\n" + "1,One\n" * 301 + '2,"Two\n' + f"3,{'x' * 1000}\n" * 9000)
+
+
+@pytest.mark.parametrize("rows", ['1,"One\n2,Two"\n', '1,"One\n2,Two\n3,x"\n4,"a,b"\n'])
+def test_quotes_that_join_whole_rows_are_warned_of_until_quote_is_given(read, rows):
+    assert "lines that look like rows" in read("item,title\n" + rows).notes[0]
+    assert not read("item,title\n" + rows, quote='"').notes
 
 
 def test_a_quoted_cell_may_hold_line_breaks_and_separators(read):
@@ -167,9 +177,8 @@ def test_an_unusable_file_is_refused_with_the_cause(read, content, name, message
         read(content, name)
 
 
-def test_a_missing_file_suggests_the_nearest(tmp_path):
-    (tmp_path / "ratings.csv").touch()
-    with pytest.raises(InputError, match=r"rating\.csv does not exist. Did you mean 'ratings\.csv'"):
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"rating\.csv does not exist"):
         read_table(TableFile(path=str(tmp_path / "rating.csv")), "interactions")
 
 

@@ -9,8 +9,7 @@ import pandas as pd
 import pytest
 
 import coldray
-from coldray.data.encoders import encode, raw_content
-from coldray.data.fitted import Encoders
+from coldray.data.encoders import Encoders, encode, raw_content
 from coldray.methods import METHODS
 from coldray.serving.serialization import deserialize
 from coldray.storage.folder import Folder

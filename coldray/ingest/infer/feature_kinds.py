@@ -52,7 +52,7 @@ _WITH_UNIT = r"^([$€£¥] ?[\d.,]+|[\d.,]+( ?[$€£¥%]| \pL{1,4}))$"
 
 
 def guess_features(
-    table: Table, id_column: str, time_format: str | None, event_columns: Iterable[str] = ()
+    table: Table, id_column: str, time_format: str | None, event_columns: Iterable[str]
 ) -> tuple[dict[str, FeatureSettings], list[str], list[str]]:
     """The features, by name; the columns that hold no content; and warnings about those left out.
 

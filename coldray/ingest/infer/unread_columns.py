@@ -6,8 +6,7 @@ import numpy as np
 
 from coldray.ingest import messages
 from coldray.ingest.data_settings import DataSettings
-from coldray.ingest.infer import value_checks
-from coldray.ingest.infer.column_roles import Roles
+from coldray.ingest.infer.column_roles import Roles, holds_times, levels_of
 from coldray.ingest.table.column_names import by_words, is_row_number, word_set, words
 from coldray.ingest.table.shapes import comparable, distinct_text
 from coldray.ingest.table.table import Table
@@ -32,35 +31,32 @@ def unread_columns(table: Table, settings: DataSettings, roles: Roles) -> Iterat
         name = set(words(column)) - {"is", "has", "was"}
         if name & {"id", "text"} or table.rows < 2 or not len(sample := table.sample(column)):
             continue
-        unread = f"{table.name}: column {column!r} is not read"
         kinds = sample.unique().to_pylist()
-        is_flag = {comparable(kind) for kind in kinds} <= {0, 1}
+        is_outcome = name and name <= _OUTCOMES | _EVENTS and {comparable(kind) for kind in kinds} <= {0, 1}
         said = {word for kind in kinds[:_MOST_EVENT_KINDS] for word in words(kind)}
         by_values = max(map(len, kinds)) < 40 and len(said & (_BUYING | _LOOKING)) > 1
         by_name = name & {*_EVENTS, "type"} and name <= _EVENTS | {"type", "name", "kind", "order"}
-        if is_flag and name and name <= _OUTCOMES | _EVENTS and unweighed:
-            is_set = next((kind for kind in kinds if comparable(kind) == 1), "1")
-            line = messages.paste(where=(settings.where or {}) | {column: [is_set]})
-            yield f"{unread}, so rows count as interactions whatever it says. To keep the rows where it is set, {line}"
-        elif len(kinds) <= _MOST_EVENT_KINDS and (by_name or by_values):
+        if (is_outcome and unweighed) or (len(kinds) <= _MOST_EVENT_KINDS and (by_name or by_values)):
             yield from _mixed_events(table, column, settings.where or {})
         elif unweighed and not roles["weight"] and _is_amount(table, column, name):
-            line = messages.paste(weight=column)
-            yield f"{unread}, so every row weighs 1. To weigh rows by it, and drop its zeros, {line}"
+            yield (
+                f"{table.name}: column {column!r} is not read, so every row weighs 1. To weigh rows by it, and drop "
+                f"its zeros, {messages.paste(weight=column)}"
+            )
 
 
 def _is_amount(table: Table, column: str, name: set[str]) -> bool:
     named = name & _AMOUNTS or name <= _OUTCOMES or by_words("weight", [column]) or name >= {"play", "time"}
-    varies = len(set(value_checks.numbers_in(table, column))) > 1
-    return bool(named) and varies and not value_checks.holds_times(table, column)
+    return bool(named) and len(levels_of(table, column)) > 1 and not holds_times(table, column)
 
 
 def _mixed_events(table: Table, column: str, where: dict[str, list[str]]) -> Iterator[str]:
     codes, found = distinct_text(table, column)
     counts = dict(sorted(zip(found, np.bincount(codes), strict=True), key=lambda pair: -pair[1]))
-    if len(counts) > 1:
+    if len(counts) > 1 or comparable(found[0]) == 0:
         mixed = messages.some(f"{kind or 'empty'} ({count:,})" for kind, count in counts.items())
         mend = "To keep only some, list them under `where` and this column's name."
-        if buying := [kind for kind in counts if _BUYING & set(words(kind)) and not _UNDONE & set(words(kind))]:
-            mend = f"To keep only purchases, {messages.paste(where=where | {column: buying})}"
+        buying = [kind for kind in counts if _BUYING & set(words(kind)) and not _UNDONE & set(words(kind))]
+        if positive := buying or [kind for kind in counts if comparable(kind) == 1 and len(counts) <= 3]:
+            mend = f"To keep only {messages.some(positive)}, {messages.paste(where=where | {column: positive})}"
         yield f"{table.name}: column {column!r} is not read, so all of these count alike: {mixed}. {mend}"

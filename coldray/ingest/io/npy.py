@@ -1,12 +1,8 @@
 """Vectors in a .npy file, as a column of the items table."""
 
-import math
 import re
-from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 from tokenize import TokenError
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,19 +10,16 @@ import pyarrow as pa
 from numpy.lib import format as npy
 
 from coldray.errors import InputError
-from coldray.ingest.data_settings import FeatureSettings, TableFile
-from coldray.ingest.io.files import LocatedFile, existing, suffix_of
+from coldray.ingest.data_settings import TableFile
+from coldray.ingest.io.files import existing, reading
 from coldray.ingest.io.formats.dialect import NoHeader
-from coldray.ingest.io.formats.text_lines import opened
-from coldray.ingest.io.reader import read_table, reading, refuse_stand_in
+from coldray.ingest.io.formats.text_lines import lines_of
+from coldray.ingest.io.reader import read_table
 from coldray.ingest.table import values
 from coldray.ingest.table.column_names import SPELLINGS, names_an_id
-from coldray.ingest.table.nested import check_depth, parsed
+from coldray.ingest.table.nested import parsed
 from coldray.ingest.table.table import Table
 from coldray.limits import check_limit
-from coldray.storage.locations import is_uri
-
-_ARRAYS = (".npy", ".npz")
 
 
 def vectors_for(table: Table, id_column: str, path: str, ids: str | None) -> values.Column:
@@ -65,53 +58,19 @@ def vectors_for(table: Table, id_column: str, path: str, ids: str | None) -> val
     return vectors.take(pa.array(places, mask=places < 0))
 
 
-def arrays_beside(table: Table) -> Iterator[tuple[str, FeatureSettings]]:
-    """A feature for each .npy file beside a local items table that has a vector for each of its rows."""
-    if table.file is None or is_uri(table.file.path):
-        return
-    files = [file for file in sorted(Path(table.file.path).parent.glob("*")) if "user" not in file.name.lower()]
-    id_files = [str(file) for file in files if re.search(r"(^|[\W_])ids?\.", file.name)]
-    for file in (one for one in files if one.suffix == ".npy"):
-        with suppress(InputError), reading(str(file), "vectors"):
-            if len(shape := _header(existing(TableFile(path=str(file)), "vectors"))[0]) == 2:
-                ids = next((one for one in id_files if len(_read_ids(one)) == shape[0]), None)
-                if ids or shape[0] == table.rows:
-                    yield file.stem, FeatureSettings(kind="vector", path=str(file), ids=ids)
-
-
-def _header(source: LocatedFile) -> tuple[tuple[int, ...], Any, np.dtype]:
-    refuse_stand_in(source.head, source.name)
-    with source.open() as stream:
-        try:
-            first = npy.read_magic(stream) == (1, 0)
-            return (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(stream)
-        except (ValueError, TypeError, SyntaxError, TokenError):
-            raise InputError(f"{source.name} is no .npy file. Write it with numpy.save.") from None
-
-
 def _read_array(path: str, what: str) -> np.ndarray:
-    with reading(path, what):
-        source = existing(TableFile(path=path), what)
-        shape, _, kind = _header(source)
-        if kind.hasobject:
+    with reading(path), existing(TableFile(path=path), what).open() as stream:
+        try:
+            return npy.read_array(stream, allow_pickle=False)
+        except (ValueError, TypeError, SyntaxError, TokenError, OverflowError) as error:
             raise InputError(
-                f"{path} holds Python objects, which can run code. Save it with a type such as float32 or str."
-            )
-        length = math.prod(max(size, 1) for size in shape)
-        check_limit("bytes in an unpacked file", length * max(kind.itemsize, 1), path)
-        with source.open() as stream:
-            try:
-                return npy.read_array(stream, allow_pickle=False)
-            except (ValueError, TypeError) as error:
-                raise InputError(f"{path} is damaged or cut off ({error}). Write it again with numpy.save.") from None
+                f"Cannot read {path}: {error}. Write it with numpy.save, in a type such as float32 or str. "
+                "Python objects are never loaded, since they can run code."
+            ) from None
 
 
 def _read_ids(path: str) -> pd.Index:
-    """The ids in an array, a JSON list, a table with an id column, or a file with one id on each line."""
-    if suffix_of(path) in _ARRAYS or path.endswith(_ARRAYS):
-        table = Table(path, 0, {"id": values.from_cells(_read_array(path, "ids").ravel().tolist())})
-    else:
-        table = _table_of_ids(TableFile(path=path))
+    table = _table_of_ids(TableFile(path=path))
     codes, distinct = table.ids(table.find("item") or table.require(SPELLINGS["id"]))
     if (codes < 0).any():
         raise InputError(f"{path}: id {codes.argmin() + 1} is empty. Give one id for each vector.")
@@ -119,13 +78,15 @@ def _read_ids(path: str) -> pd.Index:
 
 
 def _table_of_ids(file: TableFile) -> Table:
-    with reading(file.path, "ids"):
-        source = existing(file, "ids")
-        if re.match(rb"\[\s*[^\s{]", source.head):
-            with opened(source) as stream:
-                check_depth(written := stream.read(), file.path)
-            if isinstance(ids := parsed(written), list):
-                return Table(file.path, len(ids), {"id": values.from_cells(ids)})
+    """The ids in an array, a JSON list, a table with an id column, or a file with one id on each line."""
+    with reading(file.path):
+        source, ids = existing(file, "ids"), None
+        if source.head.startswith(npy.MAGIC_PREFIX):
+            ids = _read_array(file.path, "ids").ravel().tolist()
+        elif re.match(rb"\[\s*[^\s{]", source.head):
+            ids = parsed("".join(lines_of(source, limited=False)), file.path)
+    if isinstance(ids, list):
+        return Table(file.path, len(ids), {"id": values.from_cells(ids)})
     with suppress(NoHeader):
         if any(map(names_an_id, (table := read_table(file, "ids")).columns)):
             return table

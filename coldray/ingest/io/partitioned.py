@@ -1,6 +1,6 @@
 """Tables that come in parts, as Spark and Hive write them to a folder."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from urllib.parse import unquote
@@ -11,9 +11,8 @@ from pyarrow import fs
 from coldray.errors import InputError
 from coldray.ingest import messages
 from coldray.ingest.io.files import LocatedFile, suffix_of
-from coldray.ingest.io.formats.dialect import NoHeader
 from coldray.ingest.table import values
-from coldray.ingest.table.table import Cells, Table
+from coldray.ingest.table.table import Table
 from coldray.limits import check_limit
 
 _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -30,10 +29,7 @@ def joined(name: str, parts: list[Table]) -> Table:
         has = [name in part.data or name in part.wholes for part in parts]
         return values.stacked([p.cells(name) if own else pa.nulls(p.rows) for p, own in zip(parts, has, strict=True)])
 
-    def columns(of_parts: list[Mapping[str, Cells]]) -> dict[str, Cells]:
-        return {name: partial(column, name) for own in of_parts for name in own}
-
-    data = columns([part.data for part in parts])
+    data = {name: partial(column, name) for part in parts for name in part.data}
     check_limit("columns in a table", len(data), name)
     return Table(
         name,
@@ -42,7 +38,7 @@ def joined(name: str, parts: list[Table]) -> Table:
         parts[0].separator,
         [note for part in parts for note in part.notes],
         skipped=sum(part.skipped for part in parts),
-        wholes=columns([part.wholes for part in parts]),
+        wholes={name: partial(column, name) for part in parts for name in part.wholes},
         labels=frozenset().union(*(part.labels for part in parts)),
         sparse=any(part.sparse for part in parts),
     )
@@ -55,22 +51,13 @@ def read_folder(folder: LocatedFile, read: Callable[[LocatedFile], Table]) -> Ta
     within = {entry.path.removeprefix(f"{root}/"): entry for entry in entries}
     names = sorted(name for name, entry in within.items() if entry.is_file and entry.size and not _is_hidden(name))
     check_limit("parts in a folder", len(names), folder.name)
-    not_one = f"Give the {folder.what} file, or a folder that holds only its parts."
+    not_one = "Give the table's file, or a folder that holds only its parts."
     if not names:
         raise InputError(f"{folder.name} is a folder with no parts in it. {not_one}")
     if len({suffix for name in names if (suffix := suffix_of(name))[1:].isalpha()}) > 1:
         raise InputError(f"{folder.name} is a folder of several kinds of file: {messages.some(names, 5)}. {not_one}")
 
-    parts: list[Table] = []
-    for name in names:
-        part = replace(folder, path=f"{root}/{name}", part=name)
-        try:
-            parts.append(read(part))
-        except NoHeader:
-            if not parts:
-                raise
-            # A file that was cut into parts has its header in the first.
-            parts.append(read(replace(part, file=part.file.model_copy(update={"columns": parts[0].columns}))))
+    parts = [read(replace(folder, path=f"{root}/{name}", part=name)) for name in names]
     notes = [f"{folder.name} {doubt}." for name, doubt in _DOUBTS.items() if name in within]
     shared = set.intersection(*(set(part.data) for part in parts))
     if not parts[0].sparse and (partly := sorted({name for part in parts for name in part.data} - shared)):

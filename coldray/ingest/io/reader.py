@@ -1,9 +1,6 @@
 """The reader that makes a table from a file, a folder or a DataFrame."""
 
-import csv
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 import pandas as pd
@@ -11,11 +8,9 @@ from pyarrow import fs
 
 from coldray.errors import InputError, suggest
 from coldray.ingest.data_settings import TableFile
-from coldray.ingest.io.compression import DAMAGE
-from coldray.ingest.io.files import LocatedFile, existing
+from coldray.ingest.io.files import LocatedFile, existing, reading, suffix_of
 from coldray.ingest.io.formats import FORMATS
 from coldray.ingest.io.formats.recbole import with_types
-from coldray.ingest.io.formats.text_lines import undecodable
 from coldray.ingest.io.partitioned import read_folder
 from coldray.ingest.table.nested import unnested
 from coldray.ingest.table.table import Table, by_name
@@ -26,13 +21,6 @@ _UNREADABLE = {
     **dict.fromkeys((".tar", ".tgz", ".7z", ".rar"), "is an archive. Unpack it"),
     **dict.fromkeys((".pkl", ".pickle"), "is a pickle, which can run code. Save the table as Parquet"),
     ".npy": "holds vectors, which are a feature's `path`. Make a table of the items' ids",
-}
-# What a download gives in place of the file.
-_NOT_THE_FILE = {
-    rb"(?is)(<\?xml.*?>\s*)?(<!--.*?-->\s*)*<(!doctype\s+html|html|head|body|meta|script|title)\b": (
-        "is a saved web page, not a table. Download the file itself, as by its Raw or Download link"
-    ),
-    rb"version https://git-lfs": "is a Git LFS pointer, not a table. Fetch the file itself, with `git lfs pull`",
 }
 # The formats that show in a file's first bytes, whatever it is called.
 _HEADS = {
@@ -47,28 +35,10 @@ def read_table(source: TableFile | pd.DataFrame, what: str) -> Table:
     check_limit("rows in a table", table.rows, table.name)
     check_limit("columns in a table", len(table.data), table.name)
     if table.rows:
-        table = unnested(replace(table, what=what), written=what.endswith("items"))
+        table = unnested(table, written=what.endswith("items"))
     if not table.rows or not table.data:
         raise InputError(f"{table.name} has no rows of data. Export the {what} table again.")
     return table
-
-
-@contextmanager
-def reading(name: str, what: str) -> Iterator[None]:
-    """Turn what a damaged or unreachable file raises into a message."""
-    try:
-        yield
-    except (*DAMAGE, csv.Error, UnicodeError) as error:
-        raise InputError(f"Cannot read the {what} file {name}: {error}") from error
-    except MemoryError:
-        raise InputError(f"The {what} file {name} does not fit in memory.") from None
-
-
-def refuse_stand_in(head: bytes, name: str) -> None:
-    """Refuse what a download gave in place of the file, such as a web page."""
-    for start, problem in _NOT_THE_FILE.items():
-        if re.match(start, head):
-            raise InputError(f"{name} {problem}.")
 
 
 def _from_frame(frame: pd.DataFrame, what: str) -> Table:
@@ -81,24 +51,18 @@ def _from_frame(frame: pd.DataFrame, what: str) -> Table:
 
 
 def _from_file(file: TableFile, what: str) -> Table:
-    with reading(file.path, what):
+    with reading(file.path):
         source = existing(file, what)
         is_folder = source.system.get_file_info(source.path).type == fs.FileType.Directory
         return replace(read_folder(source, _read_one) if is_folder else _read_one(source), file=file)
 
 
 def _read_one(source: LocatedFile) -> Table:
-    if source.suffix in _UNREADABLE and source.suffix not in FORMATS and not source.file.format:
-        raise InputError(f"{source.name} {_UNREADABLE[source.suffix]}, and give that file instead.")
-    with reading(source.name, source.what):
-        refuse_stand_in(source.head, source.name)
-        try:
-            table = FORMATS[_format(source)](source)
-        except UnicodeError:
-            if _format(source) == ".parquet":
-                raise
-            raise undecodable(source) from None
-        return unnested(with_types(table) if _format(source) == ".csv" and not source.file.format else table)
+    with reading(source.name):
+        suffix = _format(source)
+        source.refuse_web_page()
+        table = FORMATS[suffix](source)
+        return unnested(with_types(table) if suffix == ".csv" and not source.file.format else table)
 
 
 def _format(source: LocatedFile) -> str:
@@ -107,5 +71,7 @@ def _format(source: LocatedFile) -> str:
             nearest = suggest(name, [suffix[1:] for suffix in FORMATS])
             raise InputError(f"{source.name}: unknown format {name!r}. {nearest}")
         return f".{name}"
+    if (suffix := suffix_of(source.path)) in _UNREADABLE and suffix not in FORMATS:
+        raise InputError(f"{source.name} {_UNREADABLE[suffix]}, and give that file instead.")
     shown = next((suffix for start, suffix in _HEADS.items() if re.match(start, source.head)), None)
-    return shown or (source.suffix if source.suffix in FORMATS else ".csv")
+    return shown or (suffix if suffix in FORMATS else ".csv")

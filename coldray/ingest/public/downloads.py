@@ -13,10 +13,10 @@ import requests
 from pyarrow import fs
 
 from coldray.errors import InputError
+from coldray.ingest.data_settings import TableFile
 from coldray.ingest.embedding.texts import Tell
 from coldray.ingest.embedding.vector_cache import cache_file
-from coldray.ingest.io.compression import PACKED, check_unpacked, unpacked
-from coldray.ingest.io.reader import reading, refuse_stand_in
+from coldray.ingest.io.files import LocatedFile, check_unpacked, reading
 from coldray.ingest.public.recipes import Download, Recipe
 from coldray.storage.folder import Folder
 from coldray.utils.seeds import digest
@@ -70,9 +70,7 @@ def _downloaded(download: Download, url: str, folder: Path, tell: Tell) -> Path:
 
 def _check(file: Path, download: Download, name: str, tell: Tell) -> None:
     """Refuse what is not the published file: by its checksum, or else by the one that its compression keeps."""
-    with reading(name, "dataset"):
-        with file.open("rb") as start:
-            refuse_stand_in(start.read(4096).lstrip(), name)
+    with reading(name):
         if download.checksum:
             kind, _, expected = download.checksum.partition(":")
             if (found := pooch.file_hash(str(file), kind)) != expected:
@@ -82,14 +80,14 @@ def _check(file: Path, download: Download, name: str, tell: Tell) -> None:
                 )
             tell(f"{download.name} has the published {kind}.")
             return
-        if not file.stat().st_size:
-            raise InputError(f"{name} is empty. Download it again.")
         if download.members:
             zipfile.ZipFile(file).close()
-        elif (suffix := Path(download.name).suffix) in PACKED:
-            with unpacked(fs.LocalFileSystem().open_input_file(str(file)), suffix, name) as stream:
-                while stream.read(_CHUNK_BYTES):
-                    pass
+        else:
+            source = LocatedFile(TableFile(path=name), fs.LocalFileSystem(), str(file.absolute()))
+            source.refuse_web_page()
+            with source.open() as stream:
+                if not sum(map(len, iter(lambda: stream.read(_CHUNK_BYTES), b""))):
+                    raise InputError(f"{name} is empty. Download it again.")
     tell(f"No checksum is known for {download.name}.")
 
 
@@ -121,7 +119,7 @@ def _contents(file: Path, download: Download, folder: Path) -> dict[str, Path]:
     for member, path in kept.items():
         if path.exists():
             continue
-        with reading(str(file), "dataset"), zipfile.ZipFile(file) as archive:
+        with reading(str(file)), zipfile.ZipFile(file) as archive:
             entry = next((one for one in archive.infolist() if PurePosixPath(one.filename).name == member), None)
             if entry is None:
                 raise InputError(f"{file} holds no {member}. Remove it, and download it again.")

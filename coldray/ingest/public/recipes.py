@@ -161,20 +161,16 @@ _ML_100K = {
     },
     "features": _FILMS | {"genres": {"kind": "tags", "columns": _GENRES.split()}},
 }
+_ML_1M = _dat_files(encoding="latin-1")
 RECIPES = {
-    **{
-        name: _movielens(name, about, md5, tables)
-        for name, about, md5, tables in (
-            ("ml-100k", "100,000 ratings", "0e33842e24a9c977be4e0107933c0723", _ML_100K),
-            ("ml-1m", "1 million ratings", "c4d9eecfca2ab87c1945afe126590906", _dat_files(encoding="latin-1")),
-            ("ml-10m", "10 million ratings", "ce571fd55effeba0271552578f2648bd", _dat_files()),
-            ("ml-20m", "20 million ratings", "cd245b17a1ae2cc31bb14903e1204af3", None),
-            ("ml-25m", "25 million ratings", "6b51fb2759a8657d3bfcbfc42b592ada", None),
-            ("ml-32m", "32 million ratings", "d472be332d4daa821edc399621853b57", None),
-            ("ml-latest-small", "a small set that may change", None, None),
-            ("ml-latest", "the full set, which changes", None, None),
-        )
-    },
+    "ml-100k": _movielens("ml-100k", "100,000 ratings", "0e33842e24a9c977be4e0107933c0723", _ML_100K),
+    "ml-1m": _movielens("ml-1m", "1 million ratings", "c4d9eecfca2ab87c1945afe126590906", _ML_1M),
+    "ml-10m": _movielens("ml-10m", "10 million ratings", "ce571fd55effeba0271552578f2648bd", _dat_files()),
+    "ml-20m": _movielens("ml-20m", "20 million ratings", "cd245b17a1ae2cc31bb14903e1204af3"),
+    "ml-25m": _movielens("ml-25m", "25 million ratings", "6b51fb2759a8657d3bfcbfc42b592ada"),
+    "ml-32m": _movielens("ml-32m", "32 million ratings", "d472be332d4daa821edc399621853b57"),
+    "ml-latest-small": _movielens("ml-latest-small", "a small set that may change", None),
+    "ml-latest": _movielens("ml-latest", "the full set, which changes", None),
     **{
         f"movietweetings-{size}k": _movietweetings(f"snapshots/{size}K", f"{size},000 ratings")
         for size in (10, 50, 100, 200)

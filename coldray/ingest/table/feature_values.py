@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from coldray.data.dataset import DAY, NO_TIME, Feature
-from coldray.errors import InputError, suggest
+from coldray.errors import InputError
 from coldray.ingest import messages
 from coldray.ingest.data_settings import FeatureSettings
 from coldray.ingest.table import values
@@ -163,10 +163,7 @@ def members(table: Table, columns: str | list[str], feature: str) -> list[str]:
     if not isinstance(columns, str):
         return [table.named(column, f"features.{feature}") for column in columns]
     if not (fitting := [column for column in table.columns if fnmatchcase(column.lower(), columns.lower())]):
-        raise InputError(
-            f"{table.name} has no column like {columns!r}, which `features.{feature}` names. "
-            + suggest(columns, table.data)
-        )
+        raise InputError(f"{table.name} has no column like {columns!r}, which `features.{feature}` names.")
     return sorted(fitting, key=lambda column: re.sub(r"\d+", lambda digits: digits[0].zfill(12), column))
 
 

@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from coldray.errors import InputError
 from coldray.ingest.table import values
@@ -24,11 +23,13 @@ from coldray.limits import LIMITS, check_limit
 _LEVELS = "levels of nesting in a cell"
 _QUOTED = re.compile(r""""(?:[^"\\]++|\\.)*+"?|'(?:[^'\\]++|\\.)*+'?""", re.DOTALL)
 _WRITTEN_OBJECT = r"""^\s*\[?\s*\{\s*['"]"""
+_CONTAINERS = (dict, list, np.ndarray)
 _SPARK_VECTOR = {"type", "size", "indices", "values"}
 
 
-def parsed(written: str) -> Any:
+def parsed(written: str, where: str) -> Any:
     """The value that text spells as JSON, or as Python prints it, which the older Amazon sets use. Else None."""
+    check_depth(written, where)
     with suppress(ValueError, RecursionError):
         return json.loads(written)
     if not written.startswith(("{", "[")) or len(written) > LIMITS["characters in a cell"]:
@@ -42,6 +43,8 @@ def parsed(written: str) -> Any:
 
 def check_depth(written: str, where: str) -> None:
     """Refuse text that nests past the limit, before a parser that calls itself meets it."""
+    if written.count("[") + written.count("{") <= LIMITS[_LEVELS]:
+        return
     marks = np.frombuffer(_QUOTED.sub("", written).encode(), np.uint8)
     steps = np.isin(marks, list(b"[{")).astype(np.int8) - np.isin(marks, list(b"]}"))
     check_limit(_LEVELS, int(np.cumsum(steps[steps != 0], dtype=np.int64).max(initial=0)), where)
@@ -69,21 +72,24 @@ def fields_of(records: Sequence[Any], prefix: str, where: str) -> dict[str, Cell
         for name, value in _leaves(record, prefix, where, 1):
             found[name][row] = value
         check_limit("columns in a table", len(found), where)
-    return {
-        name: partial(values.spread, values.from_cells(list(cells.values())), np.array(list(cells)), len(records))
-        for name, cells in found.items()
-        if name
-    }
+    columns: dict[str, Cells] = {}
+    for name in filter(None, found):
+        cells, rows = values.from_cells(list(found[name].values())), np.array(list(found[name]))
+        columns[name.encode(errors="backslashreplace").decode()] = partial(values.spread, cells, rows, len(records))
+    return columns
 
 
 def _leaves(value: Any, name: str, where: str, level: int) -> Iterator[tuple[str, Any]]:
-    check_limit(_LEVELS, level, where)
+    check_limit(_LEVELS, level + 1, where)
     if isinstance(value, dict) and value.keys() == _SPARK_VECTOR and isinstance(value["values"], list | np.ndarray):
         yield name, _dense(value, f"{where}, column {name!r}")
     elif isinstance(value, dict):
         for key, inner in value.items():
-            field = str(key).encode(errors="backslashreplace").decode()
-            yield from _leaves(inner, f"{name}.{field}" if name else field, where, level + 1)
+            field = f"{name}.{key}" if name else str(key)
+            if isinstance(inner, _CONTAINERS):
+                yield from _leaves(inner, field, where, level + 1)
+            else:
+                yield field, inner
     elif isinstance(value, list | np.ndarray) and _holds_objects(value):
         lists = defaultdict(list)
         for one in value:
@@ -133,9 +139,7 @@ def _fields(name: str, cells: Cells, where: str, written: bool, level: int) -> I
         for field, inner in zip(kind, column.flatten(), strict=True):
             yield from _fields(f"{name}.{field.name}", inner, where, written, level + 1)
     elif values.is_list(column) and pa.types.is_struct(kind.value_type):
-        lengths = values.list_lengths(column)
-        for field_name, inner in _fields(name, pc.list_flatten(column), where, False, level + 1):
-            yield field_name, values.as_lists(as_column(inner), lengths)
+        yield from _of_records(name, column.to_pylist(), where)
     elif written and values.is_text(column) and (records := _written_records(column, f"{where}, column {name!r}")):
         yield from _of_records(name, records, where)
     else:
@@ -160,7 +164,5 @@ def _written_records(column: values.Column, where: str) -> list[Any] | None:
         return None
     records: list[Any] = [None] * len(text)
     for row, cell in zip(np.flatnonzero(filled), text.filter(filled).to_pylist(), strict=True):
-        if cell.count("[") + cell.count("{") > LIMITS[_LEVELS]:
-            check_depth(cell, where)
-        records[row] = parsed(cell) or cell
+        records[row] = parsed(cell, where) or cell
     return records

@@ -123,21 +123,19 @@ def _listed(table: Table, column: str) -> values.Column | None:
 
 def chosen_rows(table: Table, where: dict[str, list[str]]) -> Table:
     """The rows in which each of these columns has one of its values. Values are compared, and nothing is evaluated."""
-    keep = np.ones(table.rows, bool)
+    keep, notes = np.ones(table.rows, bool), []
     for name, wanted in where.items():
         column = table.named(name, "where")
         codes, found = distinct_text(table, column)
         present = [comparable(cell) for cell in found]
         if lacking := [one for one in wanted if comparable(one) not in present]:
-            problem = f"{table.name}: no row has {lacking[0]!r} in {column!r}, which `where` asks for."
-            problem += f" Its values are {messages.some(map(repr, sorted(set(found))))}."
-            if len(lacking) == len(wanted):
-                raise InputError(problem)
-            table.notes.append(problem)
+            others = f"Its values are {messages.some(map(repr, sorted(set(found))))}."
+            notes.append(f"{table.name}: no row has {lacking[0]!r} in {column!r}, which `where` asks for. {others}")
         chosen = set(map(comparable, wanted))
         keep &= np.array([value in chosen for value in present], bool)[codes]
     if not keep.any():
-        raise InputError(f"{table.name}: no row fits all of `where`, which asks for {where}.")
+        raise InputError(" ".join(notes) or f"{table.name}: no row fits all of `where`, which asks for {where}.")
+    table.notes.extend(notes)
     return table if keep.all() else table.take(np.flatnonzero(keep))
 
 

@@ -64,7 +64,6 @@ class Table:
     labels: frozenset[str] = frozenset()
     sparse: bool = False
     file: TableFile | None = None
-    what: str = ""
 
     @property
     def columns(self) -> list[str]:
@@ -81,31 +80,21 @@ class Table:
                 return column
         return next(iter(by_words(wanted, self.data)), None) if wanted in ("user", "item") else None
 
-    def require(self, wanted: str | Sequence[str], setting: str | None = None) -> str:
-        """The column that `find` gives, or else an error. `setting` is a key by which users can name it."""
-        if (column := self.find(wanted)) is not None:
-            return column
-        raise self.lacking(wanted, setting)
+    def require(self, wanted: str | Sequence[str]) -> str:
+        """The column that `find` gives, or else an error."""
+        if (column := self.find(wanted)) is None:
+            usual = f"{wanted}_id" if wanted in ("user", "item") else _spellings(wanted)[0]
+            raise self.lacking(wanted if isinstance(wanted, str) else usual, f"Call it {usual!r}.")
+        return column
 
-    def lacking(self, wanted: str | Sequence[str], setting: str | None, likely: str | None = None) -> InputError:
-        """The error for a role that has no column. It offers the `likely` one."""
-        usual = f"{wanted}_id" if wanted in ("user", "item") else _spellings(wanted)[0]
-        role = wanted if isinstance(wanted, str) else usual
+    def lacking(self, role: str, mend: str) -> InputError:
+        """The error for a role that has no column. It shows the first rows."""
         among = messages.some((repr(column[:38]) for column in self.columns), 30)
-        lacks, rows = f"{self.name} has no {role} column among {among}.", f"Its first rows are:{self.head()}"
-        if setting and likely:
-            return InputError(
-                f"{lacks} {rows}By its values it is {likely!r}. If so, {messages.paste(**{setting: likely})}"
-            )
-        mend = f"Name it with the `{setting}` setting." if setting else f"Call it {usual!r}."
         if self.separator:
             mend += " If these are not the columns' names, give the file's `separator` and `columns`."
-        return InputError(f"{lacks} {mend} {rows.rstrip()}")
-
-    def head(self) -> str:
-        """The table's first rows, for a message."""
         cells = [values.as_text(self.cells(column)[:3]).to_pylist() for column in self.columns[:30]]
-        return messages.shown(", ".join(row) for row in zip(*cells, strict=True))
+        rows = messages.shown(", ".join(row) for row in zip(*cells, strict=True)).rstrip()
+        return InputError(f"{self.name} has no {role} column among {among}. {mend} Its first rows are:{rows}")
 
     def called(self, name: str) -> str | None:
         """The column of this name, if there is one. No role is ever guessed for the `wholes`, but they can be named."""
@@ -169,11 +158,11 @@ class Table:
         """The table with these columns added, or in place of those that have their names."""
         return replace(self, data={**self.data, **columns})
 
-    def cell_error(self, column: str, row: int, problem: str, more: str = "") -> CellError:
-        """The error that shows a cell. `problem` completes a sentence that starts with it, and `more` follows that."""
+    def cell_error(self, column: str, row: int, problem: str) -> CellError:
+        """The error that shows a cell. `problem` completes a sentence that starts with it."""
         cell = messages.clipped(str(self.cells(column)[row].as_py()))
         number = 1 + (row if self.origins is None else self.origins[row])
-        return CellError(f"{self.name}, column {column!r}, data row {number}: {cell!r} {problem}.{more}")
+        return CellError(f"{self.name}, column {column!r}, data row {number}: {cell!r} {problem}.")
 
     def _some(self, column: str, rows: np.ndarray) -> values.Column:
         return self.cells(column).take(pa.array(rows, pa.int64()))
@@ -183,15 +172,9 @@ class Table:
         try:
             yield
         except values.BadCell as bad:
-            error = self.cell_error(column, bad.row, bad.problem, self._settling(bad.decimal) if bad.decimal else "")
+            error = self.cell_error(column, bad.row, bad.problem)
             error.unreadable = bad.unreadable
             raise error from None
-
-    def _settling(self, decimal: str) -> str:
-        if self.file is None:
-            return " Store the column as numbers."
-        line = messages.paste_table(self.file, self.what, decimal=decimal)
-        return f" The file's `decimal` mark, '.' or ',', settles that. If these are thousands, {line}"
 
     def _check_length(self, column: str, longest: int) -> None:
         check_limit("characters in a cell", longest, f"{self.name}, column {column!r}")

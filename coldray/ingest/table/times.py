@@ -32,15 +32,10 @@ _NOT_A_TIME = "is not a time. Correct it, or set `time_format` to the column's l
 def parse_moment(value: str | int | float | date | datetime, time_format: str | None = None) -> int:
     """The time that one value spells, by the rules for a column of them."""
     cell = value.isoformat() if isinstance(value, date) else str(value)
-    try:
-        moment = int(as_times(pa.array([cell]), time_format)[0])
-    except BadCell:
-        moment = NO_TIME
-    if moment == NO_TIME:
-        raise InputError(
-            f"{value!r} is not a time, or could be several. Write it as 2011-06-01 or 2011-06-01T12:00:00Z."
-        )
-    return moment
+    with suppress(BadCell):
+        if (moment := int(as_times(pa.array([cell]), time_format)[0])) != NO_TIME:
+            return moment
+    raise InputError(f"{value!r} is not a time, or could be several. Write it as 2011-06-01 or 2011-06-01T12:00:00Z.")
 
 
 def as_times(column: Column, time_format: str | None = None) -> np.ndarray:

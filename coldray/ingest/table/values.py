@@ -26,14 +26,12 @@ _DECIMAL_COMMA = _DIGITS.format(point=",", group=".")
 class BadCell(ValueError):
     """The error for the cell at position `row`. `problem` completes a sentence that starts with the cell.
 
-    `unreadable` marks all such cells, where they hold no value at all. `decimal` is the mark that may settle it.
+    `unreadable` marks all such cells, where they hold no value at all.
     """
 
-    def __init__(
-        self, row: int, problem: str, unreadable: np.ndarray | None = None, decimal: str | None = None
-    ) -> None:
+    def __init__(self, row: int, problem: str, unreadable: np.ndarray | None = None) -> None:
         super().__init__(problem)
-        self.row, self.problem, self.unreadable, self.decimal = int(row), problem, unreadable, decimal
+        self.row, self.problem, self.unreadable = int(row), problem, unreadable
 
 
 def refuse_any(bad: np.ndarray, problem: str) -> None:
@@ -88,7 +86,7 @@ def spread(cells: Column, rows: np.ndarray, length: int) -> Column:
     return cells.take(pa.array(places, mask=places < 0))
 
 
-def whole(column: Column) -> pa.Array:
+def _whole(column: Column) -> pa.Array:
     return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
 
 
@@ -98,7 +96,7 @@ def list_lengths(column: Column) -> np.ndarray:
 
 def as_lists(cells: Column, lengths: np.ndarray) -> pa.Array:
     """A column of lists of these lengths, filled with consecutive cells."""
-    return pa.LargeListArray.from_arrays(np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]), whole(cells))
+    return pa.LargeListArray.from_arrays(np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]), _whole(cells))
 
 
 def innermost(column: Column) -> tuple[Column, np.ndarray]:
@@ -116,7 +114,7 @@ def simplified(column: Column) -> Column:
         return column.cast(kind.storage_type)
     if isinstance(kind, pa.BaseExtensionType):
         if pa.types.is_dictionary(column.type):
-            column = whole(column).dictionary_decode()
+            column = _whole(column).dictionary_decode()
         present = column.drop_null()
         cells = present.to_pandas() if kind.extension_name.startswith("pandas.") else present.to_pylist()
         text = pa.array([_spell(cell) for cell in cells], pa.string())
@@ -182,7 +180,7 @@ def as_ids(column: Column) -> tuple[np.ndarray, np.ndarray]:
         refuse_any(as_array(column.is_valid()), "is not an id. Give one id in each row")
     if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
         return np.full(len(column), -1, np.int32), np.empty(0, object)
-    codes, distinct = encode(_as_integers(column))
+    codes, distinct = encode(column)
     if pa.types.is_floating(distinct.type):
         numbers = as_array(distinct)
         rounded = np.abs(numbers) >= 2.0 ** (np.finfo(numbers.dtype).nmant + 1)
@@ -195,16 +193,6 @@ def as_ids(column: Column) -> tuple[np.ndarray, np.ndarray]:
         text = pc.replace_substring(text, ".0", "")
     ids = pc.unique(text.filter(pc.not_equal(text, ""))).sort()
     return as_array(pc.index_in(text, ids).fill_null(-1))[codes], as_array(ids)
-
-
-def _as_integers(column: Column) -> Column:
-    """The column as integers, which hash much faster than text, if they spell exactly the same ids."""
-    if not is_text(column) or not pc.all(pc.ascii_is_decimal(column)).as_py():
-        return column
-    lengths = pc.binary_length(column)
-    if pc.max(lengths).as_py() > 18 or pc.any(pc.and_(pc.starts_with(column, "0"), pc.greater(lengths, 1))).as_py():
-        return column
-    return column.cast(pa.int64())
 
 
 def cast_text(text: Column, kind: pa.DataType) -> Column:
@@ -243,7 +231,7 @@ def cells_of(codes: np.ndarray) -> Iterator[None]:
         yield
     except BadCell as bad:
         unreadable = None if bad.unreadable is None else bad.unreadable[codes]
-        raise BadCell(int((codes == bad.row).argmax()), bad.problem, unreadable, bad.decimal) from None
+        raise BadCell(int((codes == bad.row).argmax()), bad.problem, unreadable) from None
 
 
 def looks_numeric(text: Column) -> np.ndarray:
@@ -268,10 +256,10 @@ def _written_numbers(text: Column, decimal: str | None, semicolons: bool) -> np.
     if point.all() and comma.all():
         # Only here does the file's own mark count: a column that shows its mark is read by that.
         decimal_comma = decimal == "," or (not decimal and semicolons)
-        if not decimal and (unsure := matches(text, r"\." if semicolons else ",")).any():
+        if not decimal:
             mark = "point" if semicolons else "comma"
-            problem = f"may have a decimal {mark} or a thousands {mark}"
-            raise BadCell(int(unsure.argmax()), problem, decimal="," if semicolons else ".")
+            problem = f"may have a decimal {mark} or a thousands {mark}. Store numbers, or give the file's `decimal`"
+            refuse_any(matches(text, r"\." if semicolons else ","), problem)
     digits = pc.replace_substring_regex(text, "[. '’]" if decimal_comma else "[, '’]", "")
     return as_array(pc.if_else(missing, "nan", pc.replace_substring(digits, ",", ".")).cast(pa.float64()))
 

@@ -77,13 +77,8 @@ def print_checkup(out: Console, plan: Plan, manifest: Manifest, cpus: int) -> No
         estimate_fact(plan, cpus),
     ]
     clear = [] if manifest.suspects else [("Leaks", "no feature tracks popularity closely")]
-    facts(
-        out,
-        data_facts(manifest)
-        + clear
-        + [("Checked", check) for check in manifest.checks]
-        + [row for row in rows if row[1]],
-    )
+    checks = [("Checked", check) for check in manifest.checks]
+    facts(out, data_facts(manifest) + clear + checks + [row for row in rows if row[1]])
 
     features = table("feature", "kind", "from", "columns", left=3)
     for block in encode(plan.scenario.content, first.warm)[0].blocks:
@@ -113,11 +108,12 @@ def _source(feature: FeatureSettings) -> str:
 
 def _row_counts(plan: Plan) -> Table:
     """The rows of each table that came in and that are used, with each reason between them."""
-    counts = table("table", "rows", "count", left=2)
-    for name, rows in plan.dataset.reading.rows.items():
-        steps = [("read", rows.read), *((reason, -count) for reason, count in rows.gone.items()), ("used", rows.used)]
-        for at, (step, count) in enumerate(steps):
-            counts.add_row("" if at else name, text(f"  {step}" if count < 0 else step), f"{count:,}")
+    reading, counts = plan.dataset.reading, table("table", "rows", "count", left=2)
+    for rows, gone in reading.gone.items():
+        counts.add_row(rows.replace(" rows", "s"), "read", f"{reading.counts[rows]:,}")
+        for reason in filter(gone.get, gone):
+            counts.add_row("", text(f"  {reason}"), f"{-gone[reason]:,}")
+        counts.add_row("", "used", f"{reading.counts[rows] - sum(gone.values()):,}")
     return counts
 
 
@@ -162,11 +158,9 @@ def _strata_tables(plan: Plan) -> dict[str, Table]:
             share = sizes[place] / strata.sizes.sum()
             if (missed := miss_chance(share, draws)) >= _RARE:
                 rare.add_row(text(labels[place]), f"{sizes[place]:,.0f}", f"{share:.2%}", f"{missed:.1%}")
-    return (
-        tables | {"Rare kinds of item, which a plain random split would often leave out": rare}
-        if rare.row_count
-        else tables
-    )
+    if rare.row_count:
+        tables["Rare kinds of item, which a plain random split would often leave out"] = rare
+    return tables
 
 
 def print_catalogue(out: Console) -> None:
@@ -178,12 +172,11 @@ def print_catalogue(out: Console) -> None:
             fields = [
                 f.name if f.default is dataclasses.MISSING else f"{f.name}={f.default}" for f in dataclasses.fields(cls)
             ]
-            grid = [f"{key} in {list(values)}" for key, values in Traits.of(cls).grid.items()]
-            lines = [
-                (inspect.getdoc(cls) or "").partition("\n")[0] + " No donor." * (not Traits.of(cls).needs_donor),
-                ", ".join(fields) + (f"; tuned over {', '.join(grid)}" if grid else ""),
-            ]
-            rows.append((name + " *" * (name in (*DEFAULT_METHODS, "als")), "\n".join(filter(None, lines))))
+            traits, summary = Traits.of(cls), (inspect.getdoc(cls) or "").partition("\n")[0]
+            grid = [f"{key} in {list(values)}" for key, values in traits.grid.items()]
+            about = summary if traits.needs_donor else f"{summary} No donor."
+            parameters = ", ".join(fields) + (f"; tuned over {', '.join(grid)}" if grid else "")
+            rows.append((f"{name} *" if name in (*DEFAULT_METHODS, "als") else name, f"{about}\n{parameters}".strip()))
         facts(out, rows)
         out.print()
     say(out, "* runs by default. Your own class is file.py:Class or package.module:Class.")

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from coldray.errors import InputError
 from coldray.ingest import messages
@@ -15,53 +15,15 @@ from coldray.limits import check_limit
 
 # Those that are least often part of a value come first, and win ties. A space is tried apart.
 SEPARATORS = ("\t", "::", ";", ",", "|")
-_SPELLED_OUT = {"\\t": "\t", "tab": "\t", "space": " ", "\\s+": " "}
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
 _MOST_ROWS_ABOVE_HEADER = 30
 
 
 class NoHeader(InputError):
-    """The error for a file that starts with data. It has `width` columns."""
-
-    width: int
+    """The error for a file that starts with data."""
 
 
-@dataclass(frozen=True)
-class Marks:
-    """The marks that part and quote fields. A separator of several characters knows no quoting, and '' is no quote."""
-
-    separator: str
-    quote: str = '"'
-    escape: str | None = None
-
-    def reader(self, lines: Iterable[str], **options: Any) -> Any:
-        return csv.reader(
-            (line.strip(" \r\n") + "\n" for line in lines) if self.separator == " " else lines,
-            delimiter=self.separator,
-            quotechar=self.quote or None,
-            quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
-            escapechar=self.escape or None,
-            **options,
-        )
-
-
-@dataclass(frozen=True)
-class Layout:
-    """A file's layout. `names` has an entry per field, None past the header, and data starts after `skip` lines."""
-
-    marks: Marks
-    names: list[str | None]
-    skip: int
-    padded: bool
-    notes: list[str]
-
-    @property
-    def separator(self) -> str:
-        return self.marks.separator
-
-
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     """The fields of a row that is not blank, and the number of its last line."""
 
     cells: list[str]
@@ -76,27 +38,60 @@ class Row:
         return any(map(names_an_id, self.cells))
 
 
-def split_rows(lines: Iterable[str], marks: Marks) -> Iterator[Row]:
-    """The rows that are not blank."""
-    if len(marks.separator) > 1:
-        rows = (Row(line.rstrip("\r\n").split(marks.separator), at) for at, line in enumerate(lines, 1))
-    else:
-        reader = marks.reader(lines, skipinitialspace=True)
-        rows = (Row(cells, reader.line_num) for cells in reader)
-    return (row for row in rows if any(map(str.strip, row.cells)))
+@dataclass(frozen=True)
+class Marks:
+    """The marks that part and quote fields. A separator of several characters knows no quoting, and '' is no quote.
+
+    Where fields are `padded`, a quote may follow spaces.
+    """
+
+    separator: str
+    quote: str
+    escape: str | None
+    padded: bool = True
+
+    def reader(self, lines: Iterable[str], *, strict: bool = False) -> Any:
+        return csv.reader(
+            (line.strip(" \r\n") + "\n" for line in lines) if self.separator == " " else lines,
+            delimiter=self.separator,
+            quotechar=self.quote or None,
+            quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
+            escapechar=self.escape or None,
+            skipinitialspace=self.padded or self.separator == " ",
+            strict=strict,
+        )
+
+    def rows(self, lines: Iterable[str]) -> Iterator[Row]:
+        """The rows that are not blank."""
+        if len(self.separator) > 1:
+            rows = (Row(line.rstrip("\r\n").split(self.separator), at) for at, line in enumerate(lines, 1))
+        else:
+            reader = self.reader(lines)
+            rows = (Row(cells, reader.line_num) for cells in reader)
+        return (row for row in rows if any(map(str.strip, row.cells)))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A file's layout. `names` has an entry per field, None past the header, and data starts after `skip` lines."""
+
+    marks: Marks
+    names: list[str | None]
+    skip: int
+    notes: list[str]
 
 
 def find_layout(lines: list[str], source: LocatedFile) -> Layout:
     """The layout of a file, from its first lines."""
     file, name = source.file, source.name
-    separator = _SPELLED_OUT.get(file.separator or "", file.separator)
+    separator = source.separator
     if lines and (declared := re.fullmatch(r'"?sep=([^"\r\n])"?\1*\s*', lines[0], re.IGNORECASE)):
         separator, lines = separator or declared[1], ["\n", *lines[1:]]
     marks = Marks(separator or "", '"' if file.quote is None else file.quote, file.escape)
     marks = marks if separator else _best_marks(lines, marks)
-    rows = list(split_rows(lines, marks))
+    rows = list(marks.rows(lines))
     if not rows:
-        raise InputError(f"{name} is empty. Export the {source.what} table again.")
+        raise InputError(f"{name} is empty. Export the table again.")
     width = _usual_width(rows)
     check_limit("columns in a table", width, name)
 
@@ -104,7 +99,11 @@ def find_layout(lines: list[str], source: LocatedFile) -> Layout:
     if file.columns is None:
         at = _header_position(rows)
         if _is_data(rows[at]):
-            raise no_header(source, [line for line in lines if line.strip()], width)
+            raise NoHeader(
+                f"{name} has no header. Its first rows are:{messages.shown(list(filter(str.strip, lines))[:3])}"
+                f"Add one, or list all its `columns` {messages.BESIDE_PATH}, with names such as user, item, rating "
+                "and timestamp. If each line holds a user and their items, give `format: lists` there."
+            )
         names, skip = [cell.strip() for cell in rows[at].cells], rows[at].line
         notes = [f"{name}: skipped {at} row(s) above the header."] if at else []
         if rows[at + 1 :]:
@@ -122,29 +121,21 @@ def find_layout(lines: list[str], source: LocatedFile) -> Layout:
             skip, notes = rows[0].line, [f"{name}: skipped its header, since `columns` replaces it."]
     names += [None] * (width - len(names))
     gap = f"{marks.separator} "
-    padded = len(marks.separator) == 1 and bool(marks.quote) and any(gap + marks.quote in line for line in lines)
     first = lines[rows[0].line - 1] if file.columns else lines[skip - 1]
-    return Layout(marks, names, skip, padded and gap in first, notes)
-
-
-def no_header(source: LocatedFile, lines: list[str], width: int) -> NoHeader:
-    mend = {"split file": ", with the names item_id and role", "scores": ", such as user, item and score"}.get(
-        source.what, ", or list the names of all its `columns` beside its `path`"
-    )
-    error = NoHeader(f"{source.name} has no header. Its first rows are:{messages.shown(lines[:3])}Add a header{mend}.")
-    error.width = width
-    return error
+    padded = marks.separator != " " and gap in first and any(gap + marks.quote in line for line in lines)
+    return Layout(replace(marks, padded=padded and bool(marks.quote)), names, skip, notes)
 
 
 def _best_marks(lines: list[str], given: Marks) -> Marks:
     choices = [replace(given, separator=one) for one in SEPARATORS if one not in (given.quote, given.escape)]
     # Spaces are in most titles and many names, so they must explain the header and most rows, and nothing else may.
-    if rows := list(split_rows(lines, spaced := replace(given, separator=" "))):
+    spaced = replace(given, separator=" ")
+    if rows := list(spaced.rows(lines)):
         header = rows[_header_position(rows)]
         alone = not any(one in cell for one in SEPARATORS[:-1] for cell in header.cells)
         if alone and 2 * sum(len(row.cells) == len(header.cells) for row in rows) > len(rows):
             choices.append(spaced)
-    return max(choices, key=lambda marks: _fit(list(split_rows(lines, marks))))
+    return max(choices, key=lambda marks: _fit(list(marks.rows(lines))))
 
 
 def _usual_width(rows: list[Row]) -> int:

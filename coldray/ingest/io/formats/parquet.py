@@ -5,16 +5,15 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from coldray.errors import InputError
-from coldray.ingest.io.compression import check_unpacked
-from coldray.ingest.io.files import LocatedFile
+from coldray.ingest.io.files import LocatedFile, check_unpacked
 from coldray.ingest.table.table import Table, by_name
 from coldray.limits import check_limit
 
 
 def read(source: LocatedFile) -> Table:
     file, name = source.file, source.name
-    with source.open() if source.packing else source.system.open_input_file(source.path) as stream:
-        whole: pa.NativeFile = pa.BufferReader(stream.read()) if source.packing else stream
+    with source.open() as stream:
+        whole: pa.NativeFile = stream if stream.seekable() else pa.BufferReader(stream.read())
         about = parquet.read_metadata(whole)
         check_limit("rows in a table", about.num_rows, name)
         size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))

@@ -11,7 +11,7 @@ from coldray.ingest.io.formats import delimited
 from coldray.ingest.table import values
 from coldray.ingest.table.table import Table, by_name
 
-_TYPED_NAME = r"(?is)(.+?)\s*:\s*(token|float)([ _-]?seq)?"
+_TYPED_NAME = r"(?is)(?P<name>.+?)\s*:\s*((?P<token>token)|float)(?P<seq>[ _-]?seq)?"
 
 
 def read(source: LocatedFile) -> Table:
@@ -20,30 +20,23 @@ def read(source: LocatedFile) -> Table:
 
 def with_types(table: Table) -> Table:
     """A table of text, read by the types in its header. Without any, it is as it was."""
-    typed = {}
-    for header in table.columns:
-        if found := re.fullmatch(_TYPED_NAME, header):
-            name, kind, sequence = found.groups()
-            typed[header] = name, f"{kind.lower()}_seq" if sequence else kind.lower()
+    typed = {header: found for header in table.columns if (found := re.fullmatch(_TYPED_NAME, header))}
     if not typed:
         return table
-    names, kinds = zip(*(typed.get(header, (header, "")) for header in table.columns), strict=True)
-    columns = [_typed(table.cells(header), kind) for header, kind in zip(table.columns, kinds, strict=True)]
-    return replace(
-        table,
-        data=by_name(table.name, names, columns),
-        wholes={header: table.data[header] for header in typed},
-        labels=frozenset(name.strip() for name, kind in typed.values() if kind == "token"),
-    )
+    names = [typed[header]["name"] if header in typed else header for header in table.columns]
+    columns = [_typed(table.cells(header), typed.get(header)) for header in table.columns]
+    tokens = (found["name"].strip() for found in typed.values() if found["token"] and not found["seq"])
+    wholes = {header: table.data[header] for header in typed}
+    return replace(table, data=by_name(table.name, names, columns), wholes=wholes, labels=frozenset(tokens))
 
 
-def _typed(cells: values.Column, kind: str) -> values.Column:
-    if not kind.endswith("_seq"):
+def _typed(cells: values.Column, header: re.Match[str] | None) -> values.Column:
+    if not header or not header["seq"]:
         return cells
     text = values.as_text(cells)
     tokens = pc.utf8_split_whitespace(pc.if_else(pc.equal(text, ""), None, text))
     try:
-        return tokens.cast(pa.list_(pa.float64())) if kind == "float_seq" else tokens
+        return tokens if header["token"] else tokens.cast(pa.list_(pa.float64()))
     except pa.ArrowInvalid:
         # As text, reading it as a vector names the cell.
         return cells
