@@ -1,6 +1,5 @@
 import os
 from collections import defaultdict
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from unittest.mock import patch
@@ -9,7 +8,7 @@ import pytest
 from hypothesis import settings
 
 import coldray
-from coldray.execution.ray.embedded import embedded_ray, keeping_signals
+from coldray.execution.ray.embedded import embedded_ray
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -67,7 +66,5 @@ def shared_ray():
     """One Ray for a module's tests, with two CPUs and a GPU in name. Each start costs tens of seconds."""
     import ray
 
-    with patch.object(ray, "init", partial(ray.init, num_gpus=1)), ExitStack() as stack:
-        with keeping_signals():
-            stack.enter_context(embedded_ray(2))
+    with patch.object(ray, "init", partial(ray.init, num_gpus=1)), embedded_ray(2):
         yield

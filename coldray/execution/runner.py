@@ -1,10 +1,8 @@
 """Where a study runs: this process, a running Ray, or an embedded one."""
 
-import logging
 import math
 import os
 import sys
-import threading
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -12,17 +10,14 @@ from dataclasses import dataclass
 import psutil
 
 from coldray.errors import InputError
-from coldray.execution.ray.embedded import OOM_RETRIES, embedded_ray, keeping_signals, stop_ray
+from coldray.execution.ray.embedded import connected_ray, embedded_ray
 from coldray.execution.serial import run_serially
-from coldray.metrics.evaluation import compile_kernel
 from coldray.study.calls import SCENARIO, Call
 from coldray.study.cell import Cell
 from coldray.study.demands import Capacity, unmet_need
 from coldray.study.plan import Plan
 from coldray.study.running_calls import RunningCalls
-from coldray.utils.threads import threads, usable_cpus, variables
-
-_SAME_VERSIONS = "\nUse the cluster's versions of Ray and Python here, or send the study with `ray job submit`."
+from coldray.utils.threads import threads, usable_cpus
 
 
 @dataclass(frozen=True)
@@ -70,33 +65,10 @@ class Runner:
         with ExitStack() as stack:
             if self.serial:
                 cells = run_serially({SCENARIO: plan.scenario}, calls, running, plan.study.cell_timeout)
-                yield stack.enter_context(closing(cells))
-                return
+            else:
+                from coldray.execution.ray.dispatch import Dispatcher
 
-            from coldray.execution.ray.dispatch import Dispatcher
-
-            if address := self._address:
-                compiling = threading.Thread(target=compile_kernel, daemon=True)
-                compiling.start()
-                stack.callback(compiling.join)
-                with keeping_signals():
-                    stack.enter_context(embedded_ray(self.cpus) if address == "local" else _connected(address))
-                compiling.join()
-            yield stack.enter_context(closing(Dispatcher(plan, calls, self.cpus, running).run()))
-
-
-@contextmanager
-def _connected(address: str) -> Iterator[None]:
-    import ray
-
-    with variables({name: os.environ.get(name, value) for name, value in OOM_RETRIES.items()}):
-        try:
-            ray.init(address=address, logging_level=logging.ERROR)
-        except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
-            stop_ray()
-            advice = _SAME_VERSIONS if "mismatch" in str(error).lower() else ""
-            raise InputError(f"Cannot join the Ray cluster at {address}: {str(error).strip()}{advice}") from error
-        try:
-            yield
-        finally:
-            stop_ray()
+                if address := self._address:
+                    stack.enter_context(embedded_ray(self.cpus) if address == "local" else connected_ray(address))
+                cells = Dispatcher(plan, calls, self.cpus, running).run()
+            yield stack.enter_context(closing(cells))

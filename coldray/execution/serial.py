@@ -9,7 +9,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from coldray.core.fitting import describe
-from coldray.execution.timeouts import CallEnded, TimedProcess
+from coldray.execution.timeouts import TimedProcess
 from coldray.study.calls import Call
 from coldray.study.cell import Cell
 from coldray.study.running_calls import RunningCalls
@@ -32,10 +32,9 @@ def run_serially(
             running.start(call)
             try:
                 return timed(call.function, *arguments)
-            except CallEnded as reason:
-                return call.failed(str(reason))
             except Exception as error:
-                return call.failed(_unshared(error))
+                # A work function catches its own, so this one is from the child process.
+                return call.failed(str(error))
             finally:
                 running.end(call)
 
@@ -52,8 +51,4 @@ def _shared(call: Call, result: Any) -> list[Callable[[], Any]]:
     try:
         return [frozen(one) for one in (result if call.returns > 1 else [result])]
     except Exception as error:
-        return [frozen(call.failed(_unshared(error)))] * call.returns
-
-
-def _unshared(error: Exception) -> str:
-    return f"its scores cannot be shared: {describe(error)}"
+        return [frozen(call.failed(f"its scores cannot be shared: {describe(error)}"))] * call.returns

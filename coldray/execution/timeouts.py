@@ -17,10 +17,6 @@ from coldray.study.running_calls import timed_out
 _IDLE_SECONDS = 60
 
 
-class CallEnded(Exception):
-    """A call gave no result. The message says why."""
-
-
 class TimedProcess:
     """A child process that makes calls under a time limit. A new one follows each call that ends it."""
 
@@ -38,7 +34,8 @@ class TimedProcess:
                 return pickle.loads(self._pool.submit(_within, self._seconds, stack, work).result())
             except BrokenProcessPool:
                 self.close()
-                raise CallEnded(timed_out(self._seconds) if stack.stat().st_size else "its process died") from None
+                reason = timed_out(self._seconds) if stack.stat().st_size else "its process died"
+                raise ChildProcessError(reason) from None
 
     def close(self) -> None:
         if self._pool:

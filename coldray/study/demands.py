@@ -1,5 +1,6 @@
 """The needs of a study's work, and whether a machine can meet them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -9,6 +10,7 @@ from coldray.core.needs import Needs
 from coldray.plugins.component import Component
 from coldray.plugins.entries import Entry
 from coldray.study.plan import Plan
+from coldray.utils.phrases import listed
 
 _ANY_CALL = 100 * 2**20
 _PER_PARTED_PAIR = 64
@@ -67,23 +69,15 @@ def all_needs(plan: Plan) -> list[tuple[str, Needs]]:
 
 
 def unmet_need(plan: Plan, machines: Sequence[Capacity], where: str) -> str | None:
-    """A message about work that fits none of these machines, the best of which is `where`."""
+    """A message about work that fits none of these machines, which `where` names."""
     for whose, needs in all_needs(plan):
-        if any(machine.meets(needs) for machine in machines):
-            continue
-        cpus, gpus, memory = (max(getattr(one, what) for one in machines) for what in ("cpus", "gpus", "memory"))
-        if needs.gpus > gpus:
-            return f"{whose} needs {needs.gpus:g} GPU(s), and {where} has {gpus:g}. Leave it out, or add a GPU."
-        if needs.cpus > cpus:
-            return f"{whose} needs {needs.cpus} CPUs, and {where} gives it {cpus:g}. Leave it out, or allow more CPUs."
-        if needs.memory > memory:
-            return (
-                f"{whose} needs about {needs.memory / 2**30:,.1f} GiB for {plan.size.warm:,} warm items and "
-                f"{plan.size.users:,} users, and {where} has {memory / 2**30:,.1f} GiB to give. "
-                "Leave it out, or use a machine with more memory."
-            )
-        return (
-            f"{whose} needs {needs.cpus} CPU(s), {needs.gpus:g} GPU(s) and about {needs.memory / 2**30:,.1f} GiB, "
-            "and no one machine has all three. Leave it out, or add a machine that does."
-        )
+        if not any(machine.meets(needs) for machine in machines):
+            largest_first = sorted(machines, key=lambda machine: -machine.memory)
+            offered = " or ".join(list(dict.fromkeys(map(_in_words, largest_first)))[:3])
+            return f"{whose} needs {_in_words(needs)}, and {where} gives it {offered}. Leave it out, or give it more."
     return None
+
+
+def _in_words(amounts: Needs | Capacity) -> str:
+    named = {"CPU(s)": amounts.cpus, "GPU(s)": amounts.gpus, "GiB": amounts.memory / 2**30}
+    return listed([f"{round(amount, 2):,g} {unit}" for unit, amount in named.items() if 0 < amount < math.inf])

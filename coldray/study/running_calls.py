@@ -11,12 +11,11 @@ class RunningCalls:
     def __init__(self) -> None:
         self._since: dict[Call, float] = {}
 
-    def start(self, call: Call, seconds_ago: float = 0.0) -> None:
-        self._since[call] = monotonic() - seconds_ago
+    def start(self, call: Call) -> None:
+        self._since[call] = monotonic()
 
-    def end(self, *calls: Call) -> None:
-        for call in calls:
-            self._since.pop(call, None)
+    def end(self, call: Call) -> None:
+        self._since.pop(call, None)
 
     def longer_than(self, seconds: float) -> dict[Call, float]:
         """The calls that have run for longer than this, with their seconds so far, the longest first."""

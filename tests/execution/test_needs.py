@@ -31,7 +31,7 @@ def test_a_method_gets_a_thread_for_each_cpu_that_it_needs(tables):
 
 
 def test_more_cpus_than_this_machine_has_are_refused_before_anything_is_written(tables, tmp_path):
-    with pytest.raises(coldray.InputError, match="needs 9999 CPUs, and this machine gives it"):
+    with pytest.raises(coldray.InputError, match=r"needs 9,999 CPU.*, and this machine gives it"):
         quick(tables, methods=[CountsThreads(9_999)], out=tmp_path / "out", serial=False)
     assert not (tmp_path / "out").exists()
 
@@ -49,7 +49,7 @@ def test_a_resumed_study_is_refused_only_for_the_needs_of_the_cells_that_are_lef
     quick(tables, methods=[NeedsTwoCpus()], folds=2, cpus=2, out=tmp_path)
     resumed = {"methods": [NeedsTwoCpus(), "random"], "folds": 2, "cpus": 1, "out": tmp_path}
     assert quick(tables, **resumed).cells()["status"].tolist() == ["ok"] * 6
-    with pytest.raises(coldray.InputError, match="NeedsTwoCpus needs 2 CPUs"):
+    with pytest.raises(coldray.InputError, match="NeedsTwoCpus needs 2 CPU"):
         quick(tables, **resumed, seeds=2)
 
 
@@ -62,7 +62,7 @@ class NeedsBoth:
 
 def test_one_machine_must_meet_all_of_a_need(tables):
     plan, apart = plan_of(tables, methods=[NeedsBoth()]), [Capacity(8, 0, 2**32), Capacity(2, 1, 2**32)]
-    assert "no one machine has all three" in unmet_need(plan, apart, "the largest node")
+    assert "gives it 8 CPU(s) and 4 GiB or 2 CPU(s), 1 GPU(s) and 4 GiB" in unmet_need(plan, apart, "the largest node")
     assert unmet_need(plan, [*apart, Capacity(8, 1, 2**32)], "the largest node") is None
 
 

@@ -36,4 +36,4 @@ def test_a_cluster_on_another_ray_gets_a_message_and_the_driver_sets_the_retries
     monkeypatch.setattr(ray, "init", join)
     result = cli("run", *files, "--methods", "random", "--address", "127.0.0.1:6379", "--out", tmp_path)
     assert result.exit_code == 2 and "RAY_task_oom_retries" not in os.environ
-    assert all(words in flat(result.output) for words in ("Ray: 2.9.3", f"Ray: {ray.__version__}", "Use the cluster's"))
+    assert all(words in flat(result.output) for words in ("Ray: 2.9.3", f"Ray: {ray.__version__}"))

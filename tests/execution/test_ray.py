@@ -72,7 +72,7 @@ def test_a_job_runs_on_two_nodes_and_a_study_survives_the_loss_of_one(study, und
     (tmp_path / "big.py").write_text("class Big:\n    fit = print\n    def memory(self, size): return 3 * 2**30\n")
     on_cluster = (sys.executable, "-c", NO_OUTPUTS, "run", study, "--address", addresses["ray"])
     big = start(*on_cluster, "--methods", f"{tmp_path}/big.py:Big", "--out", tmp_path / "big", env=loopback)
-    assert "the largest Ray node has 2.0 GiB" in flat(finished(big, 2))
+    assert "a Ray node gives it 1 CPU(s) and 2 GiB" in flat(finished(big, 2))
 
     for file in gate.iterdir():
         file.unlink()

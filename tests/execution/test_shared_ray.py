@@ -92,10 +92,10 @@ def test_the_needs_of_a_method_and_of_a_donor_reach_ray(tables):
 
 
 def test_needs_that_ray_cannot_meet_are_refused_before_anything_is_written(tables, tmp_path):
-    with pytest.raises(coldray.InputError, match=r"Reports needs 2 GPU\(s\), and the largest Ray node has 1\."):
+    with pytest.raises(coldray.InputError, match=r"Reports needs .* 2 GPU\(s\) .* gives it 2 CPU\(s\), 1 GPU"):
         reasons(tables, methods=[Reports(gpus=2)], out=tmp_path)
     assert not (tmp_path / "manifest.json").exists()
-    with pytest.raises(coldray.InputError, match=r"Reports needs 2 CPUs, and the largest Ray node gives it 1\."):
+    with pytest.raises(coldray.InputError, match=r"Reports needs 2 CPU\(s\) .* a Ray node gives it 1 CPU"):
         reasons(tables, methods=[Reports(cpus=2)], cpus=1)
 
 
@@ -149,8 +149,10 @@ def test_a_node_with_another_coldray_stops_the_run_and_none_of_its_cells_is_kept
     tables, tmp_path, monkeypatch, joins_late
 ):
     theirs, refuse, calls = cluster.installed(), cluster.Cluster.refuse_other_installs, count()
+    driver = os.getpid()
     for module in (cluster, dispatch):
-        monkeypatch.setattr(module, "installed", lambda: "coldray 9.9")
+        # It travels to the workers with their tasks.
+        monkeypatch.setattr(module, "installed", lambda: "coldray 9.9" if os.getpid() == driver else theirs)
     if joins_late:
         monkeypatch.setattr(cluster.Cluster, "refuse_other_installs", lambda self: next(calls) and refuse(self))
     with pytest.raises(coldray.InputError, match=re.escape(f"has {theirs}, and this driver has coldray 9.9")):
@@ -163,7 +165,6 @@ def sent(monkeypatch):
     """Takes this Ray for a large one, and lists the functions of the calls that have ended."""
     names, collect = [], Dispatcher._collect
     monkeypatch.setattr(dispatch, "_CPUS_FOR_BUNDLES", 2)
-    monkeypatch.setattr(dispatch, "_MANY_CALLS", 2)
 
     def noting(self, reference):
         names.append(self._in_flight[reference].call.function.__name__)
@@ -198,10 +199,10 @@ def test_a_whole_trial_whose_worker_dies_is_sent_again_call_by_call(tables, tmp_
     assert (sent.count("run_bundle"), sent.count("evaluate_cell")) == (2, 2)
 
 
-def test_progress_names_the_slow_cell_of_a_whole_trial(tables, sent):
+def test_progress_names_a_slow_whole_trial(tables, sent):
     plan, running = plan_of(tables), RunningCalls()
     key = next(iter(plan.keys(0, 0, 0)))[1]
     calls = [Call(lambda: Cell(key, "ok"), (), Needs(), "quick", key), Call(time.sleep, (600,), Needs(), "slow", key)]
     with closing(Dispatcher(plan, [calls], None, running).run()) as run:
-        wait_for(lambda: not next(run) and [call.name for call in running.longer_than(0)] == ["slow"])
+        wait_for(lambda: not next(run) and [call.name for call in running.longer_than(0)] == ["seed 0, fold 0"])
     assert not sent

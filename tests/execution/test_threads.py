@@ -67,7 +67,7 @@ def test_the_affinity_mask_says_how_many_cpus_this_machine_has(tables):
     allowed = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(allowed)})
     try:
-        with pytest.raises(coldray.InputError, match="needs 2 CPUs, and this machine gives it 1"):
+        with pytest.raises(coldray.InputError, match=r"needs 2 CPU.*, and this machine gives it 1 CPU"):
             quick(tables, methods=[CountsThreads(2)])
     finally:
         os.sched_setaffinity(0, allowed)

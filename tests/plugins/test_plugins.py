@@ -125,7 +125,7 @@ class Greedy:
 
 
 def test_a_task_that_fits_no_memory_is_refused_before_anything_is_written(tables, tmp_path):
-    with pytest.raises(coldray.InputError, match=r"The method Greedy needs about .* GiB"):
+    with pytest.raises(coldray.InputError, match=r"The method Greedy needs .* GiB"):
         quick(tables, methods=[Greedy()], out=tmp_path / "out", serial=False)
     assert not (tmp_path / "out").exists()
 
@@ -133,7 +133,7 @@ def test_a_task_that_fits_no_memory_is_refused_before_anything_is_written(tables
 def test_ease_on_a_huge_catalogue_is_refused():
     items = np.arange(500_000)
     tables = pd.DataFrame({"user": items % 999, "item": items}), pd.DataFrame({"item": items, "price": items % 7})
-    with pytest.raises(coldray.InputError, match="The donor ease needs about"):
+    with pytest.raises(coldray.InputError, match=r"The donor ease needs .* GiB"):
         quick(tables, donors=["ease"])
 
 

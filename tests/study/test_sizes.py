@@ -28,7 +28,7 @@ def test_check_estimates_a_run_and_fails_where_it_cannot_fit(files, tmp_path):
     assert "on 1 core like" in serial.stdout and "--serial" in serial.stderr
     done = cli("check", *files, "--memory", 0.2, "--save", tmp_path / "study.yaml")
     assert done.exit_code == 2 and (tmp_path / "study.yaml").exists()
-    assert re.search(r"ensemble needs about .* that machine has 0.2 GiB .* Leave it out", " ".join(done.stderr.split()))
+    assert re.search(r"ensemble needs .* that machine gives it 0.2 GiB. Leave it out", " ".join(done.stderr.split()))
 
 
 def test_an_estimate_follows_the_work_and_the_cores_and_names_what_it_cannot_tell(tables, monkeypatch):

@@ -92,7 +92,7 @@ class Cluster:
             return
         at_start, self._machines = self._machines is None, machines
         no_node = "The Ray cluster has no node with a CPU for tasks."
-        self._unmet = unmet_need(self._plan, machines, "the largest Ray node") if machines else no_node
+        self._unmet = unmet_need(self._plan, machines, "a Ray node") if machines else no_node
         if not self._unmet and not all(map(self.has, self._granted)):
             self._unmet = "The Ray cluster has lost the GPUs that some work was sent to. Run again to do without them."
         if self._unmet and not (at_start and machines):

@@ -3,11 +3,12 @@
 import ctypes
 import heapq
 import math
+import pickle
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial, wraps
+from functools import cache, wraps
 from time import monotonic
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -15,7 +16,7 @@ from weakref import WeakKeyDictionary
 import ray
 
 from coldray.core.needs import Needs
-from coldray.execution.ray.bundles import bundle, run_bundle, with_independence
+from coldray.execution.ray.bundles import bundle, has_independent_trials, run_bundle
 from coldray.execution.ray.cluster import Cluster, installed, node_name
 from coldray.execution.ray.starts import Starts, worker_lives
 from coldray.metrics.evaluation import compile_kernel
@@ -30,8 +31,6 @@ from coldray.study.running_calls import RunningCalls, timed_out
 _CALLS_PER_PROCESSOR = 3
 # From this many CPUs on, a study with a split for each of them sends whole trials.
 _CPUS_FOR_BUNDLES = 128
-# A look at the calls in flight costs more the more there are, so past this many the driver looks at intervals.
-_MANY_CALLS, _LOOK_SECONDS = 200, 0.25
 # Filling a large cluster takes seconds, and finished cells are not to wait for that.
 _SUBMIT_SECONDS = 0.5
 # Below this, a worker keeps little, and would only have to ask for it again.
@@ -40,18 +39,18 @@ _LARGE_CALL = 2 * 2**30
 
 @dataclass(eq=False)
 class _RayTask:
-    """A call on its way to a worker. Its `parts` are a bundle's calls, or else the call alone.
+    """A call on its way to a worker. A bundle has its calls as `parts`.
 
     `needs` are the call's, with the optional GPUs that it was granted. `waits` counts the calls that it still needs.
     Earlier trials are sent first, so that these end and make room, and within a trial the longest tasks.
     """
 
     call: Call
-    parts: Sequence[Call]
     needs: Needs
     trial: int
     seconds: float = 0
     waits: int = 0
+    parts: Sequence[Call] = ()
     references: tuple[Any, ...] = ()
     witness: Any = None
 
@@ -63,8 +62,10 @@ class Dispatcher:
     """The driver's loop. Artifacts are returned by calls, never put, so that Ray can remake those of a lost node."""
 
     def __init__(self, plan: Plan, trials: Iterable[list[Call]], cpus: int | None, running: RunningCalls) -> None:
-        self._trials, self._cpus, self._cluster = enumerate(with_independence(trials)), cpus, Cluster(plan, cpus)
+        self._trials, self._cpus, self._cluster = enumerate(trials), cpus or math.inf, Cluster(plan, cpus)
         self._splits, self._trial_bytes, self._limit = len(plan.splits), trial_bytes(plan), plan.study.cell_timeout
+        # A time limit needs a process for each call.
+        self._may_bundle = self._limit is None and has_independent_trials(plan)
         self._costs = cell_costs(plan) | {one.key: math.inf for one in plan.entries if not is_predictable(one.method)}
         self._results: WeakKeyDictionary[Call, tuple[Any, ...]] = WeakKeyDictionary(
             {SCENARIO: (ray.put(plan.scenario),)}
@@ -77,7 +78,7 @@ class Dispatcher:
         self._running = running
         # For each trial that is alive, the number of its tasks that have not ended.
         self._tasks_left: dict[int, int] = {}
-        self._cpus_in_flight, self._gpus_in_flight, self._cpus_beside_gpus = 0, 0.0, 0
+        self._needs_in_flight: Counter[Needs] = Counter()
         self._remote = cache(self._make_remote)
 
     def run(self) -> Generator[list[Cell], None, None]:
@@ -105,11 +106,12 @@ class Dispatcher:
     def _has_room(self, needs: Needs) -> bool:
         if not self._in_flight:
             return True
-        if self._cpus and self._cpus < self._cluster.cpus and self._cpus_in_flight + needs.cpus > self._cpus:
+        sent = self._needs_in_flight.items()
+        if self._cpus < self._cluster.cpus and needs.cpus + sum(one.cpus * count for one, count in sent) > self._cpus:
             return False
         if needs.gpus:
-            return self._gpus_in_flight <= _CALLS_PER_PROCESSOR * self._cluster.gpus
-        without_gpus = self._cpus_in_flight - self._cpus_beside_gpus
+            return sum(one.gpus * count for one, count in sent) <= _CALLS_PER_PROCESSOR * self._cluster.gpus
+        without_gpus = sum(one.cpus * count for one, count in sent if not one.gpus)
         return without_gpus + needs.cpus <= _CALLS_PER_PROCESSOR * self._cluster.cpus + 1
 
     def _open_next(self) -> bool:
@@ -118,14 +120,12 @@ class Dispatcher:
         can_open = len(self._tasks_left) < most and self._has_room(Needs()) and not self._ready[False, False]
         if not can_open or not (following := next(self._trials, None)):
             return False
-        trial, (calls, independent) = following
-        cpus = min(self._cluster.cpus, self._cpus or self._cluster.cpus)
-        # A time limit needs a process for each call.
-        is_worth_bundling = independent and self._limit is None and _CPUS_FOR_BUNDLES <= cpus <= self._splits
-        whole = bundle(calls.copy(), self._trial_bytes) if is_worth_bundling else None
+        trial, calls = following
+        is_large = _CPUS_FOR_BUNDLES <= min(self._cluster.cpus, self._cpus) <= self._splits
+        whole = bundle(calls.copy(), self._trial_bytes) if self._may_bundle and is_large else None
         if whole and self._cluster.has(whole.needs):
             self._tasks_left[trial] = 1
-            self._queue_if_ready(_RayTask(whole, calls.copy(), whole.needs, trial))
+            self._queue_if_ready(_RayTask(whole, whole.needs, trial, parts=calls.copy()))
         else:
             self._queue_each(calls, trial)
         calls.clear()
@@ -136,7 +136,7 @@ class Dispatcher:
         for call in calls:
             unfinished = [one for one in call.inputs if one not in self._results]
             seconds = self._costs[call.key.donor, call.key.method] if call.key else 0
-            task = _RayTask(call, [call], self._cluster.grant(call.needs), trial, seconds, len(unfinished))
+            task = _RayTask(call, self._cluster.grant(call.needs), trial, seconds, len(unfinished))
             for one in unfinished:
                 self._waiting_for[one].append(task)
             self._queue_if_ready(task)
@@ -154,43 +154,28 @@ class Dispatcher:
         returned = remote.remote(*call.bound(self._results))
         task.references = tuple(returned) if call.returns > 1 else (returned,)
         self._in_flight[task.references[0]] = task
-        self._count(task.needs, 1)
+        self._needs_in_flight[task.needs] += 1
         return True
 
     def _make_remote(self, function: Callable[..., Any], needs: Needs, returns: int, timed: bool) -> Any:
-        board, retries = self._starts.board, 3
-        if function is run_bundle:
-            # If its worker dies, its calls are sent one by one, so that a cell that kills workers fails alone.
-            function, retries = partial(run_bundle, board), 0
+        # If a bundle's worker dies, its calls are sent one by one, so that a cell that kills workers fails alone.
+        retries, board = 0 if function is run_bundle else 3, self._starts.board if timed else None
         placed = ray.remote(
             num_cpus=needs.cpus, num_gpus=needs.gpus, memory=needs.memory, num_returns=returns, max_retries=retries
         )
-        return placed(_on_worker(function, needs, board if timed else None, witnessed=self._limit is not None))
-
-    def _count(self, needs: Needs, sign: int) -> None:
-        self._cpus_in_flight += sign * needs.cpus
-        if needs.gpus:
-            self._gpus_in_flight += sign * needs.gpus
-            self._cpus_beside_gpus += sign * needs.cpus
+        return placed(_on_worker(function, needs, board, witnessed=self._limit is not None))
 
     def _wait(self) -> list[Any]:
+        """Some tasks that have ended. A look costs more the more are in flight, so it waits for a share of them."""
         references = list(self._in_flight)
-        if len(references) > _MANY_CALLS:
-            return ray.wait(references, num_returns=len(references), timeout=_LOOK_SECONDS, fetch_local=False)[0]
-        ready = ray.wait(references, timeout=0.5, fetch_local=False)[0]
-        if ready and len(references) > 4:
-            return ray.wait(references, num_returns=len(references), timeout=0, fetch_local=False)[0]
-        return ready
+        return ray.wait(references, num_returns=1 + len(references) // 8, timeout=0.25, fetch_local=False)[0]
 
     def _note_starts(self) -> None:
-        if not (news := self._starts.news()):
-            return
-        for reference, task in self._in_flight.items():
-            if start := news.get(reference.task_id().hex()):
-                self._running.end(*task.parts)
-                if start.place is not None:
-                    self._running.start(task.parts[start.place], start.seconds_ago)
-                task.witness = start.witness
+        if news := self._starts.news():
+            for reference, task in self._in_flight.items():
+                if (task_id := reference.task_id().hex()) in news:
+                    self._running.start(task.call)
+                    task.witness = news[task_id]
 
     def _end_overdue(self) -> list[Cell]:
         """Kill the workers of the calls that are past the time limit. Ray does not try a cancelled call again."""
@@ -212,8 +197,8 @@ class Dispatcher:
     def _finish(self, reference: Any, results: tuple[Any, ...]) -> None:
         """Take a task out of flight, and queue those that waited only for its results."""
         task = self._in_flight.pop(reference)
-        self._count(task.needs, -1)
-        self._running.end(*task.parts)
+        self._needs_in_flight[task.needs] -= 1
+        self._running.end(task.call)
         self._tasks_left[task.trial] -= 1
         if not self._tasks_left[task.trial]:
             del self._tasks_left[task.trial]
@@ -225,9 +210,8 @@ class Dispatcher:
     def _collect(self, reference: Any) -> list[Cell]:
         """The cells of a task that has ended. Any other result stays in the object store."""
         task = self._in_flight[reference]
-        is_bundle = task.call.function is run_bundle
         self._finish(reference, task.references)
-        if not task.call.key and not is_bundle:
+        if not task.call.key and not task.parts:
             return []
         try:
             result = ray.get(reference)
@@ -240,7 +224,7 @@ class Dispatcher:
             cause = getattr(error, "cause", error)
             first_line = str(cause).strip().partition("\n")[0]
             return [Cell(task.call.key, "failed", f"{type(cause).__name__}: {first_line[:300]}")]
-        return result.cells() if is_bundle else [result]
+        return pickle.loads(result) if task.parts else [result]
 
 
 def _on_worker(function: Callable[..., Any], needs: Needs, board: Any, *, witnessed: bool) -> Callable[..., Any]:
@@ -257,7 +241,7 @@ def _on_worker(function: Callable[..., Any], needs: Needs, board: Any, *, witnes
                 # A new node compiles it, which is no part of the time that a call is given.
                 compile_kernel()
             # In a list, a reference travels as it is.
-            board.post.remote(ray.get_runtime_context().get_task_id(), 0, 0.0, [ray.put(None) if witnessed else None])
+            board.post.remote(ray.get_runtime_context().get_task_id(), [ray.put(None) if witnessed else None])
         if is_large:
             # The last call's arguments and results were freed only after it.
             _release_free_memory()

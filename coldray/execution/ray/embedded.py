@@ -1,4 +1,4 @@
-"""A private Ray on this machine, which talks to loopback only and writes nothing to the home folder."""
+"""Starting Ray: a cluster's, or a private one that talks to loopback only and writes nothing to the home folder."""
 
 import logging
 import os
@@ -13,10 +13,9 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from coldray.utils.threads import THREAD_VARIABLES, usable_cpus
+from coldray.errors import InputError
+from coldray.utils.threads import THREAD_VARIABLES, usable_cpus, variables
 
-# The driver reads this, and no node does.
-OOM_RETRIES = {"RAY_task_oom_retries": "2"}
 _QUIET = {
     # Ray's name for "bind to 127.0.0.1".
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
@@ -34,8 +33,7 @@ _LONGEST_FOLDER = 103 - len("/ray/session_2000-01-01_00-00-00_000000_4194304/soc
 def embedded_ray(cpus: int | None) -> Iterator[None]:
     """Start Ray, and stop it at the end. The process's environment is left as it was."""
     # Without a token of its own, Ray writes one to the home folder. Its niced workers starve on a busy machine.
-    defaults = {**OOM_RETRIES, "RAY_AUTH_TOKEN": secrets.token_hex(32), "RAY_worker_niceness": "0"}
-    cpus = cpus or usable_cpus()
+    defaults = {"RAY_AUTH_TOKEN": secrets.token_hex(32), "RAY_worker_niceness": "0"}
     with ExitStack() as stack:
         import ray
         from ray._private import node, ray_constants, utils
@@ -49,7 +47,6 @@ def embedded_ray(cpus: int | None) -> Iterator[None]:
         if tokens := getattr(ray._raylet, "AuthenticationTokenLoader", None):
             tokens.instance().reset_cache()
             stack.callback(tokens.instance().reset_cache)
-        stack.callback(stop_ray)
         with (
             # The dashboard process starts even with include_dashboard=False, and asks cloud metadata addresses
             # which cloud it is on. No public switch stops that.
@@ -60,7 +57,7 @@ def embedded_ray(cpus: int | None) -> Iterator[None]:
             # Ray tries ports on every address of the machine.
             patch.object(node.Node, "_get_unused_port", _unused_port),
         ):
-            ray.init(address="local", num_cpus=cpus, include_dashboard=False, logging_level=logging.ERROR)
+            stack.enter_context(connected_ray("local", num_cpus=cpus or usable_cpus(), include_dashboard=False))
         yield
 
 
@@ -86,26 +83,25 @@ def _short_way_to_temporary_folder() -> Iterator[dict[str, str]]:
 
 
 @contextmanager
-def keeping_signals() -> Iterator[None]:
-    """Keep a Ray that starts in this block from taking over SIGTERM, while it starts and while it runs.
-
-    Ray would exit with status 15, and print a C++ stack.
-    """
+def connected_ray(address: str, **options: Any) -> Iterator[None]:
+    """Be a driver of the Ray at an address. It is kept from SIGTERM, on which it would print a C++ stack."""
+    import ray
     from ray._private import ray_constants, utils
 
-    with (
-        _restoring_sigterm(),
-        patch.object(utils, "set_sigterm_handler", lambda handler: None),
-        patch.object(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True, create=True),
-    ):
+    # The driver reads this, and no node does.
+    retries = "RAY_task_oom_retries"
+    with variables({retries: os.environ.get(retries, "2")}), ExitStack() as stack:
+        stack.callback(_restoring_sigterm()(ray.shutdown))
+        try:
+            with (
+                _restoring_sigterm(),
+                patch.object(utils, "set_sigterm_handler", lambda handler: None),
+                patch.object(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True, create=True),
+            ):
+                ray.init(address=address, logging_level=logging.ERROR, **options)
+        except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+            raise InputError(f"Cannot use the Ray at {address}: {str(error).strip()}") from error
         yield
-
-
-def stop_ray() -> None:
-    import ray
-
-    with _restoring_sigterm():
-        ray.shutdown()
 
 
 @contextmanager

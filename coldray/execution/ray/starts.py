@@ -5,7 +5,7 @@ The board's process imports this module, which therefore imports none of the num
 
 import math
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import Any
 
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
@@ -13,27 +13,16 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 _POLL_SECONDS = 0.25
 
 
-class Start(NamedTuple):
-    """The start of the call at a `place` in a task, or with None the end of the last that was posted.
-
-    `witness` is an object that lives as long as the call's worker does, if one was asked for.
-    """
-
-    seconds_ago: float
-    place: int | None
-    witness: Any
-
-
 class _Board:
     def __init__(self) -> None:
-        self._posted: dict[str, tuple[float, int | None, Any]] = {}
+        self._posted: dict[str, Any] = {}
 
-    def post(self, task: str, place: int | None, seconds_ago: float, witness: list[Any]) -> None:
-        self._posted[task] = monotonic() - seconds_ago, place, witness[0]
+    def post(self, task: str, witness: list[Any]) -> None:
+        self._posted[task] = witness[0]
 
-    def take(self) -> dict[str, Start]:
+    def take(self) -> dict[str, Any]:
         posted, self._posted = self._posted, {}
-        return {task: Start(monotonic() - at, place, witness) for task, (at, place, witness) in posted.items()}
+        return posted
 
 
 class Starts:
@@ -46,11 +35,14 @@ class Starts:
         self.board = board
         self._asked, self._asked_at = self.board.take.remote(), -math.inf
 
-    def news(self) -> dict[str, Start]:
-        """Each task's latest start that has not been told yet. A task that Ray tries again starts again."""
+    def news(self) -> dict[str, Any]:
+        """The tasks that have started, or started again, since the last news.
+
+        Under a time limit each has a witness, which is an object that lives as long as the task's worker does.
+        """
         if monotonic() - self._asked_at < _POLL_SECONDS or not ray.wait([self._asked], timeout=0)[0]:
             return {}
-        starts: dict[str, Start] = ray.get(self._asked)
+        starts: dict[str, Any] = ray.get(self._asked)
         self._asked, self._asked_at = self.board.take.remote(), monotonic()
         return starts
 
