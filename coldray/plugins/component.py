@@ -1,7 +1,5 @@
 """A donor or a method that is ready to fit."""
 
-import inspect
-import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +7,6 @@ from typing import Any
 from coldray.core.needs import Needs
 from coldray.core.training import SearchSpace, Size
 from coldray.core.traits import HasMemory, HasNeeds, Traits
-from coldray.errors import InputError
 from coldray.methods.neighbours import HasNeighbours, search_depth
 from coldray.plugins import loader
 from coldray.tuning.donor_search import TunedDonor
@@ -77,22 +74,11 @@ class Component:
 
     def needs(self, size: Size) -> Needs:
         """What it declares, as `needs` and as `memory`, beyond the memory that any work takes."""
-        with loader.blamed(f"{self.label}: its needs(size) failed"):
-            needs = self._declared_needs(size)
-        if not isinstance(self.instance, HasMemory) or not callable(self.instance.memory):
+        with loader.blamed(f"{self.label}: its needs or memory cannot be told"):
+            declared = self.instance.needs if isinstance(self.instance, HasNeeds) else Needs()
+            needs = declared(size) if callable(declared) else declared
+            if not isinstance(needs, Needs):
+                raise TypeError(f"needs must give a coldray.Needs, not {repr(needs)[:80]}")
+            if isinstance(self.instance, HasMemory) and callable(self.instance.memory):
+                return needs.with_more_memory(Needs(memory=self.instance.memory(size)).memory)
             return needs
-        with loader.blamed(f"{self.label}: its memory(size) failed"):
-            checked = Needs(memory=self.instance.memory(size))
-        return needs.with_more_memory(checked.memory)
-
-    def _declared_needs(self, size: Size) -> Needs:
-        needs = self.instance.needs if isinstance(self.instance, HasNeeds) else Needs()
-        if isinstance(needs, Needs):
-            return needs
-        if not callable(needs) or not inspect.signature(needs).parameters:
-            # The class has a use of its own for the name.
-            warnings.warn(f"{self.label}: `needs` is ignored, since it is no coldray.Needs.", stacklevel=1)
-            return Needs()
-        if not isinstance(given := needs(size), Needs):
-            raise InputError(f"{self.label}: needs(size) must return a coldray.Needs, not {repr(given)[:80]}.")
-        return given

@@ -37,8 +37,6 @@ def load_class(source: str, attribute: str) -> type:
     """Import a plug-in's class. A file is read afresh, and may import its neighbours."""
     with blamed(f"Cannot import the plug-in {source}"):
         if source.endswith(".py"):
-            if not Path(source).is_file():
-                raise InputError(f"The plug-in file {source} does not exist.")
             module = import_file(Path(source))
         elif source.partition(".")[0] in sys.stdlib_module_names:
             # Some of its modules act as soon as they are imported.
@@ -48,9 +46,7 @@ def load_class(source: str, attribute: str) -> type:
                 module = importlib.import_module(source)
     classes = {name: value for name, value in vars(module).items() if isinstance(value, type)}
     if attribute not in classes:
-        own = [name for name, value in classes.items() if hasattr(value, "fit")]
-        advice = suggest(attribute, own) if own else "It has none with a fit method."
-        raise InputError(f"{source} has no class {attribute!r}. {advice}")
+        raise InputError(f"{source} has no class {attribute!r}. {suggest(attribute, classes) if classes else ''}")
     return classes[attribute]
 
 

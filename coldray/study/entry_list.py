@@ -2,26 +2,21 @@
 
 from dataclasses import replace
 
-from coldray.donors import DONORS
 from coldray.methods import METHODS
 from coldray.plugins.component import Component
 from coldray.plugins.component_settings import ComponentSettings
 from coldray.plugins.entries import Entry, find_entry, pair_up
-from coldray.plugins.external import EXTERNAL_DONORS, EXTERNAL_METHODS
-from coldray.plugins.resolver import Kind, plugin_name, resolve
+from coldray.plugins.resolver import plugin_name, resolve
 from coldray.study.config.model import Study
 from coldray.trials.discovery import SCENARIOS
 from coldray.utils.default_metric import DEFAULT_METRIC
-from coldray.utils.registry import Registry
 from coldray.utils.seeds import digest
-
-BUILT_IN: dict[Kind, Registry[type]] = {"donor": DONORS | EXTERNAL_DONORS, "method": METHODS | EXTERNAL_METHODS}
 
 
 def list_plugins(study: Study) -> list[str]:
     """The code of the user's that a study runs, by name. Nothing is imported."""
-    names = [plugin_name(settings, BUILT_IN["donor"]) for settings in study.donors]
-    names += [plugin_name(settings, BUILT_IN["method"]) for settings in study.methods]
+    names = [plugin_name(settings.name, "donor") for settings in study.donors]
+    names += [plugin_name(settings.name, "method") for settings in study.methods]
     return list(dict.fromkeys(filter(None, names)))
 
 
@@ -29,18 +24,14 @@ def list_entries(study: Study) -> tuple[list[Entry], Entry]:
     """Every entry of a study, and its baseline. The baseline and the scenario's required methods are added."""
     objective = study.objective if study.tune else None
     scenario, of_donors = SCENARIOS[study.scenario], DEFAULT_METRIC if study.tunes_donors else None
-    donors = [
-        replace(resolve(settings, "donor", BUILT_IN["donor"], of_donors), timed=scenario.wants_time)
-        for settings in study.donors
-    ]
-    methods = [resolve(settings, "method", BUILT_IN["method"], objective) for settings in study.methods]
+    donors = [replace(resolve(settings, "donor", of_donors), timed=scenario.wants_time) for settings in study.donors]
+    methods = [resolve(settings, "method", objective) for settings in study.methods]
     name = study.baseline.rpartition("/")[2].lower()
     if name in METHODS and name not in [method.label.lower() for method in methods]:
-        methods.insert(0, resolve(ComponentSettings(name=name), "method", METHODS, objective))
-    for required in (
-        name for name in scenario.required_methods if name not in [method.written["name"] for method in methods]
-    ):
-        methods.insert(0, resolve(ComponentSettings(name=required), "method", METHODS, objective))
+        methods.insert(0, resolve(ComponentSettings(name=name), "method", objective))
+    for required in scenario.required_methods:
+        if required not in [method.written["name"] for method in methods]:
+            methods.insert(0, resolve(ComponentSettings(name=required), "method", objective))
     methods = [_weighed(method) for method in methods] if study.weighs_features else methods
     entries = pair_up(donors, methods, partnered=scenario.partnered)
     return entries, entries[find_entry(study.baseline, [entry.key for entry in entries], "baseline")]

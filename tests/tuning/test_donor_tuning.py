@@ -180,11 +180,3 @@ def test_a_point_that_fails_loses_and_data_with_nothing_to_hold_out_keeps_the_de
     assert tuning.choose(warm, stream("test")).places == {"a": 1}
     single = replace(warm, weights=warm.weights[:, :1], ages=None, content=warm.content.take(slice(1)))
     assert tuning.at(tuning.choose(single, stream("test"))) == Diverges(b=5)
-
-
-def test_a_donor_with_a_use_of_its_own_for_grid_runs_untuned(tables):
-    class Spatial(Noise):
-        grid = 16
-
-    with pytest.warns(UserWarning, match="It runs untuned"):
-        assert tuned(tables, donors=[Spatial()]).cells()["status"].eq("ok").all()

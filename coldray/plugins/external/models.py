@@ -127,7 +127,7 @@ class DonorScoresFile(External):
         table = split.read(read_scores, self.path, split.dataset)
         if not self.contaminated:
             _check_split(table, table.item, split)
-        scores = table.among(split.axes.users, split.axes.warm, table.score)
+        scores = table.among(split.axes.users, split.axes.warm)
         _check_cover(table.name, int(np.count_nonzero(np.diff(scores.indptr))), scores.shape[0], "users", split)
         if scores.nnz < scores.shape[0] * scores.shape[1]:
             # Missing pairs are zero, just below the lowest given score, wherever the user's scale starts.
@@ -146,45 +146,33 @@ class ScoresFile(External):
         table = split.read(read_scores, self.path, split.dataset)
         _check_fingerprint(table, split, required=False)
         users = split.axes.users
-        scores = table.among(users, split.axes.test, table.score)
+        scores = table.among(users, split.axes.test)
         if not scores.nnz:
             raise InputError(f"{table.name} scores no test item of {split}. Was it made for another split?")
-        covered = len(np.unique(scores.indices))
-        split.unscored.append(scores.shape[1] - covered)
-        if covered < scores.shape[1] / 2:
+        split.unscored.append(unscored := scores.shape[1] - len(np.unique(scores.indices)))
+        absent = np.count_nonzero(np.bincount(table.user, minlength=len(split.dataset.user_ids))[users] == 0)
+        if absent or unscored > scores.shape[1] / 2:
             split.warnings[self.path.path] = (
-                f"{table.name} scores only {covered:,} of the {scores.shape[1]:,} test items of {split}. "
-                "The others rank last."
-            )
-        if absent := np.count_nonzero(np.bincount(table.user, minlength=len(split.dataset.user_ids))[users] == 0):
-            split.warnings[f"{self.path.path} users"] = (
-                f"{table.name} has no score for {absent:,} of the {len(users):,} users of {split}. They count as "
-                "ranked at random, which holds that entry back."
+                f"{table.name} has no score for {absent:,} of the {len(users):,} users and {unscored:,} of the "
+                f"{scores.shape[1]:,} test items of {split}. Missing pairs rank last, which holds that entry back."
             )
         if split.same_scale:
-            return GivenScores(scores.astype(np.float32), missing=_below(scores.data)), table.digest
+            # Under all of these, and under any that a donor on their scale gives.
+            missing = -1e6 * float(np.abs(scores.data).max() or 1)
+            return GivenScores(scores.astype(np.float32), missing), table.digest
         # Only the order matters. Consecutive float32 values keep it exactly, however close the scores are.
         order = np.unique(scores.data, return_inverse=True)[1]
         scores.data = (order + np.float32(2**-100).view(np.int32)).astype(np.int32).view(np.float32)
         return GivenScores(scores), table.digest
 
 
-def _below(scores: np.ndarray) -> float:
-    """A score that ranks under all of these, and under any that a donor on their scale gives."""
-    return -1e6 * float(np.abs(scores).max() or 1)
-
-
 def _check_split(table: ScoreTable | FactorTable, items: np.ndarray, split: SplitView) -> None:
     """Refuse a donor's file unless it comes from this split's warm items."""
-    cold = np.setdiff1d(items, split.axes.warm)
-    if len(cold):
-        other = " Its fingerprint is another split's, so check the folds, seeds and other split settings."
-        other = other if table.fingerprints - {split.fingerprint} else ""
+    if len(cold := np.setdiff1d(items, split.axes.warm)):
         raise InputError(
             f"{table.name} holds {len(cold):,} items that are not warm in {split}, such as "
-            f"{split.dataset.item_ids[cold[:3]].tolist()}. That is a leak: the model has seen them."
-            f"{other} Train it on the "
-            "data that `coldray splits` writes, or accept the leak with `contaminated: true`."
+            f"{split.dataset.item_ids[cold[:3]].tolist()}. That is a leak: the model has seen them. Train it on what "
+            "`coldray splits` writes with this study's settings, or accept the leak with `contaminated: true`."
         )
     _check_fingerprint(table, split, required=True)
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from pyarrow import fs
 from scipy import sparse
 
 from coldray.data.dataset import Dataset
@@ -14,7 +13,7 @@ from coldray.ingest.io.reader import read_table
 from coldray.ingest.table.column_names import is_row_number, words
 from coldray.ingest.table.table import Table
 from coldray.ingest.table.values import is_list
-from coldray.storage.locations import locate
+from coldray.storage.folder import Folder
 from coldray.utils.seeds import digest
 
 FINGERPRINT_FILE = "fingerprint.txt"
@@ -31,11 +30,11 @@ class ScoreTable:
     fingerprints: set[str]
     digest: str
 
-    def among(self, users: np.ndarray, items: np.ndarray, values: np.ndarray) -> sparse.csr_array:
-        """`values`, one per row, as a matrix of these users and items."""
+    def among(self, users: np.ndarray, items: np.ndarray) -> sparse.csr_array:
+        """The scores as a matrix of these users and items."""
         row, column = pd.Index(users).get_indexer(self.user), pd.Index(items).get_indexer(self.item)
         keep = (row >= 0) & (column >= 0)
-        return sparse.csr_array((values[keep], (row[keep], column[keep])), shape=(len(users), len(items)))
+        return sparse.csr_array((self.score[keep], (row[keep], column[keep])), shape=(len(users), len(items)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,9 +112,6 @@ def _fingerprints(table: Table, file: TableFile) -> set[str]:
     """The splits that a file says it was made for: in a column, or else in a file beside it."""
     if column := table.find("fingerprint"):
         return set(table.ids(column).distinct)
-    files, path = locate(file.path)
-    beside = f"{path.rpartition('/')[0]}/{FINGERPRINT_FILE}"
-    if files.get_file_info(beside).type != fs.FileType.File:
-        return set()
-    with files.open_input_stream(beside) as stream:
-        return {stream.read(100).decode("utf-8-sig", "replace").strip()}
+    folder = Folder.holding(file.path)[0]
+    beside = [folder.read(FINGERPRINT_FILE)] if folder.has(FINGERPRINT_FILE) else []
+    return {text[:100].decode("utf-8-sig", "replace").strip() for text in beside}

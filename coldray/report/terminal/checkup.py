@@ -12,13 +12,14 @@ from coldray.data.encoders import encode
 from coldray.data.tokens import words_of
 from coldray.ingest.data_settings import FeatureSettings
 from coldray.ingest.messages import some
+from coldray.plugins.resolver import BUILT_IN
 from coldray.report.terminal.console import data_facts, facts, say, show, table, text
 from coldray.report.views.audit import near_duplicates
 from coldray.results.manifest import Manifest
 from coldray.results.study_copy import as_yaml, study_text
 from coldray.study.config.model import DEFAULT_METHODS, Study
 from coldray.study.demands import all_needs
-from coldray.study.entry_list import BUILT_IN, list_plugins
+from coldray.study.entry_list import list_plugins
 from coldray.study.estimates import estimate
 from coldray.study.plan import Plan
 from coldray.trials.strata import miss_chance

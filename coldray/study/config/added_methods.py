@@ -4,14 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from coldray.errors import InputError
-from coldray.plugins.component_settings import ComponentSettings
 from coldray.plugins.resolver import resolve
-from coldray.study.config.file import build_study
+from coldray.study.config.file import TABLES, build_study, section_of
 from coldray.study.config.model import Study
-from coldray.study.entry_list import BUILT_IN
 from coldray.utils.base_settings import as_list
-
-_TABLES = ("interactions", "items")
 
 
 def with_added_methods(
@@ -21,11 +17,9 @@ def with_added_methods(
 
     The `given` study says only where the tables are now, and what the labels in `added` stand for.
     """
-    data = {
-        **_data(stored),
-        **{key: table for key, table in _data(given).items() if key in _TABLES and table is not None},
-    }
-    if any(options.get(key, data.get(key)) is None for key in _TABLES):
+    tables = {key: table for key, table in section_of(given, "data").items() if key in TABLES and table is not None}
+    data = {**section_of(stored, "data"), **tables}
+    if any(options.get(key, data.get(key)) is None for key in TABLES):
         raise InputError("This study ran on DataFrames. To add methods, give the interactions and the items again.")
     if not (added := list(as_list(added))):
         raise InputError("add_methods: name at least one method.")
@@ -33,16 +27,6 @@ def with_added_methods(
     described = [*as_list(given.get("methods") or []), *as_list(stored.get("methods") or [])]
     new = build_study({"data": dict(study.data), "methods": described}, {"methods": added}).methods
     # Adding what is there already replaces it, so the same command resumes a run that was stopped.
-    labels = {_label(method) for method in new}
-    kept = [method for method in study.methods if _label(method) not in labels]
+    labels = {resolve(method, "method", None).label for method in new}
+    kept = [method for method in study.methods if resolve(method, "method", None).label not in labels]
     return build_study({**dict(study), "methods": [*kept, *new]}, {})
-
-
-def _data(study: Mapping[str, Any]) -> Mapping[str, Any]:
-    if not isinstance(data := study.get("data") or {}, Mapping):
-        raise InputError(f"data: must hold keys and values, not {data!r}.")
-    return data
-
-
-def _label(method: ComponentSettings) -> str:
-    return resolve(method, "method", BUILT_IN["method"], None).label

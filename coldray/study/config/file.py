@@ -4,8 +4,6 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic import create_model
-
 from coldray.errors import InputError
 from coldray.ingest.data_settings import DataSettings
 from coldray.ingest.embedding.revisions import is_folder
@@ -13,14 +11,14 @@ from coldray.limits import LIMITS, check_limit
 from coldray.plugins.external import EXTERNAL_DONORS, EXTERNAL_METHODS
 from coldray.plugins.loader import split_reference
 from coldray.storage.locations import folder_and_name, inside, is_uri, locate
-from coldray.study.config.model import Study, validate_study
+from coldray.study.config.model import Study, scenario_sections, validate_study, with_sections
 from coldray.study.config.retired import without_retired
 from coldray.study.config.yaml_reader import read_yaml
 from coldray.trials.discovery import DECLARATIONS, SCENARIOS
 from coldray.trials.split_settings import SplitSettings, of_other_kinds
+from coldray.utils.base_settings import Settings
 
-_PATH_PARAMETERS = ("path", "users", "items")
-_TABLES = ("interactions", "items")
+TABLES = ("interactions", "items")
 
 
 def read_study_file(path: str, data_folder: str | None = None) -> dict[str, Any]:
@@ -40,63 +38,59 @@ def read_study_file(path: str, data_folder: str | None = None) -> dict[str, Any]
             "the interactions and the items."
         )
     if data_folder is not None and isinstance(data := given.get("data"), dict):
-        tables = {key: data[key] for key in _TABLES if key in data}
-        given["data"] = data | anchored({"data": tables}, _absolute(data_folder, "."))["data"]
+        data |= anchored({key: data[key] for key in TABLES if key in data}, _absolute(data_folder, "."), ("data",))
     return anchored(given, folder_and_name(path if is_uri(path) else name)[0])
 
 
 def parse_study(raw: bytes, where: str) -> Any:
     """What the text of a study file holds, unchecked."""
     check_limit("bytes in a study file", len(raw), where)
-    own: dict[str, Any] = {name: (one.Section, None) for name, one in SCENARIOS.items() if one.Section}
-    return read_yaml(raw, where, Study, create_model("Sections", **own))
+    return read_yaml(raw, where, with_sections())
 
 
 def build_study(given: Mapping[str, Any], options: Mapping[str, Any]) -> Study:
     """A study with options laid over it. The keys of its sections may stand at the top level of the options."""
     study = dict(given)
-    for key, value in anchored(_in_own_sections(options), ".").items():
+    for key, value in anchored(_in_sections(options), ".").items():
         if key in ("data", "split", *SCENARIOS) and isinstance(value, dict):
-            kept = _section(study, key)
-            if key in DECLARATIONS and value.keys() & (exclusive := DECLARATIONS[key].exclusive):
-                kept = {name: old for name, old in kept.items() if name not in exclusive}
-            if key == "split" and "kind" in value:
-                kept = {name: old for name, old in kept.items() if not of_other_kinds(name, value["kind"])}
-            study[key] = {**kept, **value}
+            kept = {name: old for name, old in section_of(study, key).items() if not _is_replaced(key, name, value)}
+            study[key] = kept | value
         elif key in ("methods", "donors") and isinstance(value, list | tuple):
             study[key] = [_as_the_file_has_it(one, given.get(key)) for one in value]
-        elif key not in _MOVED:
+        else:
             study[key] = value
     if isinstance(options.get("methods"), list | tuple) and isinstance(study.get("baseline"), str):
         baseline = _as_the_file_has_it(study["baseline"].rpartition("/")[2], given.get("methods"))
         if isinstance(baseline, dict) and label_of(baseline) not in map(label_of, study["methods"]):
             study["methods"].insert(0, baseline)
-    for key in options.keys() & _MOVED.keys():
-        study[_MOVED[key]] = {**_section(study, _MOVED[key]), key: options[key]}
     study, lost = without_retired(study)
     if lost:
         raise InputError(f"{lost[0]} Remove it from the study.")
     return validate_study(anchored(study, "."))
 
 
-def _in_own_sections(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options, with those that are a scenario's own keys moved under its name."""
+def _in_sections(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options, with those that are a section's keys moved under its name."""
+    sections: dict[str, type[Settings]] = {"data": DataSettings, "split": SplitSettings, **scenario_sections()}
     moved = dict(options)
-    for name, scenario in SCENARIOS.items():
-        for key in options.keys() & (scenario.Section.model_fields if scenario.Section else ()):
-            moved[name] = {**_section(moved, name), key: moved.pop(key)}
+    for name, section in sections.items():
+        for key in options.keys() & section.model_fields.keys() - {"kind", "path"}:
+            moved[name] = {**section_of(moved, name), key: moved.pop(key)}
     return moved
 
 
-_MOVED = {
-    **dict.fromkeys(DataSettings.model_fields, "data"),
-    **dict.fromkeys(SplitSettings.model_fields.keys() - {"kind", "path"}, "split"),
-}
+def _is_replaced(section: str, key: str, options: dict[str, Any]) -> bool:
+    """Whether a key of a section cannot stand beside these options for it."""
+    if section == "split":
+        return "kind" in options and of_other_kinds(key, options["kind"])
+    exclusive = DECLARATIONS[section].exclusive if section in DECLARATIONS else ()
+    return key in exclusive and not options.keys().isdisjoint(exclusive)
 
 
-def _section(study: dict[str, Any], key: str) -> dict[str, Any]:
-    if not isinstance(section := study.get(key) or {}, dict):
-        raise InputError(f"{key}: must hold keys and values, not {section!r}.")
+def section_of(study: Mapping[str, Any], key: str) -> Mapping[str, Any]:
+    """The keys and values of a section, which may be left out."""
+    if not isinstance(section := study.get(key) or {}, Mapping):
+        raise InputError(f"{key}: must hold keys and values, not {repr(section)[:80]}.")
     return section
 
 
@@ -113,51 +107,35 @@ def label_of(entry: Any) -> Any:
     return entry.get("label", entry.get("name")) if isinstance(entry, dict) else entry
 
 
-def anchored(study: dict[str, Any], folder: str) -> dict[str, Any]:
-    """The same settings, with every relative path taken from `folder`."""
-
-    def paths(section: Any, keys: tuple[str, ...]) -> Any:
-        if not isinstance(section, dict):
-            return section
-        return {key: path(value) if key in keys else value for key, value in section.items()}
-
-    def path(value: Any) -> Any:
-        if isinstance(value, str) or hasattr(value, "__fspath__"):
+def anchored(value: Any, folder: str, keys: tuple[Any, ...] = ()) -> Any:
+    """A study, or its `value` under some `keys`, with every relative path taken from `folder`."""
+    if keys in (("donors",), ("methods",)):
+        is_list = isinstance(value, list | tuple)
+        return [_anchored_entry(one, folder) for one in value] if is_list else _anchored_entry(value, folder)
+    # No path lies deeper than a feature's.
+    if isinstance(value, dict) and len(keys) < 4:
+        return {key: anchored(one, folder, (*keys, key)) for key, one in value.items()}
+    match keys:
+        case ["data", "features", _, "model"] if isinstance(value, str) and not is_folder(value, folder):
+            return value
+        case (
+            ["data", "interactions" | "items", *below]
+            | ["data", "features", _, "path" | "ids" | "model", *below]
+            | ["split", "path", *below]
+            | ["params", "path" | "users" | "items", *below]
+        ) if below in ([], ["path"]) and isinstance(value, str | os.PathLike):
             return _absolute(os.fspath(value), folder)
-        return paths(value, ("path",))
+    return value
 
-    def component(entry: Any) -> Any:
-        if isinstance(entry, list | tuple):
-            return [component(one) for one in entry]
-        if isinstance(entry, str) and (found := split_reference(entry)) and found[0].endswith(".py"):
-            return f"{path(found[0])}:{found[1]}"
-        if isinstance(entry, dict) and "name" in entry:
-            entry = {**entry, "name": component(entry["name"])}
-            if (
-                isinstance(entry["name"], str)
-                and entry["name"].lower() in EXTERNAL_DONORS | EXTERNAL_METHODS
-                and "params" in entry
-            ):
-                entry["params"] = paths(entry["params"], _PATH_PARAMETERS)
+
+def _anchored_entry(entry: Any, folder: str) -> Any:
+    """A donor or method, with the paths of its plug-in's file or of its external model's files."""
+    if isinstance(entry, str) and (found := split_reference(entry)) and found[0].endswith(".py"):
+        return f"{_absolute(found[0], folder)}:{found[1]}"
+    if not isinstance(entry, dict) or not isinstance(name := entry.get("name"), str):
         return entry
-
-    def feature(given: Any) -> Any:
-        model = given.get("model") if isinstance(given, dict) else None
-        is_path = isinstance(model, os.PathLike) or (isinstance(model, str) and is_folder(model, folder))
-        return paths(given, ("path", "ids", "model") if is_path else ("path", "ids"))
-
-    def data(section: Any) -> Any:
-        if isinstance(section, dict) and isinstance(section.get("features"), dict):
-            section = {**section, "features": {name: feature(one) for name, one in section["features"].items()}}
-        return paths(section, _TABLES)
-
-    changes = {
-        "data": data,
-        "split": lambda section: paths(section, ("path",)),
-        "donors": component,
-        "methods": component,
-    }
-    return {key: changes[key](value) if key in changes else value for key, value in study.items()}
+    is_external = name.lower() in EXTERNAL_DONORS | EXTERNAL_METHODS
+    return (anchored(entry, folder) if is_external else entry) | {"name": _anchored_entry(name, folder)}
 
 
 def _absolute(path: str, folder: str) -> str:

@@ -4,19 +4,13 @@ pydantic describes what a value becomes. An editor needs what may be written, so
 """
 
 import dataclasses
-import inspect
 from typing import Any
 
-from pydantic import create_model
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import PydanticOmit, core_schema
 
-from coldray.ingest.io.formats import FORMATS
-from coldray.metrics import METRICS
-from coldray.metrics.names import study_metrics
-from coldray.plugins.resolver import Kind
-from coldray.study.config.model import Study
-from coldray.study.entry_list import BUILT_IN
+from coldray.plugins.resolver import BUILT_IN, Kind
+from coldray.study.config.model import with_sections
 from coldray.trials.discovery import SCENARIOS
 from coldray.trials.split_settings import SplitSettings
 
@@ -60,24 +54,15 @@ class _AsWritten(GenerateJsonSchema):
         plain = isinstance(schema.get("default"), str | int | float)
         return super().default_schema(schema) if plain else self.generate_inner(schema["schema"])
 
-    def field_title_should_be_set(self, schema: Any) -> bool:
-        return False
-
 
 def study_schema() -> Schema:
     """The schema of every key, with its type and meaning. Rules between keys are for `coldray check`."""
-    sections: dict[str, Any] = {name: (one.Section | None, None) for name, one in SCENARIOS.items() if one.Section}
-    whole = create_model("Study", __base__=Study, __doc__=Study.__doc__, **sections)
-    schema = whole.model_json_schema(schema_generator=_AsWritten)
+    schema = with_sections().model_json_schema(schema_generator=_AsWritten)
     keys, parts = schema["properties"], schema["$defs"]
-    for name in sections:
-        keys[name]["description"] = inspect.getdoc(SCENARIOS[name].Section)
     # One number is a count of seeds, and not a seed.
     keys["seeds"]["not"] = {"const": 0}
     keys["scenario"]["enum"] = list(SCENARIOS)
-    keys["metric"]["examples"] = [metric.name for metric in study_metrics([10], METRICS) if metric.decides]
     parts["SplitSettings"]["properties"]["kind"]["enum"] = SplitSettings.kinds()
-    parts["TableFile"]["properties"]["format"]["enum"] = [*(suffix[1:] for suffix in FORMATS), None]
     # A null among the values to keep stands for an empty cell.
     values = {"type": [*_TEXT["type"], "null", "array"]}
     parts["DataSettings"]["properties"]["where"]["anyOf"][0]["additionalProperties"] = values

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, create_model, field_validator, model_validator
 
 from coldray.errors import InputError, suggest
 from coldray.ingest.data_settings import DataSettings
@@ -76,7 +76,7 @@ class Study(Settings):
 
     @classmethod
     def known_keys(cls) -> list[str]:
-        return [*cls.model_fields, *(name for name, scenario in SCENARIOS.items() if scenario.Section)]
+        return [*cls.model_fields, *scenario_sections()]
 
     @field_validator("scenario")
     @classmethod
@@ -147,6 +147,19 @@ class Study(Settings):
             return section.model_validate((self.model_extra or {}).get(self.scenario) or {})
         except ValidationError as error:
             raise InputError(explain(error, within=self.scenario)) from None
+
+
+def scenario_sections() -> dict[str, type[Settings]]:
+    """The class of each scenario's own settings, by the scenario's name."""
+    return {name: scenario.Section for name, scenario in SCENARIOS.items() if scenario.Section}
+
+
+def with_sections() -> type[Study]:
+    """A class like `Study` in which the scenarios' sections are fields too, so that it has the type of every key."""
+    fields: dict[str, Any] = {
+        name: (one | None, Field(None, description=one.__doc__)) for name, one in scenario_sections().items()
+    }
+    return create_model("Study", __base__=Study, __doc__=Study.__doc__, **fields)
 
 
 def validate_study(given: dict[str, Any]) -> Study:

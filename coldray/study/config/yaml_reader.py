@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from coldray.errors import InputError
-from coldray.limits import LIMITS, check_limit
+from coldray.limits import LIMITS
 
 _TAG = "tag:yaml.org,2002:"
 _MOST_DIGITS = 100
@@ -59,13 +59,11 @@ class _Loader(yaml.SafeLoader):
         try:
             if kind == "str" or (is_text and is_guessed) or (is_number and ":" in text):
                 # JSON writes a character past U+FFFF as two escapes.
-                return text.encode("utf-16", "surrogatepass").decode("utf-16")
+                return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
             if kind == "int" and len(text) > _MOST_DIGITS:
                 raise ValueError("too long to print")
             is_decimal = kind == "int" and re.fullmatch(r"[-+]?[0-9_]+", text)
             return int(text.replace("_", "")) if is_decimal else self.construct_object(node, deep=True)
-        except UnicodeError:
-            raise _fault(node, f"{text[:80]!r} holds half of a character, a lone surrogate") from None
         except (ValueError, LookupError, AttributeError, TypeError):
             raise _fault(node, f"{str(text)[:80]!r} is no {kind}") from None
 
@@ -75,43 +73,33 @@ for _class in (Dumper, _Loader):
     _class.add_implicit_resolver(f"{_TAG}float", re.compile(r"[-+]?([0-9]+\.?|\.[0-9])[0-9]*([eE][-+]?[0-9]+)?$"), None)
 
 
-def read_yaml(raw: bytes | str, where: str, *sections: type[BaseModel]) -> Any:
-    """The document in `raw`. The fields of `sections` tell which of its keys take text."""
+def read_yaml(raw: bytes | str, where: str, model: type[BaseModel]) -> Any:
+    """The document in `raw`. The fields of `model` tell which of its keys take text."""
     try:
         loader = _Loader(raw)
         if (node := loader.get_single_node()) is None:
             return None
-        size, levels = _measure(node, {})
-        if size > (most := LIMITS["bytes in a study file"]):
-            raise InputError(f"{where}: with its aliases written out, this is past the limit of {most:,} bytes.")
-        check_limit("levels in a study file", levels, where)
-        return loader.construct_as(node, list(sections))
+        if _written_out(node, {}) > (most := LIMITS["bytes in a study file"]):
+            raise _fault(node, f"with its aliases written out, it is past the limit of {most:,} bytes")
+        return loader.construct_as(node, [model])
     except RecursionError:
         # An alias for something that holds it ends here too.
         most = LIMITS["levels in a study file"]
         raise InputError(f"{where} nests past the limit of {most} levels in a study file.") from None
-    except yaml.reader.ReaderError as error:
-        if error.encoding == "unicode" and error.character:
-            raise InputError(f"{where} holds the control character {chr(error.character)!r}. Remove it.") from None
-        raise InputError(f"{where} is not UTF-8 text. Save the study file as UTF-8.") from None
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{where}{line}: this is not valid YAML: {error.problem}.") from None
-    except InputError:
-        raise
-    except (ValueError, OverflowError) as error:
-        raise InputError(f"{where}: this is not valid YAML: {error}.") from None
+    except (yaml.reader.ReaderError, ValueError, OverflowError) as error:
+        raise InputError(f"{where} is not valid YAML in UTF-8: {str(error).splitlines()[0]}.") from None
 
 
-def _measure(node: Node, known: dict[Node, tuple[int, int]]) -> tuple[int, int]:
-    """The characters and the levels of a node with its aliases written out. `known` has those already measured."""
+def _written_out(node: Node, known: dict[Node, int]) -> int:
+    """The characters of a node with its aliases written out. `known` has the nodes that are already measured."""
     if isinstance(node, ScalarNode):
-        return max(len(node.value), 1), 1
+        return max(len(node.value), 1)
     if node not in known:
-        parts = [
-            _measure(part, known) for part in (chain(*node.value) if isinstance(node, MappingNode) else node.value)
-        ]
-        known[node] = 1 + sum(size for size, _ in parts), 1 + max((levels for _, levels in parts), default=0)
+        parts = chain(*node.value) if isinstance(node, MappingNode) else node.value
+        known[node] = 1 + sum(_written_out(part, known) for part in parts)
     return known[node]
 
 
