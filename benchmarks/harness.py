@@ -110,7 +110,7 @@ def real_frames(dataset):
 def stored_cells(folder):
     """The finished cells of a results folder, as a worker returns them."""
     stored = read_cells(folder, read_manifest(folder))
-    arrays = {heading: stored.gather(np.arange(len(stored.table)), heading) for heading, _ in stored.shelves}
+    arrays = {heading: stored.gather(np.arange(len(stored.table)), heading) for heading, _ in stored.arrays}
     return [
         Cell(key, "ok", measures={h: values[row] for h, values in arrays.items() if not np.isnan(values[row]).all()})
         for key, row in stored.rows.items()

@@ -1,7 +1,6 @@
 """A shard's arrays in memory, and finding values in them by their labels."""
 
-from dataclasses import dataclass
-from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -9,36 +8,27 @@ import pyarrow as pa
 from coldray.utils.measures import ArrayKey
 
 
-@dataclass(frozen=True, eq=False)
-class StoredArray:
-    """`values` is (cells that have it, *heading.shape). `place` is each row's place in it, or -1."""
+class StoredArray(NamedTuple):
+    """One statistic of the cells in some `rows` of a shard. `values` is (rows, *heading.shape)."""
 
     heading: ArrayKey
-    place: np.ndarray
+    rows: np.ndarray
     values: np.ndarray
 
 
 def unflatten(column: pa.ChunkedArray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """The `place` and the `values` of a column of lists, each of which is empty or an array of this shape."""
+    """The `rows` and the `values` of a column of lists, each of which is empty or an array of this shape."""
     lists = column.combine_chunks()
-    held = np.diff(lists.offsets.to_numpy()) > 0
-    return np.where(held, np.cumsum(held) - 1, -1), lists.flatten().to_numpy().reshape(held.sum(), *shape)
+    rows = np.flatnonzero(np.diff(lists.offsets.to_numpy()))
+    return rows, lists.flatten().to_numpy().reshape(len(rows), *shape)
 
 
 def relabel(values: np.ndarray, stored: ArrayKey, wanted: ArrayKey) -> np.ndarray:
     """`values`, (cells, *stored.shape), with the labels of `wanted` along each axis. One that they lack gives NaN."""
-    for axis, places in enumerate(_places(stored, wanted), 1):
-        if places is not None:
+    for axis, ((_, has), (_, wants)) in enumerate(zip(stored.axes, wanted.axes, strict=True), 1):
+        if has != wants:
+            place_of = {label: place for place, label in enumerate(has)}
+            places = np.array([place_of.get(label, -1) for label in wants], np.int64)
             values = values.take(places, axis)
             np.moveaxis(values, axis, 0)[places < 0] = np.nan
     return values
-
-
-@lru_cache(maxsize=1024)
-def _places(stored: ArrayKey, wanted: ArrayKey) -> list[np.ndarray | None]:
-    """For each axis, where the wanted labels are stored, or None if they are the same."""
-    found: list[np.ndarray | None] = []
-    for (_, has), (_, wants) in zip(stored.axes, wanted.axes, strict=True):
-        place_of = {label: place for place, label in enumerate(has)}
-        found.append(None if has == wants else np.array([place_of.get(label, -1) for label in wants], np.int64))
-    return found

@@ -1,6 +1,5 @@
 """All the cells of a results folder, read a shard at a time. Only their keys and scalars stay in memory."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -42,29 +41,26 @@ class CellStore:
 
     def done(self, task: str, metric: str) -> set[CellKey]:
         """The cells that need not run again. A failed one does, as do those that lack a part, or `metric`."""
-        status, reason = (self.table[name].to_pylist() for name in ("status", "reason"))
-        lacking = np.zeros(len(status), bool)
-        for found, _, heading in self._holding(np.arange(len(status)), task, "value"):
-            lacking[found] = metric not in dict(heading.axes)["metric"]
-        whole = [one == "skipped" or (one == "ok" and not why) for one, why in zip(status, reason, strict=True)]
-        return {key for key, row in self.rows.items() if whole[row] and not lacking[row]}
+        status, reason = (self.table[name].to_numpy() for name in ("status", "reason"))
+        whole = (status == "skipped") | ((status == "ok") & (reason == ""))
+        for heading, spilled in self._holding(task, "value"):
+            if metric not in dict(heading.axes)["metric"]:
+                whole[spilled.rows] = False
+        return {key for key, row in self.rows.items() if whole[row]}
 
     def gather(self, rows: np.ndarray, wanted: ArrayKey) -> np.ndarray:
         """One array of each of these rows, (rows, *wanted.shape). NaN stands for what a cell lacks, and for row -1."""
         result = None
-        for found, values, heading in self._holding(rows, wanted.task, wanted.statistic):
-            if result is None:
-                result = np.full((len(rows), *wanted.shape), np.nan, values.dtype)
-            result[found] = relabel(values, heading, wanted)
+        for heading, spilled in self._holding(wanted.task, wanted.statistic):
+            for found, values in spilled.take(rows):
+                if result is None:
+                    result = np.full((len(rows), *wanted.shape), np.nan, values.dtype)
+                result[found] = relabel(values, heading, wanted)
         return np.full((len(rows), *wanted.shape), np.nan) if result is None else result
 
-    def _holding(
-        self, rows: np.ndarray, task: str, statistic: str
-    ) -> Iterator[tuple[np.ndarray, np.ndarray, ArrayKey]]:
-        """A few at a time: the places in `rows` of cells that have this statistic, their arrays, and its heading."""
-        for (heading, _), spilled in self.arrays.items():
-            if (heading.task, heading.statistic) == (task, statistic):
-                yield from ((found, values, heading) for found, values in spilled.take(rows))
+    def _holding(self, task: str, statistic: str) -> list[tuple[ArrayKey, SpillArray]]:
+        """The arrays of a statistic, one for each set of labels that it was stored with."""
+        return [(key, one) for (key, _), one in self.arrays.items() if (key.task, key.statistic) == (task, statistic)]
 
 
 def read_cells(folder: Folder, manifest: Manifest, *, keys_only: bool = False) -> CellStore:
@@ -76,20 +72,17 @@ def read_cells(folder: Folder, manifest: Manifest, *, keys_only: bool = False) -
             continue
         try:
             # All of it is read even for the keys, since damage shows only in what is read.
-            shard = parse_shard(folder.read(f"{CELLS}/{name}"), manifest, f"{folder.name}/{CELLS}/{name}")
+            table, stored = parse_shard(folder.read(f"{CELLS}/{name}"), manifest, f"{folder.name}/{CELLS}/{name}")
         except Damaged:
             damaged.append(name)
             continue
-        for array in shard.arrays:
-            if len(array.values) and (array.heading.statistic == "value" or not keys_only):
-                kind = array.heading, array.values.dtype
-                spilled = arrays.setdefault(kind, SpillArray(array.heading.shape, array.values.dtype))
-                spilled.add(rows + np.flatnonzero(array.place >= 0), array.values)
-        rows += len(shard.table)
-        tables.append(shard.table)
+        for heading, own_rows, values in stored:
+            if len(values) and (heading.statistic == "value" or not keys_only):
+                spilled = arrays.setdefault((heading, values.dtype), SpillArray(heading.shape, values.dtype))
+                spilled.add(rows + own_rows, values)
+        rows += len(table)
+        tables.append(table)
         if len(tables) == _SHARDS_PER_TABLE:
             joined.append(pa.concat_tables(tables).combine_chunks())
             tables.clear()
-    for spilled in arrays.values():
-        spilled.finish()
     return CellStore(pa.concat_tables(joined + tables), arrays, damaged)

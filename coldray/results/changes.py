@@ -56,8 +56,8 @@ def recomputed(old: Manifest | None, new: Manifest, outdated: list[CellKey]) -> 
 
 def leaving(old: Manifest, new: Manifest) -> list[str]:
     """The entries, seeds, repeats and ablation that only the old study has, in words."""
-    kept = _names(new)
-    gone = [name for name in _names(old) if name not in kept]
+    before, now = ([short_name(f"{entry.donor}/{entry.method}") for entry in one.entries] for one in (old, new))
+    gone = [name for name in before if name not in now]
     if seeds := set(old.seeds) - set(new.seeds):
         gone.append(f"{len(seeds):,} of the {plural(len(old.seeds), 'seed')}")
     if old.repeats > new.repeats:
@@ -67,13 +67,6 @@ def leaving(old: Manifest, new: Manifest) -> list[str]:
     return gone
 
 
-def judged_otherwise(old: Manifest, new: Manifest) -> list[str]:
-    """A sentence, if the verdict is about to answer another question."""
-    pairs = {"metric": (old.metric, new.metric), "baseline": (_names(old)[old.baseline], _names(new)[new.baseline])}
-    changes = [f"{key} was {before} and is now {now}" for key, (before, now) in pairs.items() if before != now]
-    return [f"The verdict's {listed(changes, 'and its')}."] if changes else []
-
-
 def _changed_settings(old: Manifest, new: Manifest) -> dict[str, tuple[Any, Any]]:
     before, now = (_UNWRITTEN | flat_settings(one.fixed) for one in (old, new))
     return {key: (before.get(key), now.get(key)) for key in now | before if before.get(key) != now.get(key)}
@@ -81,7 +74,3 @@ def _changed_settings(old: Manifest, new: Manifest) -> dict[str, tuple[Any, Any]
 
 def _with_new_numbers(old: Manifest, new: Manifest) -> list[str]:
     return [name for name, version in new.numbers.items() if version != old.numbers.get(name, 1)]
-
-
-def _names(manifest: Manifest) -> list[str]:
-    return [short_name(f"{entry.donor}/{entry.method}") for entry in manifest.entries]

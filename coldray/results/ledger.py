@@ -11,7 +11,7 @@ from coldray.storage.folder import Folder
 from coldray.storage.guards import refuse_foreign
 
 FIGURES_FOLDER, PREVIOUS_STUDY, STALE = "figures", "study.previous.yaml", ".stale"
-_LEDGER = ".written.json"
+LEDGER = ".written.json"
 
 
 @dataclass(eq=False)
@@ -25,7 +25,7 @@ class Ledger:
     def of(cls, folder: Folder, outputs: Iterable[str]) -> Self:
         """Read the ledger of a results folder. Format 1 kept none."""
         present = _present(folder)
-        names = _read(folder) if folder.has(_LEDGER) else written_files(outputs, present)
+        names = _read(folder) if folder.has(LEDGER) else written_files(outputs, present)
         return cls(folder, {name for name in names if {name, name + STALE} & present})
 
     def refuse_others(self, names: Iterable[str]) -> None:
@@ -37,7 +37,7 @@ class Ledger:
         """Call this before writing them, so that a run that is stopped leaves no file of its own unlisted."""
         self.refuse_others(names)
         self.names |= set(names)
-        self.folder.write(_LEDGER, json.dumps(sorted(self.names)))
+        self.folder.write(LEDGER, json.dumps(sorted(self.names)))
 
     def mark_stale(self) -> None:
         """Rename the outputs, since the study or its cells are about to change."""
@@ -49,18 +49,14 @@ class Ledger:
             self.folder.remove(name)
 
 
-def has_ledger(folder: Folder) -> bool:
-    return folder.has(_LEDGER)
-
-
 def _present(folder: Folder) -> set[str]:
     figures = [] if folder.has(FIGURES_FOLDER) else folder.listing(FIGURES_FOLDER)
     return {*folder.listing(), *(f"{FIGURES_FOLDER}/{name}" for name in figures)}
 
 
 def _read(folder: Folder) -> set[str]:
-    content = folder.read(_LEDGER)
+    content = folder.read(LEDGER)
     try:
         return set(map(str, json.loads(content)))
     except (ValueError, TypeError, RecursionError):
-        raise StorageError(f"{folder.name}/{_LEDGER} is damaged. Remove it, and run the same command again.") from None
+        raise StorageError(f"{folder.name}/{LEDGER} is damaged. Remove it, and run the same command again.") from None

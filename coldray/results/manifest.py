@@ -3,6 +3,7 @@
 import math
 import platform
 from functools import cache, cached_property
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import PurePath
 from typing import Any
@@ -24,7 +25,7 @@ from coldray.utils.seeds import digest
 
 FORMAT_VERSION = 2
 _FRAMES = "DataFrames"
-_PACKAGES = ("coldray", "ray", "implicit", "numpy", "scipy", "scikit-learn", "numba", "pandas", "pyarrow")
+_PACKAGES = ("ray", "implicit", "numpy", "scipy", "scikit-learn", "numba", "pandas", "pyarrow")
 
 
 class EntryRecord(BaseModel):
@@ -183,6 +184,7 @@ def describe_plan(plan: Plan) -> Manifest:
     source = PurePath(split_query(getattr(study.data.interactions, "path", _FRAMES))[0]).as_posix()
     synthetic = getattr(study.data.interactions, "attrs", {}).get("synthetic", False)
     components = [component for entry in plan.entries for component in entry.components]
+    is_weighed = any(entry.method.weighed for entry in plan.entries)
     used = {"items with interactions": int(dataset.used.sum())}
     return Manifest(
         format_version=FORMAT_VERSION,
@@ -205,15 +207,7 @@ def describe_plan(plan: Plan) -> Manifest:
         numbers={study.scenario: scenario.version}
         | {one.written["name"]: one.traits.version for one in components if one.built_in},
         tested_fingerprint=plan.tested_fingerprint,
-        strata=StrataRecord(
-            bucket_names=list(spec.bucket_names),
-            category_names=list(spec.category_names),
-            bucket=spec.bucket.tolist(),
-            category=spec.category.tolist(),
-            sizes=spec.sizes.tolist(),
-            weights=spec.weights.tolist(),
-            weigh_rivals=spec.weigh_rivals,
-        ),
+        strata=StrataRecord.model_validate(spec, from_attributes=True),
         counts=dataset.reading.counts | used | scenario.counts(dataset),
         dropped=dataset.reading.dropped,
         guessed=dataset.reading.guessed,
@@ -222,14 +216,10 @@ def describe_plan(plan: Plan) -> Manifest:
         checks=plan.checks,
         near_duplicates=plan.near_duplicates,
         has_times=bool(study.data.time),
-        weighed_features=[block.name for block in scenario.content.blocks]
-        if any(e.method.weighed for e in plan.entries)
-        else [],
+        weighed_features=[block.name for block in scenario.content.blocks] if is_weighed else [],
         donors=[donor.label for donor in plan.donors],
         donor_grids={donor.label: plain(donor.grid) for donor in plan.donors if donor.judged},
-        comparisons={
-            task: {axis: list(own) for axis, own in axes.items()} for task, axes in scenario.comparisons.items()
-        },
+        comparisons=plain(scenario.comparisons),
     )
 
 
@@ -256,7 +246,7 @@ def _describe_entry(plan: Plan, entry: Entry) -> EntryRecord:
         name=entry.method.written["name"],
         fingerprint=plan.fingerprint_of(entry),
         by_split={f"{seed}/{fold}": plan.cell_fingerprint(entry, seed, fold) for seed, fold in splits},
-        grid={key: [plain(value) for value in values] for key, values in entry.method.grid.items()},
+        grid=plain(entry.method.grid),
         contaminated=[component.label for component in entry.components if component.contaminated],
     )
 
@@ -272,4 +262,6 @@ def _describe_ablations(plan: Plan) -> list[AblationRecord]:
 
 @cache
 def installed_versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
+    # An editable install's metadata, or that of source that Ray shipped, may be of another release.
+    own = import_module("coldray").__version__
+    return {"python": platform.python_version(), "coldray": own} | {name: version(name) for name in _PACKAGES}

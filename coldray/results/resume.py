@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from coldray.errors import InputError
 from coldray.results.cell_store import read_cells
-from coldray.results.changes import conflicts, is_upgrade_of, judged_otherwise, leaving, recomputed
-from coldray.results.ledger import PREVIOUS_STUDY, Ledger, has_ledger
+from coldray.results.changes import conflicts, is_upgrade_of, leaving, recomputed
+from coldray.results.ledger import LEDGER, PREVIOUS_STUDY, Ledger
 from coldray.results.manifest import Manifest
 from coldray.results.manifest_file import MANIFEST, STUDY, has_manifest, read_manifest
 from coldray.results.shards import CELLS, has_shards
@@ -49,7 +49,7 @@ class Resumption:
 
 def refuse_users_files(folder: Folder, outputs: Sequence[str]) -> None:
     """Refuse a folder where a run, which will write `outputs`, would replace or rename what coldray did not write."""
-    if has_manifest(folder) or has_shards(folder) or has_ledger(folder):
+    if has_manifest(folder) or has_shards(folder) or folder.has(LEDGER):
         Ledger.of(folder, outputs).refuse_others(outputs)
         return
     Ledger(folder, set()).refuse_others([MANIFEST, STUDY, *outputs])
@@ -70,8 +70,11 @@ def resumption(folder: Folder, manifest: Manifest, outputs: Sequence[str]) -> Re
         manifest = manifest.model_copy(update={"versions": versions})
         if gone := leaving(old, manifest):
             previous = folder.read(STUDY) if folder.has(STUDY) else None
-            notes.append(_leaving_note(gone, folder, restorable=bool(previous)))
-        notes += judged_otherwise(old, manifest)
+            notes.append(
+                f"Leaving the tables, the verdict and what predict can serve: {listed(gone)}. The cells stay on disk, "
+                f"and running {folder.address(PREVIOUS_STUDY)} into this folder brings them back. "
+                "To add a method and keep the rest, use --add-methods."
+            )
     stored, wanted = read_cells(folder, manifest, keys_only=True), set(manifest.with_ablations.keys())
     if old is None and stored.damaged and not len(stored.table):
         raise InputError(f"{folder.name} holds another study: none of its cells is of this one. Use another folder.")
@@ -107,14 +110,6 @@ def _move_study(folder: Folder, archive: str) -> None:
         folder.write(f"{archive}/{name}", folder.read(name))
     for name in folder.listing(CELLS):
         folder.rename(f"{CELLS}/{name}", f"{archive}/{CELLS}/{name}")
-
-
-def _leaving_note(gone: list[str], folder: Folder, *, restorable: bool) -> str:
-    way_back = f", and running {folder.address(PREVIOUS_STUDY)} into this folder brings them back" if restorable else ""
-    return (
-        f"Leaving the tables, the verdict and what predict can serve: {listed(gone)}. "
-        f"The cells stay on disk{way_back}. To add a method and keep the rest, use --add-methods."
-    )
 
 
 def _both_versions(old: dict[str, str], new: dict[str, str]) -> dict[str, str]:

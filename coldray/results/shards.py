@@ -5,7 +5,6 @@ import re
 import time
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -39,14 +38,6 @@ class Damaged(Exception):
     """A shard fails its checksums, cannot be parsed, or belongs to another study."""
 
 
-@dataclass(frozen=True, eq=False)
-class Shard:
-    """`table` has the columns of SCHEMA, and a row for each cell."""
-
-    table: pa.Table
-    arrays: list[StoredArray]
-
-
 def write_shard(folder: Folder, cells: Sequence[Cell], origin: str) -> None:
     """Save some cells. `origin` is that of their manifest."""
     columns = [[getattr(cell.key, name) for cell in cells] for name in KEY]
@@ -55,15 +46,17 @@ def write_shard(folder: Folder, cells: Sequence[Cell], origin: str) -> None:
     by_heading: dict[ArrayKey, dict[int, np.ndarray]] = {}
     for row, cell in enumerate(cells):
         for heading, values in cell.measures.items():
-            by_heading.setdefault(heading, {})[row] = values
+            by_heading.setdefault(heading, {})[row] = values.ravel()
     fields = list(SCHEMA)
     for heading, by_row in by_heading.items():
-        lists = _flattened(by_row, len(cells), heading)
+        dtype = np.result_type(np.float32, *{values.dtype for values in by_row.values()})
+        lists = [np.asarray(by_row.get(row, ()), dtype) for row in range(len(cells))]
+        columns.append(pa.array(lists, kind := pa.large_list(pa.from_numpy_dtype(dtype))))
         name = f"{heading.task}/{heading.statistic}"
         if name in [field.name for field in fields]:
             name = f"{name} ({len(fields)})"
-        fields.append(pa.field(name, lists.type, metadata={_HEADING: _heading_text(heading)}))
-        columns.append(lists)
+        described = {"task": heading.task, "statistic": heading.statistic, "axes": dict(heading.axes)}
+        fields.append(pa.field(name, kind, metadata={_HEADING: json.dumps(described)}))
     schema = pa.schema(fields, {_VERSION: str(FORMAT_VERSION), _ORIGIN: origin})
     buffer = pa.BufferOutputStream()
     pq.write_table(
@@ -77,8 +70,8 @@ def write_shard(folder: Folder, cells: Sequence[Cell], origin: str) -> None:
     folder.write(f"{CELLS}/{time.time_ns():020}-{uuid.uuid4().hex[:8]}.parquet", buffer.getvalue())
 
 
-def parse_shard(content: bytes, manifest: Manifest, where: str) -> Shard:
-    """A shard of this or any earlier format. A column that is neither known nor an array is skipped."""
+def parse_shard(content: bytes, manifest: Manifest, where: str) -> tuple[pa.Table, list[StoredArray]]:
+    """The columns of SCHEMA, and the arrays, of a shard of this or any earlier format. Other columns are skipped."""
     try:
         file = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
         stamp = file.schema_arrow.metadata or {}
@@ -89,7 +82,7 @@ def parse_shard(content: bytes, manifest: Manifest, where: str) -> Shard:
             arrays = format_1.labelled_arrays(table, manifest) if version == 1 else _labelled_arrays(table)
             for name in set(COSTS) - set(table.column_names):
                 table = table.append_column(name, pa.nulls(len(table), _NUMBER))
-            return Shard(table.select(SCHEMA.names).cast(SCHEMA), arrays)
+            return table.select(SCHEMA.names).cast(SCHEMA), arrays
     except MemoryError:
         # pyarrow's is an ArrowException too, and says nothing of the shard.
         raise
@@ -109,22 +102,9 @@ def later_format(where: str, version: int) -> InputError:
     return InputError(f"{where} has format {version}, and this coldray reads up to {FORMAT_VERSION}. Upgrade it.")
 
 
-def _flattened(by_row: dict[int, np.ndarray], rows: int, heading: ArrayKey) -> pa.LargeListArray:
-    values = np.stack(list(by_row.values())).reshape(len(by_row), *heading.shape)
-    lengths = np.zeros(rows + 1, np.int64)
-    lengths[1:][list(by_row)] = values[0].size
-    return pa.LargeListArray.from_arrays(
-        np.cumsum(lengths), values.ravel().astype(np.result_type(values, np.float32), copy=False)
-    )
-
-
 def _labelled_arrays(table: pa.Table) -> list[StoredArray]:
     headings = {field.name: _heading(text) for field in table.schema if (text := (field.metadata or {}).get(_HEADING))}
     return [StoredArray(heading, *unflatten(table[name], heading.shape)) for name, heading in headings.items()]
-
-
-def _heading_text(heading: ArrayKey) -> str:
-    return json.dumps({"task": heading.task, "statistic": heading.statistic, "axes": dict(heading.axes)})
 
 
 @lru_cache(maxsize=1024)

@@ -2,6 +2,7 @@
 
 import tempfile
 import weakref
+from array import array
 from collections.abc import Iterator
 from typing import IO, Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from coldray.errors import StorageError
 
-# A shelf holds no more than this in memory, and hands out no more at once.
+# An array holds no more than this in memory, and hands out no more at once.
 _HELD_BYTES = 4 * 2**20
 
 
@@ -18,25 +19,19 @@ class SpillArray:
 
     def __init__(self, shape: tuple[int, ...], dtype: np.dtype) -> None:
         self.shape, self.dtype = shape, dtype
-        self._rows: list[np.ndarray] = []
+        self.rows = array("q")
         self._held = bytearray()
         self._file: IO[bytes] | None = None
 
     def add(self, rows: np.ndarray, values: np.ndarray) -> None:
-        self._rows.append(rows)
+        self.rows.extend(rows.tolist())
         self._held += values.tobytes()
-        if len(self._held) > _HELD_BYTES:
-            self._spill()
-
-    def finish(self) -> None:
-        """Call this after the last `add`."""
-        self._rows = [np.concatenate(self._rows)]
-        if self._file:
+        if self._file or len(self._held) > _HELD_BYTES:
             self._spill()
 
     def take(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """A few at a time: the places in `rows` of cells that it has, and their arrays."""
-        (own,) = self._rows
+        own = np.asarray(self.rows)
         places = np.searchsorted(own, rows).clip(max=len(own) - 1)
         found = np.flatnonzero(own[places] == rows)
         step = max(1, _HELD_BYTES // max(1, self.dtype.itemsize * int(np.prod(self.shape))))
@@ -45,7 +40,7 @@ class SpillArray:
 
     def _values(self) -> np.ndarray:
         """A file is mapped anew for each look, since what has been read of a map stays in memory until it is closed."""
-        shape = len(self._rows[0]), *self.shape
+        shape = len(self.rows), *self.shape
         if self._file:
             return np.memmap(self._file, self.dtype, "r", shape=shape)
         return np.frombuffer(self._held, self.dtype).reshape(shape)

@@ -48,7 +48,7 @@ def test_a_reader_skips_the_tasks_statistics_metrics_parts_and_columns_that_it_d
 
 
 def test_cells_with_other_labels_can_share_a_shard(tables, tmp_path, monkeypatch):
-    from coldray.results import resume as store
+    from coldray.results import cell_writer as store
 
     def every_other_relabelled(folder, cells, origin):
         mixed = [replace(one, measures=as_a_later_version_might(one.measures)) for one in cells[::2]] + cells[1::2]

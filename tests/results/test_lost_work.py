@@ -14,6 +14,7 @@ from click.testing import CliRunner
 
 import coldray
 from coldray.cli import main
+from coldray.methods.regression import Linmap
 from coldray.report.export import outputs as files
 from coldray.report.figures import catalogue as figures
 from coldray.results import shards
@@ -109,7 +110,7 @@ def test_a_folder_whose_manifest_was_damaged_before_any_cell_was_saved_runs_agai
 def test_a_users_figure_in_a_results_folder_is_neither_replaced_nor_called_stale(tmp_path):
     put(tmp_path, "figures/gains.png")
     small(tmp_path)
-    assert "holds a figures/gains.png" in cli("report", tmp_path, "--figures", "png", status=2)
+    assert "figures/gains.png would be overwritten" in cli("report", tmp_path, "--figures", "png", status=2)
     cli("report", tmp_path, "--figures", "svg")
     cli("report", tmp_path, "--figures", "svg")
     small(tmp_path, seeds=2)
@@ -156,7 +157,7 @@ def test_a_run_says_what_leaves_the_tables_and_its_advice_brings_that_back(tmp_p
     other = ("--seeds", 1, "--folds", 2, "--methods", "random", "--metric", "auc")
     told = cli("run", *TABLES, *other, "--serial", "--out", tmp_path)
     assert "what predict can serve: als/linmap and 1 of the 2 seeds." in told
-    assert "metric was ndcg@10 and is now auc" in told and methods_in(tmp_path) == {"random"}
+    assert methods_in(tmp_path) == {"random"}
     assert "Leaving" not in cli("run", *TABLES, *other, "--serial", "--out", tmp_path)
     assert "8 of the 8 cells" in cli("run", tmp_path / "study.previous.yaml", "--serial", "--out", tmp_path)
     assert coldray.load(tmp_path).summary().equals(before)
@@ -186,7 +187,7 @@ def test_objects_can_be_added_to_a_study_of_dataframes(tables, tmp_path):
     quick(tables, out=tmp_path, folds=2, methods=["random"])
     assert "ran on DataFrames" in cli("run", "--add-methods", "linmap", "--out", tmp_path, status=2)
     for alpha in (1.0, 2.0):
-        coldray.evaluate(*tables, out=tmp_path, add_methods=coldray.methods.Linmap(alpha), serial=True, quiet=True)
+        coldray.evaluate(*tables, out=tmp_path, add_methods=Linmap(alpha), serial=True, quiet=True)
     added = {"name": "linmap", "params": {"alpha": 2.0}}
     assert yaml.safe_load((tmp_path / "study.yaml").read_text())["methods"] == [BASELINE, "random", added]
 

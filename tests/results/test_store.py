@@ -7,7 +7,7 @@ import pytest
 from pyarrow import fs
 
 import coldray
-from coldray.results import resume as store
+from coldray.results import cell_writer as store
 from coldray.storage import folder as folders
 from coldray.storage import lock
 from coldray.storage.folder import Folder
@@ -174,7 +174,7 @@ def test_a_users_own_study_file_is_never_overwritten(tables, tmp_path):
 @pytest.mark.parametrize("name", ["categories.csv", "manifest.json", "report.html"])
 def test_a_users_own_file_is_never_overwritten(tables, tmp_path, name):
     (tmp_path / name).write_text("mine")
-    with pytest.raises(coldray.InputError, match=f"holds a {name}"):
+    with pytest.raises(coldray.InputError, match=f"{name} would be overwritten"):
         quick(tables, out=tmp_path)
     assert (tmp_path / name).read_text() == "mine"
 

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -96,7 +97,8 @@ def test_a_folder_predicts_whatever_options_it_names(copy_of, name, method):
 
 def test_an_option_that_is_gone_is_a_warning_in_a_stored_study_and_an_error_in_another(copy_of, tmp_path):
     folder = copy_of("0.2.0/retired_options")
-    said = flat(cli("check", folder / "study.yaml").stderr)
+    with warnings.catch_warnings(action="always"):
+        said = flat(cli("check", folder / "study.yaml").stderr)
     assert "`data.whole_words` is gone" in said and "`blend` is gone" in said
     own = shutil.copy(folder / "study.yaml", tmp_path)
     with pytest.raises(coldray.InputError, match=r"`data.whole_words` is gone.* Remove it"):

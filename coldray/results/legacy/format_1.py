@@ -57,17 +57,17 @@ def labelled_arrays(shard: pa.Table, manifest: Manifest) -> list[StoredArray]:
     def column(name: str, *shape: int) -> tuple[np.ndarray, np.ndarray]:
         return unflatten(shard[name], shape)
 
-    def keep(statistic: str, labels: AxisLabels, place: np.ndarray, values: np.ndarray) -> None:
-        found.append(StoredArray(ArrayKey.of(_TASK, statistic, labels), place, values))
+    def keep(statistic: str, labels: AxisLabels, rows: np.ndarray, values: np.ndarray) -> None:
+        found.append(StoredArray(ArrayKey.of(_TASK, statistic, labels), rows, values))
 
     def whole(statistic: str, name: str, labels: AxisLabels) -> None:
         keep(statistic, labels, *column(name, *map(len, labels.values())))
 
     def sums(statistic: str, name: str, by: AxisLabels, metrics: AxisLabels) -> None:
         """The last two columns count the values summed: for every metric but AUC, and for AUC."""
-        place, values = column(name, *map(len, by.values()), len(metrics["metric"]) + 2)
-        keep(f"{statistic}_total", {**by, **metrics}, place, values[..., :-2])
-        keep(f"{statistic}_count", {**by, "among": (WITH_POSITIVE, WITH_NEGATIVE)}, place, values[..., -2:])
+        rows, values = column(name, *map(len, by.values()), len(metrics["metric"]) + 2)
+        keep(f"{statistic}_total", {**by, **metrics}, rows, values[..., :-2])
+        keep(f"{statistic}_count", {**by, "among": (WITH_POSITIVE, WITH_NEGATIVE)}, rows, values[..., -2:])
 
     whole("value", "values", {"metric": _all_metrics(ks)})
     whole("held_out_variance", "held_out_variance", both)
@@ -77,13 +77,13 @@ def labelled_arrays(shard: pa.Table, manifest: Manifest) -> list[StoredArray]:
     sums("part_group", "part_group_sums", part | _groups(8), users)
     sums("stratum", "stratum_sums", stratum, items)
     parts = len(part["part"])
-    place, random = column("random_values", 1 + parts, len(both["metric"]))
-    keep("random_value", both, place, random[:, 0])
-    keep("part_random_value", part | both, place, random[:, 1:])
+    rows, random = column("random_values", 1 + parts, len(both["metric"]))
+    keep("random_value", both, rows, random[:, 0])
+    keep("part_random_value", part | both, rows, random[:, 1:])
     by_part = [column("part_values", parts, len(users["metric"]))[1], column("part_slots", parts, len(ks))[1]]
     with_slots = {"metric": _user_metrics(ks) + _at(["slot_share"], ks)}
-    keep("part_value", part | with_slots, place, np.concatenate(by_part, axis=-1))
-    keep("size", {"of": _SIZES}, place, np.column_stack([shard[name] for name in _SIZES]).astype(float)[place >= 0])
+    keep("part_value", part | with_slots, rows, np.concatenate(by_part, axis=-1))
+    keep("size", {"of": _SIZES}, rows, np.column_stack([shard[name] for name in _SIZES]).astype(float)[rows])
     return found
 
 
