@@ -161,8 +161,12 @@ def activity_from_all_items(monkeypatch):
 @pytest.fixture
 def idf_from_all_items(monkeypatch):
     """A planted leak: the vocabulary and IDF are fitted on cold items too."""
-    honest = encoders._ENCODERS["text"]
-    monkeypatch.setitem(encoders._ENCODERS, "text", lambda sets: honest([sparse.vstack(sets, "csr"), *sets])[1:])
+    honest = encoders.Encoder.fit
+
+    def leaky(block, warm):
+        return honest(block, np.arange(block.values.shape[0]) if block.kind == "text" else warm)
+
+    monkeypatch.setattr(encoders.Encoder, "fit", leaky)
 
 
 def test_a_planted_leak_of_interactions_is_caught(tables, fixed, activity_from_all_items, unaudited):

@@ -1,7 +1,5 @@
 """How many test items each stratum gets."""
 
-import heapq
-
 import numpy as np
 
 from coldray.errors import InputError
@@ -20,18 +18,12 @@ def allocate(importance: np.ndarray, available: np.ndarray, total: int, minimum:
             f"split: {len(counts)} strata of at least {minimum} test items need {counts.sum()}, and there are "
             f"only {total}. Raise split.test, or lower split.min_per_stratum or split.buckets."
         )
-
-    def priority(h: int) -> tuple[float, int, int]:
-        return -(importance[h] ** 2) / (counts[h] * (counts[h] + 1)), counts[h], h
-
-    queue = [priority(int(h)) for h in np.flatnonzero(counts < available)]
-    heapq.heapify(queue)
-    for _ in range(min(total, available.sum()) - counts.sum()):
-        h = heapq.heappop(queue)[-1]
-        counts[h] += 1
-        if counts[h] < available[h]:
-            heapq.heappush(queue, priority(h))
-    return counts
+    # Each item that could be added: its stratum, and how many that stratum would have before it.
+    stratum = np.repeat(np.arange(len(counts)), available - counts)
+    before = np.concatenate(list(map(np.arange, counts, available)))
+    gain = importance[stratum] ** 2 / (before * (before + 1))
+    added = np.lexsort((stratum, before, -gain))[: total - counts.sum()]
+    return counts + np.bincount(stratum[added], minlength=len(counts))
 
 
 def pilot_spreads(values: np.ndarray, stratum: np.ndarray, strata: int) -> np.ndarray:

@@ -11,7 +11,6 @@ from coldray.data.dataset import NO_TIME
 from coldray.data.pairs import popularity
 from coldray.ingest.loaded_dataset import LoadedDataset
 from coldray.scenarios.cold.allocation import allocate
-from coldray.trials.design import Design
 from coldray.trials.roles import Role, read_roles
 from coldray.trials.sampler import StratifiedSampler
 from coldray.trials.split_settings import SplitSettings
@@ -31,21 +30,13 @@ class Pool(NamedTuple):
 
 
 class SplitKind(ABC):
-    """A rule that gives every item one role in each split."""
+    """A rule that gives every item one role in each split. `appeared` has the times that its draws go by, if any."""
 
     def __init__(self, settings: SplitSettings, dataset: LoadedDataset) -> None:
-        self.settings = settings
+        self.settings, self.design = settings, settings.design
         self.cutoff: int | None = None
+        self.appeared: np.ndarray | None = None
         self.warnings: list[str] = []
-
-    @property
-    def design(self) -> Design:
-        return self.settings.design
-
-    @property
-    def appeared(self) -> np.ndarray | None:
-        """When the items appeared that its draws order by that, if any."""
-        return None
 
     def narrow(self, roles: np.ndarray, testable: np.ndarray, interactions: Interactions) -> tuple[np.ndarray, ...]:
         """The roles that every split starts from and the items that can be tested, from those by popularity alone."""
@@ -91,11 +82,13 @@ class Temporal(SplitKind):
     """The items that appear from a cutoff on are dealt into folds, and the newest older ones validate."""
 
     cutoff: int
+    appeared: np.ndarray
 
     def __init__(self, settings: SplitSettings, dataset: LoadedDataset) -> None:
         super().__init__(settings, dataset)
         assert settings.cutoff is not None and dataset.appeared is not None
         self.cutoff, self._appeared = find_cutoff(dataset, settings.cutoff), dataset.appeared
+        self.design = replace(self.design, detail=f"cut at {show_moment(self.cutoff)}")
         self._groups = None if dataset.groups is None else dataset.groups.of_item
         if self._groups is not None:
             # A group is as old as its oldest item, so a late variant of an old product is not new.
@@ -104,17 +97,10 @@ class Temporal(SplitKind):
             np.minimum.at(first, self._groups[dated], self._appeared[dated])
             self._appeared = np.where(dated, first[self._groups], NO_TIME)
 
-    @property
-    def design(self) -> Design:
-        return replace(super().design, detail=f"cut at {show_moment(self.cutoff)}")
-
-    @property
-    def appeared(self) -> np.ndarray:
-        return self._appeared[self._old]
-
     def narrow(self, roles: np.ndarray, testable: np.ndarray, interactions: Interactions) -> tuple[np.ndarray, ...]:
         new = self._appeared >= self.cutoff
         self._old = np.flatnonzero(~new & (popularity(interactions.validation) >= self.settings.min_interactions))
+        self.appeared = self._appeared[self._old]
         return np.where(new, np.int8(Role.EXCLUDED), roles), testable & new
 
     def draw(self, pool: Pool, roles: np.ndarray, seed: int, fold: int) -> None:

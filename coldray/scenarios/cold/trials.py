@@ -79,15 +79,12 @@ class Cold(Scenario):
         return replace(super().spec, weigh_rivals=self._settings.allocation != "proportional")
 
     def _importance(self, roles: np.ndarray, seed: int) -> np.ndarray:
-        return self.spec.weights * self.spreads(roles, seed)
-
-    def spreads(self, roles: np.ndarray, seed: int) -> np.ndarray:
-        """Each stratum's s_h for a Neyman allocation: as given, or from a pilot on the validation items in `roles`."""
+        """Each stratum's w_h s_h. The spread s_h is given, or from a pilot on the validation items in `roles`."""
         if self._settings.spreads is not None:
             spreads = self.strata.by_name(self._settings.spreads, "split.spreads")[1]
             if np.isnan(spreads).any():
                 raise InputError("split.spreads: give a spread for every bucket, or for every category.")
-            return spreads
+            return self.spec.weights * spreads
         if self.config.pilot is None:
             raise InputError("split.spreads is required: a baseline that comes from files cannot run the pilot.")
         interactions, rng = self.interactions(0), stream("pilot", seed)
@@ -102,7 +99,7 @@ class Cold(Scenario):
                 self.config.pilot(known, rng), Truth(known.validation.labels), [find_objective("item_auc")]
             )
         stratum = self.strata.of_item[axes.validation]
-        return pilot_spreads(outcome.whole.item_means()[:, 0], stratum, len(self.strata.bucket))
+        return self.spec.weights * pilot_spreads(outcome.whole.item_means()[:, 0], stratum, len(self.strata.bucket))
 
     def review(self, first: Axes) -> list[str]:
         if self.design.at_random:

@@ -1,5 +1,6 @@
 """The second task of a warm-up: the test items ranked by content, by the refitted donor and by their mix."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -72,10 +73,7 @@ class RevealTask(Task):
     def has_labels(self) -> bool:
         return bool(len(self.groups))
 
-    def prepare(self, donor: Mapping[str, Scores]) -> Refits | None:
-        if not self.has_labels:
-            return None
-
+    def prepare(self, donor: Mapping[str, Scores]) -> Refits:
         def by_step(columns: np.ndarray) -> list[Scores]:
             # Before any interaction a donor knows nothing of an item.
             constant = same_for_all(self.users, np.zeros(len(columns)))
@@ -90,7 +88,7 @@ class RevealTask(Task):
         if not prediction.score_validation:
             # Scores from a file cover no validation item, so no weight can be chosen for them.
             labels["ranker"] = METHOD, DONOR
-        found: dict[str, Any] = {"total": [], "weight": []}
+        found: dict[str, Any] = defaultdict(list)
         for refits in prediction.donors.values():
             weights = self._weights(prediction, refits)
             method, hybrid = self._method_and_hybrid(prediction.scores, refits, weights)
@@ -99,9 +97,7 @@ class RevealTask(Task):
             found["weight"].append(np.array(weights if prediction.score_validation else [np.nan] * len(weights)))
             found["count"] = totals_and_counts("", refits.sums[0], list(self.metrics))["_count"]
         headings = reveal_keys(labels, list(prediction.donors))
-        return (
-            {headings[statistic]: np.array(values) for statistic, values in found.items()} if prediction.donors else {}
-        )
+        return {headings[statistic]: np.array(values) for statistic, values in found.items()}
 
     def _method_and_hybrid(self, scores: Scores, refits: Refits, weights: list[float]) -> tuple[np.ndarray, np.ndarray]:
         """The totals of each, (steps, user groups, metrics)."""
