@@ -5,7 +5,17 @@ from typing import Any
 
 import click
 
-from coldray.cli.word_types import DONOR_LIST, FILE, FOLDER, METHOD, METHOD_LIST, METRIC, SCENARIO, Names, WholeNumbers
+from coldray.cli.word_types import (
+    DONOR_LIST,
+    FILE,
+    FOLDER,
+    METHOD,
+    METHOD_LIST,
+    METRIC,
+    SCENARIO,
+    NameList,
+    WholeNumbers,
+)
 from coldray.errors import InputError
 from coldray.trials.discovery import DECLARATIONS, DEFAULT_SCENARIO
 from coldray.utils.default_metric import DEFAULT_METRIC
@@ -28,7 +38,7 @@ def usual_folder(scenario: str) -> str:
     return "coldray-out" if scenario == DEFAULT_SCENARIO else f"coldray-{scenario}"
 
 
-_TYPES = {"number": click.INT, "numbers": WholeNumbers(), "texts": Names()}
+_TYPES = {"number": click.INT, "numbers": WholeNumbers(), "texts": NameList()}
 
 
 def scenario_options(*scenarios: str) -> Callable:

@@ -24,7 +24,7 @@ from coldray.cli.word_types import (
     METHOD,
     METHOD_LIST,
     METRIC,
-    Names,
+    NameList,
 )
 from coldray.trials.discovery import DECLARATIONS, DEFAULT_SCENARIO, command_of
 
@@ -110,7 +110,7 @@ def report(folder: str, figures: str | None) -> None:
 @main.command()
 @click.argument("folders", nargs=-1, metavar="DIR DIR...", type=FOLDER)
 @click.option("--metric", type=METRIC, help="What to compare.  [default: the first study's]")
-@click.option("--names", type=Names(), help="What to call the studies.  [default: their folders]")
+@click.option("--names", type=NameList(), help="What to call the studies.  [default: their folders]")
 @click.option("--paired", is_flag=True, help="Refuse a study that is not on the first one's splits.")
 @click.option("--against", type=METHOD, help="The first study's entry that all paired gains are over.")
 @click.option(

@@ -40,7 +40,7 @@ class Name(click.ParamType):
         return [CompletionItem(before + one) for one in fitting]
 
 
-class Names(Name):
+class NameList(Name):
     """A list that is typed with commas."""
 
     name = "a,b"
@@ -49,12 +49,12 @@ class Names(Name):
         return [one.strip() for one in value.split(",") if one.strip()]
 
 
-class WholeNumbers(Names):
+class WholeNumbers(NameList):
     def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> list[int]:
         return [click.INT.convert(one, param, ctx) for one in super().convert(value, param, ctx)]
 
 
 # These check only a path that exists here, so a URI passes.
 FILE, FOLDER = click.Path(readable=False), click.Path(readable=False, file_okay=False)
-METHOD, METHOD_LIST, DONOR_LIST = Name(methods.METHODS), Names(methods.METHODS), Names(donors.DONORS)
+METHOD, METHOD_LIST, DONOR_LIST = Name(methods.METHODS), NameList(methods.METHODS), NameList(donors.DONORS)
 METRIC, DATASET, SCENARIO = Name(METRICS), Name(DATASETS), Name(DECLARATIONS)

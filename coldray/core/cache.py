@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
-class _Entry:
+class _Cached:
     value: Any
     seconds: float
     travels: bool
@@ -24,9 +24,9 @@ class Cache:
     `used` holds what this process has asked for. `borrowed_seconds` is what other processes spent on making that.
     """
 
-    def __init__(self, arrived: dict[Hashable, _Entry] | None = None) -> None:
+    def __init__(self, arrived: dict[Hashable, _Cached] | None = None) -> None:
         self._arrived = arrived or {}
-        self._made: dict[Hashable, _Entry] = {}
+        self._made: dict[Hashable, _Cached] = {}
         self._scratch: Cache | None = None
         self.used: dict[Hashable, Any] = {}
         self.borrowed_seconds = 0.0
@@ -46,7 +46,7 @@ class Cache:
         entry = self._made.get(key) or self._arrived.get(key)
         if entry is None or not serves(entry.value):
             start = perf_counter()
-            entry = self._made[key] = _Entry(read_only(make()), perf_counter() - start, travels)
+            entry = self._made[key] = _Cached(read_only(make()), perf_counter() - start, travels)
         elif key not in self.used and key not in self._made:
             self.borrowed_seconds += entry.seconds
         self.used[key] = entry.value

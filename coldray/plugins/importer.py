@@ -35,6 +35,22 @@ def import_file(path: Path) -> ModuleType:
 
 
 @contextmanager
+def among_its_modules(cls: type) -> Iterator[None]:
+    """Let a class from a file import or unpickle the modules that the file imported, by their plain names."""
+    prefix = PRIVATE.match(cls.__module__)
+    private = [name for name in sys.modules if prefix and name.startswith(prefix[0])]
+    own = {PRIVATE.sub("", name): sys.modules[name] for name in private}
+    hidden = {name: sys.modules[name] for name in own.keys() & sys.modules.keys()}
+    sys.modules.update(own)
+    try:
+        yield
+    finally:
+        for name in own:
+            del sys.modules[name]
+        sys.modules.update(hidden)
+
+
+@contextmanager
 def on_path(folder: Path) -> Iterator[None]:
     """Let a folder's modules be imported, after the installed libraries and before the user's other modules."""
     before, wrote_no_bytecode = sys.path, sys.dont_write_bytecode

@@ -17,6 +17,7 @@ from coldray.plugins import loader
 from coldray.plugins.component import CONTAMINATED, Component, External
 from coldray.plugins.component_settings import ComponentSettings
 from coldray.plugins.external import EXTERNAL_DONORS, EXTERNAL_METHODS
+from coldray.plugins.importer import among_its_modules
 from coldray.utils.arguments import arguments, plain
 from coldray.utils.base_settings import explain
 from coldray.utils.extras import require_extra
@@ -39,7 +40,8 @@ def resolve(settings: ComponentSettings, kind: Kind, objective: str | None) -> C
         unbuilt = cls if isinstance(settings.name, str) else settings.name
         if not callable(getattr(unbuilt, "fit", None)) and not issubclass(cls, External):
             raise InputError(f"{kind}s: {repr(settings.name)[:200]} is no {kind}, since it has no fit method.")
-        return _resolve(settings, kind, cls, name, objective)
+        with among_its_modules(cls):
+            return _resolve(settings, kind, cls, name, objective)
 
 
 def plugin_name(given: Any, kind: Kind) -> str | None:

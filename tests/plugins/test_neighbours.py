@@ -73,9 +73,10 @@ def test_a_neighbour_does_not_stand_in_for_a_library(tables, tmp_path):
     assert reasons(tables, [write(tmp_path / "a", files)]) == {"a": "add"}
 
 
-def test_a_file_can_unpickle_its_neighbours_objects_as_it_is_imported(tables, tmp_path):
+def test_a_class_can_unpickle_its_neighbours_objects_while_it_is_built(tables, tmp_path):
     saved = pickle.GLOBAL + b"helper\nModel\n" + pickle.EMPTY_TUPLE + pickle.REDUCE + pickle.STOP
-    source = TELLS.format(top=f"import pickle\nMODEL = pickle.loads({saved!r})", value="MODEL.name")
+    source = TELLS.format(top="import pickle, helper", value="self.model.name")
+    source += f"\n    def __init__(self):\n        self.model = pickle.loads({saved!r})\n"
     method = write(tmp_path / "a", {"mine.py": source, "helper.py": "class Model:\n    name = 'saved'"})
     assert reasons(tables, [method]) == {"a": "saved"}
 

@@ -22,7 +22,7 @@ _SLOW_SECONDS, _SLOW_NAMED = 30.0, 3
 _SPLITS_FOR_A_PACE, _SHARE_FOR_A_PACE = 2, 0.25
 
 
-class _Tally:
+class _CellCounter:
     """The cells that are `done`, by this run or an earlier one, and the cost of this run's."""
 
     def __init__(self, plan: Plan, done: Collection[CellKey], running: RunningCalls) -> None:
@@ -67,7 +67,7 @@ def progress(
     out: Console, plan: Plan, done: Collection[CellKey], running: RunningCalls
 ) -> Iterator[Callable[[list[Cell]], None]]:
     """Gives a function to call with the cells that arrive. Progress is shown even while none does."""
-    tally = _Tally(plan, done, running)
+    tally = _CellCounter(plan, done, running)
     # A notebook can pass for a terminal, but keeps every redraw.
     if out.is_terminal and out.file.isatty():
         remarks = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=False))

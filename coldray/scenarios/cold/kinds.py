@@ -18,7 +18,7 @@ from coldray.trials.timeline import Interactions, find_cutoff, show_moment
 from coldray.utils.seeds import stream
 
 
-class Pool(NamedTuple):
+class ItemPool(NamedTuple):
     """What a split is drawn from: the items that can be tested, and the sampler of their strata.
 
     `importance` gives each stratum's w_h s_h for a Neyman allocation, from a split's validation items and its seed.
@@ -43,14 +43,14 @@ class SplitKind(ABC):
         return roles, testable
 
     @abstractmethod
-    def draw(self, pool: Pool, roles: np.ndarray, seed: int, fold: int) -> None:
+    def draw(self, pool: ItemPool, roles: np.ndarray, seed: int, fold: int) -> None:
         """Mark one split's validation and test items in `roles`."""
 
 
 class Kfold(SplitKind):
     """Every item is tested once per seed."""
 
-    def draw(self, pool: Pool, roles: np.ndarray, seed: int, fold: int) -> None:
+    def draw(self, pool: ItemPool, roles: np.ndarray, seed: int, fold: int) -> None:
         settings, sampler, eligible = self.settings, pool.sampler, pool.eligible
         folds = sampler.assign_folds(eligible, settings.folds, stream("split", seed))
         roles[eligible[folds == fold]] = Role.TEST
@@ -61,7 +61,7 @@ class Kfold(SplitKind):
 class Holdout(SplitKind):
     """One draw per seed, by an allocation."""
 
-    def draw(self, pool: Pool, roles: np.ndarray, seed: int, fold: int) -> None:
+    def draw(self, pool: ItemPool, roles: np.ndarray, seed: int, fold: int) -> None:
         settings, strata, eligible, rng = self.settings, pool.sampler.strata, pool.eligible, stream("split", seed)
         roles[pool.sampler.draw(eligible, settings.validation, rng)] = Role.VALIDATION
         rest = eligible[roles[eligible] == Role.WARM]
@@ -103,7 +103,7 @@ class Temporal(SplitKind):
         self.appeared = self._appeared[self._old]
         return np.where(new, np.int8(Role.EXCLUDED), roles), testable & new
 
-    def draw(self, pool: Pool, roles: np.ndarray, seed: int, fold: int) -> None:
+    def draw(self, pool: ItemPool, roles: np.ndarray, seed: int, fold: int) -> None:
         folds = pool.sampler.assign_folds(pool.eligible, self.settings.folds, stream("split", seed))
         roles[pool.eligible[folds == fold]] = Role.TEST
         # A stream of its own: the new items must not decide which old ones validate.
@@ -131,7 +131,7 @@ class FromFile(SplitKind):
         roles = np.where(testable | (self._given == Role.EXCLUDED), self._given, roles)
         return roles, roles == Role.TEST
 
-    def draw(self, pool: Pool, roles: np.ndarray, seed: int, fold: int) -> None:
+    def draw(self, pool: ItemPool, roles: np.ndarray, seed: int, fold: int) -> None:
         """The table has marked them all."""
 
 

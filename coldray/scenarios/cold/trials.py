@@ -14,7 +14,7 @@ from coldray.metrics.evaluation import Truth, rank_candidates
 from coldray.metrics.names import find_objective
 from coldray.metrics.spec import MetricSpec
 from coldray.scenarios.cold.allocation import pilot_spreads
-from coldray.scenarios.cold.kinds import KINDS, Pool
+from coldray.scenarios.cold.kinds import KINDS, ItemPool
 from coldray.trials.audit import warm_fingerprint
 from coldray.trials.partition import Axes, find_axes, known_part
 from coldray.trials.roles import Role
@@ -68,7 +68,7 @@ class Cold(Scenario):
 
     def roles(self, seed: int, fold: int) -> np.ndarray:
         roles = self._roles.copy()
-        self._kind.draw(Pool(self.eligible, self.sampler, self._importance), roles, seed, fold)
+        self._kind.draw(ItemPool(self.eligible, self.sampler, self._importance), roles, seed, fold)
         if (groups := self.sampler.groups) is not None:
             # A variant with too few users to be tested must not stay behind, warm.
             roles[(roles == Role.WARM) & np.isin(groups, groups[roles >= Role.VALIDATION])] = Role.EXCLUDED
