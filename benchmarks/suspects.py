@@ -9,8 +9,8 @@ import numpy as np
 from harness import DATASETS, real_tables
 
 from coldray.data.dataset import Feature
+from coldray.data.leak_suspects import leak_suspects
 from coldray.data.pairs import merge_events, popularity
-from coldray.data.suspects import leak_suspects
 from coldray.ingest.data_settings import DataSettings
 from coldray.ingest.load import load_dataset
 

@@ -83,7 +83,7 @@ def _gains(overall: Overall) -> dict[int, Estimate]:
 
 
 def settling_seeds(overall: Overall) -> int | None:
-    """`more_seeds`, if they would end an `inconclusive` while the gains and their spreads stayed as they are."""
+    """The number of further seeds that would end an `inconclusive`, if the gains and spreads stayed as they are."""
     gains, more = _gains(overall), more_seeds(overall)
     if not more or more > _MOST_MORE_SEEDS or against_baseline(gains).outcome != "inconclusive":
         return None

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from coldray.cli.group import main
-from coldray.cli.next_steps import carrying, suggest
+from coldray.cli.next_steps import suggest
 from coldray.cli.options import any_scenario, as_settings, as_study, data_options, study_options
 from coldray.cli.word_types import (
     DATASET,
@@ -55,7 +55,7 @@ def check(inputs: tuple[str, ...], save: str | None, cpus: int | None, memory: f
     # A saved study holds all the options but the machine's.
     inputs, dropped = ((save,), dict.fromkeys(options)) if save else (inputs, {})
     why = "if that is your data as you know it, run the study."
-    suggest(why, carrying(command_of(plan.study.scenario), *inputs, **dropped))
+    suggest(why, command_with_options(command_of(plan.study.scenario), *inputs, **dropped))
 
 
 @main.command()

@@ -6,7 +6,7 @@ import click
 from click.core import ParameterSource
 
 from coldray.cli.group import main, tell
-from coldray.cli.next_steps import carrying, suggest
+from coldray.cli.next_steps import suggest
 from coldray.cli.options import as_settings, together
 from coldray.cli.word_types import (
     FILE,
@@ -53,7 +53,7 @@ def fit(folder: str, out: str, **options: Any) -> None:
     tell(f"Wrote {out}.")
     why = "rank new items for each user. Put your table of them in place of NEW_ITEMS."
     changes = {**dict.fromkeys(options), "plugins": tuple(card.plugins.values())}
-    suggest(why, carrying("predict", out, "NEW_ITEMS", **changes, by="user", top=10, out="top.csv"))
+    suggest(why, command_with_options("predict", out, "NEW_ITEMS", **changes, by="user", top=10, out="top.csv"))
 
 
 @main.command()

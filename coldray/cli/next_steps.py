@@ -21,7 +21,7 @@ def suggest(why: str, words: list[str]) -> None:
     tell_command(words)
 
 
-def carrying(command: str, *arguments: str, **changes: Any) -> list[str]:
+def command_with_options(command: str, *arguments: str, **changes: Any) -> list[str]:
     """A command with all the options of the running one that it takes too. A change to None takes one away."""
     context = click.get_current_context()
     typed = [name for name in context.params if context.get_parameter_source(name) is ParameterSource.COMMANDLINE]
@@ -50,7 +50,7 @@ def suggest_after_study(reduction: "Reduction", folder: str, inputs: tuple[str, 
     manifest, running = reduction.manifest, click.get_current_context().info_name or "run"
     if unsettled := _unsettled(reduction):
         why, changes = unsettled
-        suggest(why, carrying("run" if running == "report" else running, *inputs, **changes, out=folder))
+        suggest(why, command_with_options("run" if running == "report" else running, *inputs, **changes, out=folder))
     elif manifest.design.at_random and manifest.has_times and (invited := invitations(manifest)):
         scenario, invitation = next(iter(invited.items()))
         changes = overrides_for(scenario, manifest) if len(inputs) == 1 else {}
@@ -58,7 +58,10 @@ def suggest_after_study(reduction: "Reduction", folder: str, inputs: tuple[str, 
         if manifest.entries[manifest.baseline].donor in manifest.donors:
             changes["baseline"] = reduction.verdict.baseline
         out = folder_beside(folder, scenario)
-        suggest(invitation.advice, carrying(scenario, *inputs, **changes, add_methods=None, ablate=None, out=out))
+        suggest(
+            invitation.advice,
+            command_with_options(scenario, *inputs, **changes, add_methods=None, ablate=None, out=out),
+        )
     else:
         why = f"refit the choice of {folder} on all the data, and save it as a model."
         suggest(why, ["fit", folder, "--out", folder_beside(folder, "model")])

@@ -1,4 +1,4 @@
-"""Encoded content: the F of the protocol."""
+"""The encoded features of items."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -71,7 +71,7 @@ class Content:
 
     @cached_property
     def hashes(self) -> np.ndarray:
-        """One for each item's vector."""
+        """A hash of each item's vector."""
         return read_only(row_hashes([block.values for block in self.blocks]))
 
     @cached_property
@@ -84,7 +84,7 @@ class Content:
         """What methods have derived from this content. Test items have their own, which no fit can reach."""
         return Cache()
 
-    def beside(self, other: "Content") -> "Content":
+    def with_cache_of(self, other: "Content") -> "Content":
         """This content, now with the cache of the one that it was made from."""
         vars(self)["cache"] = other.cache
         return self
@@ -95,7 +95,7 @@ class Content:
 
     @property
     def groups(self) -> "Content":
-        """What Grouped MP sums over: the categories, or all features where the study has none."""
+        """What the grouped baselines sum over: the categories, or all features where the study has none."""
         return self if self.categories is None else Content((Block("groups", "tags", self.categories),))
 
     def take(self, items: np.ndarray | slice) -> "Content":

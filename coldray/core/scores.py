@@ -24,7 +24,7 @@ def row_blocks(rows: int, row_bytes: int, budget: int = BLOCK_BYTES) -> Iterator
 
 
 def user_blocks(users: int, items: int, budget: int = BLOCK_BYTES) -> Iterator[slice]:
-    """For float32 scores. Each block reads all the items' vectors, so among many items it may take more bytes."""
+    """Slices of users for float32 scores. Each reads all the items' vectors, so among many it may take more bytes."""
     return row_blocks(users, 4 * items, max(budget, min(4 * items * _USERS_AT_ONCE, 8 * BLOCK_BYTES)))
 
 
@@ -39,7 +39,7 @@ class Scores(ABC):
         """The scores `left @ right`. The two are dense or sparse, of shapes (users, d) and (d, items)."""
         if len(left.shape) != 2 or len(right.shape) != 2 or left.shape[1] != right.shape[0]:
             raise ValueError(f"cannot multiply shapes {left.shape} and {right.shape}")
-        return Product(_single(left), _single(right.T))
+        return Product(_float32(left), _float32(right.T))
 
     @staticmethod
     def blockwise(shape: tuple[int, int], block: Callable[[np.ndarray], Any]) -> "Scores":
@@ -60,7 +60,7 @@ class Scores(ABC):
 
     def mix(self, weights: Any) -> "Scores":
         """Scores of new items, each a weighted sum of these items' scores. `weights` has shape (new items, items)."""
-        return Mixed(self, _single(weights))
+        return Mixed(self, _float32(weights))
 
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
         """Each item's mean and standard deviation over users."""
@@ -93,14 +93,14 @@ class Product(Scores):
     @cached_property
     def _right(self) -> Matrix:
         # SciPy would copy the transpose for every block.
-        return _single(self.items.T) if sparse.issparse(self.users) else self.items.T
+        return _float32(self.items.T) if sparse.issparse(self.users) else self.items.T
 
     def block(self, users: Users) -> np.ndarray:
         own = self.users[users]
         return _dense(dense_product(own, self._right) if sparse.issparse(own) else own @ self._right)
 
     def mix(self, weights: Any) -> Scores:
-        return Product(self.users, _single(_single(weights) @ self.items))
+        return Product(self.users, _float32(_float32(weights) @ self.items))
 
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
         if (both := factors(self)) is None:
@@ -226,14 +226,14 @@ def of_items(scores: Scores, items: np.ndarray) -> Scores:
     return scores.mix(sparse.csr_array(pick, shape=(len(items), scores.shape[1])))
 
 
-def for_users(scores: Scores, rows: np.ndarray) -> Scores:
+def reindex_users(scores: Scores, rows: np.ndarray) -> Scores:
     """Scores for other users: each has its row of these, or zeros where `rows` has -1."""
     if np.array_equal(rows, np.arange(scores.shape[0])):
         return scores
     known = rows >= 0
     if isinstance(scores, Product):
         pick = np.ones(known.sum(), np.float32), (np.flatnonzero(known), rows[known])
-        users = _single(sparse.csr_array(pick, shape=(len(rows), scores.shape[0])) @ scores.users)
+        users = _float32(sparse.csr_array(pick, shape=(len(rows), scores.shape[0])) @ scores.users)
         if sparse.issparse(users):
             users.sum_duplicates()
         return Product(users, scores.items)
@@ -264,7 +264,7 @@ def _indices(users: Users, count: int) -> np.ndarray:
     return np.arange(*users.indices(count)) if isinstance(users, slice) else users
 
 
-def _single(matrix: Any) -> Matrix:
+def _float32(matrix: Any) -> Matrix:
     if sparse.issparse(matrix):
         return sparse.csr_array(matrix, dtype=np.float32)
     return np.ascontiguousarray(matrix, dtype=np.float32)

@@ -68,7 +68,7 @@ class Validation:
         labels = self.labels[:, items]
         labels.sum_duplicates()
         users = self.users[np.diff(labels.indptr)[self.users] > 0]
-        return read_only(Validation(self.content.take(items).beside(self.content), labels, users))
+        return read_only(Validation(self.content.take(items).with_cache_of(self.content), labels, users))
 
     def at_most(self, items: int) -> "Validation":
         """At most so many of the validation items. Those with a label are kept first."""

@@ -90,7 +90,7 @@ class AttentionKnn(_ByNeighbours):
 
 @dataclass(frozen=True)
 class AttentionEmb(AttentionKnn):
-    """The factors of the k nearest warm items, weighted by softmax(similarity / temperature), times U."""
+    """The factors of the k nearest warm items, weighted by softmax(similarity / temperature), times the user factors."""
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         return self._averaged(train, Product(*train.factors), Softmax(self.temperature))
@@ -98,7 +98,7 @@ class AttentionEmb(AttentionKnn):
 
 @dataclass(frozen=True)
 class EmbeddingAvg(_ByNeighbours):
-    """The plain mean of the factors of the k nearest warm items, times U."""
+    """The plain mean of the factors of the k nearest warm items, times the user factors."""
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         return self._averaged(train, Product(*train.factors), equally)

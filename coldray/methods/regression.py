@@ -44,7 +44,7 @@ def ridge_memory(size: Size) -> int:
 
 @dataclass(frozen=True)
 class LinmapEmb(_ByRidge):
-    """Ridge regression, with an intercept, from content to the item factors, times U."""
+    """Ridge regression, with an intercept, from content to the item factors, times the user factors."""
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         _ = train.factors  # Skips the cell where the donor has none.

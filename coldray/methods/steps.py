@@ -42,7 +42,7 @@ class OncePerContent:
 
 def _distinct(content: Content) -> tuple[Content, np.ndarray]:
     first, place = content.distinct()
-    return content if len(first) == len(content) else content.take(first).beside(content), place
+    return content if len(first) == len(content) else content.take(first).with_cache_of(content), place
 
 
 def once_per_content(*steps: Step) -> Transfer:

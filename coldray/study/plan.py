@@ -13,7 +13,7 @@ from scipy import sparse
 from coldray.core.training import Size
 from coldray.data.duplicates import near_duplicate_share
 from coldray.data.encoders import RawContent
-from coldray.data.suspects import leak_suspects
+from coldray.data.leak_suspects import leak_suspects
 from coldray.errors import InputError
 from coldray.ingest.embedding.texts import Tell, silent
 from coldray.ingest.load import load_dataset

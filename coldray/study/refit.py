@@ -18,7 +18,7 @@ from coldray.plugins.entries import Entry
 from coldray.plugins.external.models import SplitView
 from coldray.plugins.loader import ship, unship
 from coldray.study.config.model import Study
-from coldray.trials.all_data import everything, whole_split
+from coldray.trials.all_data import known_for_refit, whole_snapshot
 from coldray.trials.audit import warm_fingerprint
 from coldray.trials.partition import Snapshot
 from coldray.tuning.feature_weights import Weighed, with_feature_weights
@@ -32,7 +32,7 @@ ALL = "all"
 
 def view_of_all(dataset: Dataset) -> SplitView:
     """The split in which every item with an interaction is warm."""
-    return _view(dataset, whole_split(dataset))
+    return _view(dataset, whole_snapshot(dataset))
 
 
 def _view(dataset: Dataset, whole: Snapshot) -> SplitView:
@@ -84,9 +84,9 @@ class Refit:
 def refit(study: Study, dataset: Dataset, tuned: TunedEntry) -> Refit:
     if tuned.entry.method.external:
         raise InputError(f"{tuned.entry.method.label} is a file of your own model's scores. Name a method to refit.")
-    whole, rng = whole_split(dataset), stream("validation", ALL)
+    whole, rng = whole_snapshot(dataset), stream("validation", ALL)
     encoders = Encoders.of(dataset, whole.axes.warm)
-    known, kept = everything(whole, encoders(dataset, whole.axes.warm), study.split, rng)
+    known, kept = known_for_refit(whole, encoders(dataset, whole.axes.warm), study.split, rng)
     known, history = tuned.prepared(known), whole.interactions.history
     final = known.final
     assert final

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from coldray.core.fitting import describe, fit_donor, fit_method
-from coldray.core.scores import Scores, for_users
+from coldray.core.scores import Scores, reindex_users
 from coldray.core.training import Known, Warm
 from coldray.errors import Unsupported
 from coldray.linalg.neighbour_search import RECALL, least_recall
@@ -166,7 +166,7 @@ def join_donor(
     trained = {stage: fit for stage, fit in zip(stages, fits, strict=True) if isinstance(fit, Trained)}
     try:
         with one_thread():
-            scores = {stage: for_users(fit.warm, _rows(known.users, fit.users)) for stage, fit in trained.items()}
+            scores = {stage: reindex_users(fit.warm, _rows(known.users, fit.users)) for stage, fit in trained.items()}
             prepared = {task.name: task.prepare(scores) for task in tasks if task.has_labels}
     except _FAULTS as error:
         return Failure(f"the donor failed: {describe(error)}")

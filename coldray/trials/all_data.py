@@ -17,21 +17,21 @@ _USUAL_VALIDATION = 0.1
 
 
 class AllData(NamedTuple):
-    """`kept` are the places, among the items of `known.final`, of those of `known.warm`."""
+    """What a refit knows. `kept` are the places, among the items of `known.final`, of those of `known.warm`."""
 
     known: Known
     kept: np.ndarray
 
 
-def whole_split(dataset: Dataset) -> Snapshot:
+def whole_snapshot(dataset: Dataset) -> Snapshot:
     """The split in which every item with an interaction is warm."""
     interactions, none = cut(dataset), np.empty(0, np.int64)
     axes = Axes(np.arange(len(dataset.user_ids)), np.flatnonzero(popularity(interactions.history)), none, none)
     return Snapshot(interactions if dataset.events.time is None else with_times(interactions, dataset, None), axes)
 
 
-def everything(whole: Snapshot, content: Content, split: SplitSettings, rng: Generator) -> AllData:
-    """From `whole_split`. Some items are held out, for a stack to learn its weights on before it refits on all."""
+def known_for_refit(whole: Snapshot, content: Content, split: SplitSettings, rng: Generator) -> AllData:
+    """All the data as `final`. Some items are held out before that, for a stack to learn its weights on."""
     interactions, axes = whole
     final = warm_of(interactions, axes.users, axes.warm, content)
 

@@ -105,4 +105,4 @@ class Weighing:
         scales = map(float, self.weights.scales)
         kept = ((block, scale) for block, scale in zip(content.blocks, scales, strict=True) if scale)
         blocks = tuple(block if scale == 1 else replace(block, values=block.values * scale) for block, scale in kept)
-        return read_only(Content(blocks, content.categories)).beside(content)
+        return read_only(Content(blocks, content.categories)).with_cache_of(content)

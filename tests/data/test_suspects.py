@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from coldray.data.suspects import leak_suspects
+from coldray.data.leak_suspects import leak_suspects
 from coldray.ingest.data_settings import DataSettings
 from coldray.ingest.load import load_dataset
 

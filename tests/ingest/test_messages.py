@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from coldray.data.suspects import leak_suspects
+from coldray.data.leak_suspects import leak_suspects
 from coldray.errors import InputError
 from coldray.ingest.data_settings import TableFile
 from coldray.ingest.io.reader import read_table

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from coldray.data.suspects import leak_suspects
+from coldray.data.leak_suspects import leak_suspects
 from coldray.ingest.data_settings import DataSettings
 from coldray.ingest.load import load_dataset
 

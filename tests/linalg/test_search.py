@@ -52,7 +52,10 @@ def test_one_search_serves_other_orders_some_of_the_items_and_smaller_depths(mon
     warm, cold = content_of(300, 1, levels=3), content_of(60, 2, levels=3)
     search(warm, cold, 30)
     monkeypatch.setattr("coldray.linalg.neighbour_search.search_exactly", lambda *_: pytest.fail("searched again"))
-    others, some = warm.take(np.random.default_rng(0).permutation(300)), cold.take(np.arange(59, 0, -3)).beside(cold)
+    others, some = (
+        warm.take(np.random.default_rng(0).permutation(300)),
+        cold.take(np.arange(59, 0, -3)).with_cache_of(cold),
+    )
     np.testing.assert_allclose(found_shares(search(others, some, 10), 10), shares(others, some, 10), atol=1e-9)
     with pytest.raises(pytest.fail.Exception):
         search(warm.take(slice(200)), cold, 10)
@@ -86,7 +89,7 @@ def test_a_study_tells_of_an_approximate_search_and_asks_for_its_extra(monkeypat
     tables = coldray.synthetic(300, 3_000, 30_000, tail=0.1)
     study = {"methods": ["content_knn", "knn_score_avg"], "split": {"kind": "holdout", "test": 0.45}, "ks": [10]}
     exact, approximate = quick(tables, **study), quick(tables, **study, exact_search_up_to=1_000)
-    told = [" ".join(caveat.text for caveat in results._reduction.warnings) for results in (exact, approximate)]
+    told = [" ".join(results._reduction.warnings) for results in (exact, approximate)]
     assert "approximately" not in told[0] and "for als/knn_score_avg. The search found at least" in told[1]
     np.testing.assert_allclose(*(one.summary("auc")["mean"] for one in (exact, approximate)), atol=0.005)
     monkeypatch.setitem(coldray.utils.extras.EXTRAS, "index", "not_installed")

@@ -27,7 +27,7 @@ def test_a_built_in_donor_keeps_the_contract(name):
 
 
 @pytest.fixture(scope="module")
-def everything():
+def known_for_refit():
     tables = coldray.synthetic(500, 300, 14_000, signal=1, world=1, tail=0.5)
     donors = [SMALL_ALS, {"name": "bpr", "params": {"factors": 8, "learning_rate": 0.05}}, "ease"]
     return quick(tables, methods=PLAIN, donors=donors, folds=4)

@@ -177,8 +177,8 @@ def test_gini_is_half_the_relative_mean_difference():
 @pytest.mark.parametrize("top", [1, 7, 5_000])
 def test_top_lists_hold_the_highest_scores_in_order(top):
     scores = np.random.default_rng(0).normal(size=(1_300, 1_100)).round(2).astype(np.float32)
-    for_users = top_items([(np.arange(scores.shape[1]), lazy(scores))], scores.shape, min(top, scores.shape[1]))
-    for found, matrix in ((for_users, scores), (top_users(lazy(scores), min(top, len(scores))), scores.T)):
+    reindex_users = top_items([(np.arange(scores.shape[1]), lazy(scores))], scores.shape, min(top, scores.shape[1]))
+    for found, matrix in ((reindex_users, scores), (top_users(lazy(scores), min(top, len(scores))), scores.T)):
         rows, best, values = map(np.concatenate, zip(*found, strict=True))
         np.testing.assert_array_equal(rows, np.arange(len(matrix)))
         np.testing.assert_array_equal(values, -np.sort(-matrix, axis=1)[:, :top])

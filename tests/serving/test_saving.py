@@ -68,7 +68,7 @@ def test_kept_encoders_give_what_a_split_is_given(tables):
 def test_the_card_tells_of_the_data_the_settings_the_quality_and_the_versions(results, saved, shop):
     card = json.loads((saved / "model.json").read_text())
     row = results.summary("ndcg@10").set_index("method").loc["linmap"]
-    assert (card["entry"], card["donor_params"]["factors"], card["format_version"]) == ("als/linmap", 8, 1)
+    assert (card["entry"], card["donor_params"]["factors"], card["format_version"]) == ("als/linmap", 8, 2)
     assert (card["quality"]["mean"], card["quality"]["gain_low"]) == (row["mean"], row["gain_low"])
     assert (card["data"]["interactions"], card["versions"]["coldray"]) == (len(shop[0]), coldray.__version__)
     assert card["size_bytes"] == (saved / card["arrays"]).stat().st_size
@@ -97,7 +97,7 @@ def as_tree(tree):
 @pytest.mark.parametrize(
     ("harm", "cause"),
     [
-        (lambda folder: edit_card(folder, format_version=2), "format 2.*Upgrade"),
+        (lambda folder: edit_card(folder, format_version=3), "format 3.*Upgrade"),
         (lambda folder: edit_card(folder, quality=3), "model.json is damaged: quality"),
         (lambda folder: edit_card(folder, arrays="../other.npz"), "lacks ../other.npz"),
         (lambda folder: (folder / "model.json").write_text('{"format'), "model.json is damaged"),

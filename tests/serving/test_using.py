@@ -31,7 +31,7 @@ def test_the_commands_fit_predict_and_export_what_python_gives(shop, tmp_path, m
         ([*predict, "--whole-list"], "from a launch"),
         ([*predict[:-1], "new.csv"], "one of the tables that are read"),
         (["vectors", "out", "new.csv", "--out", "index"], "`coldray fit` makes a model"),
-        (["fit", "out", "--policy", "raw", "--out", "model"], "a launch"),
+        (["fit", "out", "--policy", "raw", "--out", "model"], "tests no policy"),
     ]:
         done = cli(*arguments)
         assert done.exit_code == 2 and cause in flat(done.output)
@@ -110,7 +110,7 @@ def test_vectors_replace_only_earlier_vectors(model, shop, tmp_path):
         model.vectors(shop[2].head(count), out=tmp_path / "index")
     assert len(np.load(tmp_path / "index" / "items.npy")) == 2
     (tmp_path / "items.parquet").write_text("mine")
-    with pytest.raises(coldray.InputError, match=r"items\.parquet that would be overwritten"):
+    with pytest.raises(coldray.InputError, match=r"items\.parquet would be overwritten"):
         model.vectors(shop[2], out=tmp_path)
 
 

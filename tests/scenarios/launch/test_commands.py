@@ -64,7 +64,7 @@ def test_the_command_takes_its_flags_and_report_writes_the_same_again(scenario, 
     column, wanted = (
         ("policy", {"none", "slots=1", "slots=3", "raw", "blend"}) if scenario == "launch" else ("reveal", {0, 2})
     )
-    assert set(written[column]) == wanted and "coldray launch" not in finished[1]
+    assert set(written[column]) == wanted and ("coldray launch" in finished[1]) == (scenario == "warmup")
     assert json.loads((out / "verdict.json").read_text())["sentence"] == results.verdict.sentence
     (out / f"{scenario}.csv").unlink()
     assert all(results.verdict.sentence in text for text in (finished[1], said("report", out)))
@@ -117,7 +117,7 @@ def test_the_command_that_a_cold_run_suggests_works(tables, tmp_path, monkeypatc
     tables[0].rename(columns={"timestamp": "it's when"}).to_csv("my log.csv", index=False)
     tables[1].to_csv("items.csv", index=False)
     inputs = ["run", "my log.csv", "items.csv", "--seeds", 1, "--folds", 2, "--serial", "--no-tune"]
-    inputs += ["--methods", "random", "--baseline", "knn_score_avg"]
+    inputs += ["--methods", "random", "--baseline", "knn_score_avg", "--metric", "auc"]
     advice = cli(*inputs, "--time", "it's when").output
     program, *command = shlex.split(advice.replace("\\\n", "").splitlines()[-1])
     assert "hidden at random" in " ".join(advice.split()) and (program, command[0]) == ("coldray", "launch")

@@ -9,7 +9,7 @@ from scipy import special
 from coldray.data.dataset import Dataset, Feature, is_present
 
 # benchmarks/suspects.py counts the hits and false alarms of these thresholds.
-THRESHOLD = 0.3
+SPEARMAN_THRESHOLD = 0.3
 # Honest categories differ in popularity too, and there are many ways for them to do so.
 RATIO_THRESHOLD = 0.5
 # A mean rating hardly tracks popularity, so numbers are compared with each item's mean weight as well.
@@ -44,7 +44,7 @@ def _tracked(
     """The measure of a feature that tracks the active items' interactions, if one does, and what it tracks."""
     found = [(_correlation(measure[active], popularity), what) for what, measure in _measures(feature)]
     correlation, what = max(found, key=lambda pair: abs(pair[0]))
-    if abs(correlation) >= THRESHOLD:
+    if abs(correlation) >= SPEARMAN_THRESHOLD:
         return what, f"item popularity (Spearman {correlation:.2f})"
     if feature.kind == "category":
         if (ratio := _correlation_ratio(feature.values[active], popularity)) >= RATIO_THRESHOLD:
