@@ -90,7 +90,7 @@ class AttentionKnn(_ByNeighbours):
 
 @dataclass(frozen=True)
 class AttentionEmb(AttentionKnn):
-    """The factors of the k nearest warm items, weighted by softmax(similarity / temperature), times the user factors."""
+    """The factors of the k nearest warm items, weighted by softmax(similarity / temperature), times the users'."""
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         return self._averaged(train, Product(*train.factors), Softmax(self.temperature))
