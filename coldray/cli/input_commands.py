@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from coldray.cli.group import main
-from coldray.cli.next_steps import suggest
+from coldray.cli.next_steps import command_with_options, suggest
 from coldray.cli.options import any_scenario, as_settings, as_study, data_options, study_options
 from coldray.cli.word_types import (
     DATASET,

@@ -6,7 +6,7 @@ import click
 from click.core import ParameterSource
 
 from coldray.cli.group import main, tell
-from coldray.cli.next_steps import suggest
+from coldray.cli.next_steps import command_with_options, suggest
 from coldray.cli.options import as_settings, together
 from coldray.cli.word_types import (
     FILE,
