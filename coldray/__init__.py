@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from coldray.core.needs import Needs
     from coldray.core.scores import Scores
     from coldray.core.training import Size, Training, Transfer, Validation, Warm
+    from coldray.core.visits import Visit
     from coldray.data.synthetic import synthetic
     from coldray.errors import InputError, Unsupported
     from coldray.linalg.neighbour_search import nearest
@@ -37,6 +38,7 @@ __all__ = [
     "Validation",
     "Vectors",
     "Verdict",
+    "Visit",
     "Warm",
     "compare",
     "evaluate",
@@ -62,6 +64,7 @@ _HOMES = {
     "core.needs": ("Needs",),
     "core.scores": ("Scores",),
     "core.training": ("Size", "Training", "Transfer", "Validation", "Warm"),
+    "core.visits": ("Visit",),
     "data.synthetic": ("synthetic",),
     "errors": ("InputError", "Unsupported"),
     "linalg.neighbour_search": ("nearest",),

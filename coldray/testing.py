@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -9,12 +10,13 @@ import numpy as np
 
 from coldray.core.content import Content
 from coldray.core.fitting import describe, fit_donor, fit_method
-from coldray.core.scores import Scores, checked_block
+from coldray.core.scores import ByVisit, Scores, checked_block
 from coldray.core.training import Known
 from coldray.core.traits import Traits
 from coldray.data.synthetic import synthetic
 from coldray.donors.factorisation import Als
 from coldray.plugins.loader import ship, unship
+from coldray.ranking.replay import Replay
 from coldray.study.config.file import build_study
 from coldray.study.plan import make_plan
 from coldray.utils.arguments import with_params
@@ -23,6 +25,7 @@ from coldray.utils.seeds import stream
 from coldray.utils.threads import one_thread
 
 __all__ = ["check_donor", "check_method"]
+_DEPENDS_ON_BLOCK = "a user's scores depend on which other users are in the block"
 
 
 def check_method(method: Any) -> None:
@@ -35,9 +38,16 @@ def check_method(method: Any) -> None:
     - give finite scores of the right shape, at every value of its grid;
     - draw all its randomness from `rng`;
     - score each cold item from that item's content alone.
+
+    If its scores go `by_visit`, they are also replayed in a small launch. There each visit must get a finite score for
+    each candidate, the same in two fits, and whichever other visits are scored.
     """
     with _contract(method):
         shipped = ship(method, method)
+        if Traits.of(method).needs_visits or isinstance(_method_scores(unship(shipped), _split(False)), ByVisit):
+            _check_visits(lambda known, donor, cold: _method_scores(unship(shipped), lambda: (known, donor, cold)))
+        if Traits.of(method).needs_visits:
+            return
         for wide in (False, True):
             split = _split(wide)
             cold = split()[2]
@@ -61,10 +71,15 @@ def check_donor(donor: Any) -> None:
     - leave its inputs unchanged;
     - give finite scores of the warm items, which can be put in Ray's object store;
     - draw all its randomness from `rng`.
+
+    Scores that go `by_visit` are replayed as those of a method are.
     """
     with _contract(donor):
         shipped, split = ship(donor, donor), _split(False)
-        _check_twice(*(frozen(fit_donor(unship(shipped), split()[0].warm, stream("check")))() for _ in range(2)))
+        first, second = (frozen(fit_donor(unship(shipped), split()[0].warm, stream("check")))() for _ in range(2))
+        _check_twice(first, second)
+        if isinstance(first, ByVisit):
+            _check_visits(lambda known, *_: fit_donor(unship(shipped), known.warm, stream("check")), of_warm=True)
 
 
 @contextmanager
@@ -90,22 +105,46 @@ def _split(wide: bool) -> Callable[[], tuple[Known, Scores, Content]]:
     return frozen((trial.known, donor, trial.tasks[0].query.content))
 
 
-def _method_scores(method: Any, split: Callable[[], tuple[Known, Scores, Content]], cold: Content) -> Scores:
-    known, donor, _ = split()
+@cache
+def _window() -> Callable[[], tuple[Known, Scores, Replay]]:
+    """What is known at the start of a launch's window, a donor's scores, and the window's visits."""
+    interactions, items = synthetic(120, 260, 3_000)
+    data = {"interactions": interactions, "items": items, "features": {"genres": "tags", "title": "text"}}
+    study = {"data": data, "scenario": "launch", "launch": {"windows": 1}, "methods": ["random"]}
+    known = make_plan(build_study(study, {}), audited=False).scenario.trial(0, 0).known
+    assert known.validation and isinstance(known.validation.visits, Replay)
+    donor = fit_donor(Als(factors=8, iterations=5), known.warm, stream("check"))
+    return frozen((replace(known, final=None), donor, known.validation.visits))
+
+
+def _check_visits(fit: Callable[[Known, Scores, Content], Scores], *, of_warm: bool = False) -> None:
+    def replayed() -> Scores:
+        known, donor, replay = _window()()
+        assert known.validation
+        replay = replay.visits.facing(0, len(known.warm.content)) if of_warm else replay
+        return replay.scores(fit(known, donor, known.validation.content))
+
+    _check_twice(replayed(), replayed(), "a visit's scores depend on which other visits were scored. Keep no state")
+
+
+def _method_scores(
+    method: Any, split: Callable[[], tuple[Known, Scores, Content]], cold: Content | None = None
+) -> Scores:
+    known, donor, usual = split()
     donor_scores = (lambda warm: donor) if Traits.of(method).needs_donor else None
-    return fit_method(method, known, donor_scores, stream("check"))(frozen(cold)())
+    return fit_method(method, known, donor_scores, stream("check"))(frozen(usual if cold is None else cold)())
 
 
 def _whole(scores: Scores) -> np.ndarray:
     return checked_block(scores, slice(0, scores.shape[0]))
 
 
-def _check_twice(first: Scores, second: Scores) -> None:
+def _check_twice(first: Scores, second: Scores, if_dependent: str = _DEPENDS_ON_BLOCK) -> None:
     if not np.array_equal(_whole(first), _whole(second)):
         raise AssertionError("two fits with equal rng gave different scores. Draw all randomness from rng")
     some = np.arange(3, first.shape[0], 7)
     if not _close(first.block(some), _whole(first)[some]):
-        raise AssertionError("a user's scores depend on which other users are in the block")
+        raise AssertionError(if_dependent)
 
 
 def _close(one: np.ndarray, other: np.ndarray) -> bool:

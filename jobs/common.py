@@ -13,7 +13,7 @@ from coldray.api.studies import read_study
 from coldray.study.config.model import Study
 
 # The options that are keys of a study. A script may lack some of them.
-_KEYS = ("out", "seeds", "methods", "scenario", "windows", "cutoffs", "slots", "reveal")
+_KEYS = ("out", "seeds", "methods", "scenario", "windows", "cutoffs", "slots", "gap", "delay", "visits", "reveal")
 
 
 def parser(description: str | None, *, cuts_time: bool = False) -> argparse.ArgumentParser:
@@ -30,6 +30,9 @@ def parser(description: str | None, *, cuts_time: bool = False) -> argparse.Argu
         made.add_argument("--windows", type=int, help="the tested windows of a launch")
         made.add_argument("--cutoffs", type=names, help="or times, with a window between each two; the first validates")
     made.add_argument("--slots", type=numbers, help="a launch's places for new items, separated by commas")
+    made.add_argument("--gap", help="the pause that ends a launch's visit")
+    made.add_argument("--delay", help="how long an event takes to reach a launch's rankers")
+    made.add_argument("--visits", help="a launch's visits for each window and list, or `all`")
     made.add_argument("--reveal", type=numbers, help="the steps of a warm-up, separated by commas")
     return made
 
@@ -69,11 +72,11 @@ def run(options: argparse.Namespace, **settings: Any) -> coldray.Results:
 
 
 def judged(table: pd.DataFrame, results: coldray.Results) -> pd.DataFrame:
-    """The rows of a launch's or a warm-up's table that its verdict goes by, but for `none`, which gains nothing."""
+    """The rows of a launch's or a warm-up's table that its verdict goes by."""
     metrics = list(table["metric"].unique())
     usable = [one for one in metrics if one == results.verdict.metric] or [one for one in metrics if "ndcg" in one]
     rows = table[table["metric"].isin(usable[-1:])]
-    return rows.query("scope == 'all' and policy != 'none'") if "policy" in rows else rows
+    return rows.query("scope == 'all'") if "policy" in rows else rows
 
 
 def show(title: str, table: pd.DataFrame) -> None:

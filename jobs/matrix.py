@@ -11,8 +11,8 @@ scenario, results = study_of(options).scenario, run(options, donors=options.dono
 matrix = results.summary(results.verdict.metric).pivot(index="method", columns="donor", values="mean")
 print(matrix.round(4).to_string(na_rep=""))
 if scenario == "launch":
-    gains = judged(results.launch(), results).pivot(index=["method", "policy"], columns="donor", values="gain")
-    show("\nThe whole list's gain over the donor's own", gains)
+    leads = judged(results.launch(), results).pivot(index=["method", "policy"], columns="donor", values="lead")
+    show("\nThe whole list's lead over the best rule or donor alone", leads)
 elif scenario == "warmup":
     curves = judged(results.warmup(), results)
     show("\nAs interactions arrive", curves.pivot(index=["method", "donor", "ranker"], columns="reveal", values="mean"))

@@ -62,8 +62,8 @@ def launch() -> coldray.Results:
         starts = dict(zip(windows["window"], windows["start"], strict=True))
         gains = (values - baseline.iloc[0]).rename(columns=starts).rename_axis(columns="start")
         show("Gain over the baseline among new items, by window", gains)
-    gains = windows.pivot(index=["donor", "method", "policy"], columns="start", values="gain")
-    show("The whole list's gain over the donor's own, by window", gains)
+    leads = windows.pivot(index=["donor", "method", "policy"], columns="start", values="lead")
+    show("The whole list's lead over the best rule or donor alone, by window", leads)
     return results
 
 

@@ -21,8 +21,8 @@ tables = [results.spread(results.verdict.metric), shares.reset_index(), results.
 for table in tables[: 2 if scenario == "launch" else 3]:
     print(table.round(4).to_string(index=False), end="\n\n")
 if scenario == "launch":
-    gains = judged(results.windows(), results).groupby(["donor", "method", "policy"])["gain"]
-    show("The whole list's gain, over windows", gains.agg(["mean", "std", "min", "max"]))
+    leads = judged(results.windows(), results).groupby(["donor", "method", "policy"])["lead"]
+    show("The whole list's lead, over windows", leads.agg(["mean", "std", "min", "max"]))
 elif scenario == "warmup":
     curves = judged(results.warmup(), results).eval("width = ci_high - ci_low")
     widths = curves.pivot(index=["donor", "method", "ranker"], columns="reveal", values="width")

@@ -13,6 +13,8 @@ from coldray.study.config.file import build_study
 from coldray.study.plan import make_plan
 from coldray.utils.extras import has_extra
 
+# The methods that run in every scenario.
+CONTENT_METHODS = [name for name in METHODS if name not in ("newest", "trending", "live")]
 SMALL_ALS = {"name": "als", "params": {"factors": 8, "iterations": 4}}
 
 

@@ -2,18 +2,30 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import pandas as pd
 
 from coldray.analysis.overall import Overall
 from coldray.analysis.verdict import Verdict, decide
 from coldray.errors import InputError
-from coldray.ranking.lister import Lister
 from coldray.results.manifest import Manifest
 from coldray.serving.card import WholeLists
-from coldray.study.refit import Refit
+from coldray.serving.live_lists import LiveLists
+from coldray.study.refit import Refit, TunedEntry
 from coldray.trials.discovery import FINDINGS
+
+
+class Shipment(NamedTuple):
+    """The entries of a model. It is named for `entry`, which makes its whole `lists` if it has any.
+
+    `new` ranks new items at a visit, and `content` scores them by their content alone.
+    """
+
+    entry: int
+    new: int
+    content: int
+    lists: WholeLists | None = None
 
 
 class Findings:
@@ -32,20 +44,20 @@ class Findings:
     def verdict(self) -> Verdict:
         return decide(self.overall)
 
-    @property
-    def entry_to_fit(self) -> str:
-        """The entry that `fit` saves unless another is named."""
-        return self.verdict.best
-
-    def whole_lists(self, entry: int, policy: str | None) -> WholeLists | None:
-        """How a model of this entry lists new items beside warm ones, in a scenario that tests that."""
+    def shipment(self, entry: int | None = None, policy: str | None = None) -> Shipment:
+        """What `fit` saves, of an entry that is named or else of the verdict's choice."""
         if policy is not None:
             raise InputError(f"This study's scenario, {self.cells.manifest.scenario}, tests no policy.")
-        return None
+        entry = self.cells.find(self.verdict.best) if entry is None else entry
+        return Shipment(entry, entry, entry)
 
-    def fit_lister(self, lists: WholeLists, fitted: Refit) -> Lister:
-        """The part of a model that makes those lists."""
-        return Lister(fitted.donor(), fitted.warm.interactions, lists.length)
+    def entry_to_predict(self, entry: int | None = None) -> int:
+        """The entry that `predict` refits: one that is named, or else the verdict's choice."""
+        return self.cells.find(self.verdict.best) if entry is None else entry
+
+    def fit_lists(self, shipment: Shipment, tuned: Mapping[int, TunedEntry], fitted: Refit) -> LiveLists | None:
+        """The part of a model that makes whole lists, if it has any. `fitted` is the shipment's `content`."""
+        return None
 
 
 def findings_class(manifest: Manifest) -> type[Findings]:

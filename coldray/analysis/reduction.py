@@ -29,13 +29,15 @@ _QUANTILES = {"min": 0, "q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q
 class Reduction:
     """A results folder's cells, and the tables of its first task. `study` is the text of its study file.
 
-    `names` are those of its examples, which only a run can look up in the data.
+    `names` are those of its examples, which only a run can look up in the data. `manifest` is the one `as_read`, with
+    the best of its baselines.
     """
 
     def __init__(self, folder: Folder) -> None:
-        manifest = read_manifest(folder)
+        self.as_read = manifest = read_manifest(folder)
         study = folder.read(STUDY).decode(errors="replace") if folder.has(STUDY) else ""
-        self._hold(Cells(manifest, read_cells(folder, manifest), manifest.tasks[0]), study, read_names(folder))
+        cells = Cells(manifest, read_cells(folder, manifest), manifest.tasks[0])
+        self._hold(_with_best_baseline(cells) if manifest.baselines else cells, study, read_names(folder))
 
     def _hold(self, cells: Cells, study: str, names: Names) -> None:
         self.manifest, self.cells, self.overall, self.study = cells.manifest, cells, Overall(cells), study
@@ -111,8 +113,11 @@ class Reduction:
         return runs.status_table(self.cells)
 
     def count(self, status: str) -> int:
-        """The number of cells with this status, the ablated ones included."""
-        return int(self.status[status].sum() + (self.ablation.status[status].sum() if self.ablation else 0))
+        """The number of cells with this status, those that are in no leaderboard included."""
+        stored, statuses = self.cells.stored, self.cells.stored.table["status"].to_pylist()
+        keys = self.manifest.with_unlisted.keys()[self.cells.ok.size :]
+        unlisted = [statuses[stored.rows[key]] if key in stored.rows else "missing" for key in keys]
+        return int(self.status[status].sum()) + unlisted.count(status)
 
     @cached_property
     def costs(self) -> pd.DataFrame:
@@ -150,7 +155,10 @@ class Reduction:
         """The study's splits in words, as in "3 seeds × 5 folds (kfold)"."""
         manifest, design = self.manifest, self.manifest.design
         within_seed = {"window" if design.moments else "fold": design.folds, "repeat": manifest.repeats}
-        counts = [plural(len(manifest.seeds), "seed"), *(plural(n, word) for word, n in within_seed.items() if n > 1)]
+        counts = [
+            plural(len(manifest.seeds), "seed"),
+            *(plural(n, word) for word, n in within_seed.items() if n > 1 or word == "window"),
+        ]
         return f"{' × '.join(counts)} ({', '.join(filter(None, [design.kind, design.detail]))})"
 
     @cached_property
@@ -163,6 +171,11 @@ class Reduction:
             round(ok[name].mean())
             for name in ("candidates", "users", "users_without_positive", "users_without_history")
         )
+        if self.manifest.design.by_visit:
+            return (
+                f"{self.layout}. On average {users:,} visits of a window are scored on new items, of which a visit has "
+                f"{candidates:,} as candidates. {no_positive:,} more took none of those."
+            )
         reasons = ((no_positive, "without a test interaction"), (no_history, "without warm history"))
         left_out = " and ".join(f"{count:,} {reason}" for count, reason in reasons if count)
         evaluated = f"{self.layout}. On average a split has {candidates:,} candidates and {users:,} users evaluated"
@@ -200,3 +213,11 @@ class Reduction:
             guess = f"At a rough guess, {plural(more, 'more seed')}"
             notes.append(f"{guess} would make the noise from splitting negligible.")
         return notes
+
+
+def _with_best_baseline(cells: Cells) -> Cells:
+    """The same cells, with the highest of the manifest's `baselines` as the baseline. Hindsight favours it."""
+    overall, manifest = Overall(cells), cells.manifest
+    means = [mean_of_known(overall.series(entry, manifest.metric).values) for entry in manifest.baselines]
+    best = manifest.baselines[int(np.nan_to_num(means, nan=-np.inf).argmax())]
+    return Cells(manifest.model_copy(update={"baseline": best}), cells.stored, cells.task)

@@ -1,6 +1,6 @@
 """The answer: is any entry better than the baseline, and which?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from coldray.analysis.cells import Cells
@@ -37,14 +37,14 @@ class Verdict:
         return self.sentence
 
 
-def decide(overall: Overall, praise: str = "Ship {}.", keep: str = "Keep {}") -> Verdict:
-    """The ruling on the study's metric, in words. A scenario that goes on from there words its start otherwise."""
+def decide(overall: Overall, praise: str = "Ship {}.", keep: str = "Keep {}", then: Sequence[str] = ()) -> Verdict:
+    """The ruling on the study's metric, in words. A scenario may word its start otherwise, and `then` say more."""
     cells, manifest = overall.cells, overall.cells.manifest
     metric, baseline, gains = manifest.metric, manifest.baseline, _gains(overall)
     ruling = against_baseline({} if manifest.design.one_test_set else gains)
     if (leader := ruling.leader) is None:
         lack = f"There is not enough data for a verdict: {what_is_lacking(cells)}"
-        return _verdict(cells, ruling.outcome, [lack], baseline, [])
+        return _verdict(cells, ruling.outcome, [lack, *then], baseline, [])
 
     low, high = gain_interval(gains[leader], overall.bounds(metric))
     gain = f"{gains[leader].mean:+.4f} (95% interval {low:+.4f} to {high:+.4f})"
@@ -60,7 +60,7 @@ def decide(overall: Overall, praise: str = "Ship {}.", keep: str = "Keep {}") ->
             sentences.append(f"The data cannot tell it from {_few([cells.short_name(one) for one in tied], 'or')}.")
         if (cheapest := cheapest_of(cells, [leader, *tied])) is not None:
             sentences.append(f"Of these, {cells.short_name(cheapest)} is the cheapest to serve.")
-        return _verdict(cells, "better", sentences, leader, tied, cheapest)
+        return _verdict(cells, "better", [*sentences, *then], leader, tied, cheapest)
 
     if ruling.outcome == "worse":
         sentences = [
@@ -73,7 +73,7 @@ def decide(overall: Overall, praise: str = "Ship {}.", keep: str = "Keep {}") ->
         ]
         if more := settling_seeds(overall):
             sentences.append(f"If the gains hold, about {plural(more, 'more seed')} would settle it.")
-    return _verdict(cells, ruling.outcome, sentences, baseline, [])
+    return _verdict(cells, ruling.outcome, [*sentences, *then], baseline, [])
 
 
 def _gains(overall: Overall) -> dict[int, Estimate]:
@@ -141,6 +141,7 @@ def _caveats(cells: Cells, best: int) -> Iterator[str]:
     yield from filter(None, (constant_warning(cells, entry) for entry in deciding))
     if tainted := manifest.contaminated:
         yield f"{listed(tainted, 'and')} saw the test items in training, so gains with it are overstated."
+    yield from manifest.design.caveats
     if manifest.synthetic:
         yield "The data is synthetic."
 

@@ -5,31 +5,33 @@ from typing import Any
 
 import pandas as pd
 
+from coldray.analysis.findings import Shipment
 from coldray.analysis.reduction import Reduction
 from coldray.analysis.tables.costs import for_vectors
 from coldray.core.scores import Scores, vectors
 from coldray.plugins.component import Component
 from coldray.results.manifest import installed_versions
-from coldray.serving.card import Card, Data, Quality, WholeLists
+from coldray.serving.card import Card, Data, Quality
 from coldray.serving.parts import Parts
-from coldray.study.refit import Refit
+from coldray.study.refit import Refit, TunedEntry
 from coldray.utils.arguments import arguments, plain
 
 _NUMBERS = ("mean", "ci_low", "ci_high", "gain", "gain_low", "gain_high")
 
 
 def card_of(
-    reduction: Reduction, place: int, fitted: Refit, parts: Parts, lists: WholeLists | None, seconds: float
+    reduction: Reduction, shipment: Shipment, tuned: TunedEntry, fitted: Refit, parts: Parts, seconds: float
 ) -> Card:
-    """The card of the entry at `place`, whose fit took so many `seconds`."""
-    manifest, tuned, entry, settings = reduction.manifest, fitted.tuned, fitted.tuned.entry, parts.settings
+    """The card of a shipment, whose entry is `tuned`, whose content is `fitted`, and which took so many `seconds`."""
+    manifest, entry, settings, (place, new, content, lists) = reduction.manifest, tuned.entry, parts.settings, shipment
+    used = (*entry.donors, *fitted.tuned.entry.donors)
     tried = fitted.transfer(fitted.warm.content.take(slice(2)))
     both = vectors(tried) if isinstance(tried, Scores) else None
     return Card(
         entry=reduction.cells.name(place),
         params=_params(entry.method, tuned.params),
         donor_params=_params(tuned.donor, tuned.donor_params) if entry.donors else {},
-        contaminated_donor=next((donor.label for donor in entry.donors if donor.contaminated), None),
+        contaminated_donor=next((donor.label for donor in used if donor.contaminated), None),
         fitted_at=datetime.now(UTC).isoformat(timespec="seconds"),
         data=Data(
             title=manifest.title,
@@ -44,8 +46,10 @@ def card_of(
         quality=_quality(reduction, place),
         fit_seconds=round(seconds, 3),
         vector_width=both[0].shape[1] if both else 0,
-        for_vectors="" if both else for_vectors(reduction.overall, place),
+        for_vectors="" if both else for_vectors(reduction.overall, content),
         whole_lists=lists,
+        new_entry=reduction.cells.name(new) if lists else None,
+        content_entry=reduction.cells.name(content) if lists else None,
         versions=installed_versions(),
     )
 

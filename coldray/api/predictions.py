@@ -2,12 +2,14 @@
 
 import os
 import warnings
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import Any, Self
 
 import pandas as pd
 
+from coldray.analysis.findings import Shipment
 from coldray.analysis.reduction import Reduction
 from coldray.analysis.tables.donors import usual_donor_params
 from coldray.analysis.tables.runs import usual_params
@@ -17,11 +19,11 @@ from coldray.ingest.load import load_dataset
 from coldray.ingest.loaded_dataset import LoadedDataset
 from coldray.ingest.new_items import read_new_items
 from coldray.plugins.component import Component
+from coldray.plugins.entries import NO_DONOR
 from coldray.report.terminal import console
 from coldray.report.terminal.checkup import plugin_facts
 from coldray.report.terminal.progress import teller
 from coldray.results.legacy.studies import as_it_ran, upgraded_study
-from coldray.serving.card import WholeLists
 from coldray.serving.model import Model, blaming
 from coldray.serving.model_folder import refuse_others
 from coldray.serving.output import By, Out, check_out, check_top
@@ -49,8 +51,8 @@ def predict(
 ) -> pd.DataFrame | None:
     """See `Results.predict`. `study` is the one that just ran, if it did, with its objects and DataFrames."""
     check_top(top, by)
-    place = reduction.cells.find(method or reduction.verdict.best)
-    job = _RefitJob.of(reduction, study, place, data, None)
+    place = reduction.findings.entry_to_predict(reduction.cells.find(method) if method else None)
+    job = _RefitJob.of(reduction, study, Shipment(place, place, place), data)
     check_out(out, [new_items, job.study.data.interactions, job.study.data.items])
     # A table that cannot be read is refused before the long work.
     new = read_new_items(job.dataset, new_items, teller(quiet=study is not None))
@@ -64,8 +66,8 @@ def fit(
     if out is not None:
         check_output(out)
         refuse_others(Folder.at(out))
-    place = reduction.cells.find(method or reduction.findings.entry_to_fit)
-    model = _RefitJob.of(reduction, study, place, data, reduction.findings.whole_lists(place, policy)).model()
+    shipment = reduction.findings.shipment(reduction.cells.find(method) if method else None, policy)
+    model = _RefitJob.of(reduction, study, shipment, data).model()
     if out is not None:
         model.save(out)
     return model
@@ -73,47 +75,47 @@ def fit(
 
 @dataclass(frozen=True, eq=False)
 class _RefitJob:
-    """The entry at `place`, with its data read. `study` may be cut down to it."""
+    """A shipment's entries by their places, with the data read. `study` may be cut down to them."""
 
     reduction: Reduction
-    place: int
+    shipment: Shipment
     study: Study
-    tuned: TunedEntry
+    tuned: dict[int, TunedEntry]
     dataset: LoadedDataset
-    lists: WholeLists | None
 
     @classmethod
-    def of(
-        cls, reduction: Reduction, ran: Study | None, place: int, data: dict[str, Any], lists: WholeLists | None
-    ) -> Self:
+    def of(cls, reduction: Reduction, ran: Study | None, shipment: Shipment, data: dict[str, Any]) -> Self:
         cells, manifest = reduction.cells, reduction.manifest
         if missing := (cells.frame["status"] == "missing").sum():
             _warn(f"The study is unfinished: {plural(missing, 'cell')} did not run. Run it again.")
-        donor = lists.donor if lists else cells.entries[place][0]
-        study = _study_of(reduction, ran, place, donor, data)
+        partner = shipment.lists.donor if shipment.lists else NO_DONOR
+        donors = {place: own if (own := cells.entries[place][0]) != NO_DONOR else partner for place in shipment[:3]}
+        study = _study_of(reduction, ran, donors, data)
         if ran is None:
             console.facts(console.open_console(stderr=True), plugin_facts(study))
-        tuned = _choice(reduction, study, place, donor)
-        dataset = load_dataset(study.data, need_time=needing_time([tuned.entry]), tell=teller(quiet=ran is not None))
+        tuned = {place: _choice(reduction, study, place, donor) for place, donor in donors.items()}
+        need_time = needing_time([tuned[shipment.content].entry])
+        dataset = load_dataset(study.data, need_time=need_time, tell=teller(quiet=ran is not None))
         for rows in () if data else ("interaction rows", "item rows"):
             if (then := manifest.counts[rows]) != (now := dataset.reading.counts[rows]):
                 _warn(f"The study had {then:,} {rows}, and its table now has {now:,}.")
-        return cls(reduction, place, study, tuned, dataset, lists)
+        return cls(reduction, shipment, study, tuned, dataset)
 
     def model(self) -> Model:
-        start = perf_counter()
-        with blaming(self.reduction.cells.name(self.place)):
-            fitted = refit(self.study, self.dataset, self.tuned)
-            lister = self.reduction.findings.fit_lister(self.lists, fitted) if self.lists else None
-            parts = Parts.of(self.dataset, fitted.encoders, fitted.transfer, lister)
-            seconds = perf_counter() - start
-            return Model(card_of(self.reduction, self.place, fitted, parts, self.lists, seconds), parts)
+        start, reduction, shipment = perf_counter(), self.reduction, self.shipment
+        with blaming(reduction.cells.name(shipment.entry)):
+            fitted = refit(self.study, self.dataset, self.tuned[shipment.content])
+            lists = reduction.findings.fit_lists(shipment, self.tuned, fitted) if shipment.lists else None
+            parts = Parts.of(self.dataset, fitted.encoders, fitted.transfer, lists)
+            card = card_of(reduction, shipment, self.tuned[shipment.entry], fitted, parts, perf_counter() - start)
+            return Model(card, parts)
 
 
 def _choice(reduction: Reduction, study: Study, place: int, donor: str) -> TunedEntry:
     """`donor` is the label of the entry's own, or of the one whose list it joins."""
     cells = reduction.cells
-    entry = next((entry for entry in list_entries(study)[0] if entry.key == cells.entries[place]), None)
+    entries = list_entries(study, timed=reduction.manifest.design.by_visit)[0]
+    entry = next((entry for entry in entries if entry.key == cells.entries[place]), None)
     if entry is None:
         raise _unlisted(reduction, place)
     # Not every partner is loaded, and a stored fingerprint may go on with a hash of the times.
@@ -133,8 +135,9 @@ def _in_grid(component: Component, chosen: dict[str, Any]) -> dict[str, Any]:
     return {k: v for k, values in component.grid.items() for v in values if k in chosen and plain(v) == chosen[k]}
 
 
-def _study_of(reduction: Reduction, study: Study | None, place: int, donor: str, data: dict[str, Any]) -> Study:
-    """The study, cut down to one entry so that no other plug-in has to load."""
+def _study_of(reduction: Reduction, study: Study | None, donors: dict[int, str], data: dict[str, Any]) -> Study:
+    """The study, cut down to some entries and their `donors` so that no other plug-in has to load."""
+    place = next(iter(donors))
     if study is not None:
         return build_study({**dict(study), "data": dict(study.data)}, data)
     written = parse_study(reduction.study.encode(), "The folder's study.yaml")
@@ -143,15 +146,16 @@ def _study_of(reduction: Reduction, study: Study | None, place: int, donor: str,
     for key in ("interactions", "items"):
         if key not in data and written["data"].get(key) is None:
             raise InputError("This study ran on DataFrames. Give the interactions and the items again.")
-    method = reduction.cells.entries[place][1]
 
-    def only(key: str, label: str) -> list[Any]:
-        return [one for one in as_list(written.get(key, [])) if label_of(one) == label]
+    def only(key: str, labels: Collection[str]) -> list[Any]:
+        return [one for one in as_list(written.get(key, [])) if label_of(one) in labels]
 
-    if not (methods := only("methods", method)):
-        raise _unlisted(reduction, place)
-    donors = only("donors", donor) or ["als"]
-    cut_down = upgraded_study({**written, "methods": methods, "donors": donors, "baseline": method})
+    labels = {reduction.cells.entries[place][1]: place for place in donors}
+    for label, place in labels.items():
+        if not only("methods", [label]):
+            raise _unlisted(reduction, place)
+    kept = {"methods": only("methods", labels), "donors": only("donors", donors.values()) or ["als"]}
+    cut_down = upgraded_study({**written, **kept, "baseline": reduction.cells.name(place)})
     return as_it_ran(build_study(cut_down, data), reduction.manifest)
 
 

@@ -61,6 +61,10 @@ class Results:
         """A launch's whole list in each window, in time order, with the reach of its new items."""
         return self.table("windows", metric)
 
+    def breakdown(self, metric: str | None = None) -> pd.DataFrame:
+        """A launch's two lists by an item's age, events and popularity, and by the length of the user's history."""
+        return self.table("breakdown", metric)
+
     def warmup(self, metric: str | None = None) -> pd.DataFrame:
         """A warm-up's curves: content, the refitted donor and their mix, at each step."""
         return self.table("warmup", metric)
@@ -157,8 +161,8 @@ class Results:
         """One of the report's figures, by default on the study's metric.
 
         `figure` is lead, gains, splits, buckets, categories, exposure, variance, seeds, calibration, time, weights or
-        donors. A launch also has policies, trade, windows and list_windows. A warm-up has warmup and handover, and a
-        study with `ablate` has ablation.
+        donors. A launch also has lists, age, policies, trade, windows and list_windows. A warm-up has warmup and
+        handover, and a study with `ablate` has ablation.
         `entries` chooses what it shows. Without it, figures that have room for a few show the two leaders
         and the baseline.
         """

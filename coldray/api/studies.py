@@ -158,9 +158,10 @@ def _compute(plan: Plan, manifest: Manifest, folder: Folder, runner: Runner, log
         return
     left, running = plan.with_cells_left(found.done), RunningCalls()
     runner.check(left)
+    contestant = found.stored.contestant if found.stored else None
     with (
         progress(log, plan, found.done, running) as advance,
-        runner.run(left, trial_calls(left, found.done), running) as run,
+        runner.run(left, trial_calls(left, found.done, contestant), running) as run,
     ):
         # Only now, since a study that the cluster refuses must leave the folder as it was.
         found.begin(folder, study_text(plan))

@@ -46,7 +46,7 @@ def fit(folder: str, out: str, **options: Any) -> None:
     results = load(folder)
     card = results.fit(out=out, **as_settings(options))._card
     facts = card.facts()
-    if options["method"] is None and card.entry == results.verdict.baseline:
+    if options["method"] is None and card.entry == results.verdict.baseline and not card.whole_lists:
         kept = f"The verdict is {results.verdict.outcome}, so this is the baseline. --method names another entry."
         facts.append(("Note", kept))
     console.facts(console.open_console(stderr=True), facts)

@@ -21,7 +21,7 @@ from coldray.trials.discovery import DECLARATIONS, DEFAULT_SCENARIO
 from coldray.utils.default_metric import DEFAULT_METRIC
 from coldray.utils.phrases import listed
 
-_NULLABLE = ("weight", "quantity", "time", "released", "category")
+_NULLABLE = ("weight", "quantity", "time", "released", "retired", "category")
 
 
 def together(*options: Callable) -> Callable:
@@ -38,7 +38,7 @@ def usual_folder(scenario: str) -> str:
     return "coldray-out" if scenario == DEFAULT_SCENARIO else f"coldray-{scenario}"
 
 
-_TYPES = {"number": click.INT, "numbers": WholeNumbers(), "texts": NameList()}
+_TYPES = {"number": click.INT, "numbers": WholeNumbers(), "text": click.STRING, "texts": NameList()}
 
 
 def scenario_options(*scenarios: str) -> Callable:
@@ -64,7 +64,7 @@ study_options = together(
     click.option("--methods", type=METHOD_LIST, help="The methods; see `coldray list`."),
     click.option("--donors", type=DONOR_LIST, help="The donors.  [default: als, and trending in a launch]"),
     click.option("--metric", type=METRIC, help=f"What the verdict and tuning go by.  [default: {DEFAULT_METRIC}]"),
-    click.option("--baseline", type=METHOD, help="The method to beat.  [default: grouped_most_popular_pers]"),
+    click.option("--baseline", type=METHOD, help="The method to beat.  [default: a rule that suits the scenario]"),
     click.option("--tune/--no-tune", default=None, help="Tune on validation items, or keep the defaults."),
     click.option("--tune-donors/--no-tune-donors", default=None, help="The same for donors.  [default: as --tune]"),
     click.option("--ablate/--no-ablate", default=None, help="Also run every method without each feature in turn."),
@@ -79,6 +79,7 @@ data_options = together(
     click.option("--quantity", metavar="COLUMN", help="Quantities, by which returns are dropped, or `none`."),
     click.option("--time", metavar="COLUMN", help="Times of interactions, or `none`."),
     click.option("--released", metavar="COLUMN", help="Release dates of items, or `none`."),
+    click.option("--retired", metavar="COLUMN", help="Times from which items are no longer offered, for a launch."),
     click.option("--category", metavar="COLUMN", help="Categories of items, or `none`."),
     click.option("--min-weight", type=float, help="Rows with a lower weight are no interactions."),
 )

@@ -31,7 +31,7 @@ from coldray.trials.discovery import DECLARATIONS, DEFAULT_SCENARIO, command_of
 if TYPE_CHECKING:
     from coldray.analysis.reduction import Reduction
 
-_DEMO_METHODS = ["random", "grouped_most_popular_pers", "knn_score_avg", "linmap", "kernel_ridge"]
+_DEMO_METHODS = ["linmap", "kernel_ridge", "live"]
 _TRY_REAL_DATA = "try real data.\nFor tables of your own, start with `coldray check INTERACTIONS ITEMS`."
 
 
@@ -85,11 +85,11 @@ for _scenario in DECLARATIONS:
 @study_options
 @runner_options
 def demo(out: str, **options: Any) -> None:
-    """Run a short study on built-in synthetic data."""
+    """Replay a short launch on built-in synthetic data."""
     from coldray.api.studies import evaluate
     from coldray.data.synthetic import synthetic
 
-    settings = {"seeds": 2, "methods": _DEMO_METHODS, **as_settings(options)}
+    settings = {"scenario": "launch", "windows": 3, "donors": ["als"], "methods": _DEMO_METHODS, **as_settings(options)}
     _show(evaluate(*synthetic(600, 500, 15_000), out=out, **settings)._reduction, out, ())
 
 

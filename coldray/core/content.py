@@ -105,6 +105,18 @@ class Content:
         blocks = tuple(replace(block, values=block.values[items]) for block in self.blocks)
         return Content(blocks, None if self.categories is None else self.categories[items])
 
+    def followed_by(self, other: "Content") -> "Content":
+        """The content of these items and then of some others, which the same encoders made."""
+
+        def stacked(first: Matrix, second: Matrix) -> Matrix:
+            return (
+                sparse.vstack([first, second], format="csr") if sparse.issparse(first) else np.vstack([first, second])
+            )
+
+        pairs = zip(self.blocks, other.blocks, strict=True)
+        blocks = tuple(replace(own, values=stacked(own.values, theirs.values)) for own, theirs in pairs)
+        return Content(blocks, None if self.categories is None else stacked(self.categories, other.categories))
+
     def dot(self, other: "Content") -> np.ndarray:
         """Inner products, (these items, the other items)."""
         return add_products(self.narrow @ other.narrow.T, self.wide, sparse.csr_array(other.wide.T))

@@ -11,7 +11,7 @@ from numpy.random import Generator
 from scipy import sparse
 
 from coldray.core.content import Content
-from coldray.core.scores import Product, Scores, as_scores
+from coldray.core.scores import Product, Scores, as_scores, without_visits
 from coldray.core.training import Donor, Known, Method, Training, Transfer, Warm
 from coldray.core.traits import Traits
 from coldray.errors import Unsupported
@@ -55,7 +55,8 @@ class Fitted(Chosen):
 def fit_donor(donor: Donor, warm: Warm, rng: Generator) -> Scores:
     """Fit a donor, and check that it scores the warm items alone, with finite numbers."""
     scores = as_scores(donor.fit(warm, rng), warm.weights.shape, "the donor")
-    for side in (scores.users, scores.items) if isinstance(scores, Product) else ():
+    plain = without_visits(scores)
+    for side in (plain.users, plain.items) if isinstance(plain, Product) else ():
         if sparse.issparse(side) and side.data.flags.writeable and side.indices.flags.writeable:
             # SciPy would sort its indices on first use, when they are read-only.
             side.sum_duplicates()
@@ -75,7 +76,7 @@ def fit_method(method: Method, known: Known, donor: DonorScores | None, rng: Gen
     """Fit a method on all that a trial knows."""
 
     def training(warm: Warm) -> Training:
-        scores = donor(warm) if donor else None
+        scores = without_visits(donor(warm)) if donor else None
         return Training(warm, scores, feature_weights=known.feature_weights, exact_up_to=known.exact_up_to)
 
     def earlier() -> Training:

@@ -2,17 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from coldray.core.content import Matrix
+from coldray.core.visits import Visit, Visitors
 from coldray.utils.sparse_products import dense_product
 
 Users = slice | np.ndarray
+# From visitors to their side of a product, with a row for each.
+Fold = Callable[[Visitors], Matrix]
+VisitScorer = Callable[[Visit, np.ndarray], np.ndarray]
 BLOCK_BYTES = 8 * 2**20
 _USERS_AT_ONCE = 64
 
@@ -62,6 +66,22 @@ class Scores(ABC):
         """Scores of new items, each a weighted sum of these items' scores. `weights` has shape (new items, items)."""
         return Mixed(self, _float32(weights))
 
+    def by_visit(self, score: VisitScorer) -> "Scores":
+        """These scores, which a launch passes through `score` at each visit.
+
+        `score` takes a `Visit` and these scores of its candidates, and returns a score for each candidate. Where there
+        are no visits, as in a plain run, it is not called.
+        """
+        return ByVisit(self, score)
+
+    def for_visitors(self, visitors: Visitors) -> "Scores":
+        """Scores with a row for each visit of a launch.
+
+        Built-in donors and methods fold the history in, and `mix` keeps that. Other scores give a user whom they know
+        that user's row, and any other the mean of the rows.
+        """
+        return as_fitted(self, visitors.rows)
+
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
         """Each item's mean and standard deviation over users."""
         users, items = self.shape
@@ -81,10 +101,11 @@ class Scores(ABC):
 
 @dataclass(frozen=True, eq=False)
 class Product(Scores):
-    """`users @ items.T`, both float32 with one row per user or item."""
+    """`users @ items.T`, both float32 with one row per user or item. `fold` gives the `users` of any histories."""
 
     users: Matrix
     items: Matrix
+    fold: Fold | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -100,7 +121,21 @@ class Product(Scores):
         return _dense(dense_product(own, self._right) if sparse.issparse(own) else own @ self._right)
 
     def mix(self, weights: Any) -> Scores:
-        return Product(self.users, _float32(_float32(weights) @ self.items))
+        return self.with_items(_float32(weights) @ self.items)
+
+    def with_items(self, items: Matrix) -> "Product":
+        """The same users, with other items' vectors."""
+        return replace(self, items=_float32(items))
+
+    def for_visitors(self, visitors: Visitors) -> Scores:
+        if self.fold is None and sparse.issparse(self.users):
+            return super().for_visitors(visitors)
+        return Product(self.user_side(visitors), self.items)
+
+    def user_side(self, visitors: Visitors) -> Matrix:
+        if self.fold is None:
+            return np.where(visitors.rows[:, None] >= 0, self.users[visitors.rows], self.users.mean(axis=0))
+        return _float32(self.fold(visitors))
 
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
         if (both := factors(self)) is None:
@@ -154,6 +189,9 @@ class Mixed(Scores):
     def block(self, users: Users) -> np.ndarray:
         return _dense((self.weights @ self.source.block(_indices(users, self.shape[0])).T).T)
 
+    def for_visitors(self, visitors: Visitors) -> Scores:
+        return Mixed(self.source.for_visitors(visitors), self.weights)
+
 
 @dataclass(frozen=True, eq=False)
 class Gathered(Scores):
@@ -173,6 +211,62 @@ class Gathered(Scores):
         items = len(self.columns)
         pick = (np.ones(items, np.float32), self.columns, np.arange(items + 1))
         return self.distinct.mix(weights @ sparse.csr_array(pick, shape=(items, self.distinct.shape[1])))
+
+    def for_visitors(self, visitors: Visitors) -> Scores:
+        return Gathered(self.distinct.for_visitors(visitors), self.columns)
+
+
+@dataclass(frozen=True, eq=False)
+class _Wrapped(Scores):
+    base: Scores
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.base.shape
+
+    def block(self, users: Users) -> np.ndarray:
+        return self.base.block(users)
+
+
+@dataclass(frozen=True, eq=False)
+class Foldable(_Wrapped):
+    """The scores `base`, of which `refold` makes those of any visitors."""
+
+    refold: Callable[[Visitors], Scores]
+
+    def for_visitors(self, visitors: Visitors) -> Scores:
+        return self.refold(visitors)
+
+
+@dataclass(frozen=True, eq=False)
+class ByVisit(_Wrapped):
+    """The scores `base`, which a launch passes through `score` at each visit."""
+
+    score: VisitScorer
+
+    def by_visit(self, score: VisitScorer) -> Scores:
+        return ByVisit(self.base, lambda visit, scores: score(visit, self.score(visit, scores)))
+
+
+def without_visits(scores: Scores) -> Scores:
+    """Scores as they are before any visit adjusts them."""
+    return scores.base if isinstance(scores, ByVisit) else scores
+
+
+def as_fitted(scores: Scores, rows: np.ndarray) -> Scores:
+    """Some rows of these scores, in any order, with the mean of all rows where `rows` has -1."""
+    mean = cache(lambda: scores.moments()[0])
+
+    def block(visits: np.ndarray) -> np.ndarray:
+        own, result = rows[visits], np.empty((len(visits), scores.shape[1]), np.float32)
+        if (is_known := own >= 0).any():
+            distinct, places = np.unique(own[is_known], return_inverse=True)
+            result[is_known] = scores.block(distinct)[places]
+        if not is_known.all():
+            result[~is_known] = mean()
+        return result
+
+    return Blockwise((len(rows), scores.shape[1]), block)
 
 
 def as_scores(given: Any, shape: tuple[int, int], whose: str) -> Scores:
@@ -230,16 +324,23 @@ def reindex_users(scores: Scores, rows: np.ndarray) -> Scores:
     """Scores for other users: each has its row of these, or zeros where `rows` has -1."""
     if np.array_equal(rows, np.arange(scores.shape[0])):
         return scores
+    if isinstance(scores, ByVisit):
+        return replace(scores, base=reindex_users(scores.base, rows))
     known = rows >= 0
     if isinstance(scores, Product):
         pick = np.ones(known.sum(), np.float32), (np.flatnonzero(known), rows[known])
         users = _float32(sparse.csr_array(pick, shape=(len(rows), scores.shape[0])) @ scores.users)
         if sparse.issparse(users):
             users.sum_duplicates()
-        return Product(users, scores.items)
+        return replace(scores, users=users)
     return Blockwise(
         (len(rows), scores.shape[1]), lambda users: scores.block(np.maximum(rows[users], 0)) * known[users, None]
     )
+
+
+def folding_product(users: Matrix, items: Matrix, fold: Fold | None) -> Product:
+    """`users @ items.T`, where `fold` gives the `users` of any histories."""
+    return Product(_float32(users), _float32(items), fold)
 
 
 def same_for_all(users: int, values: np.ndarray) -> Scores:
@@ -250,14 +351,15 @@ def same_for_all(users: int, values: np.ndarray) -> Scores:
 def total(parts: Sequence[Scores], weights: Sequence[float] | np.ndarray | None = None) -> Scores:
     """The weighted sum of scores of one shape. Factor products stay one product."""
     scales = np.ones(len(parts), np.float32) if weights is None else np.asarray(weights, np.float32)
-    pairs = [both for part in parts if (both := factors(part))]
-    if len(pairs) == len(parts):
-        items = [scale * pair[1] for scale, pair in zip(scales, pairs, strict=True)]
-        return Product(np.hstack([pair[0] for pair in pairs]), np.hstack(items))
-    return Blockwise(
-        parts[0].shape,
-        lambda users: sum(w * part.block(users) for w, part in zip(scales, parts, strict=True)),
+    products = [part for part in parts if isinstance(part, Product) and factors(part)]
+    if len(products) == len(parts):
+        items = np.hstack([scale * part.items for scale, part in zip(scales, products, strict=True)])
+        users = np.hstack([part.users for part in products])
+        return Product(users, items, lambda visitors: np.hstack([part.user_side(visitors) for part in products]))
+    summed = Blockwise(
+        parts[0].shape, lambda users: sum(w * part.block(users) for w, part in zip(scales, parts, strict=True))
     )
+    return Foldable(summed, lambda visitors: total([part.for_visitors(visitors) for part in parts], weights))
 
 
 def _indices(users: Users, count: int) -> np.ndarray:

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from coldray.core.content import Content
+from coldray.core.content import Content, Matrix
 from coldray.core.scores import Scores, factors
 from coldray.errors import Unsupported
 from coldray.utils.immutable import read_only
@@ -50,6 +50,35 @@ class Warm:
         return read_only(np.bincount(self.weights.indices, minlength=self.weights.shape[1]).astype(np.float64))
 
 
+class Pairs(NamedTuple):
+    """Scores and 0/1 labels, (users or visits, items). The pairs that are `masked` do not count."""
+
+    scores: Scores
+    labels: sparse.csr_array
+    masked: Matrix | None = None
+
+
+class ValidationVisits(Protocol):
+    """A replay of earlier visits that face some items."""
+
+    @property
+    def labels(self) -> sparse.csr_array:
+        """The 0/1 labels, (visits, items)."""
+
+    @property
+    def arrays(self) -> list[np.ndarray]:
+        """All that it holds, for the leakage audit."""
+
+    def take(self, items: np.ndarray) -> Self:
+        """The same for only some of the items."""
+
+    def with_content(self, change: Callable[[Content], Content]) -> Self:
+        """The same, with the content that a visit shows changed."""
+
+    def pairs(self, scores: Scores) -> Pairs:
+        """A fit's scores of the items, as the visits would get them, with the labels."""
+
+
 @dataclass(frozen=True, eq=False)
 class Validation:
     """The validation items: cold items whose labels a method may learn from.
@@ -57,18 +86,26 @@ class Validation:
     - `content` is their content.
     - `labels` is a 0/1 matrix of shape (users, validation items).
     - `users` holds, in order, the indices of the users to learn and tune on. They are a sample of those with a label.
+    - `visits` is None, except in a launch with times. Tuning then replays those, and does not use `labels`.
     """
 
     content: Content
     labels: sparse.csr_array
     users: np.ndarray
+    visits: ValidationVisits | None = None
+
+    @property
+    def has_labels(self) -> bool:
+        """Whether there is anything to tune on."""
+        return bool(self.visits.labels.nnz if self.visits else len(self.users))
 
     def take(self, items: np.ndarray) -> "Validation":
         """The same for only some of the validation items, chosen by their indices."""
         labels = self.labels[:, items]
         labels.sum_duplicates()
         users = self.users[np.diff(labels.indptr)[self.users] > 0]
-        return read_only(Validation(self.content.take(items).with_cache_of(self.content), labels, users))
+        content = self.content.take(items).with_cache_of(self.content)
+        return read_only(Validation(content, labels, users, self.visits.take(items) if self.visits else None))
 
     def at_most(self, items: int) -> "Validation":
         """At most so many of the validation items. Those with a label are kept first."""
@@ -92,7 +129,8 @@ class Known:
 
     `final` is there where scores are to come from more than `warm`: all that is known once the validation labels are.
     Both have a row for each of `users`, which are indices into the dataset. With more distinct warm contents than
-    `exact_up_to`, neighbours may be searched approximately.
+    `exact_up_to`, neighbours may be searched approximately. `earlier` is what a launch tunes its donors on: the warm
+    items of the window before, and a replay of its visits.
     """
 
     users: np.ndarray
@@ -101,6 +139,7 @@ class Known:
     final: Warm | None = None
     feature_weights: FeatureWeights | None = None
     exact_up_to: int | None = None
+    earlier: tuple[Warm, ValidationVisits] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,7 +195,7 @@ class Training:
     @property
     def validation(self) -> Validation:
         """The validation items and their labels."""
-        if (validation := self.validation_if_any) is None:
+        if (validation := self.validation_if_any) is None or not len(validation.users):
             raise Unsupported("needs validation items with interactions, and this split has none")
         return validation
 
@@ -188,7 +227,7 @@ class Training:
 
     def with_validation(self, validation: Validation | None) -> "Training":
         """The same, with other validation items or none."""
-        return replace(self, _validation=validation if validation and len(validation.users) else None)
+        return replace(self, _validation=validation if validation and validation.has_labels else None)
 
 
 @dataclass(frozen=True)

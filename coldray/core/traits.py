@@ -11,8 +11,9 @@ from coldray.core.training import Grid, Size
 class Traits:
     """The optional class attributes of a donor or method, with their defaults. docs/own-models.md describes them.
 
-    The last three are read only of built-ins. `version` rises whenever one's numbers change, `extra` must be installed
-    for it, and above `by_default_up_to` warm items it runs only if it is named.
+    The last five are read only of built-ins. `version` rises whenever one's numbers change, `extra` must be installed
+    for it, and above `by_default_up_to` warm items it runs only if it is named. One that `needs_visits` runs only in a
+    launch with times, and one that `is_rule` also ranks the whole catalogue by itself.
     """
 
     needs_donor: bool = True
@@ -26,6 +27,8 @@ class Traits:
     version: int = 1
     extra: str = ""
     by_default_up_to: float = math.inf
+    needs_visits: bool = False
+    is_rule: bool = False
 
     @classmethod
     def of(cls, owner: Any) -> Self:

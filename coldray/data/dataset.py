@@ -1,6 +1,6 @@
 """A dataset: single events and raw content, with ids turned into indices."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -10,7 +10,6 @@ FeatureKind = Literal["category", "tags", "text", "number", "date", "vector"]
 Duplicates = Literal["max", "sum", "last"]
 # Times are microseconds since 1970, in UTC.
 NO_TIME = np.iinfo(np.int64).min
-DAY = 86_400_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +59,8 @@ class Dataset:
     `item_ids` is the whole catalogue; `user_ids` holds the users with an event. `categories` has a sorted
     tuple per item, or is None where the study has no category. `appeared` is each item's release time, else
     the time of its first row, dropped rows included, else NO_TIME; it is None where time is not needed.
+    `first_rows`, `released` and `retired` have those times alone, with NO_TIME where an item lacks one, and are None
+    where all do.
     """
 
     user_ids: np.ndarray
@@ -70,6 +71,9 @@ class Dataset:
     appeared: np.ndarray | None
     duplicates: Duplicates
     groups: Groups | None
+    first_rows: np.ndarray | None = field(default=None, kw_only=True)
+    released: np.ndarray | None = field(default=None, kw_only=True)
+    retired: np.ndarray | None = field(default=None, kw_only=True)
 
     @property
     def used(self) -> np.ndarray:

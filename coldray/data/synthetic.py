@@ -12,6 +12,7 @@ _GENRES = (
 )
 _SYLLABLES = [a + b for a in "bdfgklmnprstvz" for b in "aeiou"]
 _START, _DAYS = np.datetime64("2020-01-01", "s"), 1_460
+_DAY, _LAST_DAYS, _FADING_DAYS, _BACKLOG_DAYS, _LATER_USERS = 86_400, 30, 20, 400, 0.4
 
 
 def synthetic(
@@ -26,7 +27,8 @@ def synthetic(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Make up an interactions table and an items table, for trying coldray without data.
 
-    Users mix a few tastes, and items appeal to some tastes. The rows may differ between versions of coldray.
+    Users mix a few tastes, and items appeal to some tastes. Items are released over four years, interest in them fades,
+    and new users keep coming. The rows may differ between versions of coldray.
 
     - `users`, `items`: how many there are of each.
     - `interactions`: about how many distinct pairs there are.
@@ -39,15 +41,38 @@ def synthetic(
     rng = stream("synthetic", world, seed)
     catalogue, appeal = _items(stream("world", world), items, signal, tail, rng)
     user, item = _pairs(users, appeal, min(interactions, users * items // 2), rng)
-    released = catalogue["released"].to_numpy("datetime64[s]").astype(np.int64)
-    end = (_START + np.timedelta64(_DAYS + 180, "D")).astype(np.int64)
-    time = released[item] + (rng.random(len(item)) ** 2 * (end - released[item])).astype(np.int64)
+    hours = stream("release times", world, seed).integers(_DAY, size=items).astype("timedelta64[s]")
+    catalogue["released"] += hours
+    time = _times(user, catalogue["released"].to_numpy("datetime64[s]").astype(np.int64), item, rng)
     rating = rng.integers(1, 6, len(item), dtype=np.int8)
     table = {"user_id": user, "item_id": item, "rating": rating, "timestamp": time}
     events = pd.DataFrame(table, copy=False)
     # Every output of a study on this table then says that it is synthetic.
     events.attrs["synthetic"] = True
     return events, catalogue
+
+
+def _times(user: np.ndarray, released: np.ndarray, item: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Each pair's time in seconds.
+
+    Interest in an item fades at its own pace, from its release or the user's arrival.
+    """
+    start, users = _START.astype(np.int64), user.max(initial=0) + 1
+    waits, own = rng.random(len(item)), rng.spawn(1)[0]
+    end = start + (_DAYS + _LAST_DAYS) * _DAY
+    arrives = start + np.where(own.random(users) < _LATER_USERS, own.integers(_DAYS * _DAY, size=users), 0)
+    # A late user comes upon the older items over months.
+    is_backlog = arrives[user] > released[item]
+    pace = np.where(is_backlog, _BACKLOG_DAYS, _FADING_DAYS * np.exp(own.normal(size=len(released)))[item]) * _DAY
+    since = np.maximum(arrives[user], released[item])
+    # A wait w has the chance w / (w + pace) of being over, and is drawn among those that end within the log.
+    chance = waits * (end - since) / (end - since + pace)
+    wanted = since + pace * chance / (1 - chance)
+    # Each user drops in every few days, and then takes what has come up since.
+    period = (own.uniform(1, 7, users) * _DAY)[user]
+    return (
+        arrives[user] + np.ceil((wanted - arrives[user]) / period) * period + own.integers(600, size=len(item))
+    ).astype(np.int64)
 
 
 def _items(

@@ -9,6 +9,7 @@ from scipy.linalg import lapack
 
 from coldray.core.scores import Product, Scores, row_blocks
 from coldray.core.training import Grid, Size, Warm
+from coldray.core.visits import interactions_of
 from coldray.linalg.cholesky import gram_cholesky, gram_memory
 from coldray.utils.constraints import Positive
 
@@ -30,7 +31,7 @@ class Ease:
             inverse[rows, rows.start :] += np.triu(upper[rows, rows.start :], 1)
         inverse /= -inverse.diagonal()[:, None]
         np.fill_diagonal(inverse, 0)
-        return Product(warm.interactions, inverse)
+        return Product(warm.interactions, inverse, interactions_of)
 
     def memory(self, size: Size) -> int:
         # One copy is built, and one goes to the object store.

@@ -9,9 +9,10 @@ from implicit.cpu.bpr import BayesianPersonalizedRanking
 from numpy.random import Generator
 from scipy import sparse
 
-from coldray.core.scores import Scores
+from coldray.core.scores import Scores, folding_product
 from coldray.core.training import Grid, Size, Warm
 from coldray.donors.fast_als import alternate
+from coldray.donors.fold_in import AlsFoldIn
 from coldray.utils.constraints import Count, NonNegative, Positive, Width
 
 
@@ -42,7 +43,7 @@ class Als:
     def fit(self, warm: Warm, rng: Generator) -> Scores:
         if self.solver == "fast":
             users, items = alternate(self.alpha * warm.weights, self.factors, self.regularization, self.iterations, rng)
-            return Scores.product(users, items.T)
+            return self._folding(users, items)
         model = AlternatingLeastSquares(
             factors=self.factors,
             regularization=self.regularization,
@@ -51,7 +52,10 @@ class Als:
             num_threads=1,
             random_state=rng,
         )
-        return _train(model, warm.weights)
+        return self._folding(*_train(model, warm.weights))
+
+    def _folding(self, users: np.ndarray, items: np.ndarray) -> Scores:
+        return folding_product(users, items, AlsFoldIn(items, self.regularization, self.alpha))
 
     def memory(self, size: Size) -> int:
         return _memory(size, self.factors)
@@ -75,17 +79,17 @@ class Bpr:
     def fit(self, warm: Warm, rng: Generator) -> Scores:
         # On several threads its updates race, and no seed fixes the result.
         model = BayesianPersonalizedRanking(**vars(self), num_threads=1, random_state=rng)
-        return _train(model, warm.interactions)
+        return folding_product(*_train(model, warm.interactions), fold=None)
 
     def memory(self, size: Size) -> int:
         return _memory(size, self.factors)
 
 
-def _train(model: Any, matrix: sparse.csr_array) -> Scores:
+def _train(model: Any, matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
     # implicit takes only a writable csr_matrix with 32-bit indices.
     parts = (matrix.data.copy(), matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32))
     model.fit(sparse.csr_matrix(parts, shape=matrix.shape), show_progress=False)
-    return Scores.product(model.user_factors, model.item_factors.T)
+    return model.user_factors, model.item_factors
 
 
 def _memory(size: Size, factors: int) -> int:

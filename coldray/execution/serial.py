@@ -1,10 +1,12 @@
 """The serial runner, which makes calls in this process on artifacts that behave as those in Ray's store do."""
 
+import copy
 import operator
 import socket
 from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -41,7 +43,8 @@ def run_serially(
         for calls in trials:
             for call in calls:
                 if call.key:
-                    yield [replace(run(call), node=node)]
+                    results[call] = [partial(copy.copy, cell := replace(run(call), node=node))]
+                    yield [cell]
                 else:
                     results[call] = _shared(call, run(call))
             calls.clear()

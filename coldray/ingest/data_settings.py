@@ -213,6 +213,8 @@ class DataSettings(Settings):
     """How rows of the same user and item are merged."""
     released: str | None = None
     """The column of the items' release dates."""
+    retired: str | None = None
+    """The column of the times from which items are no longer offered. Only a launch uses it."""
     category: str | None = None
     """A feature or column of tags or categories, for the strata and the grouped baselines."""
     features: dict[str, Annotated[FeatureSettings, BeforeValidator(_kind_as_feature)]] | None = None

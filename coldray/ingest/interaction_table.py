@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from coldray.data.dataset import DAY, NO_TIME, Events
+from coldray.data.dataset import NO_TIME, Events
 from coldray.errors import InputError
 from coldray.ingest import messages
 from coldray.ingest.data_settings import DataSettings
 from coldray.ingest.table.table import Ids, Table
+from coldray.utils.time_units import DAY
 
 _LIKE_NO_USER = frozenset(("NA", "N/A", "NULL", "NaN", "None", "\\N", "nan", "null"))
 

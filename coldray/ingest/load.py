@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from coldray.data.dataset import DAY, NO_TIME, Feature, is_present
+from coldray.data.dataset import NO_TIME, Feature, is_present
 from coldray.errors import InputError
 from coldray.ingest import messages
 from coldray.ingest.data_settings import DataSettings, FeatureSettings, GroupSettings
@@ -10,7 +10,7 @@ from coldray.ingest.embedding.texts import Tell, silent
 from coldray.ingest.infer.column_roles import Roles, choose_item_roles, choose_roles
 from coldray.ingest.infer.feature_kinds import guess_features
 from coldray.ingest.infer.unread_columns import unread_columns
-from coldray.ingest.interaction_table import Joined, read_events
+from coldray.ingest.interaction_table import read_events
 from coldray.ingest.io.npy import vectors_for
 from coldray.ingest.io.reader import read_table
 from coldray.ingest.item_table import (
@@ -28,6 +28,7 @@ from coldray.ingest.table.shapes import chosen_rows, collapsed
 from coldray.ingest.table.table import Table
 from coldray.ingest.table.values import Column
 from coldray.limits import check_limit
+from coldray.utils.time_units import DAY
 
 
 def load_dataset(
@@ -53,6 +54,9 @@ def load_dataset(
     items = rows.unique
     roles |= choose_item_roles(settings, items)
     features, unused, left_out = _features(settings, rows, roles)
+    if "features" not in settings.model_fields_set:
+        # When an item is retired is not known as it arrives.
+        features = {name: one for name, one in features.items() if (one.column or name) != roles["retired"]}
     check_limit("features", len(features), items.name)
     features = {name: complete_feature(items, name, feature) for name, feature in features.items()}
     if not {"category", "features"} & settings.model_fields_set and not roles["category"]:
@@ -62,7 +66,8 @@ def load_dataset(
         roles["category"] = items.named(roles["category"], "category")
     category = category_settings(items, roles["category"], features) if roles["category"] else None
     used = columns_of(items, features) + columns_of(items, {"category": category} if category else {})
-    used += filter(None, [roles["released"] if timed else None, items.called(group.column) if group else None])
+    dated_by = {key: column for key in ("released", "retired") if timed and (column := roles[key])}
+    used += filter(None, [*dated_by.values(), items.called(group.column) if group else None])
     gone = rows.merge(used) | {reason: count for reason, count in gone.items() if count}
     catalogue = read_catalogue(items, rows.ids, features, category, settings.time_format, tell)
 
@@ -70,7 +75,8 @@ def load_dataset(
     unread = list(unread_columns(interactions, settings, roles))
     settings = DataSettings(**{**dict(settings), **roles, "features": features})
     joined = read_events(interactions, settings, rows.ids, items.name, timed)
-    appeared, doubts = _appearances(joined, items, rows.ids, settings)
+    dates = {key: read_dates(items, column, settings.time_format) for key, column in dated_by.items()}
+    appeared, doubts = _appearances(joined.first_seen, dates.get("released"), rows.ids, settings)
     warnings = [*log.notes, *items.notes, *unread, *left_out, *_check_content(catalogue.features, items), *doubts]
     warnings += joined.warnings
 
@@ -88,6 +94,9 @@ def load_dataset(
         features=catalogue.features,
         categories=catalogue.categories,
         appeared=appeared,
+        first_rows=joined.first_seen,
+        released=dates.get("released"),
+        retired=dates.get("retired"),
         duplicates=settings.duplicates,
         groups=read_groups(items, rows.ids, group.column, group.extract) if group else None,
         settings=settings,
@@ -148,18 +157,17 @@ def _guesses(settings: DataSettings, roles: Roles, features: dict[str, FeatureSe
 
 
 def _appearances(
-    joined: Joined, items: Table, ids: np.ndarray, settings: DataSettings
+    seen: np.ndarray | None, released: np.ndarray | None, ids: np.ndarray, settings: DataSettings
 ) -> tuple[np.ndarray | None, list[str]]:
     """The time at which each item appeared, and warnings."""
-    if (seen := joined.first_seen) is None or not settings.released:
+    if seen is None or released is None:
         return seen, []
-    released = read_dates(items, settings.released, settings.time_format)
     dated, warnings = (released != NO_TIME) & (seen != NO_TIME), []
     by_first_rows = f"To date each item by its first interaction instead, {messages.paste(released=None)}"
     if len(early := ids[dated & (seen + DAY < released)]):
         warnings.append(
             f"{len(early):,} items, such as {early[0]!r}, have interactions over a day before their "
-            f"{settings.released!r}, which still decides whether they are new. {by_first_rows}"
+            f"{settings.released!r}. A temporal split goes by that date, and a launch by the earlier. {by_first_rows}"
         )
     if 2 * (old := np.count_nonzero(released[dated] < seen[seen != NO_TIME].min() - 365 * DAY)) > dated.sum():
         warnings.append(

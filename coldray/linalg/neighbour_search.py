@@ -59,7 +59,7 @@ class Neighbours:
             return near
         rest = scores.mix(np.ones((1, scores.shape[1]))).mix(each[:, None])
         if isinstance(near, Product) and isinstance(rest, Product):
-            return Scores.product(near.users, (near.items + rest.items).T)
+            return near.with_items(near.items + rest.items)
         return total([near, rest])
 
 

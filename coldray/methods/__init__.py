@@ -26,6 +26,9 @@ METHODS = Registry[type](
         "kernel_ridge": "kernel.kernel_ridge:KernelRidge",
         "ease_prior": "history:EasePrior",
         "ensemble": "ensemble.method:Ensemble",
+        "newest": "rules:NewestRule",
+        "trending": "rules:TrendingRule",
+        "live": "live:Live",
         "heater": "neural.heater:Heater",
         "aldi": "neural.aldi:Aldi",
         "gar": "neural.gar:Gar",
@@ -33,4 +36,8 @@ METHODS = Registry[type](
         "semco": "neural.semco:Semco",
         "two_tower": "neural.two_tower:TwoTower",
     },
+)
+DEFAULT_METHODS = (
+    *("random", "grouped_most_popular", "grouped_most_popular_pers", "knn_score_avg", "linmap"),
+    *("stacking_plus", "content_knn", "kernel_ridge", "ensemble"),
 )

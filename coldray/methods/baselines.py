@@ -1,5 +1,6 @@
 """What a team can ship without a model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -8,7 +9,7 @@ from numpy.random import Generator
 from scipy import sparse
 
 from coldray.core.content import Content, Matrix
-from coldray.core.scores import Gathered, Scores, same_for_all, total
+from coldray.core.scores import Fold, Foldable, Gathered, Scores, folding_product, same_for_all, total
 from coldray.core.training import Training, Transfer, Warm
 from coldray.methods.steps import ForUsers, Linear, once_per_content
 from coldray.utils.sparse_products import dense_product
@@ -37,7 +38,11 @@ class Noise:
 
     def __call__(self, cold: Content) -> Scores:
         items = np.random.default_rng(self.seed).integers(2**64, size=len(cold), dtype=np.uint64)
-        return Scores.blockwise((len(self.users), len(cold)), lambda users: _noise(self.users[users], items))
+
+        def noise(keys: np.ndarray) -> Scores:
+            return Scores.blockwise((len(keys), len(cold)), lambda users: _noise(keys[users], items))
+
+        return Foldable(noise(self.users), lambda visitors: noise(visitors.keys))
 
 
 def _noise(users: np.ndarray, items: np.ndarray) -> np.ndarray:
@@ -94,16 +99,24 @@ def _group_profiles(warm: Warm) -> Transfer:
 def profiles(history: sparse.csr_array, content: Content) -> Transfer:
     """`history @ F @ coldᵀ`: each user's summed content, matched against cold content."""
     narrow = dense_product(history, content.narrow.astype(np.float32, copy=False))
-    return Profiles(narrow, history @ content.wide.astype(np.float32))
+    return Profiles(narrow, history @ content.wide.astype(np.float32), content)
 
 
 @dataclass(frozen=True, eq=False)
 class Profiles:
-    """Each user's weights on the narrow and on the wide columns of content."""
+    """Each user's weights on the narrow and on the wide columns of content: sums over the `warm` content."""
 
     narrow: np.ndarray
     wide: Matrix
+    # Only a saved model may lack it, and then folds no history in.
+    warm: Content | None = None
 
     def __call__(self, cold: Content) -> Scores:
-        narrow = Scores.product(self.narrow, cold.narrow.T)
-        return total([narrow, Scores.product(self.wide, cold.wide.T)]) if self.wide.shape[1] else narrow
+        narrow = folding_product(self.narrow, cold.narrow, self._fold(lambda warm: warm.narrow))
+        if not self.wide.shape[1]:
+            return narrow
+        return total([narrow, folding_product(self.wide, cold.wide, self._fold(lambda warm: warm.wide))])
+
+    def _fold(self, columns: Callable[[Content], Matrix]) -> Fold | None:
+        warm = self.warm
+        return None if warm is None else lambda visitors: visitors.interactions @ columns(warm)

@@ -10,6 +10,7 @@ from scipy import sparse
 from coldray.core.content import Block, Content
 from coldray.core.scores import Scores, row_blocks
 from coldray.core.training import Grid, Size, Training, Transfer
+from coldray.core.visits import interactions_of
 from coldray.linalg.cholesky import gram_cholesky, gram_memory, solve
 from coldray.linalg.neighbour_search import Neighbours
 from coldray.methods.baselines import profiles
@@ -30,7 +31,7 @@ class ContentKnn:
         warm = train.warm
         if self.k is None:
             return once_per_content(unit_content, profiles(warm.interactions, unit_content(warm.content)))
-        return once_per_content(finder(train, self.k), similarities, ForUsers(warm.interactions))
+        return once_per_content(finder(train, self.k), similarities, ForUsers(warm.interactions, interactions_of))
 
 
 def similarities(near: Neighbours) -> sparse.csr_array:

@@ -6,7 +6,7 @@ from typing import ClassVar, Protocol, runtime_checkable
 import numpy as np
 from numpy.random import Generator
 
-from coldray.core.scores import Product, Scores
+from coldray.core.scores import Scores
 from coldray.core.training import Grid, SearchSpace, Training, Transfer
 from coldray.errors import Unsupported
 from coldray.linalg.neighbour_search import USUAL_DEPTH, Finder, Neighbours, Weigh, by_similarity, equally
@@ -93,7 +93,8 @@ class AttentionEmb(AttentionKnn):
     """The factors of the k nearest warm items, weighted by softmax(similarity / temperature), times the users'."""
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
-        return self._averaged(train, Product(*train.factors), Softmax(self.temperature))
+        _ = train.factors  # Skips the cell where the donor has none.
+        return self._averaged(train, train.scores, Softmax(self.temperature))
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,8 @@ class EmbeddingAvg(_ByNeighbours):
     """The plain mean of the factors of the k nearest warm items, times the user factors."""
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
-        return self._averaged(train, Product(*train.factors), equally)
+        _ = train.factors  # Skips the cell where the donor has none.
+        return self._averaged(train, train.scores, equally)
 
 
 @dataclass(frozen=True)

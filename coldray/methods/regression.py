@@ -73,4 +73,4 @@ class TowardsNorm:
     def __call__(self, scores: Product) -> Scores:
         norms = np.linalg.norm(scores.items, axis=1, keepdims=True)
         moved = (norms + self.strength * self.norm) / (1 + self.strength)
-        return Scores.product(scores.users, (scores.items * moved / np.where(norms > 0, norms, 1)).T)
+        return scores.with_items(scores.items * moved / np.where(norms > 0, norms, 1))

@@ -24,10 +24,10 @@ def ridge(train: Training, alpha: float) -> Transfer:
     content, scores = train.warm.content, train.scores
     if not content.wide.shape[1]:
         return content.cache.once_per_grid(_by_eigenvectors, content, scores)(alpha)
-    if not (both := factors(scores)):
+    if not isinstance(scores, Product) or not factors(scores):
         return _by_kernel(content, scores, alpha)
     linear = content.cache.once_per_grid(by_iteration, content, scores, alpha, train.search_space.climbed)
-    return chain(linear, ForUsers(both[0]))
+    return chain(linear, ForUsers(scores.users, scores.fold))
 
 
 def _by_eigenvectors(content: Content, scores: Scores) -> Callable[[float], Transfer]:

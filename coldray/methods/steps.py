@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from coldray.core.content import Content, Matrix
-from coldray.core.scores import Gathered, Scores
+from coldray.core.scores import Fold, Gathered, Scores, VisitScorer, folding_product
 from coldray.core.training import Transfer
 
 Step = Callable[[Any], Any]
@@ -95,12 +95,13 @@ class Rectifier:
 
 @dataclass(frozen=True, eq=False)
 class ForUsers:
-    """From item vectors to their inner products with `users`, (users, width)."""
+    """From item vectors to their inner products with `users`, (users, width). `fold` gives those of visitors."""
 
     users: Matrix
+    fold: Fold | None = None
 
     def __call__(self, items: Matrix) -> Scores:
-        return Scores.product(self.users, items.T)
+        return folding_product(self.users, items, self.fold)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,3 +112,13 @@ class Mixing:
 
     def __call__(self, weights: Matrix) -> Scores:
         return self.scores.mix(weights)
+
+
+@dataclass(frozen=True, eq=False)
+class AtVisits:
+    """From scores to the same, which a launch passes through `score` at each visit."""
+
+    score: VisitScorer
+
+    def __call__(self, scores: Scores) -> Scores:
+        return scores.by_visit(self.score)

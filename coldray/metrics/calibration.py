@@ -1,13 +1,12 @@
 """Scores into probabilities, fitted on validation items. No ranking metric ever sees the result."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.special import expit
 
-from coldray.core.scores import Scores, checked_block, row_blocks
+from coldray.core.scores import checked_block, row_blocks
+from coldray.core.training import Pairs
 
 Calibrator = Callable[[np.ndarray], np.ndarray]
 # Interactions are rare, so the reliability curve needs its bins on a log scale.
@@ -53,17 +52,10 @@ def base_rate(scores: np.ndarray, labels: np.ndarray) -> Calibrator:
 CALIBRATORS = {"platt": platt, "isotonic": isotonic, "base_rate": base_rate}
 
 
-class Pairs(NamedTuple):
-    """Scores and 0/1 labels, (users, items). The pairs that are `masked` do not count."""
-
-    scores: Scores
-    labels: sparse.csr_array
-    masked: sparse.csr_array | None = None
-
-    def flat(self, users: slice | np.ndarray, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The scores in these users' block, and their labels."""
-        counted = self.masked[users].toarray() == 0 if self.masked is not None and self.masked.nnz else slice(None)
-        return block[counted].ravel().astype(np.float64), self.labels[users].toarray()[counted].ravel() > 0
+def _flat(pairs: Pairs, users: slice | np.ndarray, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The scores in these users' block that count, and their labels."""
+    counted = slice(None) if pairs.masked is None else pairs.masked[users].toarray() == 0
+    return block[counted].ravel().astype(np.float64), pairs.labels[users].toarray()[counted].ravel() > 0
 
 
 def calibrate(
@@ -71,7 +63,7 @@ def calibrate(
 ) -> dict[str, dict[str, float | list[float]]]:
     """Log loss, Brier score and reliability sums on all test pairs, for each kind and the base rate."""
     users = np.sort(rng.permutation(validation.labels.shape[0])[: max(1, _MOST_PAIRS // validation.labels.shape[1])])
-    x, y = validation.flat(users, validation.scores.block(users))
+    x, y = _flat(validation, users, validation.scores.block(users))
     if y.all() or not y.any():
         return {}
     return {kind: _assess(CALIBRATORS[kind](x, y), test) for kind in (*kinds, "base_rate")}
@@ -81,7 +73,7 @@ def _assess(calibrator: Calibrator, test: Pairs) -> dict[str, float | list[float
     bins = len(RELIABILITY_EDGES) - 1
     losses, curve = np.zeros(2), np.zeros((3, bins))
     for rows in row_blocks(test.labels.shape[0], 8 * test.labels.shape[1]):
-        x, y = test.flat(rows, checked_block(test.scores, rows))
+        x, y = _flat(test, rows, checked_block(test.scores, rows))
         p = np.clip(calibrator(x), 1e-15, 1 - 1e-15)
         losses += -np.log(np.where(y, p, 1 - p)).sum(), np.square(p - y).sum()
         where = np.searchsorted(RELIABILITY_EDGES, p) - 1

@@ -1,7 +1,8 @@
 """Runs the rank kernel over lazy scores, block by block, and sums the metrics."""
 
+import operator
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -22,8 +23,8 @@ _COMPLETE = ITEM_GROUPS
 class Truth:
     """What scores are measured against. Only `labels`, 0/1 of shape (users, candidates), is required.
 
-    Sums are kept by `user_groups`. Each of `partitions` numbers the candidates' parts (their buckets, say).
-    Each of `item_groups`, which are below ITEM_GROUPS, is dropped in turn.
+    Sums are kept by `user_groups`, of which there are at least `groups`. Each of `partitions` numbers the candidates'
+    parts (their buckets, say). Each of `item_groups`, which are below ITEM_GROUPS, is dropped in turn.
     `negative_weights` weigh the negatives of `item_auc`.
     """
 
@@ -32,6 +33,12 @@ class Truth:
     partitions: tuple[np.ndarray, ...] = ()
     item_groups: np.ndarray | None = None
     negative_weights: np.ndarray | None = None
+    groups: int = 1
+
+    def of_rows(self, rows: slice) -> "Truth":
+        """The truth about some of the users."""
+        groups = None if self.user_groups is None else self.user_groups[rows]
+        return replace(self, labels=self.labels[rows], user_groups=groups)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +55,9 @@ class Tally:
     def item_means(self) -> np.ndarray:
         """Each candidate's item metrics, NaN for one without a relevant user."""
         return self.items.means
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(self.users + other.users, self.items + other.items)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +77,17 @@ class Ranked:
     exposure: dict[int, np.ndarray]
     unseen: dict[int, np.ndarray]
 
+    def __add__(self, other: "Ranked") -> "Ranked":
+        """The sums over both sets of users, with the scores and the truth of the first."""
+        return replace(
+            self,
+            whole=self.whole + other.whole,
+            partitions=list(map(operator.add, self.partitions, other.partitions)),
+            without=list(map(operator.add, self.without, other.without)),
+            exposure={k: own + other.exposure[k] for k, own in self.exposure.items()},
+            unseen={k: own * other.unseen[k] for k, own in self.unseen.items()},
+        )
+
 
 def rank_candidates(
     scores: Scores,
@@ -78,17 +99,19 @@ def rank_candidates(
 ) -> Ranked:
     """Rank every user's candidates but the `masked`, and sum the user and item metrics, in the order given.
 
-    No positive may be masked. Exposure is counted at the cutoffs `exposed`, which ascend.
+    `masked` need only give a CSR matrix for a slice of rows. No positive may be masked. Exposure is counted at the
+    cutoffs `exposed`, which ascend.
     """
     users, candidates = truth.labels.shape
     source, columns = _distinct(scores)
     weights = np.array(() if truth.negative_weights is None else truth.negative_weights, np.float64)
-    left_out = sparse.csr_array((users, candidates)) if masked is None else masked
+    nothing = sparse.csr_array((users, candidates))
     ks, summing = np.array(exposed, np.int64), _Summing(truth, metrics)
     exposure, unseen = np.zeros((len(ks), candidates)), np.ones((len(ks), candidates))
     item_aucs = np.zeros((2, candidates, ITEM_GROUPS + 1))
     for rows, block in _chunks(source, truth.labels.nnz // users + 1):
-        labels, absent = _rows(truth.labels, rows), _rows(left_out, rows)
+        labels = _rows(truth.labels, rows)
+        absent = _rows(nothing, rows) if masked is None else _rows(masked[rows], slice(0, len(block)))
         if summing.top_only and not exposed:
             negatives = count_top_negatives(block, columns, *labels, *absent, summing.depth)
         else:
@@ -117,7 +140,7 @@ class _Summing:
         one_part = np.zeros(candidates, np.int64)
         self.item_groups = np.array(one_part if truth.item_groups is None else truth.item_groups, np.uint32)
         self._user_groups = np.array(np.zeros(users) if truth.user_groups is None else truth.user_groups, np.int64)
-        self._groups = int(self._user_groups.max()) + 1
+        self._groups = max(truth.groups, int(self._user_groups.max()) + 1)
         self._positives = np.bincount(truth.labels.indices, minlength=candidates)
         self._running = rank_sums(candidates)
 

@@ -20,6 +20,7 @@ class MetricSpec:
     """`bucket`, `category`, `sizes` and `weights` have one value per stratum. A part is a bucket or a category.
 
     With `weigh_rivals`, strata are not tested in proportion to their sizes, and `item_auc` makes up for that.
+    Where visits are ranked, each group of users is kept apart in so many `blocks` of time.
     """
 
     metrics: tuple[Metric, ...]
@@ -30,6 +31,17 @@ class MetricSpec:
     sizes: np.ndarray
     weights: np.ndarray
     weigh_rivals: bool = False
+    blocks: int = 1
+
+    def group_names(self, per_block: int = USER_GROUPS) -> list[str]:
+        """The labels of an axis of user groups, block by block."""
+        return [str(group) for group in range(self.blocks * per_block)]
+
+    def by_fewer_groups(self, sums: np.ndarray, axis: int) -> np.ndarray:
+        """Sums by all the user groups along an axis, as float32 by PART_USER_GROUPS in each block."""
+        before, after = sums.shape[:axis], sums.shape[axis + 1 :]
+        fewer = sums.reshape(*before, self.blocks, -1, PART_USER_GROUPS, *after).sum(axis=axis + 1)
+        return fewer.reshape(*before, -1, *after).astype(np.float32)
 
     def of_unit(self, *units: Unit) -> list[Metric]:
         return [metric for metric in self.metrics if metric.unit in units]
@@ -62,8 +74,8 @@ class MetricSpec:
         users, items = self.of_unit("user"), self.of_unit("item")
         parts = [f"bucket {name}" for name in self.bucket_names] + [f"category {name}" for name in self.category_names]
         strata = [", ".join(parts[part] for part in np.flatnonzero(own)) for own in self.membership.T]
-        groups = [str(group) for group in range(USER_GROUPS)]
-        by_part_and_group = {"part": parts, "user group": groups[:PART_USER_GROUPS]}
+        groups = self.group_names()
+        by_part_and_group = {"part": parts, "user group": self.group_names(PART_USER_GROUPS)}
         return {
             "size": {"of": SIZES},
             "value": {"metric": names_of(self.metrics)},

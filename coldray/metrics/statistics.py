@@ -1,12 +1,14 @@
 """From a method's scores of the test items to the numbers that a cell keeps."""
 
+from functools import partial
+
 import numpy as np
 from scipy import sparse
 
 from coldray.core.scores import Gathered, Scores, same_for_all
 from coldray.metrics.evaluation import Ranked, Truth, rank_candidates
 from coldray.metrics.metric import Metric
-from coldray.metrics.spec import PART_USER_GROUPS, USER_GROUPS, MetricSpec
+from coldray.metrics.spec import MetricSpec
 from coldray.metrics.split_metrics import SplitMetric
 from coldray.metrics.sums import Sums, ratio
 
@@ -20,7 +22,8 @@ def stratified_truth(
     """The truth about candidates of these strata."""
     tested = np.bincount(stratum, minlength=len(spec.sizes))
     negative_weights = spec.sizes[stratum] / tested[stratum] if spec.weigh_rivals else None
-    return Truth(labels, user_groups, tuple(parts[stratum] for parts in spec.partitions), item_groups, negative_weights)
+    partitions = tuple(parts[stratum] for parts in spec.partitions)
+    return Truth(labels, user_groups, partitions, item_groups, negative_weights, len(spec.group_names()))
 
 
 def random_order(
@@ -41,20 +44,21 @@ def measure(
     scores: Scores, truth: Truth, stratum: np.ndarray, spec: MetricSpec, masked: sparse.csr_array | None = None
 ) -> Statistics:
     """Rank the candidates for every user, and reduce the ranks to what the reducer needs."""
-    ranked = rank_candidates(scores, truth, spec.metrics, masked=masked, exposed=spec.ks)
+    return statistics_of(rank_candidates(scores, truth, spec.metrics, masked=masked, exposed=spec.ks), stratum, spec)
+
+
+def statistics_of(ranked: Ranked, stratum: np.ndarray, spec: MetricSpec) -> Statistics:
+    """What the reducer needs of a ranking."""
 
     def by_stratum(values: np.ndarray) -> np.ndarray:
         return _sum_by(stratum, values, len(spec.sizes))
-
-    def by_fewer_groups(values: np.ndarray) -> np.ndarray:
-        return values.reshape(len(values), -1, PART_USER_GROUPS, values.shape[2]).sum(axis=1).astype(np.float32)
 
     items, parts = _item_sums(ranked), _part_sums(ranked, spec)
     strata = items.apply(by_stratum)
     of_split = [metric.of_split(ranked) for metric in spec.metrics if isinstance(metric, SplitMetric)]
     exposure = np.array(list(ranked.exposure.values()))
     slot_shares = spec.membership @ by_stratum(exposure.T) / exposure.sum(axis=1)
-    positives = np.bincount(truth.labels.indices, minlength=len(stratum))
+    positives = np.bincount(ranked.truth.labels.indices, minlength=len(stratum))
     by_user, by_item = spec.of_unit("user"), spec.of_unit("item")
     return {
         "value": np.concatenate([ranked.whole.user_means(), strata.sum(axis=0).means, of_split]),
@@ -62,8 +66,8 @@ def measure(
         "part_value": np.hstack([parts.sum(axis=1).means, slot_shares]),
         "stratum_size": by_stratum(np.column_stack([np.ones(len(stratum)), positives])),
         "stratum_square": by_stratum(items.totals**2),
-        **totals_and_counts("group", _grown(ranked.whole.users, 1)[0], by_user),
-        **totals_and_counts("part_group", parts.apply(by_fewer_groups), by_user),
+        **totals_and_counts("group", _grown(ranked.whole.users, 1, spec)[0], by_user),
+        **totals_and_counts("part_group", parts.apply(partial(spec.by_fewer_groups, axis=1)), by_user),
         **totals_and_counts("stratum", strata, by_item),
     }
 
@@ -77,7 +81,7 @@ def totals_and_counts(name: str, sums: Sums, metrics: list[Metric]) -> Statistic
 def _part_sums(ranked: Ranked, spec: MetricSpec) -> Sums:
     """(parts, user groups, metrics)."""
     pairs = zip(ranked.partitions, spec.partitions, strict=True)
-    grown = [_grown(tally.users, parts.max() + 1) for tally, parts in pairs]
+    grown = [_grown(tally.users, parts.max() + 1, spec) for tally, parts in pairs]
     return Sums(np.concatenate([sums.totals for sums in grown]), np.concatenate([sums.counts for sums in grown]))
 
 
@@ -127,9 +131,9 @@ def _sum_by(label: np.ndarray, values: np.ndarray, labels: int) -> np.ndarray:
     return np.bincount(flat, values.ravel(), labels * width).reshape(labels, *values.shape[1:])
 
 
-def _grown(sums: Sums, parts: int) -> Sums:
+def _grown(sums: Sums, parts: int, spec: MetricSpec) -> Sums:
     """The sums, with zeros for the last parts and user groups if this split has none of them."""
     held_parts, held_groups, metrics = sums.totals.shape
-    grown = Sums(*np.zeros((2, parts, USER_GROUPS, metrics)))
+    grown = Sums(*np.zeros((2, parts, len(spec.group_names()), metrics)))
     grown.totals[:held_parts, :held_groups], grown.counts[:held_parts, :held_groups] = sums.totals, sums.counts
     return grown

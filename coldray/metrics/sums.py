@@ -26,6 +26,9 @@ class Sums:
     def sum(self, axis: int | tuple[int, ...]) -> "Sums":
         return self.apply(lambda values: values.sum(axis))
 
+    def __add__(self, other: "Sums") -> "Sums":
+        return Sums(self.totals + other.totals, self.counts + other.counts)
+
     def __getitem__(self, index: Any) -> "Sums":
         return self.apply(lambda values: values[index])
 

@@ -10,6 +10,8 @@ from coldray.plugins.component import CONTAMINATED, Component
 from coldray.utils.seeds import digest
 
 NO_DONOR = "none"
+# The method of a contest's cell. No label has a slash.
+WINNER = "best/again"
 # Every stored fingerprint was hashed with this.
 _SALT = "0.1.0"
 
@@ -57,6 +59,28 @@ class Entry:
     def donors(self) -> tuple[Component, ...]:
         """The donors that its cells need."""
         return (self.donor,) if self.donor else self.partners
+
+
+class Contest(NamedTuple):
+    """A donor, and the entries that are set beside it and score items by their content."""
+
+    donor: Component
+    entries: tuple[Entry, ...]
+
+
+def contests_among(entries: Sequence[Entry]) -> list[Contest]:
+    """The contest of each donor that has any contestant.
+
+    Files cannot score validation items, and noise is no method.
+    """
+    able = [
+        entry
+        for entry in entries
+        if not (entry.without or entry.method.external or entry.method.traits.needs_visits)
+        and entry.method.written["name"] != "random"
+    ]
+    donors = dict.fromkeys(donor for entry in able for donor in entry.donors)
+    return [Contest(donor, tuple(entry for entry in able if donor in entry.donors)) for donor in donors]
 
 
 def pair_up(donors: Sequence[Component], methods: Sequence[Component], *, partnered: bool) -> list[Entry]:

@@ -1,1 +1,1 @@
-"""Ways to serve a method's scores beside a donor's, and what those earn. Array code, like the metrics."""
+"""The lists that a visit gets: the live state and its replay, the rules, the live ranker, and the policies."""

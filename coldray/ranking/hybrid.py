@@ -9,7 +9,7 @@ from coldray.metrics.evaluation import Truth, rank_candidates
 from coldray.metrics.metric import Metric
 from coldray.metrics.spec import USER_GROUPS
 from coldray.metrics.sums import Sums
-from coldray.ranking.top_places import Judgments
+from coldray.ranking.judgments import Judgments
 
 # The donor's share.
 WEIGHTS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.85, 1.0)

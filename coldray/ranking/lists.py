@@ -1,12 +1,12 @@
 """The whole list: warm and new items merged under a policy, and what it earns over all orders of tied candidates."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from coldray.errors import InputError
 from coldray.metrics.places import rank_sums
 from coldray.ranking.top_places import TopPlaces
-from coldray.utils.jit import njit
 from coldray.utils.seeds import stream
 
 NONE, RAW, BLEND, CEILING = "none", "raw", "blend", "ceiling"
@@ -25,33 +25,51 @@ def list_metrics(k: int) -> list[str]:
     return [f"ndcg@{k}", f"recall@{k}", f"precision@{k}"]
 
 
-@dataclass(frozen=True, eq=False)
-class Lists:
-    """Expectations for each user's list of `k` places. `hits` and `gains`, their discounted sum, are (users, 2): of
-    warm labels and of new ones. `reached` is the chance of at least one new label.
+def checked_policy(policy: str, k: int) -> str:
+    if (spelled := policy.lower().replace(" ", "")) not in (NONE, RAW, BLEND, *map(slots_policy, range(1, k + 1))):
+        raise InputError(f"There is no policy {policy!r}. Choose none, raw, blend, or slots=1 up to slots={k}.")
+    return spelled
+
+
+class Lists(NamedTuple):
+    """Expectations for some visits' lists.
+
+    Each label, the warm ones first, has its chance of a place in `hits`, and its discount in `gains`. Each visit has
+    its number of `new_places`, and in `reached` the chance of a new label among them. `shown` are the new items listed.
     """
 
-    k: int
     hits: np.ndarray
     gains: np.ndarray
     new_places: np.ndarray
     reached: np.ndarray
-
-    def values(self, relevant: np.ndarray) -> np.ndarray:
-        """(users, SCOPES, list_metrics), given `labels_by_scope`. It is 0 where a user has no label in a scope."""
-        hits, gains = labels_by_scope(*self.hits.T), labels_by_scope(*self.gains.T)
-        relevant = np.maximum(relevant, 1)
-        return np.stack([gains / ideal_gains(relevant, self.k), hits / relevant, hits / self.k], axis=-1)
+    shown: np.ndarray
 
 
-def labels_by_scope(old: np.ndarray, new: np.ndarray) -> np.ndarray:
-    """From each user's count on either side, to (users, SCOPES)."""
-    return np.column_stack([old + new, new, old])
+class LabelParts:
+    """Ways to part the labels of some visits. In a part, a visit counts only if it has a label there, and only those.
 
+    `visits` has each label's visit, and each row of `parts` numbers its part, below `shape[1]`. `groups` has each
+    visit's group, below `shape[0]`.
+    """
 
-def ideal_gains(relevant: np.ndarray, k: int) -> np.ndarray:
-    """The discounted hits of a list that starts with all of so many labels."""
-    return rank_sums(k).discounts[np.minimum(relevant, k)]
+    def __init__(
+        self, visits: np.ndarray, parts: np.ndarray, groups: np.ndarray, shape: tuple[int, int], k: int
+    ) -> None:
+        pairs, self._pair_of, self._relevant = np.unique(
+            (visits * shape[1] + parts).ravel(), return_inverse=True, return_counts=True
+        )
+        self._cell_of = groups[pairs // shape[1]] * shape[1] + pairs % shape[1]
+        self._ways, self._shape, self._k = len(parts), shape, k
+        self.counts = self._by_cell(np.ones(len(pairs)))
+
+    def totals(self, lists: Lists) -> np.ndarray:
+        """The sums over visits of the `list_metrics`, (groups, parts, metrics)."""
+        hits, gains = (np.bincount(self._pair_of, np.tile(own, self._ways)) for own in (lists.hits, lists.gains))
+        ideal = rank_sums(self._k).discounts[np.minimum(self._relevant, self._k)]
+        return np.stack([*map(self._by_cell, (gains / ideal, hits / self._relevant, hits / self._k))], axis=-1)
+
+    def _by_cell(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self._cell_of, values, self._shape[0] * self._shape[1]).reshape(self._shape)
 
 
 def merge(old: np.ndarray, new: np.ndarray, priorities: Priorities, *, shuffle_ties: bool = False) -> np.ndarray:
@@ -68,63 +86,49 @@ def merge(old: np.ndarray, new: np.ndarray, priorities: Priorities, *, shuffle_t
     return np.where(np.take_along_axis(priority, order, axis=1) > -np.inf, order, -1)
 
 
-def slot_priorities(k: int, slots: int) -> Priorities:
-    """The best k - slots warm items come first, then the best new ones. More warm items fill what new ones cannot."""
+def merged(old: np.ndarray, new: np.ndarray, policy: str) -> np.ndarray:
+    """`merge` under a policy: by score for `raw`, and otherwise with the policy's slots.
+
+    With slots, the best warm items come first, then the best new ones. More warm items fill what new ones cannot.
+    """
+    if policy == RAW:
+        return merge(old, new, (old, new), shuffle_ties=True)
+    k, slots = old.shape[1], 0 if policy == NONE else int(policy.removeprefix(SLOTS))
     places = np.arange(k)
-    return np.where(places < k - slots, 2.0, 0.0), np.where(places < slots, 1.0, -np.inf)
+    return merge(old, new, (np.where(places < k - slots, 2.0, 0.0), np.where(places < slots, 1.0, -np.inf)))
 
 
-def with_slots(old: TopPlaces, new: TopPlaces, slots: int) -> Lists:
-    """The lists that keep so many slots for new items."""
-    return by_priority(old, new, *slot_priorities(old.scores.shape[1], slots))
+def expected_lists(old: TopPlaces, new: TopPlaces, policy: str) -> Lists:
+    """What the lists under a policy earn. A place draws from its tie at random, and `raw` pools both sides' ties."""
+    order, k = merged(old.scores, new.scores, policy), old.scores.shape[1]
+    is_new, is_filled = order >= k, order >= 0
+    scores, tied, items = (
+        np.take_along_axis(np.hstack(both), order, axis=1) for both in zip(old[:3], new[:3], strict=True)
+    )
+    sizes = [np.where(is_filled & own, tied, 0) for own in (~is_new, is_new)]
+    if policy == RAW:
+        sizes = [np.where(is_filled, _tied_at(side, scores), 0) for side in (old, new)]
+    size = np.maximum(sizes[_OLD] + sizes[_NEW], 1)
+    in_tie = [
+        (scores[side.label_visits] == side.label_scores[:, None]) & (own[side.label_visits] > 0)
+        for side, own in zip((old, new), sizes, strict=True)
+    ]
+    chances = np.vstack([own / size[side.label_visits] for side, own in zip((old, new), in_tie, strict=True)])
+
+    # No item is drawn twice, so a place draws from what the earlier places of its tie have left.
+    has_new, labelled = sizes[_NEW] > 0, np.zeros(order.shape)
+    np.add.at(labelled, new.label_visits, in_tie[_NEW])
+    begins_tie = np.ones(order.shape, bool)
+    begins_tie[:, 1:] = (scores[:, 1:] != scores[:, :-1]) | ~has_new[:, :-1]
+    left = np.maximum(size - (np.arange(k) - np.maximum.accumulate(begins_tie * np.arange(k), axis=1)), 1)
+    missed = np.prod(np.maximum(left - labelled, 0) / left, axis=1, where=has_new)
+    gains = chances @ np.diff(rank_sums(k).discounts)
+    return Lists(chances.sum(axis=1), gains, (sizes[_NEW] / size).sum(axis=1), 1 - missed, np.unique(items[is_new]))
 
 
-def by_priority(old: TopPlaces, new: TopPlaces, of_old: np.ndarray, of_new: np.ndarray) -> Lists:
-    """The lists that are merged by a priority for each place, which never rises down a side."""
-    return _expected(old, new, (of_old, of_new), pooled=False)
-
-
-def by_score(old: TopPlaces, new: TopPlaces) -> Lists:
-    """The lists that are merged by raw score. Warm and new items of one score are pooled into one tie."""
-    return _expected(old, new, (old.scores, new.scores), pooled=True)
-
-
-def _expected(old: TopPlaces, new: TopPlaces, priorities: Priorities, *, pooled: bool) -> Lists:
-    order = merge(old.scores, new.scores, priorities)
-    sides = np.stack([old.scores, new.scores]), np.stack([old.tied, new.tied]), np.stack([old.labelled, new.labelled])
-    return Lists(order.shape[1], *_expectations(order, *sides, pooled))
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def _expectations(
-    order: np.ndarray, scores: np.ndarray, tied: np.ndarray, labelled: np.ndarray, pooled: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The arrays of `Lists`, from those of `TopPlaces` as (sides, users, k). A place draws from its tie at random."""
-    users, k = order.shape
-    hits, gains, new_places, missed = np.zeros((users, 2)), np.zeros((users, 2)), np.zeros(users), np.ones(users)
-    discounts, sizes, labels = 1 / np.log2(np.arange(2, k + 2)), np.zeros(2), np.zeros(2)
-    for user in range(users):
-        # `drawn` counts the places that the tie of new items at `level` has filled, since no item is drawn twice.
-        level, drawn = np.inf, 0
-        for place in range(k):
-            if order[user, place] < 0:
-                break
-            own = _OLD if order[user, place] < k else _NEW
-            score = scores[own, user, order[user, place] - own * k]
-            for side in (_OLD, _NEW):
-                rank = order[user, place] - own * k if side == own else 0
-                while pooled and rank < k - 1 and scores[side, user, rank] > score:
-                    rank += 1
-                is_in_tie = side == own or (pooled and scores[side, user, rank] == score)
-                sizes[side], labels[side] = (
-                    (tied[side, user, rank], labelled[side, user, rank]) if is_in_tie else (0, 0)
-                )
-            size = sizes[_OLD] + sizes[_NEW]
-            for side in (_OLD, _NEW):
-                hits[user, side] += labels[side] / size
-                gains[user, side] += discounts[place] * labels[side] / size
-            if sizes[_NEW]:
-                new_places[user] += sizes[_NEW] / size
-                level, drawn = score, drawn + 1 if score == level else 0
-                missed[user] *= max(size - labels[_NEW] - drawn, 0) / (size - drawn)
-    return hits, gains, new_places, 1 - missed
+def _tied_at(side: TopPlaces, scores: np.ndarray) -> np.ndarray:
+    """The size of a side's tie at each of some scores, (visits, k), and 0 where it has none."""
+    sizes = np.zeros(scores.shape, side.tied.dtype)
+    for place in range(side.scores.shape[1]):
+        np.copyto(sizes, side.tied[:, [place]], where=scores == side.scores[:, [place]])
+    return sizes

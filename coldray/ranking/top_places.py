@@ -1,84 +1,86 @@
-"""Each user's best few candidates, with all that the exact expectation over ties needs."""
+"""Each visit's best few candidates, with all that the exact expectation over ties needs."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from coldray.core.scores import Scores, checked_block, of_users, row_blocks
+from coldray.core.scores import Scores, checked_block, user_blocks
 from coldray.linalg.top_k import highest
+from coldray.ranking.replay import Replay
 from coldray.utils.jit import njit
 
-
-@dataclass(frozen=True, eq=False)
-class Judgments:
-    """What some `users`, in ascending rows, did with one set of candidates. The matrices are 0/1, (users, candidates).
-
-    A pair that is `masked` is no candidate, and no label.
-    """
-
-    users: np.ndarray
-    labels: sparse.csr_array
-    masked: sparse.csr_array
-
-    @property
-    def relevant(self) -> np.ndarray:
-        """Each user's number of labels."""
-        return np.diff(self.labels.indptr)
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
-@dataclass(frozen=True, eq=False)
-class TopPlaces:
-    """Each user's first k places, best first. Every array is (users, k).
+class TopPlaces(NamedTuple):
+    """Each visit's first k places among some candidates, best first. The first three arrays are (visits, k).
 
-    A place belongs to `tied` candidates of one score, of which `labelled` are labels. Past a user's last candidate,
-    the score is -inf.
+    A place belongs to `tied` candidates of one score, and `items` has one of them, drawn at random. Past a visit's last
+    candidate, the score is -inf. Each label has its visit in `label_visits`, and its score in `label_scores`.
     """
 
     scores: np.ndarray
     tied: np.ndarray
-    labelled: np.ndarray
+    items: np.ndarray
+    label_visits: np.ndarray
+    label_scores: np.ndarray
 
-    @property
-    def filled(self) -> np.ndarray:
-        return self.tied > 0
+    @classmethod
+    def of_block(cls, block: np.ndarray, labels: sparse.csr_array, k: int, first_visit: int = 0) -> "TopPlaces":
+        """From dense scores, which are -inf where an item is no candidate."""
+        scores = np.full((len(block), k), -np.inf, np.float32)
+        scores[:, : block.shape[1]] = highest(block, k)
+        visits = np.arange(len(block)).repeat(np.diff(labels.indptr))
+        tied, items = _ties(np.ascontiguousarray(block), scores, first_visit)
+        return cls(scores, tied, items, first_visit + visits, block[visits, labels.indices])
 
-    @property
-    def chances(self) -> np.ndarray:
-        """The chance that a place holds a label."""
-        return self.labelled / np.maximum(self.tied, 1)
+    @classmethod
+    def of_nothing(cls, visits: int, k: int) -> "TopPlaces":
+        return cls.of_block(np.empty((visits, 0), np.float32), sparse.csr_array((visits, 0)), k)
+
+    @classmethod
+    def joined(cls, parts: Sequence["TopPlaces"]) -> "TopPlaces":
+        """Those of consecutive blocks as one."""
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def top_places(scores: Scores, side: Judgments, k: int) -> TopPlaces:
-    """The top k places of the side's users, given scores of shape (all users, the side's candidates)."""
-    own, shape = of_users(scores, side.users), (len(side.users), k)
-    top = TopPlaces(np.full(shape, -np.inf, np.float32), np.zeros(shape, np.int32), np.zeros(shape, np.int32))
-    starts, labels = side.labels.indptr.astype(np.int64), side.labels.indices.astype(np.int64)
-    for rows in row_blocks(shape[0], 4 * scores.shape[1]):
-        block, masked = np.array(checked_block(own, rows)), side.masked[rows]
-        block[np.arange(len(block)).repeat(np.diff(masked.indptr)), masked.indices] = -np.inf
-        top.scores[rows, : block.shape[1]] = highest(block, k)
-        _count_ties(block, starts[rows.start :], labels, top.scores[rows], top.tied[rows], top.labelled[rows])
-    return top
+def top_places(replay: Replay, fitted: Scores, k: int, sides: Sequence[slice] = (slice(None),)) -> list[TopPlaces]:
+    """The top k places that a fit gives a replay's visits, in each of some stretches of its items."""
+    scores, labels = replay.scores(fitted), [replay.labels[:, side] for side in sides]
+    found: list[list[TopPlaces]] = [[] for _ in sides]
+    for rows in user_blocks(*scores.shape):
+        block = checked_block(scores, rows)
+        block[replay.is_barred(rows)] = -np.inf
+        for side, own, parts in zip(sides, labels, found, strict=True):
+            parts.append(TopPlaces.of_block(block[:, side], own[rows], k, rows.start))
+    return list(map(TopPlaces.joined, found))
 
 
 @njit(cache=True, nogil=True)
-def _count_ties(
-    block: np.ndarray, starts: np.ndarray, labels: np.ndarray, top: np.ndarray, tied: np.ndarray, labelled: np.ndarray
-) -> None:
-    """Fill `tied` and `labelled` for the `top` scores of a block. `starts` and `labels` are the labels as CSR."""
-    k = top.shape[1]
-    for user in range(len(block)):
-        row, head = block[user], 0
-        while head < k and top[user, head] > -np.inf:
-            score, end, hits, size = top[user, head], head, 0, 0
-            while end < k and top[user, end] == score:
-                end += 1
-            for label in range(starts[user], starts[user + 1]):
-                hits += row[labels[label]] == score
-            # Only the last tie can have members beyond the top k.
-            for item in range(len(row) if end == k else 0):
-                size += row[item] == score
-            for place in range(head, end):
-                tied[user, place], labelled[user, place] = max(size, end - head), hits
-            head = end
+def _ties(block: np.ndarray, top: np.ndarray, first_visit: int) -> tuple[np.ndarray, np.ndarray]:
+    """The `tied` and `items` of the `top` scores of a block."""
+    k, width = top.shape[1], block.shape[1]
+    tied, items, reaching = np.zeros(top.shape, np.int32), np.zeros(top.shape, np.int32), np.empty(width, np.int32)
+    for visit in range(len(block)):
+        row, own, count = block[visit], top[visit], 0
+        lowest = max(own[k - 1], np.finfo(np.float32).min)
+        for item in range(width):
+            if row[item] >= lowest:
+                reaching[count] = item
+                count += 1
+        # Each visit starts elsewhere among the candidates, so that no item wins every tie.
+        start = int((first_visit + visit) * _GOLDEN_RATIO % 1 * count)
+        for step in range(count):
+            item = reaching[(start + step) % count]
+            head = 0
+            while own[head] > row[item]:
+                head += 1
+            if head + tied[visit, head] < k:
+                items[visit, head + tied[visit, head]] = item
+            tied[visit, head] += 1
+        for place in range(1, k):
+            if own[place] == own[place - 1]:
+                tied[visit, place] = tied[visit, place - 1]
+    return tied, items

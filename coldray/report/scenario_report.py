@@ -37,6 +37,11 @@ class ScenarioReport:
     def __init__(self, standings: Standings) -> None:
         self.standings = standings
 
+    @property
+    def outcome(self) -> str:
+        """The word with which the terminal opens the verdict, if one sums it up."""
+        return self.standings.reduction.verdict.outcome
+
     def summary(self) -> Summary:
         """The page's first screen."""
         return Summary(self.standings)

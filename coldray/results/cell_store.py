@@ -11,7 +11,7 @@ from coldray.results.manifest import Manifest
 from coldray.results.shards import CELLS, KEY, SCHEMA, Damaged, parse_shard
 from coldray.results.spill import SpillArray
 from coldray.storage.folder import Folder
-from coldray.study.cell import CellKey
+from coldray.study.cell import VALIDATION_VALUE, Cell, CellKey
 from coldray.utils.measures import ArrayKey
 
 # A table's own upkeep outweighs the few cells that most shards have.
@@ -48,6 +48,11 @@ class CellStore:
                 whole[spilled.rows] = False
         return {key for key, row in self.rows.items() if whole[row]}
 
+    def contestant(self, key: CellKey) -> Cell:
+        """A stored cell, with all that a contest needs of it."""
+        value = self.gather(np.array([self.rows[key]]), VALIDATION_VALUE)[0]
+        return Cell(key, "ok", measures={VALIDATION_VALUE: value})
+
     def gather(self, rows: np.ndarray, wanted: ArrayKey) -> np.ndarray:
         """One array of each of these rows, (rows, *wanted.shape). NaN stands for what a cell lacks, and for row -1."""
         result = None
@@ -64,7 +69,7 @@ class CellStore:
 
 
 def read_cells(folder: Folder, manifest: Manifest, *, keys_only: bool = False) -> CellStore:
-    """Every readable cell of a study. With `keys_only`, only what tells which of them are done is kept."""
+    """Every readable cell of a study. With `keys_only`, only what tells which are done, and who won, is kept."""
     joined, tables, damaged, rows = [SCHEMA.empty_table()], [], [], 0
     arrays: dict[tuple[ArrayKey, np.dtype], SpillArray] = {}
     for name in folder.listing(CELLS):

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from coldray.limits import check_limit
 from coldray.metrics.names import known_metrics, names_of
 from coldray.metrics.spec import MetricSpec
-from coldray.plugins.entries import Entry
+from coldray.plugins.entries import WINNER, Contest, Entry
 from coldray.storage.locations import split_query
 from coldray.study.cell import CellKey
 from coldray.study.plan import MANY_DUPLICATES, Plan
@@ -72,6 +72,8 @@ class Manifest(BaseModel):
     - `tasks`: the ranking tasks. `comparisons` has the axes of those that set each method beside `donors`.
     - `donor_grids`: a grid, which may be empty, for each donor that is judged on held-out warm interactions.
     - `numbers`: the version of the numbers of the scenario, and of each built-in.
+    - `baselines`: the entries of which the best is the baseline, if there are several.
+    - `contests`: the cells that each take a donor's best method on the validation items through some tasks again.
     """
 
     format_version: int
@@ -106,6 +108,8 @@ class Manifest(BaseModel):
     tested_fingerprint: str = ""
     ablations: list[AblationRecord] = []
     numbers: dict[str, int] = {}
+    baselines: list[int] = []
+    contests: list[EntryRecord] = []
 
     @property
     def origin(self) -> str:
@@ -141,6 +145,11 @@ class Manifest(BaseModel):
         """The same, as if the ablated entries stood after the others in the leaderboard."""
         return self.model_copy(update={"entries": [*self.entries, *self.ablations], "ablations": []})
 
+    @property
+    def with_unlisted(self) -> "Manifest":
+        """The same with all the entries that are in no leaderboard."""
+        return self.model_copy(update={"entries": [*self.with_ablations.entries, *self.contests], "ablations": []})
+
     @cached_property
     def spec(self) -> MetricSpec:
         """What was measured, of the metrics that this version knows."""
@@ -154,13 +163,14 @@ class Manifest(BaseModel):
             sizes=np.array(strata.sizes),
             weights=np.array(strata.weights),
             weigh_rivals=strata.weigh_rivals,
+            blocks=self.design.blocks,
         )
 
     def check(self) -> None:
         """Raise a ValueError if no study could have written this."""
         counts = len(self.entries) + len(self.ablations), len(self.seeds), self.design.folds, self.repeats
         has_parts = min(counts) > 0 and self.tasks and "target" in self.fixed
-        places = [self.baseline, *(one.of for one in self.ablations)]
+        places = [self.baseline, *self.baselines, *(one.of for one in self.ablations)]
         if not has_parts or self.metric not in self.metrics or not all(0 <= at < len(self.entries) for at in places):
             raise ValueError("its parts do not agree")
         check_limit("cells in a study", math.prod(counts), "the manifest")
@@ -202,6 +212,8 @@ def describe_plan(plan: Plan) -> Manifest:
         metrics=names_of(spec.metrics),
         metric=study.metric,
         baseline=plan.entries.index(plan.baseline),
+        baselines=list(map(plan.entries.index, plan.baselines)) if len(plan.baselines) > 1 else [],
+        contests=[_describe_contest(plan, contest) for contest in plan.contests],
         entries=[_describe_entry(plan, entry) for entry in plan.entries if not entry.without],
         ablations=_describe_ablations(plan),
         numbers={study.scenario: scenario.version}
@@ -248,6 +260,20 @@ def _describe_entry(plan: Plan, entry: Entry) -> EntryRecord:
         by_split={f"{seed}/{fold}": plan.cell_fingerprint(entry, seed, fold) for seed, fold in splits},
         grid=plain(entry.method.grid),
         contaminated=[component.label for component in entry.components if component.contaminated],
+    )
+
+
+def _describe_contest(plan: Plan, contest: Contest) -> EntryRecord:
+    by_split = {f"{seed}/{fold}": plan.contest_key(contest, seed, fold, 0).fingerprint for seed, fold in plan.splits}
+    first = next(iter(by_split.values()))
+    return EntryRecord(
+        donor=contest.donor.label,
+        method=WINNER,
+        name=WINNER,
+        fingerprint=first,
+        by_split={split: own for split, own in by_split.items() if own != first},
+        grid={},
+        contaminated=[],
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from coldray.errors import InputError
-from coldray.results.cell_store import read_cells
+from coldray.results.cell_store import CellStore, read_cells
 from coldray.results.changes import conflicts, is_upgrade_of, leaving, recomputed
 from coldray.results.ledger import LEDGER, PREVIOUS_STUDY, Ledger
 from coldray.results.manifest import Manifest
@@ -31,6 +31,7 @@ class Resumption:
     ledger: Ledger
     previous: bytes | None = None
     archive: str = ""
+    stored: CellStore | None = None
 
     def begin(self, folder: Folder, study: str) -> None:
         """Make the locked folder this study's."""
@@ -75,7 +76,7 @@ def resumption(folder: Folder, manifest: Manifest, outputs: Sequence[str]) -> Re
                 f"and running {folder.address(PREVIOUS_STUDY)} into this folder brings them back. "
                 "To add a method and keep the rest, use --add-methods."
             )
-    stored, wanted = read_cells(folder, manifest, keys_only=True), set(manifest.with_ablations.keys())
+    stored, wanted = read_cells(folder, manifest, keys_only=True), set(manifest.with_unlisted.keys())
     if old is None and stored.damaged and not len(stored.table):
         raise InputError(f"{folder.name} holds another study: none of its cells is of this one. Use another folder.")
     done = stored.done(manifest.tasks[0], manifest.metric) & wanted
@@ -88,7 +89,7 @@ def resumption(folder: Folder, manifest: Manifest, outputs: Sequence[str]) -> Re
     notes += recomputed(old, manifest, outdated)
     ledger = Ledger.of(folder, outputs)
     ledger.refuse_others([PREVIOUS_STUDY] if previous else [])
-    return Resumption(manifest, done, stored.damaged, notes, ledger, previous)
+    return Resumption(manifest, done, stored.damaged, notes, ledger, previous, stored=stored)
 
 
 def _afresh(folder: Folder, old: Manifest, manifest: Manifest, outputs: Sequence[str], reason: str) -> Resumption:

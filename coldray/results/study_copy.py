@@ -24,7 +24,7 @@ def as_yaml(content: dict[str, Any], indent: str = "") -> str:
 def study_text(plan: Plan) -> str:
     """A study file that runs this plan again. A table that was a DataFrame has no path, and is null."""
     study = plan.study
-    unused = {key for key in ("where", "long") if not getattr(study.data, key)}
+    unused = {key for key in ("where", "long", "retired") if not getattr(study.data, key)}
     data = study.data.model_dump(exclude={"interactions", "items", "features", *unused})
     features = {
         name: feature.model_dump(exclude_defaults=True) for name, feature in (study.data.features or {}).items()

@@ -47,7 +47,8 @@ class WholeLists(BaseModel):
 class Card(BaseModel):
     """`vector_width` is 0 where scores are no inner products, and `for_vectors` then says what to use for those.
 
-    `arrays`, `size_bytes` and `plugins` are filled in by saving.
+    After a launch, `entry` makes the whole lists. `new_entry` then ranks new items at a visit, and `content_entry`
+    scores them by their content alone. `arrays`, `size_bytes` and `plugins` are filled in by saving.
     """
 
     format: Literal["coldray model"] = "coldray model"
@@ -64,12 +65,14 @@ class Card(BaseModel):
     for_vectors: str
     whole_lists: WholeLists | None
     versions: dict[str, str]
+    new_entry: str | None = None
+    content_entry: str | None = None
     arrays: str = ""
     size_bytes: int = 0
     plugins: dict[str, str] = {}
 
     def facts(self) -> list[tuple[str, str]]:
-        data, lists = self.data, self.whole_lists
+        data, lists, by_content = self.data, self.whole_lists, self.content_entry or self.entry
         params = ", ".join(f"{key}={value}" for key, value in self.params.items())
         counts = map(plural, (data.users, data.warm_items, data.interactions), ("user", "warm item", "interaction"))
         size = f", and takes {megabytes(self.size_bytes)}" if self.size_bytes else ""
@@ -79,6 +82,9 @@ class Card(BaseModel):
             "Data": f"{data.title}: {', '.join(counts)}",
             "Features": ", ".join(f"{name} ({own['kind']})" for name, own in data.features.items()),
             "Quality": self._quality(),
+            "Content": f"{short_name(by_content)} makes predictions, scores and vectors"
+            if by_content != self.entry
+            else "",
             "Cost": f"Was fitted in {self.fit_seconds:,.1f} s{size}",
             "Vectors": f"{self.vector_width:,} numbers each, for a vector index" if self.vector_width else no_vectors,
             "Lists": self._lists(lists) if lists else "",
@@ -87,6 +93,8 @@ class Card(BaseModel):
         return [(name, text) for name, text in facts.items() if text]
 
     def _lists(self, lists: WholeLists) -> str:
+        if (method := self.entry.partition("/")[2]) in ("newest", "trending") and lists.policy == "raw":
+            return f"Of {lists.length} places: all candidates by {method}"
         shown = "no new item unless you name a policy" if lists.policy == "none" else f"new items under {lists.policy}"
         return f"Of {lists.length} places: the warm items of {lists.donor}, and {shown}"
 
@@ -94,7 +102,7 @@ class Card(BaseModel):
         own = self.quality
         if own.mean is None:
             return "The study has no result for it"
-        text = f"{own.metric} {own.mean:.4f} in the study"
+        text = f"{own.metric} {own.mean:.4f}{' among new items' if self.whole_lists else ''} in the study"
         if own.baseline == self.entry:
             text += ", where it is the baseline"
         elif own.gain is not None:

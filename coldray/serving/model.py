@@ -16,10 +16,10 @@ from coldray.data.dataset import Catalogue, is_present
 from coldray.errors import InputError, Unsupported
 from coldray.ingest.new_items import read_new_items
 from coldray.linalg.top_k import Top, TopK, top_items, top_users
-from coldray.ranking.lister import checked_policy
-from coldray.ranking.lists import BLEND, NONE
+from coldray.ranking.lists import BLEND, NONE, checked_policy
 from coldray.serving import vectors as vector_files
 from coldray.serving.card import Card
+from coldray.serving.live_lists import LiveLists
 from coldray.serving.model_folder import read_model, write_model
 from coldray.serving.output import By, Out, check_out, check_top, deliver
 from coldray.serving.parts import Parts
@@ -114,8 +114,8 @@ class Model:
         parts, lister, about = self._parts, self._parts.lister, self._card.whole_lists
         if lister is None or about is None:
             raise InputError("Whole lists need a model from a launch, which tests policies. Run `coldray launch`.")
-        chosen = checked_policy(policy or about.policy, lister.k)
-        if chosen == BLEND and lister.blend is None:
+        chosen = checked_policy(policy or about.policy, k := about.length)
+        if chosen == BLEND and not lister.has_blend:
             raise InputError("This model has not learnt `blend`. Fit it again with --policy blend.")
         if chosen == NONE and policy is None:
             advice = "To show some anyway, name a policy such as slots=1."
@@ -127,18 +127,21 @@ class Model:
         item_ids = np.concatenate([parts.warm_ids, new.item_ids[~warm]])
 
         def top_new(some: np.ndarray) -> TopK:
-            return TopK(len(some), 0, lister.k) if content is None else self._top_items(content, some, lister.k)
+            return TopK(len(some), 0, k) if content is None else self._top_items(content, some, k)
 
         def frame(some: slice) -> pd.DataFrame:
             items = listed[some].ravel()
-            ids = {"user_id": parts.user_ids[rows[some]].repeat(lister.k), "item_id": item_ids[items]}
+            ids = {"user_id": parts.user_ids[rows[some]].repeat(k), "item_id": item_ids[items]}
             table = self._frame(ids, scores[some], new=items >= len(parts.warm_ids))
             return table[np.isfinite(table["score"])]
 
         with blaming(self._card.entry):
             content = None if warm.all() or chosen == NONE else self._encoded(new, ~warm)
-            listed, scores = lister(rows, top_new, chosen)
-            return deliver(map(frame, row_blocks(len(rows), 32 * lister.k)), out, [parts.user_ids[rows], item_ids])
+            if isinstance(lister, LiveLists):
+                listed, scores = lister.lists(parts.user_ids, rows, new.item_ids[~warm], content, chosen, k)
+            else:
+                listed, scores = lister.lists(rows, top_new, chosen)
+            return deliver(map(frame, row_blocks(len(rows), 32 * k)), out, [parts.user_ids[rows], item_ids])
 
     def vectors(self, new_items: Any, *, out: Out = None) -> Vectors:
         """Vectors of all users and of the new items, whose inner products are the scores.
@@ -146,7 +149,8 @@ class Model:
         With `out`, they are also written to that folder. A model that has no such vectors raises `InputError`.
         """
         card, parts = self._card, self._parts
-        refusal = InputError(f"The scores of {card.entry} are no inner products of dense vectors. {card.for_vectors}")
+        entry = card.content_entry or card.entry
+        refusal = InputError(f"The scores of {entry} are no inner products of dense vectors. {card.for_vectors}")
         if not card.vector_width:
             raise refusal
         if out is not None:
@@ -162,7 +166,7 @@ class Model:
                 items.append(both[1])
         found = Vectors(self.user_ids, np.array(users), new.item_ids, np.vstack(items))
         if out is not None:
-            vector_files.write_vectors(Folder.at(out), found, card.entry, card.fitted_at)
+            vector_files.write_vectors(Folder.at(out), found, entry, card.fitted_at)
         return found
 
     def __str__(self) -> str:

@@ -19,7 +19,8 @@ from coldray.ingest.io.reader import read_table
 from coldray.ingest.loaded_dataset import LoadedDataset
 from coldray.ingest.new_items import ItemSettings
 from coldray.methods.baselines import Noise
-from coldray.ranking.lister import Lister
+from coldray.serving.live_lists import LiveLists
+from coldray.serving.migrations.format_1_lists import FrozenLists
 from coldray.storage.locations import split_query
 from coldray.utils.immutable import read_only
 from coldray.utils.phrases import plural
@@ -41,10 +42,10 @@ class Parts:
     warm_ids: np.ndarray
     encoders: Encoders
     transfer: Transfer
-    lister: Lister | None = None
+    lister: LiveLists | FrozenLists | None = None
 
     @classmethod
-    def of(cls, dataset: LoadedDataset, encoders: Encoders, transfer: Transfer, lister: Lister | None) -> Self:
+    def of(cls, dataset: LoadedDataset, encoders: Encoders, transfer: Transfer, lister: LiveLists | None) -> Self:
         reading = ItemSettings.of(dataset).model_dump(mode="json")
         if file := reading["file"]:
             # A model is handed on, and a URI's query can hold a key.

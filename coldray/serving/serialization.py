@@ -76,7 +76,9 @@ class Serialized:
 
 
 def saved_fields(kind: Any) -> list[str]:
-    """The fields that a dataclass is built again from."""
+    """The fields that a dataclass or a named tuple is built again from."""
+    if issubclass(kind, tuple):
+        return list(kind._fields)
     return [one.name for one in dataclasses.fields(kind) if one.init and one.metadata.get("saved", True)]
 
 

@@ -15,7 +15,8 @@ from coldray.ingest.data_settings import FeatureSettings
 from coldray.ingest.loaded_dataset import LoadedDataset
 from coldray.plugins.entries import Entry, LeftOut
 from coldray.study.cell import Cell
-from coldray.study.work import CellJob, Failure, Trained, evaluate_cell
+from coldray.study.cell_work import CellJob, evaluate_cell
+from coldray.study.work import Failure, Trained
 from coldray.trials.trial import RankingTask, Task
 from coldray.tuning.feature_weights import learn_feature_weights
 from coldray.utils.seeds import stream
@@ -79,9 +80,7 @@ def evaluate_without(
         return Cell(order.key, weights.status, weights.reason)
     drop = _dropping(lost)
     ranking = tuple(
-        replace(task, query=replace(task.query, content=drop(task.query.content)))
-        for task in tasks
-        if isinstance(task, RankingTask)
+        replace(task, query=task.query.with_content(drop)) for task in tasks if isinstance(task, RankingTask)
     )
     known = replace(_known_without(known, drop), feature_weights=weights)
     return evaluate_cell(known, ranking, replace(order, calibration=()), *donors)
@@ -102,6 +101,8 @@ def _dropping(lost: LeftOut) -> Callable[[Content], Content]:
 def _known_without(known: Known, drop: Callable[[Content], Content]) -> Known:
     parts: dict[str, Any] = {"warm": known.warm, "validation": known.validation, "final": known.final}
     changed = {name: replace(part, content=drop(part.content)) for name, part in parts.items() if part}
+    if known.validation and known.validation.visits:
+        changed["validation"] = replace(changed["validation"], visits=known.validation.visits.with_content(drop))
     return replace(known, **changed, feature_weights=None)
 
 

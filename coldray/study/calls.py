@@ -9,17 +9,16 @@ from typing import Any, NamedTuple
 from coldray.core.needs import Needs
 from coldray.errors import InputError
 from coldray.plugins.component import Component
-from coldray.plugins.entries import Entry, LeftOut, short_name
+from coldray.plugins.entries import Contest, Entry, LeftOut, contests_among, short_name
 from coldray.study.ablated_cells import evaluate_without, weigh_without
 from coldray.study.cell import Cell, CellKey
+from coldray.study.cell_work import CellJob, evaluate_cell, evaluate_winner, finish_cell, fit_cell, tally_shard
 from coldray.study.demands import cell_needs, donor_needs, join_needs, trial_needs
 from coldray.study.plan import Plan
 from coldray.study.work import (
-    CellJob,
     Failure,
     Payload,
     TrialOptions,
-    evaluate_cell,
     join_donor,
     prepare_snapshot,
     prepare_trial,
@@ -41,7 +40,8 @@ class Output(NamedTuple):
 class Call:
     """One use of a work function. A call that runs a donor's or a method's code has a `name`, and is timed.
 
-    A cell's has its `key`. Nothing keeps a call but those that take its results, so those go when it does.
+    The call that gives a cell has its `key`. Any other of the cell's is not `is_donors`.
+    Nothing keeps a call but those that take its results, so those go when it does.
     """
 
     function: Callable[..., Any]
@@ -50,6 +50,7 @@ class Call:
     name: str = ""
     key: CellKey | None = None
     returns: int = 1
+    is_donors: bool = True
 
     @property
     def inputs(self) -> list["Call"]:
@@ -61,27 +62,35 @@ class Call:
 
     def failed(self, reason: str) -> Cell | Failure:
         """What stands for its result, if it was ended."""
-        return Cell(self.key, "failed", reason) if self.key else Failure(f"the donor failed: {reason}")
+        if self.key:
+            return Cell(self.key, "failed", reason)
+        return Failure(f"the donor failed: {reason}" if self.is_donors else reason)
 
 
 # The runner gives the study's scenario as this one's result.
 SCENARIO = Call(object, (), Needs())
 
 
-def trial_calls(plan: Plan, done: Container[CellKey]) -> Iterator[list[Call]]:
+def trial_calls(
+    plan: Plan, done: Container[CellKey], stored: Callable[[CellKey], Cell] | None = None
+) -> Iterator[list[Call]]:
     """For each split that has a cell missing, its calls, each after those that it needs.
 
     A call may also take a result of the split before. Outside files are read as their split comes up.
+    `stored` gives a cell that is `done`, for a contest.
     """
-    caller = _Caller(plan)
+    caller, repeats = _Caller(plan, stored), range(plan.study.repeats)
     for seed, fold in plan.splits:
-        repeats = range(plan.study.repeats)
-        if cells := [(entry, key) for r in repeats for entry, key in plan.keys(seed, fold, r) if key not in done]:
-            yield caller.calls_of(seed, fold, cells)
+        cells = [(entry, key) for r in repeats for entry, key in plan.keys(seed, fold, r) if key not in done]
+        contests = [(one, plan.contest_key(one, seed, fold, r)) for r in repeats for one in plan.contests]
+        contests = [(contest, key) for contest, key in contests if key not in done]
+        if cells or contests:
+            yield caller.calls_of(seed, fold, cells, contests)
 
 
 class _Caller:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, stored: Callable[[CellKey], Cell] | None) -> None:
+        self._stored = stored
         self._plan, self._shipped, self._view = plan, cache(Component.shipped), lru_cache(1)(plan.view)
         self._of_trial = trial_needs(plan)
         self._of_cell = {entry: cell_needs(plan, entry) for entry in plan.entries}
@@ -94,34 +103,70 @@ class _Caller:
         self._made_before: dict[tuple, Call] = {}
         self._new: list[Call] = []
 
-    def calls_of(self, seed: int, fold: int, cells: list[tuple[Entry, CellKey]]) -> list[Call]:
-        weigh = any(entry.method.weighed and not entry.without for entry, _ in cells)
+    def calls_of(
+        self, seed: int, fold: int, cells: list[tuple[Entry, CellKey]], contests: list[tuple[Contest, CellKey]]
+    ) -> list[Call]:
+        entries = [entry for entry, _ in cells] + [entry for contest, _ in contests for entry in contest.entries]
+        weigh = any(entry.method.weighed and not entry.without for entry in entries)
         is_first = (seed, fold) == (self._plan.study.seeds[0], self._plan.scenario.first_fold)
         how = TrialOptions(weigh, self._plan.study.exact_search_up_to, self._cache_requests, examples=is_first)
         trial = Call(prepare_trial, (Output(SCENARIO), seed, fold, how), self._of_trial, returns=2)
         self._made_before, self._made, self._new = self._made, {}, [trial]
-        for entry, key in cells:
-            donors = [Output(self._donor(trial, donor, key)) for donor in entry.donors]
-            needs, labels = self._of_cell[entry], tuple(donor.label for donor in entry.donors)
-            order = CellJob(
-                key,
-                self._ship(entry.method, needs, seed, SnapshotKey(fold)),
-                labels,
-                tuple(self._plan.study.calibration),
-            )
-            name = f"{short_name(f'{key.donor}/{key.method}')} (seed {seed}, fold {fold})"
-            arguments = Output(trial), Output(trial, 1), order, *donors
-            if entry.without:
-                weights = Output(self._weights(trial, entry.without, key)) if entry.method.weighed else None
-                self._new.append(Call(evaluate_without, (entry.without, weights, *arguments), needs, name, key))
-            else:
-                self._new.append(Call(evaluate_cell, arguments, needs, name, key))
+        running = {key: self._cell(trial, entry, key) for entry, key in cells}
+        for contest, key in contests:
+            self._contest(trial, contest, key, running)
         new, self._new = self._new, []
         # Only a fit can serve the next split, and whatever is kept here stays in the object store.
         shared = set(self._plan.scenario.snapshots(fold + 1).values())
         self._made = {made: call for made, call in self._made.items() if made[0] == "fit" and made[2] in shared}
         self._made_before = {}
         return new
+
+    def _cell(self, trial: Call, entry: Entry, key: CellKey) -> Call:
+        """Add a cell's calls, and give the last."""
+        donors = [Output(self._donor(trial, donor, key)) for donor in entry.donors]
+        needs, job, tasks = self._of_cell[entry], self._job(entry, key), Output(trial, 1)
+        name = f"{short_name(f'{key.donor}/{key.method}')} (seed {key.seed}, fold {key.fold})"
+        arguments = Output(trial), tasks, job, *donors
+        if entry.without:
+            weights = Output(self._weights(trial, entry.without, key)) if entry.method.weighed else None
+            self._new.append(Call(evaluate_without, (entry.without, weights, *arguments), needs, name, key))
+        elif job.shards == 1:
+            self._new.append(Call(evaluate_cell, arguments, needs, name, key))
+        else:
+            fit = Call(fit_cell, arguments, needs, name, is_donors=False)
+            given = Output(fit), tasks, job
+            shards = [Call(tally_shard, (*given, place), needs, name, is_donors=False) for place in range(job.shards)]
+            self._new += [fit, *shards, Call(finish_cell, (*given, *map(Output, shards)), needs, name, key)]
+        return self._new[-1]
+
+    def _contest(self, trial: Call, contest: Contest, key: CellKey, running: Mapping[CellKey, Call]) -> None:
+        keys = dict(self._plan.keys(key.seed, key.fold, key.repeat))
+        jobs = [self._job(entry, keys[entry]) for entry in contest.entries]
+        cells = [Output(running[job.key]) if job.key in running else self._stored_cell(job.key) for job in jobs]
+        needs = [self._of_cell[entry] for entry in contest.entries]
+        most = Needs(**{what: max(vars(one)[what] for one in needs) for what in vars(needs[0])})
+        arguments = Output(trial), Output(trial, 1), key, jobs, Output(self._donor(trial, contest.donor, key)), *cells
+        name = f"the best method beside {key.donor} (seed {key.seed}, fold {key.fold})"
+        self._new.append(Call(evaluate_winner, arguments, most, name, key))
+
+    def _stored_cell(self, key: CellKey) -> Cell:
+        assert self._stored
+        return self._stored(key)
+
+    def _job(self, entry: Entry, key: CellKey) -> CellJob:
+        study, method = self._plan.study, entry.method
+        is_contestant = self._plan.scenario.holds_contest and bool(contests_among([entry]))
+        return CellJob(
+            key,
+            self._ship(method, self._of_cell[entry], key.seed, SnapshotKey(key.fold)),
+            tuple(donor.label for donor in entry.donors),
+            calibration=tuple(study.calibration),
+            name=method.written["name"],
+            is_rule=method.traits.is_rule,
+            shards=self._plan.scenario.shards(key.fold),
+            judged_by=study.objective if is_contestant else "",
+        )
 
     def _once(self, made: tuple, make: Callable[[], Call]) -> Call:
         if made not in self._made and made in self._made_before:

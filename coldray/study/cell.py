@@ -1,12 +1,20 @@
 """A cell: the outcome of one (seed, fold, repeat, donor, method)."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from coldray.utils.measures import Measures
+from coldray.utils.measures import ArrayKey, Measures
 
 Status = Literal["ok", "skipped", "failed"]
+# What a method in a contest earned on the validation items.
+VALIDATION_VALUE = ArrayKey.of("contest", "value", {"on": ["validation"]})
+
+
+def winner_key(methods: Sequence[str]) -> ArrayKey:
+    """The key under which a contest's cell has 1 for the method that won."""
+    return ArrayKey.of("contest", "winner", {"method": methods})
 
 
 class CellKey(NamedTuple):

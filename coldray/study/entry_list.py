@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from coldray.errors import InputError
 from coldray.methods import METHODS
 from coldray.plugins.component import Component
 from coldray.plugins.component_settings import ComponentSettings
@@ -20,21 +21,30 @@ def list_plugins(study: Study) -> list[str]:
     return list(dict.fromkeys(filter(None, names)))
 
 
-def list_entries(study: Study) -> tuple[list[Entry], Entry]:
-    """Every entry of a study, and its baseline. The baseline and the scenario's required methods are added."""
+def list_entries(study: Study, *, timed: bool = False) -> tuple[list[Entry], list[Entry]]:
+    """Every entry of a study, and those of which the best is its baseline.
+
+    The baseline and the methods that the scenario requires, for data that is `timed` or not, are added.
+    """
     objective = study.objective if study.tune else None
     scenario, of_donors = SCENARIOS[study.scenario], DEFAULT_METRIC if study.tunes_donors else None
     donors = [replace(resolve(settings, "donor", of_donors), timed=scenario.wants_time) for settings in study.donors]
     methods = [resolve(settings, "method", objective) for settings in study.methods]
     name = study.baseline.rpartition("/")[2].lower()
+    baseline_set = scenario.baseline_sets.get(name, ())
     if name in METHODS and name not in [method.label.lower() for method in methods]:
         methods.insert(0, resolve(ComponentSettings(name=name), "method", objective))
-    for required in scenario.required_methods:
+    for required in (*scenario.required_methods(timed=timed), *baseline_set):
         if required not in [method.written["name"] for method in methods]:
             methods.insert(0, resolve(ComponentSettings(name=required), "method", objective))
+    for method in methods:
+        if method.traits.needs_visits and not scenario.replays_visits:
+            raise InputError(f"methods: {method.label} ranks visits, so it runs only in `coldray launch`, with times.")
     methods = [_weighed(method) for method in methods] if study.weighs_features else methods
     entries = pair_up(donors, methods, partnered=scenario.partnered)
-    return entries, entries[find_entry(study.baseline, [entry.key for entry in entries], "baseline")]
+    if baseline_set:
+        return entries, [entry for entry in entries if entry.method.written["name"] in baseline_set]
+    return entries, [entries[find_entry(study.baseline, [entry.key for entry in entries], "baseline")]]
 
 
 def needing_time(entries: list[Entry]) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 
 from coldray.core.training import Size
 from coldray.plugins.component import Component
+from coldray.plugins.entries import WINNER
 from coldray.study.demands import all_needs, data_memory, trial_bytes
 from coldray.study.plan import Plan
 from coldray.utils.arguments import arguments
@@ -21,6 +22,8 @@ from coldray.utils.threads import one_thread
 _FLOPS, _PROBE = 35e9, 0.0153
 _START_AND_REPORT, _FEATURE_WEIGHTS = 25.0, 2.0
 _PER_CELL, _PER_SCORE, _PER_SEARCHED_PAIR, _PER_BYTE, _PER_UPDATE = 0.08, 13e-9, 15e-9, 7e-9, 4e-9
+# Learning the live ranker, and replaying a window with it.
+_LIVE_RANKER = 1.5
 # Tuning costs as much as so many fits of a donor, or so many rankings by a method.
 _TUNING = 3
 # An approximate search compares an item with about so many others.
@@ -62,13 +65,18 @@ def cell_costs(plan: Plan) -> dict[tuple[str, str], float]:
     if any(entry.method.cache_requests for entry in plan.entries):
         compared = size.warm if size.warm <= plan.study.exact_search_up_to else min(size.warm, _APPROXIMATE_PAIRS)
         shared += size.cold * compared * (_PER_SEARCHED_PAIR + 2 * size.dense / _FLOPS)
+    size = replace(size, users=plan.scenario.rankings(size.users))
     ranking, fits = _PER_CELL + _PER_SCORE * size.users * size.cold, 2 if size.refitted else 1
     costs = {}
     for entry in plan.entries:
         rankings = 1 + len(entry.partners) + (_TUNING if entry.method.grid else 0)
-        own_size = replace(size, factors=entry.has_factors)
+        own_size = replace(plan.size, factors=entry.has_factors)
         fitting = _PER_BYTE * entry.method.needs(own_size).memory if is_predictable(entry.method) else 0
         costs[entry.key] = fits * (fitting + rankings * ranking) + shared / len(plan.entries)
+        if plan.scenario.holds_contest and entry.method.written["name"] in ("live", "random"):
+            costs[entry.key] += 2 * _LIVE_RANKER
+    for donor, entries in plan.contests:
+        costs[donor.label, WINNER] = max(costs[entry.key] for entry in entries) + _LIVE_RANKER
     return costs
 
 

@@ -54,7 +54,9 @@ class ExamplesTask(Task):
 
     def measure(self, prediction: Prediction) -> Measures:
         found, axes = {heading: np.full(heading.shape, np.nan) for heading in (ITEMS, NEIGHBOURS, TAKERS)}, self.axes
-        for at, (sample, standing) in enumerate(zip(self.samples, self._standings(prediction.scores), strict=True)):
+        for at, (sample, standing) in enumerate(
+            zip(self.samples, self._standings(self.query.scores(prediction.scores)), strict=True)
+        ):
             above, tied, first = standing
             places, hits = above + (tied + 1) / 2, np.clip((self.k - above) / tied, 0, 1).sum()
             found[ITEMS][at] = axes.test[sample.column], len(places), hits, np.median(places), len(axes.test), self.k
@@ -73,7 +75,7 @@ class ExamplesTask(Task):
         takers = np.unique(np.concatenate([sample.takers for sample in self.samples]))
         found: list[list] = [[] for _ in self.samples]
         for some in (takers[rows] for rows in row_blocks(len(takers), 4 * scores.shape[1])):
-            block = np.array(scores.block(self.query.users[some]))
+            block = np.array(scores.block(some))
             if self.query.masked is not None:
                 block[self.query.masked[some].nonzero()] = -np.inf
             for sample, own in zip(self.samples, found, strict=True):
@@ -88,7 +90,12 @@ def examples_task(trial: Trial, axes: Axes, k: int) -> tuple[ExamplesTask, ...]:
     task = trial.tasks[0]
     if not (isinstance(task, RankingTask) and task.has_labels):
         return ()
-    labels, warm = sparse.csc_array(task.truth.labels), trial.known.final or trial.known.warm
+    # A launch has visitors whom the fit does not know, and who have no history to show.
+    labels = sparse.csc_array(task.truth.labels.multiply(task.query.users[:, None] >= 0))
+    labels.eliminate_zeros()
+    if not labels.nnz:
+        return ()
+    warm = trial.known.final or trial.known.warm
     columns, samples = _spread_over(np.diff(labels.indptr)), []
     for column, cosines in zip(columns, task.query.content.take(columns).cosine(warm.content), strict=True):
         takers = np.sort(labels[:, [column]].indices)

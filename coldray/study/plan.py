@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from coldray.ingest.loaded_dataset import LoadedDataset
 from coldray.limits import check_limit
 from coldray.metrics.names import find_objective
 from coldray.plugins.component import Component
-from coldray.plugins.entries import Entry
+from coldray.plugins.entries import WINNER, Contest, Entry, contests_among
 from coldray.plugins.external.models import SplitView
 from coldray.study.ablated_cells import ablated_entries, not_ablated
 from coldray.study.cell import CellKey
@@ -44,21 +45,28 @@ class Plan:
 
     `near_duplicates` is the share of that split's test items that have one among the warm items, if it can be told.
     `files` is a hash of each outside file's numbers, by seed and snapshot. `entries` ends with the ablated ones.
+    The best of `baselines` is the baseline.
     """
 
     study: Study
     dataset: LoadedDataset
     scenario: Scenario
     entries: list[Entry]
-    baseline: Entry
+    baselines: list[Entry]
     first: Axes
     audit: str
     suspects: list[str]
     near_duplicates: float | None
     warnings: list[str]
+    contests: list[Contest]
     files: dict[tuple[Component, int, SnapshotKey], str] = field(default_factory=dict)
     kept_files: dict[Any, Any] = field(default_factory=dict)
     _hashed: dict[int, tuple[sparse.csr_array, Callable[[np.ndarray], str]]] = field(default_factory=dict)
+
+    @property
+    def baseline(self) -> Entry:
+        """The baseline, or the entry that stands for it until there are results."""
+        return self.baselines[0]
 
     @property
     def splits(self) -> list[tuple[int, int]]:
@@ -76,15 +84,18 @@ class Plan:
         return list(dict.fromkeys(donor for entry in self.entries for donor in entry.donors))
 
     def with_cells_left(self, done: Container[CellKey]) -> "Plan":
-        """The same, with only the entries that have a cell to run."""
+        """The same, with only the entries that have a cell to run, or are in a contest that has."""
         repeats = range(self.study.repeats)
         cells = (cell for seed, fold in self.splits for repeat in repeats for cell in self.keys(seed, fold, repeat))
         left = {entry for entry, key in cells if key not in done} if done else self.entries
-        return replace(self, entries=[entry for entry in self.entries if entry in left])
+        fits = list(product(self.splits, repeats))
+        contests = [one for one in self.contests if any(self.contest_key(one, *s, r) not in done for s, r in fits)]
+        left = {*left, *(entry for contest in contests for entry in contest.entries)}
+        return replace(self, entries=[entry for entry in self.entries if entry in left], contests=contests)
 
     @property
     def cells(self) -> int:
-        return len(self.splits) * self.study.repeats * len(self.entries)
+        return len(self.splits) * self.study.repeats * (len(self.entries) + len(self.contests))
 
     @property
     def checks(self) -> list[str]:
@@ -152,6 +163,11 @@ class Plan:
         files.append(self.files.get((entry.method, seed, SnapshotKey(fold))))
         return "".join([self.fingerprint_of(entry), *filter(None, files)])
 
+    def contest_key(self, contest: Contest, seed: int, fold: int, repeat: int) -> CellKey:
+        """The key of a contest's cell, which runs again when any of its entries changes."""
+        fingerprints = sorted(self.cell_fingerprint(entry, seed, fold) for entry in contest.entries)
+        return CellKey(seed, fold, repeat, contest.donor.label, WINNER, digest(fingerprints, self.study.objective))
+
     def keys(self, seed: int, fold: int, repeat: int) -> Iterator[tuple[Entry, CellKey]]:
         """The cells of one fit of one split."""
         for entry in self.entries:
@@ -165,16 +181,16 @@ def make_plan(study: Study, tell: Tell = silent, *, audited: bool = True) -> Pla
     """
     scenario, asked = SCENARIOS[study.scenario], study
     study = _with_defaults(asked, timed=False)
-    entries, baseline = list_entries(study)
+    entries, baselines = list_entries(study)
     check_limit("cells in a study", len(study.seeds) * study.repeats * len(entries), "study")
-    need_time = scenario.needs_time(_scenario_config(study, entries, baseline)) or needing_time(entries)
+    need_time = scenario.needs_time(_scenario_config(study, entries, baselines)) or needing_time(entries)
     dataset = load_dataset(
         study.data, need_time=need_time, want_time=scenario.wants_time, group=study.split.group, tell=tell
     )
     if dataset.events.time is not None and scenario.defaults(timed=True) != scenario.defaults(timed=False):
-        entries, baseline = list_entries(study := _with_defaults(asked, timed=True))
+        entries, baselines = list_entries(study := _with_defaults(asked, timed=True), timed=True)
     ablated = ablated_entries(entries, dataset) if study.ablate else []
-    plan = _plan_on(dataset, study, entries + ablated, baseline, audited=audited)
+    plan = _plan_on(dataset, study, entries + ablated, baselines, audited=audited)
     plan = plan if "methods" in asked.model_fields_set else _without_unscalable(plan)
     if plan.approximate and plan.size.warm > study.exact_search_up_to:
         require_extra("index", f"Searching {plan.size.warm:,} warm items, which is above `exact_search_up_to`,")
@@ -186,7 +202,7 @@ def _without_unscalable(plan: Plan) -> Plan:
     too_large = [
         entry
         for entry in plan.entries
-        if plan.size.warm > entry.method.traits.by_default_up_to and entry is not plan.baseline
+        if plan.size.warm > entry.method.traits.by_default_up_to and entry not in plan.baselines
     ]
     if not (methods := {entry.method.label: entry.method.instance for entry in too_large}):
         return plan
@@ -197,7 +213,8 @@ def _without_unscalable(plan: Plan) -> Plan:
     ]
     study = plan.study.model_copy(update={"methods": [one for one in plan.study.methods if one.name not in methods]})
     entries = [entry for entry in plan.entries if entry not in too_large]
-    return replace(plan, study=study, entries=entries, warnings=[*plan.warnings, *reasons])
+    contests = contests_among(entries) if plan.contests else []
+    return replace(plan, study=study, entries=entries, contests=contests, warnings=[*plan.warnings, *reasons])
 
 
 def _with_defaults(study: Study, *, timed: bool) -> Study:
@@ -207,7 +224,7 @@ def _with_defaults(study: Study, *, timed: bool) -> Study:
     return validate_study({**dict(study), **left_open}) if left_open else study
 
 
-def _scenario_config(study: Study, entries: list[Entry], baseline: Entry) -> ScenarioConfig:
+def _scenario_config(study: Study, entries: list[Entry], baselines: list[Entry]) -> ScenarioConfig:
     return ScenarioConfig(
         name=study.scenario,
         split=study.split,
@@ -217,15 +234,15 @@ def _scenario_config(study: Study, entries: list[Entry], baseline: Entry) -> Sce
         objective=find_objective(study.objective),
         target=study.target,
         max_users=study.max_users,
-        pilot=BaselinePilot.of(replace(baseline, partners=())),
+        pilot=BaselinePilot.of(replace(baselines[0], partners=())),
         ages=bool(needing_time(entries)),
     )
 
 
 def _plan_on(
-    dataset: LoadedDataset, study: Study, entries: list[Entry], baseline: Entry, *, audited: bool = True
+    dataset: LoadedDataset, study: Study, entries: list[Entry], baselines: list[Entry], *, audited: bool = True
 ) -> Plan:
-    scenario = SCENARIOS[study.scenario].create(dataset, _scenario_config(study, entries, baseline))
+    scenario = SCENARIOS[study.scenario].create(dataset, _scenario_config(study, entries, baselines))
     check_limit("cells in a study", len(study.seeds) * study.repeats * len(entries) * scenario.design.folds, "study")
     first = scenario.axes(study.seeds[0], scenario.first_fold)
     near_duplicates = near_duplicate_share(scenario.content, first.warm, first.test)
@@ -236,7 +253,8 @@ def _plan_on(
         dataset=dataset,
         scenario=scenario,
         entries=entries,
-        baseline=baseline,
+        baselines=baselines,
+        contests=contests_among(entries) if scenario.holds_contest else [],
         first=first,
         audit=scenario.audit(dataset, study.seeds[0]) if audited else "",
         suspects=leak_suspects(dataset, scenario.popularity),
@@ -258,7 +276,7 @@ def drawn_to_fit(plan: Plan, misfit: Callable[[SplitView], float]) -> Plan:
     ):
         return plan
     study = plan.study.model_copy(update={"split": plan.study.split.model_copy(update={"stratify": "joint"})})
-    joint = _plan_on(plan.dataset, study, plan.entries, plan.baseline)
+    joint = _plan_on(plan.dataset, study, plan.entries, plan.baselines)
     return joint if misfit(joint.view(seed, SnapshotKey(0))) < usual else plan
 
 

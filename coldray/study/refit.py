@@ -20,7 +20,6 @@ from coldray.plugins.loader import ship, unship
 from coldray.study.config.model import Study
 from coldray.trials.all_data import known_for_refit, whole_snapshot
 from coldray.trials.audit import warm_fingerprint
-from coldray.trials.partition import Snapshot
 from coldray.tuning.feature_weights import Weighed, with_feature_weights
 from coldray.utils.arguments import with_params
 from coldray.utils.immutable import frozen
@@ -32,12 +31,9 @@ ALL = "all"
 
 def view_of_all(dataset: Dataset) -> SplitView:
     """The split in which every item with an interaction is warm."""
-    return _view(dataset, whole_snapshot(dataset))
-
-
-def _view(dataset: Dataset, whole: Snapshot) -> SplitView:
-    (history, latest), axes = (whole.interactions.history, whole.interactions.latest), whole.axes
-    return SplitView(dataset, history, axes, ALL, ALL, warm_fingerprint(dataset, history)(axes.warm), {}, latest=latest)
+    interactions, axes = whole_snapshot(dataset)
+    fingerprint = warm_fingerprint(dataset, interactions.history)(axes.warm)
+    return SplitView(dataset, interactions.history, axes, ALL, ALL, fingerprint, {}, latest=interactions.latest)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +53,12 @@ class TunedEntry:
         instance = unship(ship(with_params(self.donor.instance, self.donor_params), self.donor.instance))
         with threads(self.donor.needs(size).cpus):
             return frozen(fit_donor(instance, frozen(warm)(), rng))()
+
+    def fit_on_all(self, dataset: Dataset, warm: Warm, size: Size) -> Scores:
+        """The donor's scores of `warm`, which is all of a dataset. Those of a donor from files are read."""
+        if self.donor.external:
+            return frozen(_given_scores(self.donor.instance, view_of_all(dataset)))()
+        return self.fit_donor(warm, size, stream("donor", ALL))
 
     def fit_method(self, known: Known, donor: DonorScores, size: Size) -> Fitted:
         component = self.entry.method
@@ -95,11 +97,10 @@ def refit(study: Study, dataset: Dataset, tuned: TunedEntry) -> Refit:
 
     @cache
     def donor_scores(warm: Warm) -> Scores:
-        if not tuned.donor.external:
-            return tuned.fit_donor(warm, size, stream("donor", ALL) if warm is final else rng)
+        if warm is final:
+            return tuned.fit_on_all(dataset, warm, size)
         # A model from files cannot be trained again without the validation items, so only their scores go.
-        given = _given_scores(tuned.donor.instance, _view(dataset, whole))
-        return frozen(given if warm is final else of_items(given, kept))()
+        return of_items(donor_scores(final), kept) if tuned.donor.external else tuned.fit_donor(warm, size, rng)
 
     transfer = tuned.fit_method(known, donor_scores, size).transfer
     return Refit(study, tuned, encoders, transfer, final, partial(donor_scores, final))

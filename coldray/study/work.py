@@ -1,8 +1,11 @@
-"""The work functions. They are pure, and catch their own errors, so that one failure stops nothing else."""
+"""The work functions of trials and donors.
+
+They are pure, and catch their own errors, so that a failure stops no other.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import partial
 from time import perf_counter
 from typing import Any, Self, TypeVar
 
@@ -13,26 +16,22 @@ from coldray.core.fitting import describe, fit_donor, fit_method
 from coldray.core.scores import Scores, reindex_users
 from coldray.core.training import Known, Warm
 from coldray.errors import Unsupported
-from coldray.linalg.neighbour_search import RECALL, least_recall
 from coldray.plugins.entries import Entry
 from coldray.plugins.loader import unship
-from coldray.study.cell import Cell, CellKey, Status
+from coldray.study.cell import Status
 from coldray.study.example_task import examples_task
-from coldray.study.serving_costs import TimedTransfer
 from coldray.trials.partition import SnapshotKey
 from coldray.trials.scenario import Scenario
-from coldray.trials.trial import FINAL, WARM, Prediction, Task, Trial
+from coldray.trials.trial import FINAL, WARM, Task, Trial
 from coldray.tuning.donor_search import DonorChoice, TunedDonor
-from coldray.tuning.feature_weights import Weighed, shares_heading, with_feature_weights
+from coldray.tuning.feature_weights import with_feature_weights
 from coldray.tuning.shared_work import CacheRequest, precompute
 from coldray.utils.immutable import frozen
-from coldray.utils.measures import Measures
-from coldray.utils.phrases import visible
 from coldray.utils.seeds import stream
 from coldray.utils.threads import one_thread, threads
 
 # A plug-in that calls sys.exit has failed like any other.
-_FAULTS = (Exception, SystemExit)
+FAULTS = (Exception, SystemExit)
 T = TypeVar("T")
 
 
@@ -70,16 +69,6 @@ class Payload:
     pickled: bytes
     cpus: int = 1
     external: bool = False
-
-
-@dataclass(frozen=True, eq=False)
-class CellJob:
-    """What a cell is to do. `donors` are the labels of those that it is given: its own, or its partners."""
-
-    key: CellKey
-    method: Payload
-    donors: tuple[str, ...]
-    calibration: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -127,7 +116,7 @@ def _prepared(make: Callable[[], T]) -> T | Failure:
             return make()
     except Unsupported as reason:
         return Failure(str(reason), "skipped")
-    except _FAULTS as error:
+    except FAULTS as error:
         return Failure(f"the split failed: {describe(error)}")
 
 
@@ -140,7 +129,7 @@ def train_donor(
     like: Trained | Failure | None = None,
 ) -> Trained | Failure:
     """Fit a donor on the warm items of a trial or a snapshot. Given a fit to be `like`, it is not tuned again."""
-    if failure := _first_failure(known, like):
+    if failure := first_failure(known, like):
         return failure
     assert isinstance(known, Known) and not isinstance(like, Failure)
     try:
@@ -148,11 +137,11 @@ def train_donor(
         rng, choice = stream("donor", seed, fold, repeat), like.choice if like else None
         with threads(donor.cpus):
             if isinstance(instance, TunedDonor):
-                choice = choice or instance.choose(known.warm, rng)
+                choice = choice or instance.choose(known.warm, rng, known.earlier)
                 instance = instance.at(choice)
             scores = fit_donor(instance, known.warm, rng)
         return Trained(scores, known.users, perf_counter() - start, choice=choice)
-    except _FAULTS as error:
+    except FAULTS as error:
         return Failure(f"the donor failed: {describe(error)}")
 
 
@@ -160,94 +149,29 @@ def join_donor(
     known: Known | Failure, tasks: tuple[Task, ...] | Failure, stages: tuple[str, ...], *fits: Trained | Failure
 ) -> Trained | Failure:
     """A donor's fit for each of a trial's `stages`, brought to the trial's users, with what its tasks make of them."""
-    if failure := _first_failure(known, *fits):
+    if failure := first_failure(known, *fits):
         return failure
     assert isinstance(known, Known) and isinstance(tasks, tuple)
     trained = {stage: fit for stage, fit in zip(stages, fits, strict=True) if isinstance(fit, Trained)}
     try:
         with one_thread():
-            scores = {stage: reindex_users(fit.warm, _rows(known.users, fit.users)) for stage, fit in trained.items()}
+            scores = {
+                stage: reindex_users(fit.warm, rows_among(known.users, fit.users)) for stage, fit in trained.items()
+            }
             prepared = {task.name: task.prepare(scores) for task in tasks if task.has_labels}
-    except _FAULTS as error:
+    except FAULTS as error:
         return Failure(f"the donor failed: {describe(error)}")
     last = trained.get(FINAL, trained[WARM])
     return Trained(scores[WARM], known.users, last.seconds, scores.get(FINAL), prepared, last.choice)
 
 
-def _rows(wanted: np.ndarray, present: np.ndarray) -> np.ndarray:
+def rows_among(wanted: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """The place of each wanted user among the ascending ones that are present, or -1."""
     return np.where(np.isin(wanted, present), np.searchsorted(present, wanted), -1)
 
 
-def _first_failure(*artifacts: Any) -> Failure | None:
+def first_failure(*artifacts: Any) -> Failure | None:
     return next((artifact for artifact in artifacts if isinstance(artifact, Failure)), None)
-
-
-def evaluate_cell(
-    known: Known | Failure, tasks: tuple[Task, ...] | Failure, order: CellJob, *donors: Trained | Failure
-) -> Cell:
-    """Fit a method, and measure its scores on each task. A partner that failed costs it only what needs that one."""
-    by_label = dict(zip(order.donors, donors, strict=True))
-    if failure := _first_failure(known, by_label.get(order.key.donor)):
-        return Cell(order.key, failure.status, failure.reason)
-    assert isinstance(known, Known) and isinstance(tasks, tuple)
-    trained = {label: donor for label, donor in by_label.items() if isinstance(donor, Trained)}
-    lost = [f"not set beside {label}: {one.reason}" for label, one in by_label.items() if isinstance(one, Failure)]
-    try:
-        instance = unship(order.method.pickled)
-        with threads(order.method.cpus):
-            return replace(_evaluate(known, tasks, order, instance, trained), reason="; ".join(lost))
-    except Unsupported as reason:
-        return Cell(order.key, "skipped", visible(str(reason)))
-    except _FAULTS as error:
-        return Cell(order.key, "failed", describe(error))
-
-
-def _evaluate(known: Known, tasks: tuple[Task, ...], order: CellJob, method: Any, donors: dict[str, Trained]) -> Cell:
-    key, own = order.key, donors.get(order.key.donor)
-    if not (measurable := [task for task in tasks if task.has_labels]):
-        raise Unsupported("no user of this split has both warm history and a test interaction")
-    start, rng = perf_counter(), stream("method", key.seed, key.fold, key.repeat)
-    fitted = fit_method(method, known, partial(own.scores, known) if own else None, rng)
-    fitted_at = perf_counter()
-    # A method is charged for the shared work that it uses, as it would have to do that alone.
-    learnt_from = {part.content.cache for part in (known.warm, known.validation, known.final) if part}
-    start -= sum(cache.borrowed_seconds for cache in learnt_from)
-
-    # Tasks that share their candidates share one transfer. Scores from a file cover no validation item.
-    transfer, score_validation = TimedTransfer(fitted), None
-    if not order.method.external:
-        score_validation = cache(lambda: fitted.rehearse(known.validation.content) if known.validation else None)
-
-    def prediction(task: Task) -> Prediction:
-        prepared = {label: donor.prepared.get(task.name) for label, donor in donors.items()}
-        return Prediction(transfer(task.query.content), score_validation, prepared)
-
-    measures: Measures = {}
-    for task in measurable:
-        measures |= task.measure(prediction(task))
-    for label, donor in donors.items():
-        measures |= donor.choice.measures(label) if donor.choice else {}
-    scored_at = perf_counter() + tasks[0].query.content.cache.borrowed_seconds
-    if (recall := least_recall(tasks[0].query.content)) is not None:
-        measures[RECALL] = np.array([recall])
-    costs: dict[str, Any] = {} if order.method.external else transfer.costs()
-    if isinstance(method, Weighed) and known.feature_weights:
-        measures[shares_heading([block.name for block in known.warm.content.blocks])] = known.feature_weights.shares
-
-    calibrated, first = {}, tasks[0]
-    if order.calibration and first.has_labels:
-        calibrated = first.calibrate(prediction(first), order.calibration, stream("calibration", key.seed, key.fold))
-    return Cell(
-        key,
-        "ok",
-        params=fitted.params,
-        calibration=calibrated,
-        measures=measures,
-        donor_seconds=own.seconds if own else 0.0,
-        fit_seconds=fitted_at - start,
-        score_seconds=scored_at - fitted_at,
-        **costs,
-    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -60,6 +60,7 @@ def known_digest(known: Known) -> str:
         parts += [*arrays_of(warm.weights), *arrays_of(warm.ages), *_content_arrays(warm.content)]
     if validation := known.validation:
         parts += [*arrays_of(validation.labels), *_content_arrays(validation.content), validation.users]
+        parts += validation.visits.arrays if validation.visits else []
     return digest(*parts)
 
 

@@ -9,7 +9,7 @@ class Option:
     """A command-line option for the key `name` of a scenario's settings. Lists are typed with commas."""
 
     name: str
-    kind: Literal["number", "numbers", "texts"]
+    kind: Literal["number", "numbers", "text", "texts"]
     metavar: str
     help: str
 

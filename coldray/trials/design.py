@@ -15,6 +15,7 @@ class Design:
 
     `kind` and `detail` tell a reader how the items were cut, as in "temporal" and "cut at 2011-06-01".
     `at_random` says that their age had no say in it. `moments` are the bounds of its windows, if it has any.
+    Where visits are ranked, each window has so many `blocks` of time. `caveats` are sentences for the verdict.
     """
 
     relation: Relation
@@ -24,6 +25,13 @@ class Design:
     detail: str = ""
     at_random: bool = False
     moments: tuple[str, ...] = ()
+    blocks: int = 1
+    caveats: tuple[str, ...] = ()
+
+    @property
+    def by_visit(self) -> bool:
+        """Whether a ranking is of a visit, and not of a user."""
+        return self.blocks > 1
 
     @property
     def seeds_draw(self) -> bool:

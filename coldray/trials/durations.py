@@ -28,13 +28,13 @@ _ISO = re.compile(
 )
 
 
-def duration_text(given: Any) -> str:
-    """A length of time above zero, as text. A bare number is days. Anything else is a ValueError."""
+def duration_text(given: Any, *, least: int = 1) -> str:
+    """A length of at `least` so many microseconds, as text. A bare number is days. Anything else is a ValueError."""
     text = str(given).strip()
     try:
         if re.fullmatch(rf"\+?{_NUMBER}(?:[eE][-+]?\d+)?", text):
             text = f"{int(text) if text.isdecimal() else float(text)} days"
-        if microseconds(text) > 0:
+        if text and microseconds(text) >= least:
             return text
     except (ValueError, OverflowError):
         pass

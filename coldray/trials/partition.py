@@ -9,13 +9,13 @@ from scipy import sparse
 
 from coldray.core.content import Content
 from coldray.core.training import Known, Validation, Warm
-from coldray.data.dataset import DAY
 from coldray.data.encoders import RawContent, encode
 from coldray.errors import InputError
 from coldray.trials.roles import Role
 from coldray.trials.timeline import Interactions
 from coldray.trials.trial import Query
 from coldray.utils.seeds import stream
+from coldray.utils.time_units import DAY
 
 MOST_VALIDATION_USERS = 5_000
 

@@ -22,7 +22,7 @@ from coldray.metrics.kernel import ITEM_GROUPS
 from coldray.metrics.metric import Metric
 from coldray.metrics.spec import USER_GROUPS, MetricSpec
 from coldray.metrics.statistics import random_order, stratified_truth
-from coldray.ranking.top_places import Judgments
+from coldray.ranking.judgments import Judgments
 from coldray.trials.audit import Leak, check_partition, known_digest, with_secrets_rewritten
 from coldray.trials.design import Design
 from coldray.trials.partition import Axes, Snapshot, SnapshotKey, find_axes, known_part, labels_of, warm_of
@@ -84,7 +84,9 @@ class Scenario(ABC):
     - `comparisons`: the axes of each task that sets a method beside a donor. With any, it is `partnered`.
     - `wants_time`: it reads the times wherever there are any.
     - `tunes_donors_once`: all of a trial's snapshots take the parameters that were chosen on its own warm items.
-    - `required_methods`: those that always run.
+    - `replays_visits`: with times, it can run the methods that need visits.
+    - `baseline_sets`: names that `baseline` may have, each for the best of some methods.
+    - `holds_contest`: each donor's best method on the validation items goes through some tasks a second time.
     - `other_measures`: the keys of `fixed` that leave its ranking tasks alone, and so do not keep two studies apart.
     """
 
@@ -93,8 +95,9 @@ class Scenario(ABC):
     partnered: ClassVar[bool] = False
     wants_time: ClassVar[bool] = False
     tunes_donors_once: ClassVar[bool] = False
-    required_methods: ClassVar[tuple[str, ...]] = ()
-
+    replays_visits: ClassVar[bool] = False
+    baseline_sets: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    holds_contest: ClassVar[bool] = False
     other_measures: ClassVar[tuple[str, ...]] = ()
     task_names: tuple[str, ...] = (NEW_ITEMS,)
     comparisons: Mapping[str, AxisLabels] = {}
@@ -111,6 +114,11 @@ class Scenario(ABC):
     def defaults(cls, *, timed: bool) -> dict[str, Any]:
         """The study's keys whose defaults differ here, for data with times or without."""
         return {}
+
+    @classmethod
+    def required_methods(cls, *, timed: bool) -> tuple[str, ...]:
+        """The methods that always run."""
+        return ()
 
     @classmethod
     def create(cls, dataset: LoadedDataset, config: ScenarioConfig) -> "Scenario":
@@ -169,6 +177,10 @@ class Scenario(ABC):
             )
         return Trial(known, (first, *others))
 
+    def shards(self, fold: int) -> int:
+        """The number of calls over which each cell of a fold is measured."""
+        return 1
+
     def snapshots(self, fold: int) -> dict[str, SnapshotKey]:
         """What each donor is trained on for a trial, by stage. Trials that give one key share one fit."""
         return {WARM: SnapshotKey(fold)}
@@ -208,7 +220,8 @@ class Scenario(ABC):
     def spec(self) -> MetricSpec:
         strata = self.strata
         names, weights = (strata.bucket_names, strata.category_names), strata.weights(self.config.target)
-        return MetricSpec(self.config.metrics, *names, strata.bucket, strata.category, strata.sizes, weights)
+        by_stratum = strata.bucket, strata.category, strata.sizes, weights
+        return MetricSpec(self.config.metrics, *names, *by_stratum, blocks=self.design.blocks)
 
     # What follows runs on the driver, before any cell does.
 
@@ -232,6 +245,10 @@ class Scenario(ABC):
         """What needs are estimated from, given the first split."""
         history, cold = self.interactions(0).history, max(len(first.test), len(first.validation))
         return Size(history.shape[0], len(first.warm), cold, history.nnz, self.content.wide)
+
+    def rankings(self, users: int) -> int:
+        """About how many rankings a cell makes, where so many users are evaluated."""
+        return users
 
     @property
     def runs_pilot(self) -> bool:

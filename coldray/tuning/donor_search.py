@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from coldray.core.fitting import fit_donor
 from coldray.core.scores import Scores
-from coldray.core.training import Donor, Grid, Warm
+from coldray.core.training import Donor, Grid, ValidationVisits, Warm
 from coldray.core.traits import Traits, draft_of
 from coldray.tuning.held_out import HeldOut, Which, hold_out
 from coldray.tuning.hill_climb import Point, climb
@@ -61,13 +61,19 @@ class TunedDonor:
     def at(self, choice: DonorChoice) -> Donor:
         return with_params(self.donor, self._params(choice.places))
 
-    def choose(self, warm: Warm, rng: Generator) -> DonorChoice:
-        """This leaves `rng` as it is, so a donor that has nothing to choose gives the scores that it gives untuned."""
+    def choose(self, warm: Warm, rng: Generator, earlier: tuple[Warm, ValidationVisits] | None = None) -> DonorChoice:
+        """This leaves `rng` as it is, so a donor that has nothing to choose gives the scores that it gives untuned.
+
+        Given an `earlier` window, nothing is held out: points are fitted at its start, and judged on its visits.
+        """
         parting, fitting = copy.deepcopy(rng).spawn(2)
-        if (whole := hold_out(warm, self._which(warm), copy.deepcopy(parting))) is None:
+        if earlier:
+            whole = drafted = HeldOut(earlier[0], earlier[1].labels.shape[0], earlier[1].pairs)
+        elif held := hold_out(warm, self._which(warm), copy.deepcopy(parting)):
+            whole, share = held, Traits.of(self.donor).draft_items
+            drafted = whole if share == 1 else hold_out(warm, self._which(warm), parting, share) or whole
+        else:
             return DonorChoice({})
-        share = Traits.of(self.donor).draft_items
-        drafted = whole if share == 1 else hold_out(warm, self._which(warm), parting, share) or whole
         # A parameter with one value is nothing to compare, so a draft may change it.
         settled = {name: 0 for name, values in self.grid.items() if len(values) == 1}
         draft = draft_of(donor := self.at(DonorChoice(settled)))
@@ -86,7 +92,7 @@ class TunedDonor:
         quality = value(best) if is_real else _value(self.donor, self._params(places), whole, fitting)
         if quality == -np.inf:
             return DonorChoice(places)
-        return DonorChoice(places, (quality, whole.popularity, len(whole.users)))
+        return DonorChoice(places, (quality, whole.popularity, whole.rankings))
 
     def _params(self, places: dict[str, int]) -> dict[str, Any]:
         return {name: self.grid[name][place] for name, place in places.items()}

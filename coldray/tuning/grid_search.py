@@ -106,4 +106,4 @@ def _halves(validation: Validation) -> tuple[Validation, Validation] | None:
     """Alternate items, if both halves have a label."""
     items = np.arange(len(validation.content))
     first, second = validation.take(items[::2]), validation.take(items[1::2])
-    return (first, second) if len(first.users) and len(second.users) else None
+    return (first, second) if first.has_labels and second.has_labels else None

@@ -1,5 +1,6 @@
 """Warm interactions that are held out from a donor, to judge it by."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,7 +9,7 @@ from numpy.random import Generator
 from scipy import sparse
 
 from coldray.core.scores import Scores, of_users, same_for_all
-from coldray.core.training import Warm
+from coldray.core.training import Pairs, Warm
 from coldray.metrics.objective import metric_value
 from coldray.utils.default_metric import DEFAULT_METRIC
 from coldray.utils.immutable import read_only
@@ -20,17 +21,15 @@ MOST_USERS = 2_000
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """`kept` is what a donor learns from. `labels` is 0/1 of shape (`users`, its items), and `users` are its rows."""
+    """`kept` is what a donor learns from. `pairs` sets its scores against the labels of so many `rankings`."""
 
     kept: Warm
-    users: np.ndarray
-    labels: sparse.csr_array
+    rankings: int
+    pairs: Callable[[Scores], Pairs]
 
     def value(self, scores: Scores) -> float:
         """The metric of a donor's scores of the kept items, with what each user is known to have left out."""
-        return metric_value(
-            of_users(scores, self.users), self.labels, DEFAULT_METRIC, self.kept.interactions[self.users]
-        )
+        return metric_value(self.pairs(scores), DEFAULT_METRIC)
 
     @property
     def popularity(self) -> float:
@@ -64,7 +63,8 @@ def hold_out(warm: Warm, which: Which, rng: Generator, share_of_items: float = 1
     # The ages of a random part are as they were.
     kept_ages = None if warm.ages is None else matrix(warm.ages.data if which == "random" else ages, kept)
     rest = Warm(matrix(pairs.data, kept), warm.content.take(items), kept_ages)
-    return HeldOut(read_only(rest), judged, labels[judged])
+    truth = labels[judged], read_only(rest).interactions[judged]
+    return HeldOut(rest, len(judged), lambda scores: Pairs(of_users(scores, judged), *truth))
 
 
 def _newest_of_some_users(indptr: np.ndarray, user: np.ndarray, ages: np.ndarray, rng: Generator) -> np.ndarray:

@@ -70,7 +70,7 @@ def test_failed_cells_give_status_1_and_the_rest_is_saved(files, tmp_path):
         ({"methods": [{"name": "linmap", "params": {"alfa": 1}}]}, "Did you mean 'alpha'?"),
         ({"methods": [{"name": "linmap", "params": {"alpha": -1}}]}, "linmap: alpha: must be greater than 0, not -1"),
         ({"methods": [{"name": "linmap", "grid": {"alpha": [1, "much"]}}]}, "'much'"),
-        ({"methods": ["missing.py:Mine"]}, "missing.py does not exist"),
+        ({"methods": ["missing.py:Mine"]}, "missing.py: FileNotFoundError"),
         ({"donors": ["als", "bpr"], "baseline": "linmap"}, "Say als/linmap or bpr/linmap"),
         ({"metric": "ndgc@10"}, "Did you mean 'ndcg@10'?"),
         ({"target": {"dramma": 1}}, "Did you mean 'drama'?"),
@@ -87,7 +87,7 @@ def test_bad_input_gets_one_message_and_status_2_before_any_work(files, tmp_path
     done = cli("run", tmp_path / "study.yaml", "--out", tmp_path / "out")
     assert done.exit_code == 2
     # Plug-ins are named before any is looked for.
-    before, said = flat(done.output).split("Error: ")
+    before, said = flat(done.output).split("Error: ", 1)
     assert re.fullmatch(r"(Plug-ins \S+ )?", before) and message in said
     assert not (tmp_path / "out").exists()
 
@@ -98,7 +98,7 @@ def test_bad_input_gets_one_message_and_status_2_before_any_work(files, tmp_path
         (b"seeds: 1\nseeds: 2\n", "line 2: this is not valid YAML: 'seeds' is given twice"),
         (b"data:\n\titems: a\n", "line 2: this is not valid YAML"),
         (b"seeds: 1\n", "data is required"),
-        (b"# caf\xe9\n", "not UTF-8"),
+        (b"# caf\xe9\n", "not valid YAML in UTF-8"),
         (b"", "is not a study file"),
     ],
 )

@@ -93,7 +93,7 @@ def test_prose_keeps_paths_and_long_words_whole():
 
 
 def test_the_lines_that_a_message_offers_can_still_be_pasted():
-    keys = {"features": {f"name {n}": {"kind": "tags", "separator": ", "} for n in range(9)}, "user": COLUMN}
+    keys = {"features": {f"name {n}": {"kind": "tags", "separator": ", "} for n in range(9)}}
     out = Console(file=io.StringIO(), width=80)
     terminal.facts(out, [("Warning", f"To go on, {paste(**keys)}")])
     sentence, _, offered = out.file.getvalue().partition("\n")

@@ -67,7 +67,7 @@ def test_a_job_script_runs_on_a_laptop(job, script, options, shown):
         ("study.py", "--scenario launch --cutoffs 2022-03-01,2022-06-01,2023-01-01 --slots 3", "slots=3"),
         ("variance.py", "--scenario launch --windows 2 --re 1", r"over windows\n\s+mean\s+std"),
         ("variance.py", "--scenario warmup --reveal 0,3 --seeds 1", r"interval\nreveal\s+0\s+3\n"),
-        ("matrix.py", "--scenario launch --windows 2 --donors ease,trending", r"own\ndonor\s+ease\s+trending\n"),
+        ("matrix.py", "--scenario launch --windows 2 --donors ease,trending", r"alone\ndonor\s+ease\s+none\s+trend"),
         ("matrix.py", "--scenario warmup --reveal 0,3 --donors ease", r"linmap\s+ease\s+donor\s+0\.\d+\s+0\.\d+"),
     ],
 )
@@ -91,11 +91,13 @@ def test_in_a_rolling_launch_each_cutoff_starts_a_tested_window(job, without_rep
     assert [bound[:10] for bound in bounds] == ["2022-03-03", "2022-06-01", "2023-01-01", "2023-04-01"]
     results = coldray.load(tmp_path / "out")
     among = results.per_split("ndcg@10").pivot(index="fold", columns="method", values="value")
-    whole = results.windows("ndcg@10").query("method == 'linmap' and policy == 'blend' and scope == 'all'")
-    for row, gains in (("linmap", among["linmap"] - among["grouped_most_popular_pers"]), ("blend", whole["gain"])):
-        shown = re.search(
-            rf"by window\n(?:.+\n)*?.*linmap +(?:{row} +)?(\S+) +(\S+)\n", printed.split("own, ")[row == "blend"]
-        )
+    whole = results.windows("ndcg@10").query("method == 'linmap' and policy == 'raw' and scope == 'all'")
+    rule = results.verdict.baseline.removeprefix("none/")
+    for row, gains in (
+        (r"by window\n(?:.+\n)*?.*linmap", among["linmap"] - among[rule]),
+        (r"\n.*linmap.*\n(?:.+\n)*? +raw", whole["lead"]),
+    ):
+        shown = re.search(rf"{row} +(\S+) +(\S+)\n", printed[printed.index("among new items, by") :])
         assert list(map(float, shown.groups())) == pytest.approx(list(gains), abs=1e-4)
     assert "--scenario launch" not in printed
 

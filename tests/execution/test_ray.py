@@ -110,8 +110,8 @@ def test_the_demo_tries_no_address_but_loopback_and_writes_no_token(tmp_path, st
         tmp_path / "trace",
     )
     isolated = ("unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh")
-    output = finished(start(*isolated, *trace, *COLDRAY, "demo", "--out", tmp_path / "out", env=bare))
-    assert "Verdict: better" in output and "synthetic" in output
+    output = finished(start(*isolated, *trace, *COLDRAY, "demo", "--no-tune", "--out", tmp_path / "out", env=bare))
+    assert "Verdict: Ship" in output and "synthetic" in output
     calls = pd.Series((tmp_path / "trace").read_text().splitlines())
     tried = set(calls.str.extractall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"')[0])
     assert "127.0.0.1" in {address.removeprefix("::ffff:") for address in tried}

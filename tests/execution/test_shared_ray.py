@@ -16,14 +16,13 @@ import coldray
 from coldray import Needs
 from coldray.execution.ray import cluster, dispatch
 from coldray.execution.ray.dispatch import Dispatcher
-from coldray.methods import METHODS
 from coldray.study.calls import Call
 from coldray.study.cell import Cell
 from coldray.study.running_calls import RunningCalls
 from coldray.trials.discovery import SCENARIOS
 from tests.execution.stuck import assert_stuck_calls_fail_once
 from tests.execution.watching import assert_undisturbed, wait_for
-from tests.support import NEURAL, plan_of, quick
+from tests.support import CONTENT_METHODS, NEURAL, plan_of, quick
 
 pytestmark = pytest.mark.usefixtures("shared_ray", "no_outputs")
 
@@ -57,7 +56,9 @@ def test_an_ablation_on_ray_equals_the_serial_one(tables):
 
 @pytest.mark.parametrize("scenario", list(SCENARIOS))
 def test_every_method_gives_on_ray_what_it_gives_serially(tables, scenario):
-    methods = [name for name in METHODS if name not in NEURAL] if scenario == "cold" else ["linmap", "content_knn"]
+    methods = (
+        [name for name in CONTENT_METHODS if name not in NEURAL] if scenario == "cold" else ["linmap", "content_knn"]
+    )
     settings = {"scenario": scenario, "split": {"kind": "holdout"}, "methods": methods, "tune": True}
     serial, on_ray = (quick(tables, serial=serial, **settings).per_split() for serial in (True, False))
     assert set(serial["method"]) >= set(methods) and serial.equals(on_ray)

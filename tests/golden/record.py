@@ -58,7 +58,8 @@ def versions_of(built_in):
     kind, name = built_in.split()
     if kind == "scenario":
         return [SCENARIOS[name].version]
-    return [Traits.of(BUILT_INS[kind][name]).version, SCENARIOS["cold"].version]
+    traits = Traits.of(BUILT_INS[kind][name])
+    return [traits.version, SCENARIOS["launch" if traits.needs_visits else "cold"].version]
 
 
 def numbers_of(built_in):
@@ -77,6 +78,8 @@ def numbers_of(built_in):
     own = {f"{kind}s": [{"name": name, "params": NEURAL.get(name, {})}], "split": _SPLITS["file"]}
     if kind == "method":
         own["baseline"] = name
+    if Traits.of(BUILT_INS[kind][name]).needs_visits:
+        own |= {"scenario": "launch", "windows": 1, "split": {}}
     found = {"tuned": _means(_run(**own, tune=True)), "untuned": _means(_run(**own))}
     if name == "als":
         found["implicit"] = _means(_run(**own | {"donors": [{"name": name, "params": {"solver": "implicit"}}]}))

@@ -8,17 +8,17 @@ import coldray
 from coldray.donors import DONORS
 from coldray.methods import METHODS
 from coldray.testing import check_donor, check_method
-from tests.support import NEURAL, SMALL_ALS, quick, small
+from tests.support import CONTENT_METHODS, NEURAL, SMALL_ALS, quick, small
 
 # The neural methods meet planted structure in tests/neural.
-PLAIN = [name for name in METHODS if name not in NEURAL]
+PLAIN = [name for name in CONTENT_METHODS if name not in NEURAL]
 TRIVIAL = {"random", "most_popular", "grouped_most_popular"}
 NEED_FACTORS = {"linmap_emb", "embedding_avg", "attention_emb", "magnitude_scaling", "dropoutnet"}
 
 
 @pytest.mark.parametrize("name", METHODS)
 def test_a_built_in_method_keeps_the_contract(name):
-    check_method(small(name))
+    check_method(METHODS[name](**NEURAL.get(name, {})) if name in DONORS else small(name))
 
 
 @pytest.mark.parametrize("name", DONORS)
@@ -27,7 +27,7 @@ def test_a_built_in_donor_keeps_the_contract(name):
 
 
 @pytest.fixture(scope="module")
-def known_for_refit():
+def everything():
     tables = coldray.synthetic(500, 300, 14_000, signal=1, world=1, tail=0.5)
     donors = [SMALL_ALS, {"name": "bpr", "params": {"factors": 8, "learning_rate": 0.05}}, "ease"]
     return quick(tables, methods=PLAIN, donors=donors, folds=4)

@@ -15,7 +15,7 @@ from coldray.donors import DONORS
 from coldray.methods import METHODS
 from coldray.methods.regression import ALPHA_GRID
 from coldray.utils.seeds import stream
-from tests.support import plan_of, small, split_of
+from tests.support import CONTENT_METHODS, plan_of, small, split_of
 
 CONTENT = {
     "ties": {"genres": {"kind": "tags", "normalize": False}},
@@ -168,7 +168,7 @@ def test_an_item_similar_to_nothing_gets_the_mean_of_all_warm_items():
     np.testing.assert_allclose(nearest(warm, cold, 2).toarray(), 1 / 3)
 
 
-@pytest.mark.parametrize("name", [name for name in METHODS if name != "random"])
+@pytest.mark.parametrize("name", [name for name in CONTENT_METHODS if name != "random"])
 def test_items_with_equal_content_tie_to_the_last_bit(tables, name):
     case = Case(tables, "ties", "als")
     cold = case.cold.take(np.arange(101) % 7)

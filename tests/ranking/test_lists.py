@@ -7,10 +7,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from coldray.core import scores as scores_module
-from coldray.core.scores import as_scores
 from coldray.ranking import lists
-from coldray.ranking.top_places import Judgments, top_places
+from coldray.ranking.top_places import TopPlaces
 
 USERS = 30
 
@@ -23,8 +21,7 @@ def drawn_side(rng, items):
 
 
 def top_places_of(scores, labels, masked, k):
-    side = Judgments(np.arange(len(scores)), *(sparse.csr_array(one.astype(np.float32)) for one in (labels, masked)))
-    return top_places(as_scores(scores, scores.shape, "a test"), side, k)
+    return TopPlaces.of_block(np.where(masked, -np.inf, scores), sparse.csr_array(labels), k)
 
 
 def candidates(sides, user):
@@ -59,36 +56,27 @@ def test_every_policy_earns_its_mean_over_all_orders_of_ties(old, new, k):
     rng = np.random.default_rng([old, new, k])
     sides = drawn_side(rng, old), drawn_side(rng, new)
     tops = [top_places_of(*side, k) for side in sides]
-    priorities = -np.sort(-rng.integers(4, size=(2, k)).astype(float))
 
     def slots(places):
         def serve(ranking):
             warm, fresh = apart(ranking)
             return (warm[: k - places] + fresh[:places] + warm[k - places :])[:k]
 
-        return lists.with_slots(*tops, places), serve
+        return lists.expected_lists(*tops, f"slots={places}"), serve
 
-    def by_priority(ranking):
-        places = [
-            (-own[rank], one[1], rank, one)
-            for own, side in zip(priorities, apart(ranking), strict=True)
-            for rank, one in enumerate(side[:k])
-        ]
-        return [place[-1] for place in sorted(places)[:k]]
+    def by_side(of_labels):
+        parts = np.split(of_labels, [len(tops[0].label_visits)])
+        return [np.bincount(top.label_visits, part, USERS) for top, part in zip(tops, parts, strict=True)]
 
-    policies = [
-        (lists.by_score(*tops), lambda ranking: ranking[:k]),
-        (lists.by_priority(*tops, *priorities), by_priority),
-    ]
-    for served, serve in [*policies, *map(slots, range(k + 1))]:
-        found = np.column_stack([served.hits, served.gains, served.new_places, served.reached])
+    by_score = lists.expected_lists(*tops, "raw"), lambda ranking: ranking[:k]
+    for served, serve in [by_score, *map(slots, range(k + 1))]:
+        found = np.column_stack([*by_side(served.hits), *by_side(served.gains), served.new_places, served.reached])
         expected = [enumerated(candidates(sides, user), serve) for user in range(USERS)]
         np.testing.assert_allclose(found, expected, atol=1e-12)
 
 
 @pytest.mark.parametrize(("items", "levels", "k"), [(40, 3, 10), (40, 30, 10), (25, 8, 1), (6, 4, 10)])
-def test_top_places_count_every_tied_candidate_in_and_beyond_the_list(items, levels, k, monkeypatch):
-    monkeypatch.setattr("coldray.ranking.top_places.row_blocks", lambda rows, _: scores_module.row_blocks(rows, 2**20))
+def test_top_places_count_every_tied_candidate_in_and_beyond_the_list(items, levels, k):
     rng = np.random.default_rng([items, levels, k])
     _, labels, masked = drawn_side(rng, items)
     scores = rng.integers(levels, size=(USERS, items)).astype(np.float32)
@@ -99,4 +87,6 @@ def test_top_places_count_every_tied_candidate_in_and_beyond_the_list(items, lev
         top = [*sorted(own, reverse=True), *[-np.inf] * k][:k]
         assert found.scores[user].tolist() == top
         assert found.tied[user].tolist() == [(own == score).sum() for score in top]
-        assert found.labelled[user].tolist() == [(scores[user][labels[user]] == score).sum() for score in top]
+        listed = found.items[user][: len(own)]
+        assert scores[user][listed].tolist() == top[: len(own)] and len(set(listed)) == len(listed)
+        assert found.label_scores[found.label_visits == user].tolist() == scores[user][labels[user]].tolist()

@@ -61,8 +61,8 @@ def test_the_command_that_it_gives_answers_what_the_study_could_not(files, tmp_p
     words = shlex.split(command)[1:]
     done = cli(*words, "--serial", "--windows", 2)
     assert done.exit_code == 0, done.output
-    answer = briefing(coldray.load(words[words.index("--out") + 1])).points[question]
-    assert not answer.lead.startswith("Not measured")
+    answers = briefing(coldray.load(words[words.index("--out") + 1])).points
+    assert question not in answers and "lists" in answers["How much better"].lead
 
 
 def test_a_study_without_results_says_so(tables):
@@ -80,9 +80,7 @@ class Rounded:
         return lambda cold: (train.warm.interactions @ train.warm.content.cosine(cold)).round()
 
 
-@pytest.mark.parametrize(
-    "scenario", [{"folds": 2}, {"scenario": "launch", "windows": 2}, {"scenario": "launch", "time": None, "folds": 2}]
-)
+@pytest.mark.parametrize("scenario", [{"folds": 2}, {"scenario": "launch", "time": None, "folds": 2}])
 def test_examples_agree_with_plain_loops_over_the_tables(tables, tmp_path, scenario):
     events, items = tables[0], tables[1].assign(name=lambda items: "Name " + items["item_id"].astype(str))
     study = {"features": {"genres": "tags", "price": "number"}, "methods": [Rounded()], **scenario}

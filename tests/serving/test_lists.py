@@ -1,15 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
 
 import coldray
-from coldray.core.scores import Listed
-from coldray.linalg.top_k import top_items
-from coldray.ranking import blend, lists
-from coldray.ranking.blend import ChanceModel
-from coldray.ranking.lister import Blend, Lister
-from coldray.ranking.top_places import Judgments, top_places
+from coldray.ranking.live_ranker import LiveRanker
+from coldray.scenarios.launch import whole_list
 from tests.support import SMALL_ALS, cli, flat, quick
 
 
@@ -59,33 +54,30 @@ def test_a_blend_is_learnt_and_saved_and_no_list_depends_on_who_else_is_asked_fo
     pd.testing.assert_frame_equal(found, expected.reset_index(drop=True))
 
 
-@pytest.mark.parametrize("policy", ["none", "slots=2", "raw", "blend"])
-def test_a_served_list_earns_what_the_study_counts_for_its_policy(policy):
-    rng, k, users = np.random.default_rng(0), 5, np.arange(400)
-    values = rng.random((400, 12), np.float32), rng.random((400, 4), np.float32)
-    seen = rng.random((400, 12)) < 0.5
-    labels = (rng.random((400, 12)) < 0.4 * values[0] ** 2) & ~seen, rng.random((400, 4)) < 0.5 * values[1] ** 2
-    masks = seen, np.zeros((400, 4), bool)
-    sides = [
-        Judgments(users, sparse.csr_array(a * 1.0), sparse.csr_array(b * 1.0))
-        for a, b in zip(labels, masks, strict=True)
-    ]
-    old, new = (top_places(Listed(own), side, k) for own, side in zip(values, sides, strict=True))
-    learnt = Blend(ChanceModel.learn(old, np.ones(400)), ChanceModel.learn(new, np.ones(400)), 0.001, users)
-    priorities = blend.priorities(learnt.old.chances(old, old), learnt.new.chances(new, new), learnt.of_items)
-    counted = {
-        "none": lists.with_slots(old, new, 0),
-        "slots=2": lists.with_slots(old, new, 2),
-        "raw": lists.by_score(old, new),
-        "blend": lists.by_priority(old, new, *priorities),
-    }[policy]
+def test_a_saved_live_ranker_gives_the_lists_that_the_next_window_of_a_launch_scores(tables, tmp_path, monkeypatch):
+    (events, items), end = tables, pd.Timestamp("2023-06-01")
+    events, items = events[events["timestamp"] < end.timestamp()], items[items["released"] < end]
+    # One visit of each of some users, a second after the log's end, and an item that is released in between.
+    last, users = events["timestamp"].max(), np.arange(20)
+    fresh = items.head(1).assign(item_id=999, released=pd.Timestamp(last, unit="s"))
+    items = items[items["item_id"].isin(events["item_id"])]
+    later = pd.DataFrame({"user_id": users, "item_id": 999, "rating": 1, "timestamp": last + 1})
+    cutoffs = ["2021-06-01", "2022-06-01", str(pd.Timestamp(last + 1, unit="s"))]
+    study = {"scenario": "launch", "methods": ["live"], "gap": 0, "donors": [Popular()], "features": {"genres": "tags"}}
+    # Both learn on all the visits of the window before.
+    monkeypatch.setattr("coldray.scenarios.launch.base.EARLIER_VISITS", None)
+    quick((events, items), cutoffs=cutoffs, **study).fit("live", out=tmp_path)
+    model = coldray.load_model(tmp_path)
+    assert isinstance(ranker := model._parts.lister.whole.ranker, LiveRanker) and ranker.weights
+    served = model.lists(fresh, users=np.intersect1d(users, events["user_id"]))
 
-    lister = Lister(Listed(values[0]), sides[0].masked, k, learnt)
-    items, scores = lister(
-        users, lambda some: top_items([(np.arange(4), Listed(values[1][some]))], (400, 4), k), policy
+    scored, top_places = [], whole_list.top_places
+    monkeypatch.setattr(
+        whole_list, "top_places", lambda *given: scored.append((given, top_places(*given))) or scored[-1][1]
     )
-    filled = np.isfinite(scores)
-    hits = np.take_along_axis(np.hstack(labels), items, 1) & filled
-    np.testing.assert_allclose(hits @ (1 / np.log2(np.arange(2, 2 + k))), counted.gains.sum(axis=1))
-    np.testing.assert_array_equal(((items >= 12) & filled).sum(axis=1), counted.new_places)
-    assert counted.new_places.any() == (policy != "none")
+    quick((pd.concat([events, later]), pd.concat([items, fresh])), cutoffs=[*cutoffs[1:], "2023-07-01"], **study)
+    (replay, _, _, _), (old, new) = next(one for one in reversed(scored) if len(one[1]) == 2)
+    replayed = -np.sort(-np.hstack([old.scores, new.scores]), axis=1)[:, :10]
+    known = replay.visits.timeline.rows[replay.visits.users]
+    by_row = replayed[known >= 0][np.argsort(known[known >= 0])]
+    np.testing.assert_allclose(served["score"].to_numpy().reshape(-1, 10), by_row, atol=0.02)

@@ -10,10 +10,9 @@ import pytest
 
 import coldray
 from coldray.data.encoders import Encoders, encode, raw_content
-from coldray.methods import METHODS
 from coldray.serving.serialization import deserialize
 from coldray.storage.folder import Folder
-from tests.support import SHARP_NEIGHBOURS, SMALL_ALS, cli, plan_of, quick, runnable
+from tests.support import CONTENT_METHODS, SHARP_NEIGHBOURS, SMALL_ALS, cli, plan_of, quick, runnable
 
 pytestmark = pytest.mark.usefixtures("no_outputs")
 
@@ -38,7 +37,7 @@ def test_every_built_in_scores_as_its_study_predicts_in_a_new_process_with_the_d
         table.to_csv(path, index=False)
     small = {"split": {"kind": "holdout"}, "max_users": 20}
     studies = [
-        quick(paths[:2], methods=[*runnable(METHODS), *OTHER_FORMS], **small),
+        quick(paths[:2], methods=[*runnable(CONTENT_METHODS), *OTHER_FORMS], **small),
         quick(paths[:2], methods=["linmap", "scale_shift"], donors=["ease"], **small),
     ]
     expected = {}
@@ -46,7 +45,7 @@ def test_every_built_in_scores_as_its_study_predicts_in_a_new_process_with_the_d
         for donor, method in study.cells()[["donor", "method"]].to_numpy():
             expected[f"{donor}-{method}"] = study.predict(paths[2], method=method, top=1000)
             study.fit(method, out=tmp_path / "models" / f"{donor}-{method}")
-    assert len(expected) == len(runnable(METHODS)) + 4
+    assert len(expected) == len(runnable(CONTENT_METHODS)) + 4
     shutil.rmtree(data)
     subprocess.run([sys.executable, "-c", SERVE], cwd=tmp_path, check=True)
     for name, rows in expected.items():

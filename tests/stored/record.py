@@ -1,10 +1,11 @@
 """Stores what a release writes, so that every later one is tested on it. Run it once for each release.
 
-python -m tests.stored.record
+python -m tests.stored.record [folders] [models] [launch_models]
 """
 
 import os
 import shutil
+import sys
 import warnings
 from pathlib import Path
 
@@ -27,7 +28,6 @@ STUDIES = {
     "launch": {**_USUAL, "scenario": "launch", "windows": 3, "donors": [ALS, "trending"], "folds": 5},
     "launch_without_times": _USUAL | {"scenario": "launch", "time": None, "methods": ["linmap"]},
     "warmup": _USUAL | {"scenario": "warmup", "reveal": [0, 1, 3]},
-    "retired_options": _USUAL | {"whole_words": False, "methods": [{"name": "ensemble", "params": {"blend": "fixed"}}]},
 }
 _LOW_RANK = {"params": {"landmarks": 10}}
 _MODELS = [
@@ -46,8 +46,7 @@ def record_folders():
     for name, settings in STUDIES.items():
         coldray.evaluate(*TABLES, out=name, serial=True, quiet=True, **settings)
         Path(f"{name}.txt").write_text(CliRunner().invoke(main, ["report", name]).stdout)
-        method = "ensemble" if name == "retired_options" else "als/linmap"
-        coldray.load(name).predict("new_items.csv", method=method, top=5, out=f"{name}.csv")
+        coldray.load(name).predict("new_items.csv", method="als/linmap", top=5, out=f"{name}.csv")
         for unneeded in ("report.html", ".lock"):
             Path(name, unneeded).unlink(missing_ok=True)
     CliRunner().invoke(main, ["splits", "launch/study.yaml", "--out", "launch_splits", "--final"])
@@ -55,9 +54,9 @@ def record_folders():
         study.write_text(study.read_text().replace(os.getcwd(), "RECORDED"))
 
 
-def record_models():
-    """Tuned models that hold every tag between them, with their scores and lists."""
-    events, items = coldray.synthetic(24, 60, 420, signal=0.9)
+def _study_of_models():
+    """What runs a study of a small log. Its new items go to new.csv."""
+    events, items = coldray.synthetic(60, 60, 1200, signal=0.9)
     # Words with combining marks, and enough others to make the titles a sparse block.
     marked = pd.Series(["किताब कहानी", "किताबें कविता", "புத்தகம் கதை"] * 20)
     more = [" ".join(f"w{(7 * row + step) % 150}" for step in range(8)) for row in range(60)]
@@ -68,20 +67,36 @@ def record_models():
         settings = {"donors": [ALS], "seeds": 1, "folds": 2, "serial": True, "quiet": True} | settings
         return coldray.evaluate(events, items, methods=methods, **settings)
 
+    return study
+
+
+def _save(models):
+    for name, model in models.items():
+        model.save(name)
+    scores = {name: model.scores("new.csv") for name, model in models.items()}
+    pd.concat(scores, names=["model"]).to_csv("scores.csv", mode="a", header=not Path("scores.csv").exists())
+
+
+def record_models():
+    """Tuned models that hold every tag of a content method between them, with their scores."""
+    study = _study_of_models()
     every = study(_MODELS)
     models = {name: every.fit(name) for name in every.summary()["method"].unique()}
     of_ease = study(["knn_score_avg", "linmap", "scale_shift", "stacking"], donors=["ease"])
     models |= {f"ease_{name}": of_ease.fit(name) for name in ("knn_score_avg", "linmap", "scale_shift", "stacking")}
     models["array_donor"] = study(["linmap"], donors=[Counts()], features={"genres": "tags"}).fit("linmap")
     models["gathered_donor"] = study(["knn_score_avg"], donors=[Popularity()]).fit("knn_score_avg")
-    models["fixed_blend"] = study([{"name": "ensemble", "params": {"blend": "fixed"}}]).fit("ensemble")
-    models["cut_words"] = study(["content_knn"], whole_words=False).fit("content_knn")
-    launch = study(["linmap"], scenario="launch", windows=2, folds=5)
-    models["launch"] = launch.fit("linmap", policy="blend")
-    for name, model in models.items():
-        model.save(name)
-    scores = {name: model.scores("new.csv") for name, model in models.items()}
-    pd.concat(scores, names=["model"]).to_csv("scores.csv")
+    _save(models)
+
+
+def record_launch_models():
+    """Models with whole lists, by a learnt ranker and by each rule, with their scores and lists."""
+    launch = _study_of_models()(
+        ["live", "content_knn"], scenario="launch", donors=[ALS, "trending"], windows=2, folds=5
+    )
+    models = {"launch": launch.fit("als/live"), "trending_donor": launch.fit("trending/live")}
+    models |= {rule: launch.fit(f"none/{rule}") for rule in ("newest", "trending")}
+    _save(models)
     lists = {policy: models["launch"].lists("new.csv", policy=policy) for policy in ("none", "slots=2", "raw", "blend")}
     pd.concat(lists, names=["policy"]).droplevel(1).to_csv("lists.csv")
 
@@ -104,11 +119,15 @@ class Popularity:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    (release := STORED / coldray.__version__).mkdir()
-    for table in (*TABLES, "new_items.csv"):
-        shutil.copy(STORED / "0.1.0" / table, release)
-    os.chdir(release)
-    record_folders()
-    os.mkdir("models")
-    os.chdir("models")
-    record_models()
+    parts = sys.argv[1:] or ["folders", "models", "launch_models"]
+    (release := STORED / coldray.__version__).joinpath("models").mkdir(parents=True)
+    if "folders" in parts:
+        for table in (*TABLES, "new_items.csv"):
+            shutil.copy(STORED / "0.1.0" / table, release)
+        os.chdir(release)
+        record_folders()
+    os.chdir(release / "models")
+    if "models" in parts:
+        record_models()
+    if "launch_models" in parts:
+        record_launch_models()

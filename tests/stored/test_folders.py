@@ -49,6 +49,9 @@ def assert_same_table(found, file):
     """Release 0.1.0 let a gain's interval reach past what a gain can be."""
     written = pd.read_csv(file)
     written = written.assign(**{end: written[end].clip(-1, 1) for end in ("gain_low", "gain_high") if end in written})
+    if "window" in written:
+        keys = ["donor", "method", "policy", "window", "scope", "metric"]
+        found, written = (table.sort_values(keys, ignore_index=True) for table in (found, written))
     pd.testing.assert_frame_equal(found[written.columns], written, rtol=0, atol=1e-6)
 
 
@@ -64,19 +67,21 @@ def test_a_report_has_the_tables_and_the_verdict_that_the_release_wrote(copy_of,
     for file in (STORED / name).glob("*.csv"):
         assert_same_table(pd.read_csv(folder / file.name), file)
     then, now = (json.loads((one / "verdict.json").read_text()) for one in (STORED / name, folder))
-    assert all(now[key] == then[key] for key in then.keys() - {"sentence"})
+    assert all(now[key] == then[key] for key in then.keys() - {"sentence", "entry", "donor", "policy"})
+    assert ("protocol that froze" in now["sentence"]) == (name == "0.2.0/launch")
     assert shard_bytes(folder) == before and (folder / "manifest.json").read_bytes() == manifest
 
 
-@pytest.mark.parametrize("name", STUDIES)
+@pytest.mark.parametrize("name", [*STUDIES, "retired_options"])
 def test_a_report_prints_what_the_release_printed(copy_of, name):
     def words(printed):
         return re.sub(r"If the gains hold, about \d+ more seeds? would settle it\. ?", "", flat(printed)).split()
 
-    assert words(cli("report", copy_of(f"0.2.0/{name}")).stdout) == words((STORED / f"0.2.0/{name}.txt").read_text())
+    now, then = cli("report", copy_of(f"0.2.0/{name}")).stdout, (STORED / f"0.2.0/{name}.txt").read_text()
+    assert words(now.partition("The whole list")[0]) == words(then.partition("The whole list")[0])
 
 
-@pytest.mark.parametrize("name", [name for name in STUDIES if name != "retired_options"])
+@pytest.mark.parametrize("name", STUDIES)
 def test_a_folder_predicts_what_the_release_predicted(copy_of, name):
     folder = copy_of(f"0.2.0/{name}")
     now = coldray.load(folder).predict(folder.with_name("new_items.csv"), method="als/linmap", top=5)
@@ -106,18 +111,28 @@ def test_an_option_that_is_gone_is_a_warning_in_a_stored_study_and_an_error_in_a
     cli("check", shutil.copy(folder.with_name("untuned") / "study.yaml", tmp_path))
 
 
-@pytest.mark.parametrize("name", ["untuned", "launch", "warmup"])
+@pytest.mark.parametrize("name", ["untuned", "warmup"])
 def test_a_run_into_it_keeps_the_cells_of_todays_versions_and_computes_the_others(copy_of, name, tmp_path):
     folder = copy_of(f"0.2.0/{name}")
     before, cells = shard_bytes(folder), coldray.load(folder).cells()
     said = flat(cli("run", folder / "study.yaml", "--serial", "--out", folder).stderr)
     assert "Since coldray 0.2.0, the numbers of als have a new version" in said and "damaged" not in said
-    # In a launch and a warm-up every entry is set beside ALS, unless it has another donor.
-    kept = cells["donor"] == ("none" if name == "untuned" else "trending")
+    # In a warm-up every entry is set beside ALS.
+    kept = (cells["donor"] == "none") & (name == "untuned")
     assert (f"{kept.sum()} of the {len(cells)} cells are in" in said) == kept.any()
     assert before.items() < shard_bytes(folder).items()
     afresh = coldray.run(folder / "study.yaml", serial=True, quiet=True).per_split().query("donor == 'als'")
     assert coldray.load(folder).per_split().query("donor == 'als'").equals(afresh)
+
+
+def test_a_launch_of_frozen_windows_moves_aside_whole(copy_of):
+    folder = copy_of("0.2.0/launch")
+    before, lists = shard_bytes(folder), coldray.load(folder).launch()
+    cli("run", folder / "study.yaml", "--serial", "--no-tune", "--out", folder)
+    assert shard_bytes(folder / "earlier-0.2.0") == before and coldray.load(folder / "earlier-0.2.0").launch().equals(
+        lists
+    )
+    assert "froze" not in coldray.load(folder).verdict.sentence
 
 
 def test_cells_of_an_option_that_is_gone_are_not_taken_for_todays(copy_of):

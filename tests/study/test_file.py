@@ -15,7 +15,7 @@ def test_another_kind_of_split_keeps_the_keys_that_it_shares():
 def test_choosing_methods_keeps_the_baseline_as_the_file_has_it():
     given = {**DATA, "baseline": "ours", "methods": [{"name": "linmap", "label": "ours", "params": {"alpha": 1}}]}
     for chosen in (["random"], ["ours", "random"]):
-        entries, baseline = list_entries(build_study(given, {"methods": chosen}))
+        entries, [baseline] = list_entries(build_study(given, {"methods": chosen}))
         assert len(entries) == 2 and baseline.method.instance.alpha == 1
 
 

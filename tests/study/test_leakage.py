@@ -16,7 +16,7 @@ from coldray.plugins.loader import unship
 from coldray.trials import audit, partition, scenario, timeline
 from coldray.utils.seeds import stream
 from coldray.utils.threads import one_thread
-from tests.support import NEURAL, plan_of, runnable, small
+from tests.support import CONTENT_METHODS, NEURAL, plan_of, runnable, small
 
 SMALL = {"als": {"factors": 8, "iterations": 3}, "bpr": {"factors": 8, "iterations": 5}} | NEURAL
 TEST_ITEMS = np.arange(0, 240, 5)
@@ -91,8 +91,8 @@ def changed_by_the_future(tables, methods):
 
 def methods_for(donor):
     """All with ALS. With the others, those that are not neural and ask for a donor."""
-    asking = [name for name, method in METHODS.items() if name not in NEURAL and getattr(method, "needs_donor", True)]
-    return runnable(METHODS) if donor == "als" else asking
+    asking = [name for name in CONTENT_METHODS if name not in NEURAL and getattr(METHODS[name], "needs_donor", True)]
+    return runnable(CONTENT_METHODS) if donor == "als" else asking
 
 
 @pytest.fixture(scope="module", params=DONORS)
@@ -112,7 +112,7 @@ def test_one_test_items_content_changes_no_other_score(tables, fixed, with_donor
 
 
 def test_rewriting_all_that_follows_the_cutoff_changes_no_score(tables):
-    assert changed_by_the_future(tables, runnable(METHODS)) == []
+    assert changed_by_the_future(tables, runnable(CONTENT_METHODS)) == []
 
 
 @dataclass(frozen=True)

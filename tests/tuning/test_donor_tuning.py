@@ -130,12 +130,13 @@ def test_held_out_pairs_are_warm_pairs_that_the_donor_does_not_get(warm, which):
     numbered = warm.weights.copy()
     numbered.data = np.arange(1, numbered.nnz + 1, dtype=np.float32)
     held = hold_out(replace(warm, weights=numbered), which, stream("test"))
-    pairs, kept, labels = numbered.tocoo(), held.kept.weights.tocoo(), held.labels.tocoo()
+    judged, labels = judged_of(held)
+    pairs, kept, labels = numbered.tocoo(), held.kept.weights.tocoo(), labels.tocoo()
     users, items = np.full(kept.shape[0], -1), np.full(kept.shape[1], -1)
     users[kept.row], items[kept.col] = (axis[kept.data.astype(int) - 1] for axis in pairs.coords)
     assert users.min() >= 0 and items.min() >= 0
     assert np.array_equal(held.kept.content.narrow, warm.content.narrow[items])
-    hidden = numbered[users[held.users[labels.row]], items[labels.col]].astype(int)
+    hidden = numbered[users[judged[labels.row]], items[labels.col]].astype(int)
     assert hidden.min() > 0 and not set(hidden) & set(kept.data) and 0.02 < len(hidden) / numbered.nnz < 0.3
 
     ages = pd.DataFrame({"user": pairs.row, "age": warm.ages.data})
@@ -144,11 +145,19 @@ def test_held_out_pairs_are_warm_pairs_that_the_donor_does_not_get(warm, which):
     assert (gaps.min() >= 0, old["age"].min() > new["age"].max()) == (which != "random", which == "the log's newest")
 
 
+def judged_of(held):
+    """The rows of the users who are judged, and their labels."""
+    users, items = held.kept.weights.shape
+    pairs = held.pairs(coldray.Scores.product(np.arange(users)[:, None], np.ones((1, items))))
+    return pairs[0].block(slice(None))[:, 0].astype(int), pairs[1]
+
+
 def test_the_value_is_ndcg_among_the_items_that_a_user_does_not_have(warm):
     held = hold_out(warm, "random", stream("test"))
     known = held.kept.interactions.toarray()
     scores = (9 * known + Planted(1, 4).fit(held.kept, stream("test"))).astype(np.float32)
-    expected = ndcg_score(held.labels.toarray(), np.where(known, -1e9, scores)[held.users], k=10)
+    judged, labels = judged_of(held)
+    expected = ndcg_score(labels.toarray(), np.where(known, -1e9, scores)[judged], k=10)
     assert held.value(coldray.Scores.blockwise(scores.shape, scores.__getitem__)) == pytest.approx(expected)
 
 
@@ -164,6 +173,9 @@ def test_the_climb_follows_a_diagonal_ridge_and_tries_few_points():
 
 @pytest.mark.parametrize("name", ["als", "bpr", "ease", "trending"])
 def test_a_built_in_donor_that_is_tuned_is_about_as_good_or_better_on_other_held_out_pairs(warm, name):
+    if name == "trending":
+        # It is judged on a tenth of the log, which must hold enough users to tell.
+        warm = split_of(plan_of(coldray.synthetic(2_000, 400, 40_000), methods=["linmap"], donors=[name]))[0].warm
     donor = DONORS[name]()
     held = hold_out(warm, "the log's newest" if name == "trending" else "random", stream("other"))
     plain, better = (held.value(one.fit(held.kept, stream("test"))) for one in (donor, TunedDonor(donor, donor.grid)))

@@ -126,6 +126,8 @@ def estimate(series: Series, design: Design, share: np.ndarray | None = None) ->
 
     `share` replaces the design's, for a series of some of the items.
     """
+    if design.by_visit and series.shifts is not None:
+        return _over_visits(series, design.blocks)
     values = series.values
     share = np.asarray(design.share) if share is None else share
     users, interaction, user_freedom = _user_terms(series)
@@ -161,6 +163,38 @@ def estimate_level(series: Series, design: Design, share: np.ndarray | None = No
     """
     found = estimate(series, design, share)
     return replace(found, over_seeds=found.monte_carlo) if design.relation == "folds" else found
+
+
+def _over_visits(series: Series, blocks: int) -> Estimate:
+    """Two-way clustering by blocks of time and by groups of users (Cameron, Gelbach and Miller 2011).
+
+    The series' groups are those of users within each block. A block departs from the mean of all windows.
+    """
+    assert series.shifts is not None
+    values, windows, mean = series.values, _count(series.values), mean_of_known(series.values)
+    shifts = series.shifts.reshape(len(values), blocks, -1, *values.shape[1:])
+    held = ~np.isnan(shifts)
+    # What the visits of each window, block and group add to the mean.
+    parts = ratio(-np.where(held, shifts, 0).astype(np.float64), windows)
+    has_block = held.any(axis=2)
+    of_window = np.nan_to_num(ratio(values - mean, windows * has_block.sum(axis=1)))
+    times, groups = has_block.sum(axis=(0, 1)), held.any(axis=(0, 1)).sum(axis=0)
+    over_time = ((parts.sum(axis=2) + has_block * of_window[:, None]) ** 2).sum(axis=(0, 1)) * ratio(times, times - 1)
+    users = (parts.sum(axis=(0, 1)) ** 2).sum(axis=0) * ratio(groups, groups - 1)
+    # The luck of one user in one block shows in both terms, and counts once.
+    both = np.minimum((parts**2).sum(axis=(0, 1, 2)), np.minimum(over_time, users))
+    return Estimate(
+        splits=windows,
+        mean=mean,
+        sd=np.sqrt(variance_of_known(values)),
+        over_items=over_time,
+        over_seeds=0.0,
+        over_users=users - both,
+        split_freedom=times - 1,
+        user_freedom=np.maximum(groups - 1, 1),
+        monte_carlo=np.full(values.shape[1:], np.nan),
+        users=users,
+    )
 
 
 def _of_folds(values: np.ndarray, folds: int, share: np.ndarray) -> _SplitTerms:

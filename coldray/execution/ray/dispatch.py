@@ -223,7 +223,9 @@ class Dispatcher:
                 return []
             cause = getattr(error, "cause", error)
             first_line = str(cause).strip().partition("\n")[0]
-            return [Cell(task.call.key, "failed", f"{type(cause).__name__}: {first_line[:300]}")]
+            result = Cell(task.call.key, "failed", f"{type(cause).__name__}: {first_line[:300]}")
+            # A call that takes this cell goes on with its failure.
+            self._results[task.call] = (result,)
         return pickle.loads(result) if task.parts else [result]
 
 

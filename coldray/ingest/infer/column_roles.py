@@ -53,7 +53,8 @@ def choose_item_roles(settings: DataSettings, items: Table) -> Roles:
         category = settings.category
     else:
         category = column if (column := items.find("category")) and any(items.text(column)) else None
-    return {"released": _choose(settings, "released", items), "category": category}
+    retired = items.named(settings.retired, "retired") if settings.retired else None
+    return {"released": _choose(settings, "released", items), "retired": retired, "category": category}
 
 
 def _choose(settings: DataSettings, role: str, table: Table) -> str | None:

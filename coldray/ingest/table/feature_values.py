@@ -12,12 +12,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from coldray.data.dataset import DAY, NO_TIME, Feature
+from coldray.data.dataset import NO_TIME, Feature
 from coldray.errors import InputError
 from coldray.ingest import messages
 from coldray.ingest.data_settings import FeatureSettings
 from coldray.ingest.table import values
 from coldray.ingest.table.table import CellError, Table
+from coldray.utils.time_units import DAY
 
 TAG_SEPARATORS = ("|", ";", ",")
 WRITTEN_LIST = r"""(?s)^\[\s*(['"].*['"]\s*)?\]$"""

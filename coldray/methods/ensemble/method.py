@@ -9,12 +9,13 @@ from numpy.random import Generator, default_rng
 
 from coldray.core.content import Content
 from coldray.core.fitting import Chosen
-from coldray.core.scores import Scores, row_blocks
+from coldray.core.scores import Foldable, Scores, row_blocks
 from coldray.core.training import Size, Training, Transfer
+from coldray.core.visits import Visitors
 from coldray.linalg.cholesky import cholesky, solve
 from coldray.linalg.neighbour_search import Finder
 from coldray.methods.ensemble.listwise import Ranker, learn_ranker
-from coldray.methods.ensemble.signals import RareMatches, Signals
+from coldray.methods.ensemble.signals import RareMatches, Signals, user_moments, user_signals
 from coldray.methods.kernel.feature_kernel import learn_kernel
 from coldray.methods.kernel.residual import LowRankResidual
 from coldray.methods.kernel.smoother import MOST_WARM_BY_DEFAULT, basis, basis_memory, pool
@@ -59,7 +60,7 @@ class Ensemble:
         signals = self._signals(train.with_validation(None), seed)
         prior, caution = np.array([*_PRIOR.values()]), _ITEMS_PER_CAUTION * self.caution
         ranker = learn_ranker(signals(validation.content), validation, prior, caution, rng)
-        usual = _user_moments(_ranked(ranker, signals, validation.content.take(slice(_REFERENCE_ITEMS))))[0]
+        usual = user_moments(_ranked(ranker, signals, validation.content.take(slice(_REFERENCE_ITEMS))))[0]
 
         def ranking(signals: Signals) -> Transfer:
             return once_per_content(Ranking(ranker, signals, usual, _ACTIVITY_WEIGHT * np.log(signals.activity)))
@@ -78,25 +79,19 @@ class Ensemble:
         reference = items.content.take(rng.permutation(len(items.content))[:_REFERENCE_ITEMS])
         find = Finder(items.content, self.k, self.k, train.exact_up_to)
         diagonal = self.alpha + float(kernel.scales.sum())
-        donor = train.scores.mix(space.features.T)
-        donor_mean, donor_spread = _user_moments(donor.mix(solve(sharp, space.embed(reference)).T))
-        activity = np.maximum(np.diff(warm.interactions.indptr), 1).astype(np.float32)[:, None]
+        coefficients, pooling = solve(sharp, space.embed(reference)), items.spread(1 / items.counts)
         return Signals(
             embed=space.embed,
             sharp=sharp,
             broad=broad,
             smoother=space.smoother(warm),
-            donor=donor,
-            donor_mean=donor_mean,
-            donor_spread=donor_spread,
             find=find,
-            by_content=warm.interactions @ items.spread(1 / items.counts),
             popularity=(warm.popularity / warm.popularity.mean()).astype(np.float32) @ space.features,
-            activity=activity,
-            # On this scale, a signal means the same for light and heavy users, and after a refit on more items.
-            per_interaction=len(warm.content) / activity,
             rare=RareMatches.of(warm),
             residual=None if space.exact else LowRankResidual.of(items, find, kernel, diagonal),
+            reference=coefficients,
+            pooling=pooling,
+            **user_signals(warm.interactions, train.scores.mix(space.features.T), coefficients, pooling),
         )
 
     def memory(self, size: Size) -> int:
@@ -116,10 +111,16 @@ class Ranking:
     lift: np.ndarray
 
     def __call__(self, cold: Content) -> Scores:
-        own = _ranked(self.ranker, self.signals, cold)
-        return Scores.blockwise(
-            own.shape, lambda rows: np.arcsinh(own.block(rows) - self.usual[rows]) + self.lift[rows]
-        )
+        def scores(signals: Signals, usual: np.ndarray, lift: np.ndarray) -> Scores:
+            own = _ranked(self.ranker, signals, cold)
+            return Scores.blockwise(own.shape, lambda rows: np.arcsinh(own.block(rows) - usual[rows]) + lift[rows])
+
+        def refold(visitors: Visitors) -> Scores:
+            signals = self.signals.for_visitors(visitors)
+            usual = np.where(visitors.rows[:, None] >= 0, self.usual[visitors.rows], self.usual.mean())
+            return scores(signals, usual, _ACTIVITY_WEIGHT * np.log(signals.activity))
+
+        return Foldable(scores(self.signals, self.usual, self.lift), refold)
 
 
 def _ranked(ranker: Ranker, signals: Signals, cold: Content) -> Scores:
@@ -132,13 +133,3 @@ def _ranked(ranker: Ranker, signals: Signals, cold: Content) -> Scores:
         return scores
 
     return Scores.blockwise((len(signals.activity), len(cold)), block)
-
-
-def _user_moments(scores: Scores) -> tuple[np.ndarray, np.ndarray]:
-    """Each user's mean and spread over items, (users, 1). A user whose scores are all alike has infinite spread."""
-    users, items = scores.shape
-    mean, spread = np.empty((2, users, 1), np.float32)
-    for rows in row_blocks(users, 4 * items):
-        block = scores.block(rows)
-        mean[rows, 0], spread[rows, 0] = block.mean(axis=1), block.std(axis=1)
-    return mean, np.where(spread > 1e-5 * np.abs(mean), spread, np.inf)

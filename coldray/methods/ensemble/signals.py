@@ -1,15 +1,16 @@
 """What `ensemble` knows of each pair of a user and a cold item."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from coldray.core.content import Content
-from coldray.core.scores import Scores
+from coldray.core.scores import Scores, row_blocks
 from coldray.core.training import Warm
+from coldray.core.visits import Visitors
 from coldray.linalg.cholesky import solve
 from coldray.linalg.neighbour_search import Finder
 from coldray.methods.ensemble.listwise import SignalBlocks
@@ -71,6 +72,20 @@ class Signals:
     # Only a saved model may lack the seventh signal.
     rare: RareMatches | None
     residual: LowRankResidual | None
+    # What other histories need: the coefficients of some warm contents, and the matrix that makes `by_content`.
+    reference: np.ndarray | None = None
+    pooling: sparse.csr_array | None = None
+
+    def for_visitors(self, visitors: Visitors) -> Self:
+        """The same signals of the items, for other histories."""
+        assert self.rare and self.reference is not None
+        donor, history = self.donor.for_visitors(visitors), visitors.interactions
+        return replace(
+            self,
+            smoother=self.smoother.for_visitors(visitors),
+            rare=replace(self.rare, interactions=history),
+            **user_signals(history, donor, self.reference, self.pooling),
+        )
 
     def __call__(self, cold: Content) -> SignalBlocks:
         embedded = self.embed(cold)
@@ -101,3 +116,30 @@ class Signals:
             return stacked
 
         return of_users
+
+
+def user_signals(
+    history: sparse.csr_array, donor: Scores, reference: np.ndarray, pooling: sparse.csr_array
+) -> dict[str, Any]:
+    """The fields of `Signals` that follow from the users' 0/1 `history` and the donor's scores for them."""
+    mean, spread = user_moments(donor.mix(reference.T))
+    activity = np.maximum(np.diff(history.indptr), 1).astype(np.float32)[:, None]
+    return {
+        "donor": donor,
+        "donor_mean": mean,
+        "donor_spread": spread,
+        "by_content": history @ pooling,
+        "activity": activity,
+        # On this scale, a signal means the same for light and heavy users, and after a refit on more items.
+        "per_interaction": history.shape[1] / activity,
+    }
+
+
+def user_moments(scores: Scores) -> tuple[np.ndarray, np.ndarray]:
+    """Each user's mean and spread over items, (users, 1). A user whose scores are all alike has infinite spread."""
+    users, items = scores.shape
+    mean, spread = np.empty((2, users, 1), np.float32)
+    for rows in row_blocks(users, 4 * items):
+        block = scores.block(rows)
+        mean[rows, 0], spread[rows, 0] = block.mean(axis=1), block.std(axis=1)
+    return mean, np.where(spread > 1e-5 * np.abs(mean), spread, np.inf)

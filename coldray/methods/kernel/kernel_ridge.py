@@ -9,7 +9,7 @@ from numpy.random import Generator
 from scipy import sparse
 
 from coldray.core.content import Content
-from coldray.core.scores import Scores, row_blocks, total
+from coldray.core.scores import Foldable, Scores, row_blocks, total
 from coldray.core.training import Grid, Size, Training, Transfer
 from coldray.linalg.cholesky import cholesky, solve
 from coldray.linalg.neighbour_search import Finder
@@ -70,11 +70,15 @@ class KernelScores:
 
     def __call__(self, cold: Content) -> Scores:
         embedded = cold.cache.once_per_grid(self.embed, cold)
-        scores = self.smoother(solve(self.factor, embedded))
-        if self.residual is None or self.smoother.features is None:
-            return scores
-        weights = self.residual(cold, self.residual.find(cold), self.smoother.features, embedded)
-        return total([scores, Scores.product(self.smoother.targets, weights.T)])
+        coefficients, weights = solve(self.factor, embedded), None
+        if self.residual and self.smoother.features is not None:
+            weights = self.residual(cold, self.residual.find(cold), self.smoother.features, embedded)
+
+        def scores(smoother: Smoother) -> Scores:
+            smooth = smoother(coefficients)
+            return smooth if weights is None else total([smooth, Scores.product(smoother.targets, weights.T)])
+
+        return Foldable(scores(self.smoother), lambda visitors: scores(self.smoother.for_visitors(visitors)))
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ changes nothing but the cost. Many distinct items get Nyström's low-rank K (Wil
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -16,6 +16,7 @@ from scipy.linalg import blas, lapack
 from coldray.core.content import Content, Matrix
 from coldray.core.scores import Scores, row_blocks
 from coldray.core.training import Size, Warm
+from coldray.core.visits import Visitors
 from coldray.linalg.cholesky import cholesky
 from coldray.utils.sparse_products import dense_product
 
@@ -76,19 +77,26 @@ class Basis:
 
     def smoother(self, warm: Warm) -> "Smoother":
         targets = warm.interactions
-        return Smoother(targets @ self.features, None) if self.exact else Smoother(targets, self.features)
+        return (
+            Smoother(targets @ self.features, None, self.features) if self.exact else Smoother(targets, self.features)
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Smoother:
     """`targets @ features @ coefficients`, in the cheaper order, unless that would store a large array.
 
-    Sparse features are in `targets` already. Several sets of coefficients give their scores side by side, and a set
-    with fewer rows takes the first features.
+    Sparse features are in `targets` already, and kept as `pooling` for other histories. Several sets of coefficients
+    give their scores side by side, and a set with fewer rows takes the first features.
     """
 
     targets: sparse.csr_array
     features: np.ndarray | None
+    pooling: sparse.csr_array | None = None
+
+    def for_visitors(self, visitors: Visitors) -> "Smoother":
+        history = visitors.interactions
+        return replace(self, targets=history if self.pooling is None else history @ self.pooling)
 
     @cached_property
     def _by_user(self) -> np.ndarray:

@@ -81,7 +81,7 @@ def write_outputs(folder: Folder, reduction: Reduction, figures: str | None = No
     kinds = [kind for kind in _FIGURE_KINDS if kind == figures or any(n.endswith(f".{kind}") for n in ledger.names)]
     _write_report(ledger, Standings(reduction), kinds)
     # `report` takes no lock, so that it can show a study that is still running.
-    if read_manifest(folder).model_dump_json() != reduction.manifest.model_dump_json():
+    if read_manifest(folder).model_dump_json() != reduction.as_read.model_dump_json():
         ledger.mark_stale()
         raise StorageError(f"A run changed the study in {folder.name} while its tables were written. Try again.")
     ledger.remove_stale()

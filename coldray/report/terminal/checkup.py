@@ -44,6 +44,8 @@ def plan_fact(plan: Plan) -> tuple[str, str]:
     entries = f"{sum(not entry.without for entry in plan.entries)} entries"
     if lost := [entry.without for entry in plan.entries if entry.without]:
         entries = f"({entries} + {len(lost):,} that each lack one of {len(set(lost))} features)"
+    if plan.contests:
+        entries = f"({entries} + each donor's best again)"
     return "Plan", (
         f"{plural(len(plan.splits), splits)}{repeats} × {entries} = "
         f"{plan.cells:,} cells; up to {memory / 2**30:.1f} GiB per cell"

@@ -124,7 +124,8 @@ def print_results(out: Console, reduction: Reduction) -> None:
     if not reduction.summary.empty:
         out.print()
         _print_leaderboard(out, standings)
-    for title, own, key in scenario_report(standings).terminal_tables():
+    scenario = scenario_report(standings)
+    for title, own, key in scenario.terminal_tables():
         say(out, f"\n{title}", "bold")
         show_texts(out, own)
         say(out, key, "dim")
@@ -132,7 +133,7 @@ def print_results(out: Console, reduction: Reduction) -> None:
     facts(out, list(_result_facts(standings)))
     out.print()
     answer, *reasons = re.split(r"(?<=\.) ", reduction.verdict.sentence)
-    say(out, f"Verdict: {reduction.verdict.outcome}. {answer}", "bold")
+    say(out, f"Verdict: {'. '.join(filter(None, [scenario.outcome, answer]))}", "bold")
     for reason in reasons:
         say(out, f"  {reason}")
 

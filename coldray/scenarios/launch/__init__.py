@@ -1,9 +1,9 @@
-"""The `launch` scenario: items that came later, in one list with the old ones."""
+"""The `launch` scenario: the log replayed visit by visit, with new items in one list with the old ones."""
 
 from coldray.trials.declaration import Declaration, Invitation, Option
 
 DECLARATION = Declaration(
-    purpose="Replay a launch: later items, in one list with the old ones.",
+    purpose="Replay the log visit by visit, against simple rules.",
     trials="trials:Launch",
     findings="findings:LaunchFindings",
     report="report:LaunchReport",
@@ -11,6 +11,9 @@ DECLARATION = Declaration(
         Option("windows", "number", "N", "Tested windows of a launch.  [default: 6]"),
         Option("cutoffs", "texts", "T,T,T", "Or times, with a window between each two. The first validates."),
         Option("slots", "numbers", "M,M", "Places for new items.  [default: 1,2]"),
+        Option("gap", "text", "TIME", "A longer pause ends a visit.  [default: 30 minutes]"),
+        Option("delay", "text", "TIME", "How long an event takes to reach the ranker.  [default: 0]"),
+        Option("visits", "text", "N|all", "Visits scored in each window and list.  [default: 2000]"),
     ),
     exclusive=("windows", "cutoffs"),
     invitation=Invitation(

@@ -1,40 +1,101 @@
 """The findings of a launch."""
 
-from dataclasses import replace
+from collections.abc import Mapping
 from functools import cached_property
 
-from coldray.analysis.findings import Findings
-from coldray.ranking.lister import Lister, checked_policy
-from coldray.ranking.lists import BLEND, NONE
-from coldray.scenarios.launch.final_blend import learn_blend
+import numpy as np
+
+from coldray.analysis.cells import mean_of_known
+from coldray.analysis.findings import Findings, Shipment
+from coldray.core.traits import Traits
+from coldray.errors import InputError
+from coldray.methods import METHODS
+from coldray.ranking.lists import BLEND, NONE, RAW, checked_policy
+from coldray.scenarios.launch.breakdown import Breakdown
+from coldray.scenarios.launch.final_fit import fit_live_lists
+from coldray.scenarios.launch.list_results import ListRow
 from coldray.scenarios.launch.tables import WholeList
-from coldray.scenarios.launch.verdict import LaunchVerdict, decide_launch, policy_of
+from coldray.scenarios.launch.verdict import LaunchVerdict, Race, decide_launch
 from coldray.serving.card import WholeLists
-from coldray.study.plan import make_plan
-from coldray.study.refit import Refit
+from coldray.serving.live_lists import LiveLists
+from coldray.study.refit import Refit, TunedEntry
 
 
 class LaunchFindings(Findings):
-    """The whole list under each policy, and the policy to ship."""
+    """Both lists with their breakdowns, and what to ship for each."""
 
-    tables = {"launch": lambda self: self.whole.table, "windows": lambda self: self.whole.by_window}
+    tables = {
+        "launch": lambda self: self.whole.table,
+        "windows": lambda self: self.whole.by_window,
+        "breakdown": lambda self: self.breakdown.table,
+    }
 
     @cached_property
     def whole(self) -> WholeList:
         return WholeList(self.cells)
 
     @cached_property
+    def breakdown(self) -> Breakdown:
+        return Breakdown(self.whole)
+
+    @cached_property
+    def _decided(self) -> tuple[LaunchVerdict, Race | None]:
+        return decide_launch(self.overall, self.whole, self.breakdown)
+
+    @cached_property
     def verdict(self) -> LaunchVerdict:
-        return decide_launch(self.overall, self.whole)
+        return self._decided[0]
 
     @property
-    def entry_to_fit(self) -> str:
-        return self.verdict.best if self.verdict.policy == NONE else self.verdict.entry
+    def race(self) -> Race | None:
+        return self._decided[1]
 
-    def whole_lists(self, entry: int, policy: str | None) -> WholeLists:
-        donor, paying = policy_of(self.overall, self.whole, entry)
-        return WholeLists(donor=donor, policy=checked_policy(policy or paying, self.whole.k), length=self.whole.k)
+    def traits(self, entry: int) -> Traits:
+        """Those of a built-in method, and else the defaults."""
+        return Traits.of(METHODS.get(self.cells.manifest.entries[entry].name))
 
-    def fit_lister(self, lists: WholeLists, fitted: Refit) -> Lister:
-        blend = learn_blend(make_plan(fitted.study), fitted.tuned) if lists.policy == BLEND else None
-        return replace(super().fit_lister(lists, fitted), blend=blend)
+    @cached_property
+    def best_by_content(self) -> int:
+        """The best of the entries that score new items by their content alone. Without one, `live` does, by its map."""
+
+        def merit(entry: int) -> tuple[bool, bool, float]:
+            traits, name = self.traits(entry), self.cells.manifest.entries[entry].name
+            mean = mean_of_known(self.overall.series(entry, self.verdict.metric).values)
+            has_content = not traits.is_rule and name not in ("random", "scores_file") and not np.isnan(mean)
+            return has_content, not traits.needs_visits and name != "scores_file", np.nan_to_num(mean, nan=-np.inf)
+
+        return max(range(len(self.cells.entries)), key=merit)
+
+    def entry_to_predict(self, entry: int | None = None) -> int:
+        if entry is not None and self.traits(entry).is_rule:
+            raise InputError(
+                f"{self.cells.short_name(entry)} ranks visits, and `predict` scores items by their content alone. Name "
+                f"a method such as {self.cells.short_name(self.best_by_content)}, or fit it and ask for whole lists."
+            )
+        return self.best_by_content if entry is None else entry
+
+    def shipment(self, entry: int | None = None, policy: str | None = None) -> Shipment:
+        if entry is None:
+            new, content = self.cells.find(self.verdict.best), self.best_by_content
+            row = self.race.told if self.race else self._row_of(new)
+            # A donor alone shows no new item, so the model is named for what ranks those.
+            entry = new if row.policy == NONE and row.donor in self.cells.donors_of(new) else row.entry
+        else:
+            new, row = entry, self._row_of(entry)
+            content = self.best_by_content if self.traits(entry).needs_visits else entry
+        policy = checked_policy(policy or row.policy, self.whole.k)
+        return Shipment(entry, new, content, WholeLists(donor=row.donor, policy=policy, length=self.whole.k))
+
+    def _row_of(self, entry: int) -> ListRow:
+        """The donor and the policy that suit an entry: one that clearly lifts its donor's list, or else `none`."""
+        own = self.cells.donors_of(entry)
+        alone = ListRow(entry, next((donor for donor in self.whole.donors if donor in own), own[0]), NONE)
+        if (traits := self.traits(entry)).needs_visits:
+            return alone._replace(policy=RAW if traits.is_rule else BLEND)
+        if not self.race or alone not in self.whole.results:
+            return alone
+        return self.race.clearly_ahead([row for row in self.race.able if row[:2] == alone[:2]], alone) or alone
+
+    def fit_lists(self, shipment: Shipment, tuned: Mapping[int, TunedEntry], fitted: Refit) -> LiveLists:
+        assert shipment.lists
+        return fit_live_lists(shipment.lists, tuned[shipment.entry], tuned[shipment.new], fitted)

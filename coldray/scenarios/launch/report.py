@@ -1,29 +1,41 @@
 """A launch in the terminal and in the report."""
 
+import textwrap
+
 import numpy as np
 
+from coldray.analysis.cells import mean_of_known
+from coldray.plugins.entries import NO_DONOR
 from coldray.ranking.lists import CEILING, NONE
 from coldray.report.scenario_report import ScenarioReport, Section, TitledTable
 from coldray.report.views.formats import interval, number
 from coldray.report.views.standings import Standings
 from coldray.report.views.summary import Summary
-from coldray.report.views.text_tables import TextTable, Value
+from coldray.report.views.text_tables import TextTable, Value, estimate
 from coldray.scenarios.launch.findings import LaunchFindings
 from coldray.scenarios.launch.summary import LaunchSummary, LaunchView
 from coldray.scenarios.launch.tables import Served
 from coldray.utils.registry import Registry
 
+_FIGURES = "lists", "age", "windows", "list_windows", "policies", "trade"
+_HEADING_COLUMNS = 12
+_PARTS = {"age": "age {}", "events": "{} events", "history": "history of {}", "bucket": "bucket {}"}
+
 
 class LaunchReport(ScenarioReport):
-    """The whole list of the verdict's entry. Where that has no result, there is no `view`, and nothing is added."""
+    """The whole list. Where that has no result, there is no `view`, and nothing is added."""
 
-    figures = Registry(__package__, {one: f"figures:{one}" for one in ("windows", "list_windows", "policies", "trade")})
+    figures = Registry(__package__, {one: f"figures:{one}" for one in _FIGURES})
 
     def __init__(self, standings: Standings) -> None:
         super().__init__(standings)
         findings = standings.reduction.findings
         assert isinstance(findings, LaunchFindings)
-        self.view = LaunchView(findings) if findings.verdict.donor else None
+        self.view = LaunchView(findings, findings.race) if findings.race else None
+
+    @property
+    def outcome(self) -> str:
+        return "" if self.view else super().outcome
 
     def summary(self) -> Summary:
         return LaunchSummary(self.standings, self.view) if self.view else super().summary()
@@ -34,26 +46,45 @@ class LaunchReport(ScenarioReport):
     def terminal_tables(self) -> list[TitledTable]:
         if not (view := self.view):
             return []
-        floors = ", ".join(f"{donor} {floor:.4f}" for donor, floor in view.whole.floors().items())
         key = (
-            "new: the share of places that new items take. reach: the users who took a new item and are shown one that "
-            f"they took. random: the change with random picks. The donors alone: {floors}."
+            f"Warm and new items in one list of {view.whole.k}. The lead is over {view.whole.name(view.simple)}, the "
+            "best list without a cold-start method. new: the places that new items take. shown: the new items that "
+            "any list holds."
         )
-        title = f"The whole list: {self.standings.names[view.entry]} beside {view.donor}"
-        tables = [TitledTable(title, self.policy_table(view), key)]
+        tables = [TitledTable("The whole list", self.list_table(view), key)]
+        both = f"{view.whole.metric} of the whole list."
         if self.standings.manifest.design.moments:
-            key = f"{self.standings.metric} of new items among themselves, then each policy's change in the whole list."
-            tables.append(TitledTable("By window", self.window_table(view), key))
+            tables.append(TitledTable("By window", self.window_table(view), both))
+        if (parts := self.part_table(view, ("age", "history"))).rows:
+            tables.append(TitledTable("Who gains", parts, f"{both} Each row counts only its own labels."))
         return tables
 
-    def heading(self, view: LaunchView) -> str:
-        if np.isnan(change := view.told.change[0]):
-            return "The list without new items earns nothing to compare with"
-        effect = f"it {'gains' if change >= 0 else 'loses'} {abs(change):.1%} with new items {view.in_words}"
-        return effect.capitalize() if view.pays else f"No policy {view.pay}s: {effect}"
+    def list_table(self, view: LaunchView) -> TextTable:
+        """The leading lists and the simple ones."""
+        whole, rows = view.whole, []
+        for row in view.shown:
+            own, lead = whole.results[row], whole.lead(row)
+            gain = [number(lead.mean, "+.4f"), interval(*lead.interval(-1, 1), "+.3f")]
+            shares = [number(float(mean_of_known(share)), ".0%") for share in (own.new_share, own.shown)]
+            rows.append(
+                [whole.name(row), number(whole.level(row)), *(["", ""] if row == view.simple else gain), *shares]
+            )
+        return TextTable.of_texts(["list", whole.metric, "lead", "95% interval", "new", "shown"], rows)
+
+    def part_table(self, view: LaunchView, breakdowns: tuple[str, ...] = tuple(_PARTS)) -> TextTable:
+        """The rival's lead over the best simple list, in each part of some breakdowns."""
+        breakdown, whole, rows = view.findings.breakdown, view.whole, []
+        leads = breakdown.leads(view.rival) if view.rival in whole.results else {}
+        for (by, part), (visits, lead) in leads.items():
+            if by in breakdowns and (by != "age" or breakdown.has_ages):
+                at = breakdown.parts.index((by, part)), whole.at[1]
+                levels = (mean_of_known(whole.results[row].parts.at(*at).values) for row in (view.rival, view.simple))
+                texts = _PARTS[by].format(part), f"{visits:,.0f}", *(number(float(one)) for one in levels)
+                rows.append([*map(Value, texts), estimate(lead.mean, *lead.interval(-1, 1), "+.4f")])
+        return TextTable(["labels", "visits", *_headings(view), "lead"], rows)
 
     def policy_table(self, view: LaunchView) -> TextTable:
-        """What each policy does with the verdict's entry, and with random picks."""
+        """What each policy does with the rival's entry, and with random picks."""
         rows = []
         for policy, served in view.served.items():
             change, low, high = served.change
@@ -65,28 +96,29 @@ class LaunchReport(ScenarioReport):
         return TextTable.of_texts(["policy", view.whole.metric, "change", "interval", "new", "reach", "random"], rows)
 
     def window_table(self, view: LaunchView) -> TextTable:
-        """Each window in time order: the entry and the baseline on new items, and then the whole list."""
-        standings, starts = self.standings, self.standings.manifest.design.moments[:-1]
-        overall = standings.reduction.overall
-        among = [overall.series(entry, standings.metric).values for entry in (view.entry, standings.baseline)]
-        tried = [served for policy, served in view.served.items() if policy != NONE]
-        shown = tried[:1] + tried[1:][-2:]
+        """Each window in time order: the rival and the best simple list."""
+        starts, both = self.standings.manifest.design.moments[:-1], (view.rival, view.simple)
+        own, simple = (view.whole.series(row if row in view.whole.results else view.simple).values for row in both)
         by_day = len({start[:10] for start in starts}) == len(starts)
         rows = [
-            [start[:10] if by_day else start[:16], *(number(values[window]) for values in among)]
-            + [number(served.changes[window], "+.1%") for served in shown]
-            for window, start in enumerate(starts)
+            [start[:10] if by_day else start[:16], number(one), number(other), number(one - other, "+.4f")]
+            for start, one, other in zip(starts, own, simple, strict=True)
         ]
-        return TextTable.of_texts(["window from", "method", "baseline", *(served.policy for served in shown)], rows)
+        return TextTable.of_texts(["window from", *_headings(view), "lead"], rows)
 
     def pairing_table(self, view: LaunchView) -> TextTable:
-        """The change in the whole list, for every entry beside every donor."""
+        """The change in a donor's list, for every entry beside every donor."""
         whole, rows = view.whole, []
-        for entry, donor in whole.pairings:
+        for entry, donor in dict.fromkeys(row[:2] for row in whole.results if row.donor != NO_DONOR):
             served, name = whole.served(entry, donor), f"{donor}/{whole.cells.entries[entry][1]}"
             changes = [_change(served.get(policy)) for policy in whole.policies if policy != NONE]
             rows.append([Value(name), Value(number(served[NONE].floor)), *changes])
         return TextTable(["donor/method", *whole.policies], sorted(rows, key=lambda row: row[0].text))
+
+
+def _headings(view: LaunchView) -> list[str]:
+    """The rival and the best simple list, folded to fit over a column of numbers."""
+    return [textwrap.fill(view.whole.name(row), _HEADING_COLUMNS) for row in (view.rival, view.simple)]
 
 
 def _change(served: Served | None) -> Value:

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 
-import pandas as pd
-
+from coldray.analysis.stats.intervals import estimate
+from coldray.analysis.stats.relative import relative_gain
+from coldray.plugins.entries import NO_DONOR
 from coldray.ranking.lists import BLEND, CEILING, NONE, RAW, SLOTS
-from coldray.report.views import plain_words
-from coldray.report.views.formats import interval, shorten
+from coldray.report.views.formats import shorten
 from coldray.report.views.standings import Standings
 from coldray.report.views.summary import NAME_COLUMNS, Illustration, Point, Summary
 from coldray.scenarios.launch.findings import LaunchFindings
-from coldray.scenarios.launch.verdict import first_tried, random_entry, seems_to_pay, stronger_donor
+from coldray.scenarios.launch.list_results import ListRow
+from coldray.scenarios.launch.verdict import FROZEN, Race, random_entry, worth_of_content
 
-_POLICIES = {RAW: "merged by raw score", BLEND: "merged cautiously", CEILING: "had the donor known them"}
+_POLICIES = {RAW: "merged by raw score", BLEND: "ranked together", CEILING: "had the donor known them"}
+_RULES = {"newest": "shows the latest items first", "trending": "shows what was taken most of late"}
 
 
 def policy_in_words(policy: str, k: int) -> str:
@@ -21,95 +23,114 @@ def policy_in_words(policy: str, k: int) -> str:
 
 
 class LaunchView:
-    """The verdict's entry beside its donor.
+    """The whole list's `winner`, the best `simple` list, and the `rival` that wins or comes closest to that.
 
-    `served` has its result under each policy, and `of_random` that of random picks, unless the entry is `random`.
-    `told` is the result of the policy that pays, or else of the first that was tried.
+    `served` has the result of the rival's `entry` beside its `donor` under each policy, and `of_random` that of random
+    picks, unless the entry is `random`.
     """
 
-    def __init__(self, findings: LaunchFindings) -> None:
-        self.whole, verdict = findings.whole, findings.verdict
-        self.entry, self.donor, self.policy = findings.cells.find(verdict.entry), verdict.donor, verdict.policy
+    def __init__(self, findings: LaunchFindings, race: Race) -> None:
+        self.findings, self.whole, self.winner, self.simple = findings, findings.whole, race.winner, race.simple
+        self.is_ahead = self.winner != self.simple
+        self.rival = self.winner if self.is_ahead else race.closest or race.told
+        self.entry, self.donor, _ = self.rival
         self.served, random = self.whole.served(self.entry, self.donor), random_entry(self.whole)
         self.of_random = {} if self.entry == random else self.whole.served(random, self.donor)
-        self.pays = self.policy != NONE
-        self.told = self.served[self.policy] if self.pays else first_tried(self.served)
 
-    @property
-    def pay(self) -> str:
-        """The verb for what no policy does, hedged where one seems to."""
-        return "clearly pay" if seems_to_pay(self.served) else "pay"
+        blends = [row for row in race.able if row.policy == BLEND and not self.whole.is_frozen]
+        slots = [row for row in race.able if row.policy.startswith(SLOTS)][:1]
+        shown = dict.fromkeys([self.winner, self.rival, *blends, *slots, *self.whole.simple])
+        self.shown = sorted((row for row in shown if row in self.whole.results), key=lambda row: -self.whole.level(row))
 
-    @property
-    def in_words(self) -> str:
-        """The policy that is told of, to follow "new items"."""
-        words = policy_in_words(self.told.policy, self.whole.k)
-        return words if self.told.policy in _POLICIES else f"in {words}"
+    def name(self, row: ListRow) -> str:
+        return shorten(self.whole.name(row), NAME_COLUMNS)
 
 
 class LaunchSummary(Summary):
-    """A first screen on which the whole list decides, and the method comes second."""
-
-    illustration = Illustration(
-        "policies",
-        "What new items do to users' lists",
-        "Each bar is a way to put new items in the list. Right of the line the list gets better, and left of it worse.",
-    )
+    """A first screen on which the whole list decides, and new items among themselves come second."""
 
     def __init__(self, standings: Standings, view: LaunchView) -> None:
         super().__init__(standings)
-        self._view, self._outcome = view, standings.reduction.verdict.outcome
+        self._view = view
+
+    @property
+    def illustration(self) -> Illustration:
+        caption = (
+            "A longer bar is better: users find what they want nearer the top of a list of all items, new and old."
+        )
+        return Illustration("lists", "The leading lists", caption)
 
     @property
     def is_go(self) -> bool:
-        return self._view.pays
+        return self._view.is_ahead
 
     @property
     def shipped(self) -> int:
-        return self._view.entry if self._view.pays else super().shipped
+        return self._view.winner.entry if self._view.winner.policy != NONE else super().shipped
 
     @property
     def headline(self) -> str:
-        if self._view.pays:
-            return f"Ship {self.named(self._view.entry)}, with new items {self._view.in_words}."
-        if self._outcome == "not_enough_data":
-            return super().headline
-        use = f"{'rank them with' if self._outcome == 'better' else 'keep'} {self.named(self.standings.best)}"
-        return f"Showing new items does not {self._view.pay} for itself. If you show them anyway, {use}."
+        name = self._view.name(self._view.winner)
+        return f"Ship {name}." if self._view.is_ahead else f"Ship {name}: nothing clearly beats it here."
+
+    @property
+    def introduction(self) -> str:
+        return " ".join(map(self._described, dict.fromkeys([self._view.winner, self._view.simple])))
 
     @property
     def points(self) -> dict[str, Point]:
-        return {"The whole list": self._whole_list(), **super().points}
+        usual = super().points
+        of_lists = {"How much better": self._lead(), "How sure": self.sureness(), "New items": usual["How much better"]}
+        return of_lists | self._content() | {name: point for name, point in usual.items() if name not in of_lists}
 
     def sureness(self) -> Point:
-        of_method = super().sureness()
-        if self._outcome == "not_enough_data":
-            return of_method
-        if self._view.pays:
-            lead = "Sure that the lists get better, with 95% confidence."
-        elif self._view.told.change[2] < 0:
-            lead = "Sure that those places cost the lists something, with 95% confidence."
-        else:
-            lead = "Not sure whether the lists get better or worse."
-        return Point(lead, f"Of the method: {of_method.lead[0].lower()}{of_method.lead[1:]} {of_method.rest}")
+        view, simple = self._view, self._view.name(self._view.simple)
+        if view.is_ahead:
+            return Point(f"Sure that it beats {simple}.", "That is with 95% confidence, allowing for the lists tried.")
+        if view.rival in view.whole.results and view.whole.lead(view.rival).interval(-1, 1)[1] < 0:
+            return Point(f"Sure that nothing tried beats {simple}.", "That is with 95% confidence.")
+        return Point(f"Not sure that anything beats {simple}.", "That is no proof that there is no gain.")
 
     def faults(self) -> Iterator[str]:
         yield from super().faults()
-        view = self._view
-        if donor := stronger_donor(view.whole, view.entry, view.served[view.policy].level):
-            yield (
-                f"{donor} alone makes better lists than {view.donor} does with new items. So that is the list to "
-                "beat, and the section on the whole list has the figures beside it."
-            )
+        if self._view.whole.is_frozen and self._view.whole.design.moments:
+            yield FROZEN
+        yield from reversed(self._view.whole.design.caveats)
 
-    def _whole_list(self) -> Point:
-        told, donor = self._view.told, shorten(self._view.donor, NAME_COLUMNS)
-        change, low, high = told.change
-        if pd.isna(change):
-            return Point(f"Without new items, the list of {donor} earns nothing to compare with.")
-        span = "" if pd.isna(low) else f" (likely {interval(low, high, '+.1%')})"
-        effect = f"{abs(change):.1%} {'better' if change >= 0 else 'worse'}{span}"
-        rest = f"That is against the list that {donor} makes of existing items alone."
-        if not pd.isna(told.reach):
-            rest += f" Of the users who took a new item, {plain_words.share(told.reach)} are shown one that they took."
-        return Point(f"With new items {self._view.in_words}, users' lists get {effect}.", rest)
+    def _described(self, row: ListRow) -> str:
+        view, method = self._view, self.standings.manifest.entries[row.entry].name
+        donor = f"{shorten(row.donor, NAME_COLUMNS)}, a recommender of existing items"
+        if row.donor == NO_DONOR:
+            return f"{view.name(row)} is a rule that {_RULES[method]}."
+        if row.policy == NONE:
+            return f"{view.name(row)} shows no new item, only those of {donor}."
+        if row.policy == BLEND and view.whole.design.by_visit:
+            content = "" if method == "random" else "its content, "
+            return (
+                f"{view.name(row)} learns to weigh an item's age, its first clicks, {content}and the view of {donor}."
+            )
+        return f"{view.name(row)} adds new items to the list of {donor}: {policy_in_words(row.policy, view.whole.k)}."
+
+    def _lead(self) -> Point:
+        view = self._view
+        if view.rival not in view.whole.results or view.rival == view.simple:
+            return Point("Not known.", "No other list has a result in every window.")
+        who = "Its lists are" if view.is_ahead else f"The lists of {view.name(view.rival)}, which comes closest, are"
+        rest = "That is the best list without a cold-start method. This is no forecast of clicks or sales."
+        return Point(f"{who} {self._compared(view.rival, view.simple, f'those of {view.name(view.simple)}')}.", rest)
+
+    def _content(self) -> dict[str, Point]:
+        if self._view.rival not in self._view.whole.results or not (
+            pair := worth_of_content(self._view.whole, self._view.rival)
+        ):
+            return {}
+        compared = self._compared(*pair, "with random scores in its place")
+        return {"What content adds": Point(f"With content, the lists of {self._view.name(pair[0])} are {compared}.")}
+
+    def _compared(self, row: ListRow, other: ListRow, than: str) -> str:
+        whole = self._view.whole
+        way = "better" if estimate(whole.series(row) - whole.series(other), whole.design).mean >= 0 else "worse"
+        if not (relative := relative_gain(whole.series(row), whole.series(other), whole.design)):
+            return f"{way} than {than}"
+        gain, span = relative.worded("−")
+        return f"{gain[1:]} {way} than {than} (likely {span})"

@@ -1,4 +1,4 @@
-"""The whole list of a launch: each entry beside each donor, under each policy."""
+"""The whole list of a launch: each entry beside each donor, under each policy, and its lead over the simple lists."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,31 +6,36 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from coldray.analysis.cells import Cells, mean_of_known, over_repeats
-from coldray.analysis.stats.intervals import Estimate, Series, estimate, estimate_level, over_users
-from coldray.metrics.sums import Sums, ratio
+from coldray.analysis.cells import Cells, mean_of_known
+from coldray.analysis.stats.intervals import Estimate, Series, estimate, estimate_level
+from coldray.metrics.sums import ratio
+from coldray.plugins.entries import NO_DONOR
 from coldray.ranking.lists import BLEND, NONE, SCOPES, SLOTS
-from coldray.scenarios.launch.whole_list import WHOLE_LIST, list_keys
+from coldray.scenarios.launch.list_results import ListRow, read_lists
+from coldray.scenarios.launch.list_sums import WHOLE_LIST
 
 _KEYS = ["donor", "method", "policy", "scope", "metric"]
-LAUNCH = [*_KEYS, "mean", "ci_low", "ci_high", "gain", "gain_low", "gain_high", "new_share"]
-WINDOWS = [*_KEYS, "window", "start", "end", "value", "gain", "new_share", "reach"]
-
-
-@dataclass(frozen=True, eq=False)
-class Pairing:
-    """One entry beside one donor. `series` is (splits, policies, scopes, metrics), the others (splits, policies)."""
-
-    series: Series
-    new_share: np.ndarray
-    reach: np.ndarray
+LAUNCH = [
+    *_KEYS,
+    "mean",
+    "ci_low",
+    "ci_high",
+    "gain",
+    "gain_low",
+    "gain_high",
+    "new_share",
+    "lead",
+    "lead_low",
+    "lead_high",
+]
+WINDOWS = [*_KEYS, "window", "start", "end", "value", "gain", "new_share", "reach", "lead"]
 
 
 @dataclass(frozen=True, eq=False)
 class Served:
-    """What one policy does to the whole list, on one metric. `floor` is what `none` earns.
+    """What one policy does to a donor's list, on one metric. `floor` is what `none` earns.
 
-    `changes` are each split's gain as a share of its own floor. `reach` is the share of the users with a new label
+    `changes` are each split's gain as a share of its own floor. `reach` is the share of the visits with a new label
     whose list holds one.
     """
 
@@ -54,100 +59,137 @@ class Served:
 
 
 class WholeList:
-    """`metric` is the study's own if the list has it, and otherwise NDCG."""
+    """`metric` is the study's own if the list has it, and otherwise NDCG. `at` is its place for all labels."""
 
     def __init__(self, cells: Cells) -> None:
-        self.cells, self._labels = cells, cells.manifest.comparisons[WHOLE_LIST]
-        self.policies, self.metrics = self._labels["policy"], self._labels["metric"]
+        self.cells, self.design, labels = cells, cells.manifest.design, cells.manifest.comparisons[WHOLE_LIST]
+        self.policies, self.metrics = labels["policy"], labels["metric"]
         self.metric = cells.manifest.metric if cells.manifest.metric in self.metrics else self.metrics[0]
-        self.k = int(self.metric.partition("@")[2])
+        self.k, self.at = int(self.metric.partition("@")[2]), (SCOPES.index("all"), self.metrics.index(self.metric))
+        self.results = read_lists(cells, WHOLE_LIST, self.k, self.policies)
+
+    @property
+    def is_frozen(self) -> bool:
+        """Whether it comes from the protocol of release 0.2.0, in which nothing moved on within a window."""
+        return self.cells.manifest.numbers.get(self.cells.manifest.scenario, 1) == 1
+
+    def series(self, row: ListRow) -> Series:
+        """A list's `metric` on all labels."""
+        return self.results[row].series.at(*self.at)
+
+    def level(self, row: ListRow) -> float:
+        return float(mean_of_known(self.series(row).values))
+
+    def name(self, row: ListRow) -> str:
+        """A list in a word or two."""
+        method = self.cells.entries[row.entry][1]
+        if row.policy == NONE:
+            return f"{row.donor} alone"
+        if row.donor == NO_DONOR:
+            return method
+        is_live = self.cells.manifest.entries[row.entry].name == "live" and row.policy == BLEND
+        return f"{row.donor}/{method}" if is_live else f"{row.donor}/{method} under {row.policy}"
 
     @cached_property
-    def pairings(self) -> dict[tuple[int, str], Pairing]:
-        """By entry and donor: those that have a result."""
-        entries = range(len(self.cells.entries))
-        found = {(entry, donor): self._read(entry, donor) for entry in entries for donor in self.cells.donors_of(entry)}
-        return {key: pairing for key, pairing in found.items() if not np.isnan(pairing.new_share).all()}
+    def simple(self) -> list[ListRow]:
+        """What a team could do without a cold-start method, from the best down: each rule, and each donor alone."""
+        fullest = sorted(self.results, key=lambda row: self.results[row].splits)
+        alone = {row.donor: row for row in fullest if row.policy == NONE}
+        rules = [row for row in self.results if row.donor == NO_DONOR]
+        return sorted([*rules, *alone.values()], key=lambda row: -self.level(row))
 
-    def _read(self, entry: int, donor: str) -> Pairing:
-        headings = list_keys(self._labels, [donor])
-        stored = {statistic: self.cells.gather(heading, entry) for statistic, heading in headings.items()}
-        totals = stored["total"][:, :, 0]
-        counts = np.where(np.isnan(totals), np.nan, stored["count"][:, :, :, None, :, None])
-        sums = Sums(totals, counts).apply(over_repeats)
-        took_new = stored["count"][..., SCOPES.index("new")].sum(axis=2)
-        reach = over_repeats(ratio(stored["reached"][:, :, 0].sum(axis=2), took_new[..., None]))
-        return Pairing(over_users(sums.sum(axis=1).means, sums), over_repeats(stored["new_share"][:, :, 0]), reach)
+    @property
+    def donors(self) -> list[str]:
+        """The donors, from that with the best list of its own down."""
+        return [row.donor for row in self.simple if row.policy == NONE]
 
-    def _gains(self, pairing: Pairing) -> Series:
-        none = self.policies.index(NONE)
-        return pairing.series - pairing.series.at(slice(none, none + 1))
+    def lead(self, row: ListRow) -> Estimate:
+        """A list's difference from the best simple one."""
+        return estimate(self.series(row) - self.series(self.simple[0]), self.design)
 
-    def _mean_gains(self, pairing: Pairing) -> Estimate:
-        """`blend` often leaves every list alone, and windows that all agree would then claim certainty.
+    def served(self, entry: int, donor: str) -> dict[str, Served]:
+        """By policy, for all labels and the list's `metric`. It is empty where the pair has no result."""
+        found = {}
+        for row in (row for row in self.results if (row.entry, row.donor) == (entry, donor)):
+            own, floors = self.results[row], self.series(row._replace(policy=NONE)).values
+            floors = np.where(np.isnan(own.new_share), np.nan, floors)
+            changes = ratio(self._gains(row).at(*self.at).values, floors)
+            floor, new_share, reach = (float(mean_of_known(one)) for one in (floors, own.new_share, own.reach))
+            found[row.policy] = Served(row.policy, floor, self._mean_gain(row).at(*self.at), changes, new_share, reach)
+        return found
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        tables = []
+        for row, own in self.results.items():
+            level, gain = estimate_level(own.series, self.design), self._mean_gain(row)
+            lead = estimate(own.series - self._best_simple, self.design)
+            numbers = [
+                level.mean,
+                *level.interval(0, 1),
+                gain.mean,
+                *gain.interval(-1, 1),
+                mean_of_known(own.new_share),
+            ]
+            tables.append(self._columns(row, LAUNCH[5:], [*numbers, lead.mean, *lead.interval(-1, 1)]))
+        return joined(tables, LAUNCH)
+
+    @cached_property
+    def by_window(self) -> pd.DataFrame:
+        tables, moments = [], self.design.moments or [""] * (self.cells.splits + 1)
+        for row, own in self.results.items():
+            leads = own.series - self._best_simple
+            columns = own.series.values, self._gains(row).values, own.new_share, own.reach, leads.values
+            for split in np.flatnonzero(~np.isnan(own.new_share)).tolist():
+                numbers = [split, moments[split], moments[split + 1], *(column[split] for column in columns)]
+                tables.append(self._columns(row, WINDOWS[5:], numbers))
+        return joined(tables, WINDOWS)
+
+    @cached_property
+    def _best_simple(self) -> Series:
+        """In each scope and on each metric, the series of the simple list that is best there."""
+        series = [self.results[row].series for row in self.simple]
+        best = np.nan_to_num([mean_of_known(one.values) for one in series], nan=-1).argmax(axis=0)
+        values, shifts = np.array([one.values for one in series]), np.array([one.shifts for one in series])
+        return Series(np.choose(best, values), np.choose(best, shifts))
+
+    def _gains(self, row: ListRow) -> Series:
+        """The difference from the donor's own list. A rule over all candidates has none."""
+        series = self.results[row].series
+        return (
+            series.times(np.nan) if row.donor == NO_DONOR else series - self.results[row._replace(policy=NONE)].series
+        )
+
+    def _mean_gain(self, row: ListRow) -> Estimate:
+        """The `blend` of release 0.2.0 often left every list alone, and windows that all agree would claim certainty.
 
         Another window may yet set it off, with Laplace's chance of 1 / (windows + 2). It may then take every place,
         each to the effect that one of the most slots has where those gain. Its variance is at least what that gives,
         in so far as it has taken fewer places than they do.
         """
-        gains = self._gains(pairing)
-        found = estimate(gains, self.cells.manifest.design)
-        most = max((place for place, policy in enumerate(self.policies) if policy.startswith(SLOTS)), default=0)
-        windows, of_slots, shares = np.maximum(found.splits[most], 1), gains.values[:, most], pairing.new_share
-        effects = np.maximum(np.abs(of_slots), ratio(of_slots, shares[:, most, None, None]))
-        idle = mean_of_known(np.maximum(1 - ratio(shares, shares[:, [most]]), 0))[:, None, None]
-        is_blend = np.array([policy == BLEND for policy in self.policies])[:, None, None]
-        least = is_blend * np.nan_to_num(idle * mean_of_known(effects**2)) / (windows * (windows + 2))
+        found = estimate(self._gains(row), self.design)
+        if not (self.is_frozen and row.policy == BLEND):
+            return found
+        most = row._replace(policy=[NONE, *(policy for policy in self.policies if policy.startswith(SLOTS))][-1])
+        of_slots, shares = self._gains(most).values, self.results[most].new_share
+        windows = np.maximum(np.count_nonzero(~np.isnan(of_slots), axis=0), 1)
+        effects = np.maximum(np.abs(of_slots), ratio(of_slots, shares[:, None, None]))
+        idle = mean_of_known(np.maximum(1 - ratio(self.results[row].new_share, shares), 0))
+        least = np.nan_to_num(idle * mean_of_known(effects**2)) / (windows * (windows + 2))
         return replace(found, over_items=found.over_items + np.maximum(least - found.variance, 0))
 
-    def served(self, entry: int, donor: str) -> dict[str, Served]:
-        """By policy, for all labels and the list's `metric`. It is empty where the pair has no result."""
-        if (pairing := self.pairings.get((entry, donor))) is None:
-            return {}
-        at = SCOPES.index("all"), self.metrics.index(self.metric)
-        gains, floors = self._gains(pairing), pairing.series.at(self.policies.index(NONE), *at).values
-        found, means = {}, self._mean_gains(pairing)
-        for place, policy in enumerate(self.policies):
-            own, shares = gains.at(place, *at), mean_of_known(np.stack([pairing.new_share, pairing.reach], axis=1))
-            if not np.isnan(shares[0, place]):
-                gain = means.at(place, *at)
-                floor, changes = float(mean_of_known(floors)), ratio(own.values, floors)
-                found[policy] = Served(policy, floor, gain, changes, *map(float, shares[:, place]))
-        return found
-
-    def floors(self) -> dict[str, float]:
-        """What each donor's list earns by itself, from the highest down."""
-        fullest = sorted(self.pairings, key=lambda key: np.isfinite(self.pairings[key].new_share).sum())
-        by_donor = {donor: entry for entry, donor in fullest}
-        floors = {donor: self.served(entry, donor)[NONE].floor for donor, entry in by_donor.items()}
-        return dict(sorted(floors.items(), key=lambda pair: -pair[1]))
-
-    @cached_property
-    def table(self) -> pd.DataFrame:
-        tables = []
-        for key, pairing in self.pairings.items():
-            level, gain = estimate_level(pairing.series, self.cells.manifest.design), self._mean_gains(pairing)
-            numbers = [level.mean, *level.interval(0, 1), gain.mean, *gain.interval(-1, 1)]
-            tables.append(self._rows(key, LAUNCH[5:], [*numbers, mean_of_known(pairing.new_share)[:, None, None]]))
-        return _joined(tables, LAUNCH)
-
-    @cached_property
-    def by_window(self) -> pd.DataFrame:
-        tables, moments = [], self.cells.manifest.design.moments or [""] * (self.cells.splits + 1)
-        for key, pairing in self.pairings.items():
-            values, gains = pairing.series.values, self._gains(pairing).values
-            for split in range(self.cells.splits):
-                shares = (one[split, :, None, None] for one in (pairing.new_share, pairing.reach))
-                rows = self._rows(key, WINDOWS[8:], [values[split], gains[split], *shares])
-                tables.append(rows.assign(window=split, start=moments[split], end=moments[split + 1]))
-        return _joined(tables, WINDOWS)
-
-    def _rows(self, key: tuple[int, str], columns: list[str], numbers: list[np.ndarray]) -> pd.DataFrame:
-        index = pd.MultiIndex.from_product([self.policies, SCOPES, self.metrics], names=_KEYS[2:])
-        flat = (np.broadcast_to(values, index.levshape).ravel() for values in numbers)
-        table = pd.DataFrame(dict(zip(columns, flat, strict=True)), index).reset_index()
-        return table.assign(donor=key[1], method=self.cells.entries[key[0]][1]).dropna(subset="new_share")
+    def _columns(self, row: ListRow, names: list[str], numbers: list) -> dict[str, np.ndarray]:
+        """A list's rows of a table, one for each scope and metric."""
+        keys = row.donor, self.cells.entries[row.entry][1], row.policy, np.array(SCOPES)[:, None], self.metrics
+        return flattened([*_KEYS, *names], [*keys, *numbers])
 
 
-def _joined(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
-    return pd.concat(tables, ignore_index=True)[columns] if tables else pd.DataFrame(columns=columns)
+def flattened(names: list[str], values: list) -> dict[str, np.ndarray]:
+    """Columns from values that broadcast against each other."""
+    return dict(zip(names, map(np.ravel, np.broadcast_arrays(*values)), strict=True))
+
+
+def joined(tables: list[dict[str, np.ndarray]], columns: list[str]) -> pd.DataFrame:
+    if not tables:
+        return pd.DataFrame(columns=columns)
+    return pd.DataFrame({name: np.concatenate([table[name] for table in tables]) for name in columns})

@@ -1,41 +1,53 @@
-"""The `launch` scenario: windows through time. What is known at a window's start ranks the items that are new in it."""
+"""The `launch` scenario: windows through time. A window's start is a refit, and its visits are replayed in turn."""
 
-from collections.abc import Iterator
+import math
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from coldray.core.training import Size
+from coldray.core.training import Known, Size
 from coldray.data.dataset import NO_TIME, Dataset
-from coldray.data.encoders import raw_content
+from coldray.data.encoders import encode, raw_content
 from coldray.data.log import Log
 from coldray.data.pairs import popularity
-from coldray.errors import InputError
 from coldray.ingest.loaded_dataset import LoadedDataset
-from coldray.scenarios.launch.replay import Period, Replay, lacking, slots_of
-from coldray.scenarios.launch.whole_list import WHOLE_LIST, list_labels
-from coldray.scenarios.launch.windows import WIDER, window_bounds
+from coldray.metrics.kernel import ITEM_GROUPS
+from coldray.metrics.statistics import random_order, stratified_truth
+from coldray.ranking.inventory import ItemTimes
+from coldray.ranking.replay import Replay
+from coldray.ranking.state import Feed
+from coldray.scenarios.launch import review
+from coldray.scenarios.launch.base import LaunchBase, Staged, lacking
+from coldray.scenarios.launch.list_sums import WHOLE_LIST, VisitSample
+from coldray.scenarios.launch.new_items import NewItemsTask, VisitQuery
+from coldray.scenarios.launch.periods import OpenPeriod, Period, sample
+from coldray.scenarios.launch.visit_log import VisitLog
+from coldray.scenarios.launch.whole_list import list_labels
+from coldray.scenarios.launch.windows import bound_before, window_bounds
 from coldray.scenarios.launch.without_times import LaunchByFolds
 from coldray.trials.audit import with_secrets_rewritten
 from coldray.trials.design import Design
-from coldray.trials.partition import Axes, SnapshotKey, find_axes
+from coldray.trials.durations import microseconds
+from coldray.trials.partition import Axes, SnapshotKey, warm_of
 from coldray.trials.roles import Role
-from coldray.trials.scenario import FEW_USERS, Scenario, ScenarioConfig
-from coldray.trials.split_settings import SplitSettings
+from coldray.trials.scenario import Scenario, ScenarioConfig
 from coldray.trials.strata import stratify
 from coldray.trials.timeline import Interactions, show_moment
-from coldray.trials.trial import FINAL, WARM
-from coldray.utils.phrases import listed, plural
+from coldray.trials.trial import FINAL, NEW_ITEMS, WARM, Task
+from coldray.utils.phrases import plural
+from coldray.utils.seeds import digest, stream
+from coldray.utils.time_units import NEVER
 
 _VALIDATION_WINDOW = SnapshotKey(0, "before")
-_FEW_ITEMS, _MOST_NAMED = 10, 3
+VISITS_PER_SHARD, _DONOR_VISITS = 5_000, 1_000
+# The intervals part each window into at least so many blocks of time, and all of them into at least so many.
+_BLOCKS_PER_WINDOW, _BLOCKS = 3, 12
 # Each audit sorts the log again. Above this many events in all, only the first and last windows get one.
 _MOST_AUDITED_EVENTS = 20_000_000
 
 
-class Launch(Replay):
+class Launch(LaunchBase):
     """Fold f is the window from `bounds[f + 1]` up to `bounds[f + 2]`, and fold -1 only validates.
 
     An item can be new in several windows, until it has an event. So the strata are over (window, item) pairs.
@@ -53,77 +65,144 @@ class Launch(Replay):
 
     def __init__(self, dataset: LoadedDataset, config: ScenarioConfig) -> None:
         assert dataset.events.time is not None
-        self.slots = slots_of(config)
+        self.gap, self.delay = microseconds(config.section.gap), microseconds(config.section.delay)
         self.bounds = window_bounds(dataset.events.time, config.section, dataset.settings.time_format)
         super().__init__(dataset, config)
+        review.check_delay(self._visits.events.time[0], self.bounds[0], self.delay)
         self.comparisons = {WHOLE_LIST: list_labels(config.k, self.slots, ceiling=False)}
         windows, moments = len(self.bounds) - 2, tuple(map(show_moment, self.bounds[1:]))
-        span = f"{moments[0][:10]} to {moments[-1][:10]}"
-        self.design = Design("windows" if windows > 1 else "fixed", windows, 0.0, "launch", span, moments=moments)
+        self.design = Design(
+            *("windows", windows, 0.0, "launch", f"{moments[0][:10]} to {moments[-1][:10]}"),
+            moments=moments,
+            blocks=max(_BLOCKS_PER_WINDOW, math.ceil(_BLOCKS / windows)),
+            caveats=tuple(review.caveats(dataset, self.popularity)),
+        )
 
-        self._doubts: list[str] = []
-        thin: dict[int, tuple[int, int]] = {}
-        self._new, self._usable, takers = [], [], []
+        self._windows, self._new, takers = [], [], []
         for fold in range(-1, windows):
-            period = self.period(0, SnapshotKey(fold))
-            labels = period.interactions.test[period.axes.users][:, (new := np.sort(period.axes.test))]
-            took = int((np.diff(labels.indptr) > 0).sum())
-            self._doubts += _doubts(self._name(fold), period, took, fold < 0)
-            if took and (len(new) < _FEW_ITEMS or took < FEW_USERS):
-                thin[fold] = len(new), took
+            period = self._period(fold, validating=fold < 0)
+            self._windows.append(review.WindowFacts.of(fold, self.bounds[fold + 1 : fold + 3], period, lacking(period)))
             if fold >= 0:
-                self._new.append(new)
-                takers.append(popularity(labels))
-                self._usable += [] if lacking(period) else [fold]
-        self._doubts += self._noisy(thin)
-        items, users = np.concatenate(self._new), np.concatenate(takers)
-        if not users.any():
-            raise InputError(
-                f"launch: from {span}, no new item was taken by a user with an earlier event, so there is nothing to "
-                f"test. The windows have {plural(len(items), 'new item')}. Set launch.cutoffs to a time in which items "
-                "appear, check `released` and that the user column holds users, or use `coldray run`."
-            )
+                by_index = np.argsort(period.axes.test)
+                self._new.append(period.axes.test[by_index])
+                takers.append(popularity(period.labels)[period.first_new :][by_index])
+        review.check_windows(self._windows, self._visits, self._times)
+        items = np.concatenate(self._new)
         categories = None if dataset.categories is None else dataset.categories[items]
-        self.strata = stratify(np.arange(len(items)), users, categories, config.split.buckets)
+        self.strata = stratify(np.arange(len(items)), np.concatenate(takers), categories, config.split.buckets)
+        self._usable = [window.fold for window in self._windows[1:] if not window.lack]
         self.first_fold = self._usable[0]
+        # A sample of users may leave fewer visits than shards.
+        self._shards = [
+            1 if config.max_users else math.ceil(self._scored(fold) / VISITS_PER_SHARD) for fold in range(windows)
+        ]
 
     def hold(self, dataset: Dataset) -> None:
-        assert dataset.appeared is not None
-        self.content = raw_content(dataset.features, dataset.categories)
-        self._log, self._appeared = Log.of(dataset), dataset.appeared
+        events, items = dataset.events, len(dataset.item_ids)
+        assert events.time is not None
+        self.content, self._log = raw_content(dataset.features, dataset.categories), Log.of(dataset)
+        columns = dataset.released, dataset.first_rows, dataset.retired
+        self._times = ItemTimes(
+            *(np.full(items, NEVER) if own is None else np.where(own == NO_TIME, NEVER, own) for own in columns)
+        )
+        self._first_events = np.full(items, NEVER)
+        np.minimum.at(self._first_events, events.item, events.time)
+        feed = Feed(events.user, events.item, events.time, events.weight).in_order(*self.keys)
+        self._visits = VisitLog.of(feed, len(dataset.user_ids), self._times, self.gap)
 
     def cutoff(self, fold: int) -> int:
-        return self.bounds[fold + 1]
+        return self.bounds[fold + 1] - self.delay
 
     def interactions(self, fold: int) -> Interactions:
-        history, latest = self._log.before(self.cutoff(fold))
-        labels = self._log.begun(self.cutoff(fold), self.cutoff(fold + 1))
-        return Interactions(history, labels, labels, latest, self.cutoff(fold))
+        return self._period(fold).interactions
 
     def roles(self, seed: int, fold: int) -> np.ndarray:
-        return self._roles(self.interactions(fold), fold)
+        axes, roles = self._period(fold).axes, np.full(len(self._first_events), Role.EXCLUDED)
+        roles[axes.warm], roles[axes.test] = Role.WARM, Role.TEST
+        return roles
 
-    def _roles(self, interactions: Interactions, fold: int) -> np.ndarray:
-        appears = (self._appeared != NO_TIME) & (self._appeared < self.cutoff(fold + 1))
-        return np.select([popularity(interactions.history) > 0, appears], [Role.WARM, Role.TEST], Role.EXCLUDED)
+    def period(self, seed: int, snapshot: SnapshotKey, *, validating: bool = False) -> Period:
+        return self._period(-1 if snapshot == _VALIDATION_WINDOW else snapshot.fold, validating=validating)
 
-    def period(self, seed: int, snapshot: SnapshotKey) -> Period:
-        fold = -1 if snapshot == _VALIDATION_WINDOW else snapshot.fold
-        interactions = self.interactions(fold)
-        axes = find_axes(interactions.history, self._roles(interactions, fold), seed, fold)
-        return Period(interactions, axes, sparse.csr_array(interactions.history.shape, dtype=np.float32))
+    def _period(self, fold: int, *, validating: bool = False) -> Period:
+        return self._between(self.bounds[fold + 1], self.bounds[fold + 2], validating=validating)
+
+    def _between(self, start: int, stop: int, *, validating: bool = False) -> Period:
+        fitted_until, stop = start - self.delay, stop - self.delay if validating else stop
+        history, latest = self._log.before(fitted_until)
+        pairs = self._log.begun(start, stop)
+        # What happens from its end on is no part of it.
+        times = ItemTimes(*(np.where(own < stop, own, NEVER) for own in self._times))
+        is_fitted, is_warm = self._first_events < fitted_until, self._first_events < min(start, stop)
+        new = np.flatnonzero(~is_warm & (times.appears < stop))
+        # In the order of their keys, which says nothing of them, and which no other item changes.
+        new = new[np.argsort(self.keys[1][new], kind="stable")]
+        axes = Axes(np.flatnonzero(np.diff(history.indptr)), np.flatnonzero(is_fitted), np.empty(0, np.int64), new)
+        log = self._visits.between(start, stop, cut=validating)
+        interactions, late = (
+            Interactions(history, pairs, pairs, latest, fitted_until),
+            np.flatnonzero(is_warm & ~is_fitted),
+        )
+        return Period(interactions, axes, late, log, times, fitted_until, self.delay)
 
     def before(self, fold: int) -> SnapshotKey:
         return SnapshotKey(fold - 1) if fold else _VALIDATION_WINDOW
 
+    def after_the_log(self, seed: int) -> tuple[SnapshotKey, Period]:
+        end = int(self._visits.events.time[-1]) + 1 + self.delay
+        return SnapshotKey(self.design.folds - 1), self._between(end, NEVER)
+
     def axes(self, seed: int, fold: int) -> Axes:
         """Its validation items are the last window's new ones, which are warm by now or still new."""
-        return replace(
-            self.period(seed, SnapshotKey(fold)).axes, validation=self.period(seed, self.before(fold)).axes.test
-        )
+        return replace(self._period(fold).axes, validation=self._period(fold - 1, validating=True).axes.test)
 
     def snapshots(self, fold: int) -> dict[str, SnapshotKey]:
         return {WARM: self.before(fold), FINAL: SnapshotKey(fold)}
+
+    def known_at(self, seed: int, snapshot: SnapshotKey) -> Known:
+        """A donor is tuned on the window before. The one that validates has a stretch of as many events before it."""
+        known, fold = super().known_at(seed, snapshot), -1 if snapshot == _VALIDATION_WINDOW else snapshot.fold
+        start = self.bounds[fold] if fold >= 0 else bound_before(self._visits.events.time, self.bounds)
+        period = self._between(start, self.bounds[fold + 1], validating=True)
+        users, warm = period.axes.users, period.axes.warm
+        if not len(chosen := sample(period.labelled(0, len(warm)), _DONOR_VISITS, stream("donor visits", seed, fold))):
+            return known
+        of_warm, content = encode(self.content, warm, period.items)
+        visits = OpenPeriod(period, content, users, self.keys, self.duplicates).visits(chosen)
+        _ = visits.seen  # Made once here, for all donors.
+        return replace(known, earlier=(warm_of(period.interactions, users, warm, of_warm), visits.facing(0, len(warm))))
+
+    def tested(self, period: Period, seed: int, fold: int, first_label: int = 0) -> np.ndarray:
+        visits, most = period.labelled(first_label), self.config.section.visits
+        if self.config.max_users:
+            users = stream("tested", seed, fold).permutation(np.unique(period.log.users[period.labelled()]))
+            visits = visits[np.isin(period.log.users[visits], users[: self.config.max_users])]
+        return sample(visits, None if most == "all" else most, stream("visits", seed, fold, bool(first_label)))
+
+    def new_items_task(self, staged: Staged, whole: VisitSample, seed: int, fold: int) -> Task:
+        now, facts = staged.now.period, self._windows[fold + 1]
+        own = self.visit_sample(staged.now, seed, fold, now.first_new)
+        replay, units = own.visits.facing(now.first_new), self.units(now.axes.test, fold)
+        query = VisitQuery.of(staged.now.content.take(slice(now.first_new, None)), replay)
+        item_groups = self.sampler.assign_folds(units, min(ITEM_GROUPS, len(units)), stream(seed, fold))
+        stratum, common = self.strata.of_item[units], {}
+        truth = stratified_truth(replay.labels, own.groups, item_groups, stratum, self.spec)
+        if visits := len(own.visits):
+            sizes = [len(units) - replay.masked.nnz / visits, visits, facts.visits - facts.with_new_label, 0]
+            common = {"size": np.round(sizes)} | random_order(truth, stratum, self.spec, replay.masked)
+        earlier = staged.known.validation.visits if staged.known.validation else None
+        assert earlier is None or isinstance(earlier, Replay)
+        return NewItemsTask(NEW_ITEMS, query, truth, stratum, self.spec, common, sample=own, earlier=earlier)
+
+    def shards(self, fold: int) -> int:
+        return max(self._shards[fold], 1)
+
+    def rankings(self, users: int) -> int:
+        return max(map(self._scored, self._usable))
+
+    def _scored(self, fold: int) -> int:
+        labelled, most = self._windows[fold + 1].with_label, self.config.section.visits
+        return int(labelled if most == "all" else min(labelled, most))
 
     def units(self, items: np.ndarray, fold: int) -> np.ndarray:
         return sum(map(len, self._new[:fold])) + np.searchsorted(self._new[fold], items)
@@ -133,12 +212,12 @@ class Launch(Replay):
         if len(folds) * len(dataset.events.user) > _MOST_AUDITED_EVENTS:
             folds = sorted({folds[0], folds[-1]})
         for fold in folds:
-            axes, start = self.period(seed, SnapshotKey(fold)).axes, self.cutoff(fold)
-            unseen = replace(axes, test=axes.test[self._appeared[axes.test] >= start])
-            self.check_blind(with_secrets_rewritten(dataset, unseen, start), axes, seed, fold)
+            axes, cutoff = self._period(fold).axes, self.cutoff(fold)
+            unseen = replace(axes, test=axes.test[self._times.appears[axes.test] >= cutoff])
+            self.check_blind(with_secrets_rewritten(dataset, unseen, cutoff), axes, seed, fold)
         return (
-            f"For {plural(len(folds), 'window')}, every event from its start on and the content of the items that "
-            "appear in it were rewritten. All that donors and methods learn from stayed the same, bit for bit."
+            f"For {plural(len(folds), 'window')}, every event that its fit has not seen and the content of the items "
+            "that appear in it were rewritten. All that donors and methods learn from stayed the same, bit for bit."
         )
 
     def size(self, first: Axes) -> Size:
@@ -148,54 +227,33 @@ class Launch(Replay):
         return Size(history.shape[0], int(warm), cold, history.nnz, self.content.wide, refitted=True)
 
     def review(self, first: Axes) -> list[str]:
-        usual, given = SplitSettings().model_dump(), self.config.split.model_dump()
-        unused = [f"split.{key}" for key in given if key != "buckets" and given[key] != usual[key]]
-        cut_by_time = "A launch cuts by time alone, and every new item is a candidate. It makes no use of"
-        return self._doubts + ([f"{cut_by_time} {listed(unused, 'or')}."] if unused else [])
+        return [*review.warnings(self._windows, self._visits, self.config.split), *self.design.caveats]
 
     @property
     def popularity(self) -> np.ndarray:
         return np.bincount(self._log.item, minlength=self._log.shape[1])
 
     def counts(self, dataset: Dataset) -> dict[str, int]:
-        return {"pairs": len(self._log.item), "new items in the tested windows": len(np.unique(np.hstack(self._new)))}
+        tested = self._windows[1:]
+        return {
+            "pairs": len(self._log.item),
+            "new items in the tested windows": len(np.unique(np.hstack(self._new))),
+            "visits in the tested windows": sum(window.visits for window in tested),
+            "of them with no label, which are not scored": sum(window.visits - window.with_label for window in tested),
+        }
+
+    def fingerprint(self, dataset: Dataset) -> str:
+        return digest(super().fingerprint(dataset), *self._times)
 
     @property
     def fixed(self) -> dict[str, Any]:
-        cutoffs = [str(np.datetime64(moment, "us")) for moment in self.bounds]
         launch = {
             "windows": self.design.folds,
-            "cutoffs": cutoffs,
+            "cutoffs": [str(np.datetime64(moment, "us")) for moment in self.bounds],
             "slots": list(self.slots),
             "length of the list": self.config.k,
+            "gap": f"{self.gap / 1e6:.15g} seconds",
+            "delay": f"{self.delay / 1e6:.15g} seconds",
+            "visits": self.config.section.visits,
         }
         return {"split": {"buckets": self.config.split.buckets}, "launch": launch}
-
-    def _noisy(self, thin: dict[int, tuple[int, int]]) -> Iterator[str]:
-        """`thin` has the new items, and their known takers, of the folds with few of either."""
-        if len(thin) > _MOST_NAMED:
-            items, takers = (f"{min(counts):,} to {max(counts):,}" for counts in zip(*thin.values(), strict=True))
-            yield (
-                f"Counting the one that validates, {len(thin)} of {len(self.bounds) - 1} windows have only {items} "
-                f"new items, taken by {takers} known users. So their results, and tuning on them, are noisy. {WIDER}"
-            )
-            return
-        for fold, (new, took) in thin.items():
-            yield (
-                f"{self._name(fold)} has only {plural(new, 'new item')}, taken by {plural(took, 'known user')}, "
-                f"so {'tuning on it' if fold < 0 else 'its result'} is noisy. {WIDER}"
-            )
-
-    def _name(self, fold: int) -> str:
-        name = f"Window {fold}" if fold >= 0 else "The validation window"
-        return f"{name} ({show_moment(self.cutoff(fold))} to {show_moment(self.cutoff(fold + 1))})"
-
-
-def _doubts(name: str, period: Period, takers: int, validates: bool) -> Iterator[str]:
-    """`takers` counts the users with an earlier event who took a new item."""
-    untuned = "any window that follows it directly runs untuned, without stacks or a blend"
-    if (lack := lacking(period)) and not validates:
-        yield f"{name} has {lack}, so it is left out, and {untuned}. {WIDER}"
-    elif not takers:
-        among = "" if validates else "it counts for the whole list alone, and "
-        yield f"{name} has no new item that a known user took, so {among}{untuned}. {WIDER}"

@@ -1,4 +1,4 @@
-"""The verdict of a launch: a method by the first task, then what each policy does to the whole list."""
+"""The verdict of a launch: what to ship for the whole list, then for new items, and where the gain comes from."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,22 +7,30 @@ from typing import Any
 import numpy as np
 
 from coldray.analysis.overall import Overall
-from coldray.analysis.stats.intervals import holm
+from coldray.analysis.stats.intervals import Estimate, estimate, holm
+from coldray.analysis.stats.relative import relative_gain
 from coldray.analysis.stats.significance import ALPHA
 from coldray.analysis.verdict import Verdict, decide, most_promising
-from coldray.ranking.lists import BLEND, CEILING, NONE, RAW, SLOTS
-from coldray.scenarios.launch.tables import Served, WholeList
+from coldray.plugins.entries import NO_DONOR
+from coldray.ranking.lists import BLEND, CEILING, NONE, RAW
+from coldray.scenarios.launch.breakdown import Breakdown
+from coldray.scenarios.launch.list_results import ListRow
+from coldray.scenarios.launch.tables import WholeList
 
-_WINDOWS_FOR_A_TREND = 4
+_WINDOWS_FOR_A_TREND, _VISITS_FOR_A_PART = 4, 30
+FROZEN = (
+    "Release 0.2.0 made these results, with a protocol that froze each window: it offered items before they existed, "
+    "and ignored their first events and all new users. Run the study again to replay it visit by visit."
+)
 
 
 @dataclass(frozen=True)
 class LaunchVerdict(Verdict):
-    """What to launch, and how. `outcome` and `best` are of new items ranked among themselves.
+    """What to launch. `outcome` and `best` are of new items among themselves, and the rest is of the whole list.
 
-    - `entry`: the entry whose whole list is judged. It is `best`, or else the most promising one.
-    - `donor`: the model whose list the new items join.
-    - `policy`: how they join it. It is `none` unless a policy clearly lifts that list.
+    - `entry`: the entry that wins it.
+    - `donor`: the model whose list the entry joins. For a rule, which needs none, it is the best donor.
+    - `policy`: how it joins. `live` has `blend`, a rule has `raw`, and `none` is the donor alone.
     """
 
     entry: str
@@ -30,143 +38,133 @@ class LaunchVerdict(Verdict):
     policy: str
 
 
-def decide_launch(overall: Overall, whole: WholeList) -> LaunchVerdict:
-    cells = overall.cells
-    first = decide(overall, "{} ranks new items best.", "Among new items themselves, keep {}")
-    entry = most_promising(overall, first)
-    donor = _donor_of(whole, entry)
-    paying = _paying(served := whole.served(entry, donor), overall)
-    sentences = [first.sentence, *_trend_among(overall, entry)]
-    if served:
-        rival = whole.served(random_entry(whole), donor)
-        sentences += _policies(
-            whole,
-            cells.short_name(entry),
-            donor,
-            served,
-            paying,
-            {} if entry == random_entry(whole) else rival,
-            cells.name(entry) == first.best,
-        )
-        sentences += _stronger_floor(overall, whole, entry, (paying or served[NONE]).level)
-    if not cells.manifest.design.moments:
+class Race:
+    """The lists that could be shipped, beside the best simple one. `promising` is the best entry on new items.
+
+    They are those of that entry, every `blend`, and the list with the highest mean. Each must have all the windows.
+    """
+
+    def __init__(self, whole: WholeList, promising: int) -> None:
+        self._whole, self.promising, self.simple = whole, promising, whole.simple[0]
+        rules = {row.entry for row in whole.simple if row.donor == NO_DONOR}
+        self.able = [
+            row
+            for row, own in whole.results.items()
+            if own.splits == whole.results[self.simple].splits
+            and row.policy not in (NONE, CEILING)
+            and not (row.entry in rules and row.policy == RAW)
+            # Its scores are on no donor's scale, and `blend` is its own whole list.
+            and not (whole.cells.manifest.entries[row.entry].name == "live" and row.policy != BLEND)
+        ]
+        self.able.sort(key=lambda row: -whole.level(row))
+        rivals = self.able[:1] + [row for row in self.able[1:] if row.entry == promising or row.policy == BLEND]
+        self.closest = rivals[0] if rivals else None
+        self.winner = self.clearly_ahead(rivals, self.simple) or self.simple
+
+    def clearly_ahead(self, rows: list[ListRow], floor: ListRow) -> ListRow | None:
+        """The first of some lists that is significantly above another, with Holm's correction."""
+        whole = self._whole
+        leads = [estimate(whole.series(row) - whole.series(floor), whole.design) for row in rows]
+        p = holm(np.array([lead.p for lead in leads]))
+        ahead = (row for row, lead, own in zip(rows, leads, p, strict=True) if own < ALPHA and lead.mean > 0)
+        return None if whole.design.one_test_set else next(ahead, None)
+
+    @property
+    def told(self) -> ListRow:
+        """The winner, under a pair of entry and donor that was tried together."""
+        whole, winner = self._whole, self.winner
+        if winner.donor == NO_DONOR:
+            return winner._replace(donor=next(iter(whole.donors), ""))
+        if winner.policy != NONE:
+            return winner
+        method = whole.cells.entries[self.promising][1]
+        alike = (row for row in whole.results if row[1:] == winner[1:] and whole.cells.entries[row.entry][1] == method)
+        return next(alike, winner)
+
+
+def decide_launch(overall: Overall, whole: WholeList, breakdown: Breakdown) -> tuple[LaunchVerdict, Race | None]:
+    """The verdict, and the race behind it, unless no whole list has a result."""
+    cells, wording = overall.cells, ("Among new items themselves, ship {}.", "Among new items themselves, keep {}")
+    promising = most_promising(overall, first := decide(overall, *wording))
+    if not whole.simple:
+        return LaunchVerdict(**vars(first), entry=cells.name(promising), donor="", policy=NONE), None
+    race = Race(whole, promising)
+    of_new_items = decide(overall, *wording, then=[*_of_content(whole, race), *_who_gains(whole, breakdown, race)])
+    sentences = [*_of_whole_list(whole, race), of_new_items.sentence]
+    if not whole.design.moments:
         sentences.append("Without times, random items stood in for later ones, which flatters all of this.")
+    elif whole.is_frozen:
+        sentences.append(FROZEN)
     facts: dict[str, Any] = vars(first) | {"sentence": " ".join(sentences)}
-    return LaunchVerdict(**facts, entry=cells.name(entry), donor=donor, policy=paying.policy if paying else NONE)
-
-
-def policy_of(overall: Overall, whole: WholeList, entry: int) -> tuple[str, str]:
-    """The donor and the policy that the verdict would name for any entry."""
-    donor = _donor_of(whole, entry) or whole.cells.donors_of(entry)[0]
-    paying = _paying(whole.served(entry, donor), overall)
-    return donor, paying.policy if paying else NONE
-
-
-def _donor_of(whole: WholeList, entry: int) -> str:
-    return next((donor for donor in whole.floors() if (entry, donor) in whole.pairings), "")
+    entry, donor, policy = race.told
+    return LaunchVerdict(**facts, entry=cells.name(entry), donor=donor, policy=policy), race
 
 
 def random_entry(whole: WholeList) -> int:
-    """The rival that every policy is held against."""
+    """The entry that shows what a policy earns without content."""
     return next(place for place, entry in enumerate(whole.cells.manifest.entries) if entry.name == "random")
 
 
-def first_tried(served: dict[str, Served]) -> Served:
-    return next(one for policy, one in served.items() if policy != NONE)
+def worth_of_content(whole: WholeList, row: ListRow) -> tuple[ListRow, ListRow] | None:
+    """A list that uses content, and the same with random scores in its place, if both have a result."""
+    blind = row._replace(entry=random_entry(whole))
+    is_fair = row != blind and row.donor != NO_DONOR and blind in whole.results
+    return (row, blind) if is_fair else None
 
 
-def seems_to_pay(served: dict[str, Served]) -> bool:
-    """Whether some policy lifts the list by over 1%, clearly or not."""
-    return any(one.gain.mean > 0.01 * one.floor for policy, one in served.items() if policy != CEILING)
-
-
-def _paying(served: dict[str, Served], overall: Overall) -> Served | None:
-    """The policy with the highest gain, of those that are significantly above `none` with Holm's correction."""
-    tried = [one for policy, one in served.items() if policy not in (NONE, CEILING)]
-    p = holm(np.array([one.gain.p for one in tried]))
-    above = [one for one, own in zip(tried, p, strict=True) if own < ALPHA and one.gain.mean > 0]
-    return None if overall.design.one_test_set else max(above, key=lambda one: one.gain.mean, default=None)
-
-
-def _policies(
-    whole: WholeList,
-    name: str,
-    donor: str,
-    served: dict[str, Served],
-    paying: Served | None,
-    rival: dict[str, Served],
-    won: bool,
-) -> Iterator[str]:
-    """An entry has `won` if it is the one that the first task picked, and not merely the most promising."""
-    own_list = f"the whole list of {donor} ({whole.metric} {served[NONE].floor:.4f})"
-    told = paying or first_tried(served)
-    if paying and not won:
-        yield f"Even so, {name} pays under {_spelled(told, whole.k)}, which {_effect(told, own_list)}."
-    elif paying:
-        yield f"Ship {name} under {_spelled(told, whole.k)}, which {_effect(told, own_list)}."
-    else:
-        yield f"No policy {'clearly ' * seems_to_pay(served)}pays for itself here."
-        yield f"Serving {name} under {_spelled(told, whole.k)} {_effect(told, own_list)}."
-    if (other := rival.get(told.policy)) and other.new_share:
-        yield f"With random picks that is {other.change[0]:+.1%}{_reaching(other, ', reaching {:.0%}')}."
-    yield from (_trend(told.changes, "That change", "+.1%") if whole.cells.manifest.design.moments else ())
-    if told.policy != RAW:
-        yield f"By raw score, new items would take {_places(served[RAW])}, for {served[RAW].change[0]:+.1%}."
-    if told.policy != BLEND and BLEND in served:
-        yield f"The cautious blend gives them {_places(served[BLEND])}, for {served[BLEND].change[0]:+.1%}."
-
-
-def _spelled(served: Served, k: int) -> str:
-    _, slots, places = served.policy.partition(SLOTS)
-    return f"{served.policy} ({places} of {k} places)" if slots else f"{served.policy} ({_places(served)})"
-
-
-def _places(served: Served) -> str:
-    return f"{served.new_share:.{0 if served.new_share >= 0.095 or not served.new_share else 1}%} of the places"
-
-
-def _effect(served: Served, own_list: str) -> str:
-    change, low, high = served.change
-    if np.isnan(change):
-        return f"adds {served.gain.mean:.4f} to {own_list}"
-    sure = "" if np.isnan(low) else f" (95% interval {low:+.1%} to {high:+.1%})"
-    effect = f"costs {own_list} {-change:.1%}" if change < 0 else f"lifts {own_list} by {change:.1%}"
-    return effect + sure + _reaching(served, ", and reaches {:.0%} of the users who took a new item")
-
-
-def _reaching(served: Served, words: str) -> str:
-    return "" if np.isnan(served.reach) else words.format(served.reach)
-
-
-def stronger_donor(whole: WholeList, entry: int, level: float) -> str:
-    """Another donor whose list alone is above this level, if there is one."""
-    donor, floor = next(iter(whole.floors().items()))
-    return "" if donor in whole.cells.donors_of(entry) or floor <= level else donor
-
-
-def _stronger_floor(overall: Overall, whole: WholeList, entry: int, level: float) -> Iterator[str]:
-    if not (donor := stronger_donor(whole, entry, level)):
+def _of_whole_list(whole: WholeList, race: Race) -> Iterator[str]:
+    winner, simple = race.winner, whole.name(race.simple)
+    level = f"Its {whole.metric} is {whole.level(winner):.4f}"
+    if winner == race.simple:
+        clearly = "clearly " if race.closest and whole.lead(race.closest).mean > 0 else ""
+        yield f"Ship {simple} for the whole list: nothing {clearly}beats it here. {level}."
+        if race.closest:
+            yield f"The closest is {whole.name(race.closest)}, at {_difference(whole, race.closest, race.simple)}."
         return
-    method, floor = whole.cells.entries[entry][1], whole.floors()[donor]
-    yield f"But {donor} alone makes a better whole list, at {floor:.4f}, so that is the floor to beat."
-    if (donor, method) in whole.cells.entries and (
-        served := whole.served(whole.cells.find(f"{donor}/{method}"), donor)
-    ):
-        paying = _paying(served, overall)
-        told = paying or first_tried(served)
-        pays = "" if paying else ", and no policy clearly pays"
-        yield f"There {method} under {told.policy} changes it by {told.change[0]:+.1%}{pays}."
+    yield f"Ship {whole.name(winner)} for the whole list."
+    lead = _difference(whole, winner, race.simple)
+    yield f"{level}, which leads the best list without a cold-start method, {simple}, by {lead}."
+    if whole.design.moments:
+        yield from _trend((whole.series(winner) - whole.series(race.simple)).values)
 
 
-def _trend_among(overall: Overall, entry: int) -> Iterator[str]:
-    manifest = overall.cells.manifest
-    if manifest.design.moments and entry != manifest.baseline:
-        gains = overall.series(entry, manifest.metric) - overall.series(manifest.baseline, manifest.metric)
-        yield from _trend(gains.values, "That gain", "+.4f")
+def _difference(whole: WholeList, row: ListRow, other: ListRow) -> str:
+    own, base = whole.series(row), whole.series(other)
+    words = _with_interval(estimate(own - base, whole.design))
+    relative = relative_gain(own, base, whole.design)
+    return words + (", which is {} ({})".format(*relative.worded()) if relative else "")
 
 
-def _trend(by_window: np.ndarray, what: str, spec: str) -> Iterator[str]:
-    """A sentence, if a straight line through the windows clearly rises or falls."""
+def _with_interval(found: Estimate) -> str:
+    low, high = found.interval(-1, 1)
+    return f"{found.mean:+.4f}" + ("" if np.isnan(low) else f" (95% interval {low:+.4f} to {high:+.4f})")
+
+
+def _of_content(whole: WholeList, race: Race) -> Iterator[str]:
+    told = race.closest if race.winner == race.simple else race.winner
+    if told and (pair := worth_of_content(whole, told)):
+        beyond = (
+            "ages, first events and the donor" if told.policy == BLEND and whole.design.by_visit else "random picks"
+        )
+        yield f"Over {beyond}, the content in {whole.name(told)} adds {_difference(whole, *pair)}."
+
+
+def _who_gains(whole: WholeList, breakdown: Breakdown, race: Race) -> Iterator[str]:
+    if race.winner == race.simple:
+        return
+    leads = {
+        part: lead for part, (visits, lead) in breakdown.leads(race.winner).items() if visits >= _VISITS_FOR_A_PART
+    }
+    youngest = next((part for part in leads if part[0] == "age" and breakdown.has_ages), None)
+    told = [f"{_with_interval(leads[youngest])} on the youngest items, of age {youngest[1]}"] if youngest else []
+    if (first_visits := ("history", "0")) in leads:
+        told.append(f"{_with_interval(leads[first_visits])} for users without a history")
+    if told:
+        yield f"The lead of {whole.name(race.winner)} in the whole list is {', and '.join(told)}."
+
+
+def _trend(by_window: np.ndarray) -> Iterator[str]:
+    """A sentence, if a straight line through the windows' leads clearly rises or falls."""
     windows = np.flatnonzero(~np.isnan(by_window))
     if len(windows) >= _WINDOWS_FOR_A_TREND and np.ptp(values := by_window[windows]) > 1e-9:
         # It takes a second to import, which only a launch should pay.
@@ -175,5 +173,5 @@ def _trend(by_window: np.ndarray, what: str, spec: str) -> Iterator[str]:
         line = linregress(windows, values)
         if line.pvalue < ALPHA:
             way = "rises" if line.slope > 0 else "falls"
-            first, last = format(values[0], spec), format(values[-1], spec)
-            yield f"{what} {way} over time, from {first} in the first window to {last} in the last."
+            first, last = values[[0, -1]]
+            yield f"That lead {way} over time, from {first:+.4f} in the first window to {last:+.4f} in the last."

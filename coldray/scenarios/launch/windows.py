@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from coldray.errors import InputError
-from coldray.scenarios.launch.replay import LaunchSettings
+from coldray.scenarios.launch.settings import LaunchSettings
 from coldray.trials.timeline import read_moment, show_moment
 
 _USUAL_WINDOWS = 6
@@ -27,6 +27,12 @@ def window_bounds(times: np.ndarray, settings: LaunchSettings, time_format: str 
             "If the column holds no real times, set `time: null`, and folds of items stand in for the windows."
         )
     return bounds
+
+
+def bound_before(times: np.ndarray, bounds: list[int]) -> int:
+    """The start of a stretch before the first bound, of as many events as the first window or half of all before it."""
+    first, second = times.searchsorted(bounds[:2])
+    return int(times[max(2 * first - second, first // 2)])
 
 
 def _checked(bounds: list[int], times: np.ndarray) -> list[int]:

@@ -14,7 +14,7 @@ from coldray.metrics.spec import USER_GROUPS
 from coldray.metrics.statistics import totals_and_counts
 from coldray.metrics.sums import Sums
 from coldray.ranking.hybrid import WEIGHTS, mixes, sum_rankings
-from coldray.ranking.top_places import Judgments
+from coldray.ranking.judgments import Judgments
 from coldray.trials.trial import Prediction, Task
 from coldray.utils.measures import ArrayKey, AxisLabels, Measures
 

@@ -15,7 +15,7 @@ from coldray.ingest.loaded_dataset import LoadedDataset
 from coldray.limits import check_limit
 from coldray.metrics.metric import Metric
 from coldray.metrics.names import find_objective
-from coldray.ranking.top_places import Judgments
+from coldray.ranking.judgments import Judgments
 from coldray.scenarios.cold.trials import Cold
 from coldray.scenarios.warmup.reveal_task import REVEAL_TASK, RevealTask, reveal_axes, stage_of
 from coldray.trials.pair_order import kept, places_in_items

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, create
 from coldray.errors import InputError, suggest
 from coldray.ingest.data_settings import DataSettings
 from coldray.limits import check_limit
+from coldray.methods import DEFAULT_METHODS
 from coldray.metrics.metric import Metric
 from coldray.metrics.names import find_objective, study_metrics
 from coldray.plugins.component_settings import Components, ComponentSettings
@@ -17,10 +18,6 @@ from coldray.utils.base_settings import Settings, as_list, explain
 from coldray.utils.constraints import NonNegative
 from coldray.utils.default_metric import DEFAULT_METRIC
 
-DEFAULT_METHODS = (
-    *("random", "grouped_most_popular", "grouped_most_popular_pers", "knn_score_avg", "linmap"),
-    *("stacking_plus", "content_knn", "kernel_ridge", "ensemble"),
-)
 AtLeastOne = Annotated[int, Field(ge=1)]
 
 
@@ -42,7 +39,7 @@ class Study(Settings):
     donors: Components = [ComponentSettings(name="als")]
     """The recommenders that are trained on warm items. A launch with times adds `trending` to the default."""
     methods: Components = [ComponentSettings(name=name) for name in DEFAULT_METHODS]
-    """The ways to score new items from their content. `coldray list` stars the default ones."""
+    """The ways to score new items from their content. `coldray list` stars the default ones. A launch adds `live`."""
     tune: bool = True
     """Choose parameters on each split's validation items."""
     weigh_features: bool | None = None
@@ -52,7 +49,7 @@ class Study(Settings):
     ablate: bool = False
     """Also run every method without each feature in turn."""
     baseline: str = "grouped_most_popular_pers"
-    """The entry to beat, as `method` or `donor/method`. It always runs."""
+    """The entry to beat, as `method` or `donor/method`. It always runs. In a launch, `rules` is the better rule."""
     metric: str = DEFAULT_METRIC
     """What decides the verdict, such as `ndcg@10`, `recall@20` or `auc`."""
     tune_metric: str | None = None

@@ -51,6 +51,16 @@ def awkward_log(seed=0):
     return pd.concat([events, *eager, dropped], ignore_index=True), items
 
 
+def minute_log():
+    """The same with times of day, in steps of 20 minutes, and with retired items. One visit spans day 70's start."""
+    (events, items), rng = awkward_log(), np.random.default_rng(1)
+    events["timestamp"] += pd.to_timedelta(20 * rng.integers(4, size=len(events)), unit="min")
+    spanning = events_of([4] * 3, [46, 20, 21], [70] * 3)
+    spanning["timestamp"] += pd.to_timedelta([-10, 10, 30], unit="min")
+    retired = pd.Series(day(np.arange(ITEMS) + 50)).where(np.arange(ITEMS) % 5 == 1)
+    return pd.concat([events, spanning], ignore_index=True), items.assign(retired=retired.mask(items["item_id"] == 46))
+
+
 def user_numbers(warm):
     """-1 for a row without history."""
     return warm.weights.max(axis=1).toarray().ravel().astype(int) - 1

@@ -1,6 +1,7 @@
 """Both scenarios with all that `cold` works with: the commands, resuming, outside files, `predict` and Ray."""
 
 import json
+import re
 import shlex
 import shutil
 import subprocess
@@ -79,18 +80,21 @@ def test_check_saves_a_study_with_the_scenarios_defaults(scenario, files, tmp_pa
 
 
 def test_a_study_resumes_and_grows_by_seeds_methods_and_donors(scenario, files, out):
-    study, cells = out / "study.yaml", len(coldray.load(out).cells())
-    assert f"{cells} of the {cells} cells" in said("run", study, "--out", out, "--serial")
-    assert f"{cells} of the {2 * cells} cells" in said(scenario, study, "--out", out, "--serial", "--seeds", 2)
-    added = said(scenario, "--add-methods", "content_knn", "--out", out, "--serial")
-    assert f"{2 * cells} of the {3 * cells} cells" in added
+    def kept_and_all(*arguments):
+        counts = re.search(r"(\d+) of the (\d+) cells are in", said(*arguments, "--out", out, "--serial"))
+        return tuple(map(int, counts.groups()))
+
+    # A launch has one window, with the rules and the cell of its donor's best method. A warm-up has two folds.
+    study, cells, splits = out / "study.yaml", *{"launch": (5, 1), "warmup": (4, 2)}[scenario]
+    assert kept_and_all("run", study) == (cells, cells)
+    assert kept_and_all(scenario, study, "--seeds", 2) == (cells, 2 * cells)
+    contests = 2 if scenario == "launch" else 0
+    assert kept_and_all(scenario, "--add-methods", "content_knn") == (2 * cells - contests, 2 * (cells + splits))
     # The methods without a donor run again, to be set beside the new one.
-    assert f"{cells} of the {4 * cells} cells" in said(
-        "run", study, "--out", out, "--serial", "--donors", "ease,trending"
-    )
+    assert kept_and_all("run", study, "--donors", "ease,trending")[0] == 2 * splits
     grown, at_once = coldray.load(out), coldray.run(study, **SERIAL)
     pd.testing.assert_frame_equal(own_table(grown, scenario), own_table(at_once, scenario), check_exact=True)
-    assert len(own_table(grown, scenario).groupby(["donor", "method"])) == 6
+    assert len(own_table(grown, scenario).groupby(["donor", "method"])) == (12 if scenario == "launch" else 6)
 
 
 def test_a_folder_refuses_other_slots_steps_or_scenarios(scenario, files, out):
@@ -209,7 +213,10 @@ def test_files_made_from_exported_splits_give_what_the_same_plug_ins_do(scenario
 
 def test_buckets_calibration_and_a_sample_of_users(scenario):
     results = run(awkward_log(), scenario, buckets=2, calibration=["platt"], max_users=12, **OWN[scenario])
-    assert set(results.cells()["status"]) == {"ok"} and results.cells()["users"].between(5, 12).all()
+    assert (
+        set(results.cells()["status"]) == {"ok"}
+        and results.cells()["users"].between(5, 12 if scenario == "warmup" else 30).all()
+    )
     buckets = results.buckets("auc").query("method == 'new' and bucket != '0'")
     assert buckets["mean"].between(0.2, 0.8).tolist() == [True, True]
     assert buckets["positive_share"].sum() == pytest.approx(1)
@@ -223,11 +230,14 @@ import sys
 import pandas as pd
 import coldray
 from coldray.execution.ray.embedded import embedded_ray
+from coldray.scenarios.launch import trials
 
+trials.VISITS_PER_SHARD = 400
+launch, warmup = {"windows": 2, "methods": ["knn_score_avg", "live"]}, {"reveal": [0, 2], "folds": 2}
 with embedded_ray(1):
-    for scenario, own in {"launch": {"windows": 3}, "warmup": {"reveal": [0, 2], "folds": 2}}.items():
+    for scenario, own in {"launch": launch, "warmup": warmup}.items():
         study = {"scenario": scenario, "donors": ["ease", "trending"], "methods": ["knn_score_avg"], "quiet": True}
-        ray, serial = (coldray.evaluate(*sys.argv[1:], serial=serial, **study, **own) for serial in (False, True))
+        ray, serial = (coldray.evaluate(*sys.argv[1:], serial=serial, **study | own) for serial in (False, True))
         assert set(ray.cells()["status"]) == {"ok"}
         for table in (scenario, "per_split", "tuning"):
             pd.testing.assert_frame_equal(getattr(ray, table)(), getattr(serial, table)(), check_exact=True)

@@ -1,4 +1,4 @@
-"""Nothing from a window's start on reaches what is fitted for it."""
+"""Nothing from a window's start on reaches what is fitted for it, nor a visit's future its scores."""
 
 from dataclasses import replace
 
@@ -7,13 +7,14 @@ import pandas as pd
 import pytest
 
 from coldray.data.log import Log
-from coldray.ranking.blend import ChanceModel
-from coldray.scenarios.launch import replay
+from coldray.methods import live
+from coldray.ranking.replay import ReplayedScores
+from coldray.scenarios.launch import base, visit_log
 from coldray.scenarios.launch import trials as launch
 from coldray.trials.audit import Leak
 from tests.scenarios.launch.spies import hashed, notes, spies
 from tests.scenarios.launch.support import dates, day, events_of
-from tests.support import plan_of, quick
+from tests.support import SMALL_ALS, plan_of, quick
 
 CUTOFFS = ["2021-09-01", "2022-06-01", "2023-03-01", "2024-07-01"]
 LAST_START = pd.Timestamp(CUTOFFS[-2])
@@ -31,19 +32,19 @@ def with_another_future(tables):
 
 
 def all_that_is_fitted(tables, path, monkeypatch):
-    chance_models, learn = [], ChanceModel.learn
+    rankers, learn = [], live.learn_live_ranker
 
-    def noted(*arguments):
-        model = learn(*arguments)
-        chance_models.append(model and hashed(*vars(model).values()))
+    def noted(*arguments, **options):
+        model = learn(*arguments, **options)
+        rankers.append((model.half_life, model.weights and hashed(*vars(model.weights).values())))
         return model
 
     with monkeypatch.context() as patch:
-        patch.setattr(ChanceModel, "learn", noted)
+        patch.setattr(live, "learn_live_ranker", noted)
         study = spies(path)
-        results = quick(tables, **SETTINGS, **study | {"methods": [*study["methods"], "stacking_plus"]})
+        results = quick(tables, **SETTINGS, **study | {"methods": [*study["methods"], "stacking_plus", "live"]})
     assert set(results.cells()["status"]) == {"ok"}
-    return {"given": notes(path), "tuned": results.cells()["params"].tolist(), "chances": chance_models}, results
+    return {"given": notes(path), "tuned": results.cells()["params"].tolist(), "rankers": rankers}, results
 
 
 def test_another_future_changes_nothing_that_is_given_tuned_or_learnt(tables, tmp_path, monkeypatch):
@@ -51,7 +52,7 @@ def test_another_future_changes_nothing_that_is_given_tuned_or_learnt(tables, tm
     after, other = all_that_is_fitted(with_another_future(tables), tmp_path / "after", monkeypatch)
     assert before == after
     assert {one["by"] for one in before["given"]} == {"donor", "method", "stack"}
-    assert any(before["tuned"]) and len(set(before["chances"])) > 4
+    assert any(before["tuned"]) and len(set(before["rankers"])) > 4
     values = [
         one.windows("ndcg@10").query("scope == 'all'").groupby("window")["value"].sum() for one in (results, other)
     ]
@@ -80,8 +81,8 @@ def cut_a_day_late(monkeypatch):
 def tuned_on_the_window_itself(monkeypatch):
     honest = launch.Launch.period
 
-    def leaky(scenario, seed, label):
-        period = honest(scenario, seed, label)
+    def leaky(scenario, *arguments, **options):
+        period = honest(scenario, *arguments, **options)
         later = scenario._log.begun(period.interactions.cutoff, 2**62)
         return replace(period, interactions=replace(period.interactions, validation=later))
 
@@ -90,11 +91,25 @@ def tuned_on_the_window_itself(monkeypatch):
 
 @pytest.fixture
 def encoded_with_the_new_items(monkeypatch):
-    honest = replay.encode
-    monkeypatch.setattr(replay, "encode", lambda raw, *sets: honest(raw, np.concatenate(sets), *sets)[1:])
+    honest = base.encode
+    monkeypatch.setattr(base, "encode", lambda raw, *sets: honest(raw, np.concatenate(sets), *sets)[1:])
 
 
-LEAKS = ["merged_before_the_cut", "cut_a_day_late", "tuned_on_the_window_itself", "encoded_with_the_new_items"]
+@pytest.fixture
+def earlier_visits_not_cut(monkeypatch):
+    honest = visit_log.VisitLog.between
+    monkeypatch.setattr(
+        visit_log.VisitLog, "between", lambda log, start, stop, cut: honest(log, start, stop + 10**13, cut=cut)
+    )
+
+
+LEAKS = [
+    "earlier_visits_not_cut",
+    "merged_before_the_cut",
+    "cut_a_day_late",
+    "tuned_on_the_window_itself",
+    "encoded_with_the_new_items",
+]
 
 
 @pytest.mark.parametrize("leak", LEAKS)
@@ -130,7 +145,9 @@ def changing_tastes(tmp_path_factory):
     ]
     events = pd.concat(first + later)
     events["rating"] = (events["timestamp"] - day(0)).dt.days + 1
-    items = pd.DataFrame({"item_id": range(50), "kind": ["even", "odd"] * 25})
+    items = pd.DataFrame(
+        {"item_id": range(50), "kind": ["even", "odd"] * 25, "released": day(np.arange(50) // 10 * 10)}
+    )
     settings = {"scenario": "launch", "cutoffs": dates(10, 20, 30, 40, 50), "features": {"kind": "category"}}
     return quick(
         (events, items), baseline="random", metric="ndcg@5", tune_donors=False, **settings, **spies(path)
@@ -142,12 +159,81 @@ def test_a_method_is_tuned_on_the_window_before_and_refitted_on_all_that_is_know
     assert [own["sign"] for own in results.cells().query("method == 'spy0'")["params"]] == [1, -1, 1]
     assert results.per_split("auc").query("method == 'spy0'")["value"].max() < 0.5
     fits = [(one["sign"], max(one["weights"]), len(one["weights"])) for one in notes(path, by="method")]
+    # As its window's best, it is then fitted again for its blend.
     assert fits == [
-        *[(-1, 1, 120), (1, 1, 120), (1, 16, 160)],
-        *[(-1, 16, 160), (1, 16, 160), (-1, 26, 200)],
-        *[(-1, 26, 200), (1, 26, 200), (1, 36, 240)],
+        *[(-1, 1, 120), (1, 1, 120), (1, 16, 160)] * 2,
+        *[(-1, 16, 160), (1, 16, 160), (-1, 26, 200)] * 2,
+        *[(-1, 26, 200), (1, 26, 200), (1, 36, 240)] * 2,
     ]
 
 
 def test_one_fit_of_the_donor_serves_a_window_and_the_tuning_of_the_next(changing_tastes):
     assert [max(one["weights"]) for one in notes(changing_tastes[1], by="donor")] == [1, 16, 26, 36]
+
+
+def scores_by_visit(tables, monkeypatch, **settings):
+    """The scores that each visit of the last window got from each ranker, by its user, its time and the item's key."""
+    found, block = {}, ReplayedScores.block
+
+    def noted(scores, rows):
+        values, replay = block(scores, rows), scores._replay
+        visits, keys = replay.visits, replay.visits.timeline.start
+        for own, barred, user, time in zip(
+            values, replay.is_barred(rows), visits.users[rows], visits.times[rows], strict=True
+        ):
+            scored = dict(zip(keys.items.key[replay.items[~barred]].tolist(), own[~barred].tolist(), strict=True))
+            found.setdefault((int(keys.users.key[user]), int(time)), []).append(scored)
+        return values
+
+    with monkeypatch.context() as patch:
+        patch.setattr(ReplayedScores, "block", noted)
+        # Noise follows an item's place among all those of its window.
+        patch.setattr(base.LaunchBase, "required_methods", lambda timed: base.RULES)
+        patch.setattr("coldray.study.work.examples_task", lambda *arguments: ())
+        patch.setattr("coldray.api.studies.Reduction", lambda folder: None)
+        methods = ["live", "content_knn", "kernel_ridge", "linmap"]
+        study = SETTINGS | {"cutoffs": CUTOFFS[1:], "visits": "all", "donors": [SMALL_ALS, "trending"]}
+        quick(tables, methods=methods, **study, **settings)
+    return found
+
+
+@pytest.mark.parametrize("delay", [0, 3])
+def test_nothing_that_a_visit_cannot_have_seen_changes_its_scores(tables, monkeypatch, delay):
+    (events, items), rng = tables, np.random.default_rng(0)
+    moment = pd.Timestamp("2023-08-01")
+    seconds, later = int(moment.timestamp()), items["released"] >= moment
+    future = events["timestamp"] >= seconds + 3_600
+    changed = events.assign(user_id=events["user_id"].mask(future, rng.integers(330, size=len(events))))
+    changed = changed[~future | (rng.random(len(events)) < 0.7)]
+    other_items = items.assign(
+        title=items["title"].mask(later, "unheard of"), released=items["released"].mask(later, moment)
+    )
+    before, after = (
+        {
+            key: scores
+            for key, scores in scores_by_visit(log, monkeypatch, delay=delay).items()
+            if key[1] < seconds * 10**6
+        }
+        for log in ((events, items), (changed, other_items))
+    )
+    assert before.keys() == after.keys() and sum(time >= LAST_START.value // 1_000 for _, time in before) > 100
+    for key, rankings in before.items():
+        for own, other in zip(rankings, after[key], strict=True):
+            assert own == pytest.approx(other, rel=1e-4, abs=1e-4)
+
+
+def test_where_users_pick_at_random_among_the_candidates_no_entry_beats_random():
+    rng, released = np.random.default_rng(0), np.r_[np.zeros(40), np.linspace(1, 100, 200)]
+    rows, had = [], [set() for _ in range(400)]
+    for moment in np.sort(rng.uniform(1, 100, 5_000)):
+        user = rng.integers(400)
+        item = rng.choice([item for item in range(released.searchsorted(moment)) if item not in had[user]])
+        had[user].add(item)
+        rows.append((user, item, day(moment)))
+    events = pd.DataFrame(rows, columns=["user_id", "item_id", "timestamp"])
+    items = pd.DataFrame({"item_id": range(240), "kind": rng.choice(list("abcdef"), 240), "released": day(released)})
+    results = quick((events, items), scenario="launch", windows=3, methods=["live", "linmap"], baseline="random")
+    assert results.verdict.outcome != "better"
+    lists = results.launch("ndcg@10").query("scope == 'all'")
+    chance = lists.query("method == 'random' and policy == 'slots=1'")["mean"].item()
+    assert (lists["ci_low"] < chance * 1.05).all() and results.verdict.policy in ("none", "raw")

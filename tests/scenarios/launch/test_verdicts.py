@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.scenarios.launch.support import dates, events_of, named, run
+import coldray
+from tests.scenarios.launch.support import dates, day, events_of, named, run
+from tests.support import SMALL_ALS
 
 TASTES, OLD, FRESH, USERS = 4, 160, 16, 400
 
@@ -24,7 +26,9 @@ def planted(new_shares, on_taste=None):
         new = OLD + FRESH * (window - 1) + TASTES * rng.integers(FRESH // TASTES, size=len(users)) + taste
         old = TASTES * rng.integers(OLD // TASTES, size=len(users)) + users % TASTES
         rows.append(
-            events_of(users, np.where(rng.random(len(users)) < share, new, old), [10 * window + 5] * len(users))
+            events_of(
+                users, np.where(rng.random(len(users)) < share, new, old), 10 * window + 1 + 8 * rng.random(len(users))
+            )
         )
     item = np.arange(OLD + FRESH * len(new_shares))
     released = dates(*np.maximum((item - OLD) // FRESH + 1, 0) * 10)
@@ -47,7 +51,9 @@ def launched(new_shares, on_taste=None):
 
 def changes(results, method):
     """By policy, as shares of the floor."""
-    rows = results.launch("ndcg@10").query("scope == 'all' and method == @method").set_index("policy")
+    rows = (
+        results.launch("ndcg@10").query("scope == 'all' and method == @method and donor != 'none'").set_index("policy")
+    )
     return rows["gain"] / rows.loc["none", "mean"]
 
 
@@ -61,27 +67,63 @@ def unwanted():
     return launched([0.02] * 5)
 
 
-def test_where_new_items_are_worth_showing_the_blend_gains_and_a_policy_is_shipped(wanted):
-    verdict = wanted.verdict
-    assert changes(wanted, "content_knn")["blend"] > 1
-    assert verdict.entry == "none/content_knn" and verdict.policy in ("blend", "raw", "slots=2")
-    assert f"Ship content_knn under {verdict.policy}" in verdict.sentence and "over time" not in verdict.sentence
-    assert f"by {changes(wanted, 'content_knn')[verdict.policy]:.1%}" in verdict.sentence
-    assert f"With random picks that is {changes(wanted, 'random')[verdict.policy]:+.1%}" in verdict.sentence
+def test_where_content_tells_the_blend_gains_by_it_and_is_shipped(wanted):
+    verdict, rows = wanted.verdict, wanted.launch("ndcg@10").query("scope == 'all'")
+    assert changes(wanted, "content_knn")["blend"] > 1.05 * changes(wanted, "random")["blend"] > 0
+    assert (verdict.entry, verdict.donor, verdict.best) == ("none/content_knn", "taste", "none/content_knn")
+    shipped = rows.loc[rows["mean"].idxmax()]
+    assert verdict.sentence.startswith(f"Ship taste/content_knn under {shipped['policy']} for the whole list.")
+    assert verdict.policy == shipped["policy"] and "over time" not in verdict.sentence
+    assert "by {lead:+.4f} (95% interval {lead_low:+.4f} to {lead_high:+.4f})".format(**shipped) in verdict.sentence
+    assert "the content in taste/content_knn" in verdict.sentence
 
 
-def test_where_they_are_not_nothing_pays_and_the_verdict_gives_the_cost_and_the_reach(unwanted):
-    verdict, cost = unwanted.verdict, -changes(unwanted, "content_knn")["slots=1"]
-    reach = unwanted.windows().query("method == 'content_knn' and policy == 'slots=1'")["reach"].mean()
-    assert verdict.policy == "none" and "No policy pays for itself here" in verdict.sentence
-    assert cost > 0 and f" {cost:.1%} (95% interval" in verdict.sentence and f"reaches {reach:.0%}" in verdict.sentence
-
-
-def test_on_random_scores_the_blend_loses_at_most_one_percent(unwanted, wanted):
+def test_where_new_items_are_not_wanted_slots_cost_and_the_blend_does_not(unwanted):
+    verdict = unwanted.verdict
     assert changes(unwanted, "random")["slots=2"] < -0.05
-    assert min(changes(results, "random")["blend"] for results in (unwanted, wanted)) >= -0.01
+    blends = unwanted.launch("ndcg@10").query("scope == 'all' and policy == 'blend'")
+    assert (blends["gain"] > 0).all() and verdict.donor == "taste" and verdict.policy in ("none", "blend")
+    assert "without a cold-start method, taste alone" in verdict.sentence
 
 
 def test_a_planted_trend_is_told():
-    sentence = launched([0.9, 0.8, 0.65, 0.5, 0.35, 0.2], [1, 1, 0.8, 0.6, 0.4, 0.2]).verdict.sentence
-    assert "That gain falls over time" in sentence and "That change falls over time" in sentence
+    sentence = launched([0.7] * 6, [1, 1, 0.9, 0.8, 0.7, 0.6]).verdict.sentence
+    assert "That lead falls over time" in sentence
+
+
+@pytest.fixture(scope="module")
+def newest_wins():
+    """Each visit takes the latest item, which nothing can better."""
+    rng, released = np.random.default_rng(0), np.arange(150) / 2
+    moments = np.sort(rng.uniform(1, 75, 1_500))
+    events = events_of(np.arange(1_500) % 700, released.searchsorted(moments) - 1, moments)
+    items = pd.DataFrame({"item_id": range(150), "kind": rng.choice(list("abc"), 150), "released": day(released)})
+    settings = {"donors": [SMALL_ALS], "methods": ["live", "linmap"], "baseline": "rules", "windows": 2}
+    return run((events, items), features={"kind": "category"}, **settings), items
+
+
+def test_where_a_rule_is_best_it_is_shipped_and_live_falls_back_on_it(newest_wins):
+    verdict, rows = newest_wins[0].verdict, newest_wins[0].launch("ndcg@10").query("scope == 'all'")
+    assert (verdict.entry, verdict.donor, verdict.policy) == ("none/newest", "als", "raw")
+    assert verdict.sentence.startswith("Ship newest for the whole list: nothing beats it here.")
+    assert rows.query("method == 'live' and policy == 'blend'")["mean"].item() == pytest.approx(1)
+
+
+def test_without_a_content_method_a_model_predicts_by_the_map_of_live_and_the_better_rule_is_the_baseline(tmp_path):
+    tables, settings = planted([0.6] * 3), {"features": {"kind": "category"}, "baseline": "rules", "tune": False}
+    results = run(tables, methods=["newest", "live"], donors=[SMALL_ALS], cutoffs=dates(10, 20, 30, 40), out=tmp_path, **settings)
+    assert coldray.load(tmp_path).verdict.baseline == "none/trending"
+    model, new = results.fit(), pd.DataFrame({"item_id": list("wxyz"), "kind": list("abcd")})
+    assert model.card["content_entry"] == "als/live" and model._parts.lister.new.ranker.weights
+    assert model.predict(new, by="user", top=1, users=[0, 1, 2, 3])["item_id"].tolist() == list("wxyz")
+
+
+def test_a_model_of_a_rule_lists_by_it_and_predicts_by_the_best_content(newest_wins, tmp_path):
+    results = newest_wins[0]
+    results.fit(out=tmp_path)
+    model, new = coldray.load_model(tmp_path), pd.DataFrame({"item_id": ["fresh"], "kind": ["a"]})
+    assert model.card["entry"] == "none/newest" and model.card["content_entry"] == "als/linmap"
+    assert model.lists(new, users=[100])["item_id"].tolist()[:3] == ["fresh", "149", "148"]
+    assert model.predict(new, top=3).equals(results.predict(new, top=3))
+    with pytest.raises(coldray.InputError, match="newest ranks visits"):
+        results.predict(new, method="newest")

@@ -54,9 +54,10 @@ def test_the_whole_list_masks_the_rest_of_a_test_items_pairs_and_has_a_ceiling_a
         rest = pairs_of(log[0]) - labels
         warm, users = {item for _, item in rest} - new, {user for user, item in rest if item not in new}
         own = by_user((user, item) for user, item in labels if user in users and item in warm | new)
-        one = loops.Window(warm, new, by_user(rest), own)
-        found = [*loops.whole_list(one, table(0, 4), table(1, 4), ["none", "slots=1", "slots=2", "raw"], 10)]
-        found += loops.whole_list(one, table(0, 4), table(0, 4), ["ceiling"], 10)
+        visits = [loops.Visit(user, None, (warm | new) - by_user(rest)[user], taken) for user, taken in own.items()]
+        one, old, young = loops.Window(users, warm, warm, new, visits), *(loops.from_table(table(n, 4)) for n in (0, 1))
+        found = [*loops.whole_list(one, old, young, ["none", "slots=1", "slots=2", "raw"], 10)]
+        found += loops.whole_list(one, old, old, ["ceiling"], 10)
         rows += [row | {"donor": "old", "method": "new", "window": fold} for row in found]
     expected = loops.with_gains(rows).groupby(["policy", "scope", "metric"])[["value", "gain", "new_share"]].mean()
     found = results.launch().query("method == 'new'").set_index(expected.index.names).loc[expected.index]

@@ -73,7 +73,7 @@ def test_the_curves_of_the_method_and_the_donor_equal_plain_loops(log, results):
                     for item in (item for item in test if user not in order[item][:POOL]):
                         shared = sum(len(has[user] & has[other]) for other in known[item])
                         candidates[user][item] = shared if ranker == "donor" else by_content[user, item]
-                for metric, value in loops.among_themselves(candidates, labels, 3).items():
+                for metric, value in loops.means([(candidates[user], labels[user]) for user in users], 3).items():
                     expected[ranker, step, metric].append(value)
     found = results.warmup().query("method == 'new'").set_index(["ranker", "reveal", "metric"])["mean"]
     assert found[list(expected)].tolist() == pytest.approx([mean(values) for values in expected.values()], abs=1e-6)

@@ -1,0 +1,200 @@
+"""The work functions of a cell: its fit, the tally of each shard, and their sum. Each catches its own errors."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from time import perf_counter
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from coldray.core.fitting import describe, fit_method
+from coldray.core.training import Known
+from coldray.errors import Unsupported
+from coldray.linalg.neighbour_search import RECALL, least_recall
+from coldray.metrics.objective import validation_value
+from coldray.plugins.loader import unship
+from coldray.study.cell import VALIDATION_VALUE, Cell, CellKey, winner_key
+from coldray.study.serving_costs import TimedTransfer
+from coldray.study.work import FAULTS, Failure, Payload, Trained, first_failure
+from coldray.trials.trial import CellFit, Prediction, Shard, Task
+from coldray.tuning.feature_weights import Weighed, shares_heading
+from coldray.utils.measures import Measures
+from coldray.utils.phrases import visible
+from coldray.utils.seeds import stream
+from coldray.utils.threads import threads
+
+T = TypeVar("T")
+Tasks = tuple[Task, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class CellJob:
+    """What a cell is to do. `donors` are the labels of those that it is given: its own, or its partners.
+
+    `name` and `is_rule` are its method's. A method in a contest is also measured on the validation items, `judged_by`
+    that metric.
+    """
+
+    key: CellKey
+    method: Payload
+    donors: tuple[str, ...]
+    calibration: tuple[str, ...] = ()
+    name: str = ""
+    is_rule: bool = False
+    shards: int = 1
+    judged_by: str = ""
+    won_contest: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class FittedCell:
+    """A cell before its tasks are measured, with the prediction for each. `costs` gives what serving it would cost."""
+
+    cell: Cell
+    predictions: dict[str, Prediction]
+    costs: Callable[[], dict[str, Any]]
+
+
+class ShardTally(NamedTuple):
+    """Each task's tally of one shard, and the seconds that they took."""
+
+    by_task: dict[str, Any]
+    seconds: float
+
+
+def evaluate_cell(known: Known | Failure, tasks: Tasks | Failure, job: CellJob, *donors: Trained | Failure) -> Cell:
+    """Fit a method, and measure its scores on each task, all in one call."""
+    fitted = _guarded(job, partial(_fit, known, tasks, job, donors), known)
+    return finish_cell(fitted, tasks, job, *(tally_shard(fitted, tasks, job, place) for place in range(job.shards)))
+
+
+def fit_cell(
+    known: Known | Failure, tasks: Tasks | Failure, job: CellJob, *donors: Trained | Failure
+) -> FittedCell | Failure:
+    """The fit of a cell whose shards are measured by other calls. It holds no more than those need."""
+
+    def portable() -> FittedCell | Failure:
+        if isinstance(fitted := _fit(known, tasks, job, donors), Failure):
+            return fitted
+        predictions = {name: replace(one, score_validation=None) for name, one in fitted.predictions.items()}
+        return FittedCell(fitted.cell, predictions, partial(dict, fitted.costs()))
+
+    return _guarded(job, portable, known)
+
+
+def tally_shard(fitted: FittedCell | Failure, tasks: Tasks | Failure, job: CellJob, place: int) -> ShardTally | Failure:
+    """Measure one shard of each task."""
+
+    def tally() -> ShardTally:
+        start, shard = perf_counter(), Shard(place, job.shards)
+        by_task = {task.name: task.tally(prediction, shard) for task, prediction in _answered(fitted, tasks)}
+        return ShardTally(by_task, perf_counter() - start)
+
+    return _guarded(job, tally, fitted)
+
+
+def finish_cell(fitted: FittedCell | Failure, tasks: Tasks | Failure, job: CellJob, *tallies: Any) -> Cell:
+    """The cell that a fit and the tallies of its shards make."""
+
+    def finish() -> Cell:
+        assert isinstance(fitted, FittedCell)
+        measures, seconds = dict(fitted.cell.measures), fitted.cell.score_seconds + sum(one.seconds for one in tallies)
+        for task, prediction in _answered(fitted, tasks):
+            measures |= task.combine(prediction, [one.by_task[task.name] for one in tallies])
+        return replace(fitted.cell, measures=measures, score_seconds=seconds, **fitted.costs())
+
+    cell = _guarded(job, finish, fitted, *tallies)
+    return Cell(job.key, cell.status, cell.reason) if isinstance(cell, Failure) else cell
+
+
+def evaluate_winner(
+    known: Known | Failure,
+    tasks: Tasks | Failure,
+    key: CellKey,
+    jobs: Sequence[CellJob],
+    donor: Trained | Failure,
+    *cells: Cell,
+) -> Cell:
+    """A contest's cell: some tasks again, for the method whose cell has the highest value on the validation items."""
+    values = np.array([cell.measures.get(VALIDATION_VALUE, [np.nan])[0] for cell in cells])
+    # A cell that is ok and has a reason runs again, as the failed method will.
+    reason = "chosen without a method that failed" if any(cell.status == "failed" for cell in cells) else ""
+    if np.isnan(values).all():
+        return Cell(key, "ok", reason)
+    job = replace(jobs[int(np.nanargmax(values))], donors=(key.donor,), calibration=(), judged_by="", won_contest=True)
+    again = tasks if isinstance(tasks, Failure) else tuple(task for task in tasks if task.is_for_winners)
+    cell = evaluate_cell(known, again, job, donor)
+    measures = cell.measures | {winner_key([job.key.method]): np.ones(1)} if cell.status == "ok" else {}
+    return replace(cell, key=key, reason=cell.reason or reason, measures=measures)
+
+
+def _guarded(job: CellJob, work: Callable[[], T], *needed: Any) -> T | Failure:
+    """The result of some work on the method's threads, or else the failure of what it needed, or its own."""
+    if failure := first_failure(*needed):
+        return failure
+    try:
+        with threads(job.method.cpus):
+            return work()
+    except Unsupported as reason:
+        return Failure(visible(str(reason)), "skipped")
+    except FAULTS as error:
+        return Failure(describe(error))
+
+
+def _answered(fitted: FittedCell | Failure, tasks: Tasks | Failure) -> list[tuple[Task, Prediction]]:
+    assert isinstance(fitted, FittedCell) and isinstance(tasks, tuple)
+    return [(task, fitted.predictions[task.name]) for task in tasks if task.has_labels]
+
+
+def _fit(
+    known: Known | Failure, tasks: Tasks | Failure, job: CellJob, given: Sequence[Trained | Failure]
+) -> FittedCell | Failure:
+    """A partner that failed costs the cell only what needs that one."""
+    assert isinstance(known, Known) and isinstance(tasks, tuple)
+    key, by_label = job.key, dict(zip(job.donors, given, strict=True))
+    if failure := first_failure(by_label.get(key.donor)):
+        return failure
+    donors = {label: donor for label, donor in by_label.items() if isinstance(donor, Trained)}
+    lost = [f"not set beside {label}: {one.reason}" for label, one in by_label.items() if isinstance(one, Failure)]
+    if not (measurable := [task for task in tasks if task.has_labels]):
+        raise Unsupported("no user of this split has both warm history and a test interaction")
+    method, donor_scores = unship(job.method.pickled), {one: partial(donors[one].scores, known) for one in donors}
+    start, rng = perf_counter(), stream("method", key.seed, key.fold, key.repeat)
+    fitted = fit_method(method, known, donor_scores.get(key.donor), rng)
+    fit = CellFit(job.name, job.is_rule, method, known, fitted, donor_scores, job.won_contest)
+    learnt = {task.name: task.learn(fit) for task in measurable}
+    fitted_at = perf_counter()
+    # A method is charged for the shared work that it uses, as it would have to do that alone.
+    learnt_from = {part.content.cache for part in (known.warm, known.validation, known.final) if part}
+    start -= sum(cache.borrowed_seconds for cache in learnt_from)
+
+    # Tasks that share their candidates share one transfer. Scores from a file cover no validation item.
+    transfer, score_validation = TimedTransfer(fitted), None
+    if not job.method.external:
+        score_validation = cache(lambda: fitted.rehearse(known.validation.content) if known.validation else None)
+    predictions = {}
+    for task in measurable:
+        prepared = {label: donor.prepared.get(task.name) for label, donor in donors.items()}
+        predictions[task.name] = Prediction(transfer(task.query.content), score_validation, prepared, learnt[task.name])
+    first, measures = tasks[0], Measures()
+    score_seconds = perf_counter() - fitted_at + first.query.content.cache.borrowed_seconds
+
+    for label, donor in donors.items():
+        measures |= donor.choice.measures(label) if donor.choice else {}
+    if (recall := least_recall(first.query.content)) is not None:
+        measures[RECALL] = np.array([recall])
+    if isinstance(method, Weighed) and known.feature_weights:
+        measures[shares_heading([block.name for block in known.warm.content.blocks])] = known.feature_weights.shares
+    if job.judged_by and known.validation and score_validation and (of_validation := score_validation()):
+        measures[VALIDATION_VALUE] = np.array([validation_value(of_validation, known.validation, job.judged_by)])
+    calibrated = {}
+    if job.calibration and first.has_labels:
+        calibrated = first.calibrate(
+            predictions[first.name], job.calibration, stream("calibration", key.seed, key.fold)
+        )
+    donor_seconds = donors[key.donor].seconds if key.donor in donors else 0.0
+    cell = Cell(
+        key, "ok", "; ".join(lost), fitted.params, calibrated, measures, donor_seconds, fitted_at - start, score_seconds
+    )
+    return FittedCell(cell, predictions, dict if job.method.external else transfer.costs)
