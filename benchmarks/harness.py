@@ -30,9 +30,12 @@ _FILES = {
     "movietweetings-100k": ("ratings.dat", "movies.dat"),
     "online-retail": ("sales.csv.gz", "products.csv"),
     "citeulike-a": ("saves.csv.gz", "articles.csv"),
+    "ifdb": ("interactions.csv.gz", "items.csv.gz"),
+    "travel-se": ("interactions.csv.gz", "items.csv.gz"),
 }
 _DAT = {"ratings.dat": ["user", "item", "rating", "timestamp"], "movies.dat": ["item", "title", "genres"]}
-DATASETS, TIMED = list(_FILES), list(_FILES)[:3]
+DATASETS = list(_FILES)
+TIMED = [name for name in _FILES if name != "citeulike-a"]
 
 
 @dataclass(frozen=True)

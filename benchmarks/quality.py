@@ -17,8 +17,10 @@ from harness import DATASETS, TIMED, real_frames
 from shop import sparse_shop
 
 import coldray
+from coldray.core.traits import Traits
 from coldray.methods import METHODS
 
+BY_CONTENT = [name for name, method in METHODS.items() if not Traits.of(method).needs_visits]
 SETTINGS = [*DATASETS, "sparse-shop", *(f"{name}:later" for name in TIMED)]
 COMMON = {"donors": ["als"], "seeds": 1, "ks": [10, 20], "max_users": 6_000, "serial": True, "quiet": True}
 
@@ -50,7 +52,7 @@ def study(setting):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("settings", nargs="*", default=SETTINGS)
-    parser.add_argument("--methods", type=lambda text: text.split(","), default=list(METHODS))
+    parser.add_argument("--methods", type=lambda text: text.split(","), default=BY_CONTENT)
     parser.add_argument("--out", type=Path)
     options = parser.parse_args()
     columns = {}
