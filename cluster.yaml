@@ -50,6 +50,8 @@ available_node_types:
       worker_image: rayproject/ray:2.61.0-py311-gpu
     node_config:
       InstanceType: g5.2xlarge
+      # Amazon's image for deep learning, which has NVIDIA's driver.
+      ImageId: latest_dlami
       BlockDeviceMappings: [{DeviceName: /dev/sda1, Ebs: {VolumeSize: 256}}]
 
 # Launch from the root of the checkout.

@@ -1,11 +1,10 @@
-"""Count the leak warning's hits and false alarms on the real datasets in COLDRAY_DATA.
+"""Count the leak rule's hits and false alarms on the real datasets in COLDRAY_DATA.
 
 The honest features are the datasets' own. The leaks are made from their interactions.
 """
 
-from dataclasses import replace
-
 import numpy as np
+import pandas as pd
 from harness import DATASETS, real_tables
 
 from coldray.data.dataset import Feature
@@ -30,21 +29,20 @@ def leaks(dataset, users, rng):
 
 
 def main():
-    found = {"honest": [], "leaks": []}
+    found = []
     for name in DATASETS:
         interactions, items = real_tables(name)
         dataset = load_dataset(DataSettings(interactions=interactions, items=items), need_time=False)
-        users = popularity(merge_events(dataset))
-        for kind, features in (
-            ("honest", dataset.features),
-            ("leaks", leaks(dataset, users, np.random.default_rng(0))),
-        ):
+        planted = leaks(dataset, popularity(merge_events(dataset)), np.random.default_rng(0))
+        found += [(name, "honest", line, "left out", 1) for line in dataset.reading.warnings if "as a leak" in line]
+        for kind, features in (("honest", dataset.features), ("planted", planted)):
             for feature in features:
-                found[kind].append(flagged := bool(leak_suspects(replace(dataset, features=(feature,)), users)))
-                if flagged != (kind == "leaks"):
-                    print(f"{'false alarm' if flagged else 'missed'}: {name}, {feature.name}")
-    for kind, flags in found.items():
-        print(f"{kind}: {sum(flags)} of {len(flags)} flagged")
+                one = leak_suspects([feature], dataset.events).get(feature.name)
+                fate = "used" if one is None else "left out" if one.is_plain else "flagged"
+                found.append((name, kind, feature.name, fate, one and round(one.strength, 2)))
+    table = pd.DataFrame(found, columns=["dataset", "kind", "feature", "fate", "correlation"])
+    print(table[table["fate"] != np.where(table["kind"] == "honest", "used", "left out")].to_string())
+    print(pd.crosstab(table["kind"], table["fate"]))
 
 
 if __name__ == "__main__":

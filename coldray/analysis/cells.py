@@ -9,6 +9,8 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
+from coldray.core.traits import Traits
+from coldray.methods import METHODS
 from coldray.metrics.metric import Metric
 from coldray.metrics.names import names_of
 from coldray.metrics.spec import SIZES
@@ -84,6 +86,10 @@ class Cells:
         """Those that an entry is set beside: its own, or else all."""
         donor = self.entries[entry][0]
         return self.manifest.donors if donor == NO_DONOR else [donor]
+
+    def traits(self, entry: int) -> Traits:
+        """Those of a built-in method, and else the defaults."""
+        return Traits.of(METHODS.get(self.manifest.entries[entry].name))
 
     def find(self, name: str) -> int:
         return find_entry(name, self.entries, "method")

@@ -9,8 +9,8 @@ import pandas as pd
 from coldray.analysis.overall import gain_interval
 from coldray.analysis.pairing import Pair
 from coldray.analysis.reduction import Reduction
-from coldray.analysis.stats.intervals import estimate_level, holm
-from coldray.analysis.stats.significance import tied_with
+from coldray.analysis.stats.intervals import estimate_level
+from coldray.analysis.stats.significance import holm, tied_with
 from coldray.errors import InputError, suggest
 from coldray.metrics.names import find_objective
 from coldray.plugins.entries import find_entry

@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 
 from coldray.analysis.cells import Cells, mean_of_known, over_repeats, variance_of_known
-from coldray.analysis.stats.intervals import Estimate, Series, estimate, estimate_level, holm, over_users
+from coldray.analysis.stats.decision import Decision, against_baseline
+from coldray.analysis.stats.intervals import Estimate, Series, estimate, estimate_level, over_users
 from coldray.analysis.stats.relative import Relative, relative_gain
+from coldray.analysis.stats.significance import max_t
 from coldray.analysis.stats.stratified import weighted_values
 from coldray.errors import InputError, suggest
 from coldray.metrics.metric import Metric, Unit
@@ -121,6 +123,14 @@ class Overall:
     def gain(self, first: int, second: int, metric: str) -> Estimate:
         return estimate(self.series(first, metric) - self.series(second, metric), self.design)
 
+    @cached_property
+    def decision(self) -> Decision[int]:
+        """Every entry that has a result against the baseline, on the study's metric."""
+        manifest = self.cells.manifest
+        others = (entry for entry in self.cells.measured if entry != manifest.baseline)
+        gains = {entry: self.gain(entry, manifest.baseline, manifest.metric) for entry in others}
+        return against_baseline(gains, self.design)
+
     def relative_gain(self, first: int, second: int, metric: str) -> Relative | None:
         return relative_gain(self.series(first, metric), self.series(second, metric), self.design)
 
@@ -160,17 +170,20 @@ class Overall:
         if not tables:
             return pd.DataFrame(columns=SUMMARY)
         table = pd.concat(tables, ignore_index=True)
-        table["p_adjusted"] = table.groupby("metric")["p"].transform(lambda p: holm(p.to_numpy()))
-        return table[SUMMARY]
+        return with_adjusted_p(table, ["metric"])[SUMMARY]
 
     def paired(self, entry: int, against: int) -> pd.DataFrame:
-        """A row for each metric: an entry's level, and its gain over another on their `paired_splits`."""
+        """A row for each metric: an entry's level, and its gain over another on their `paired_splits`.
+
+        The column `tested` has that gain as an `Estimate`, where it can be tested.
+        """
         tested = entry != against and not self.design.one_test_set
         kinds, tables = (self._by_user, self.cells.spec.of_unit("item", "split")), []
         for own, other, metrics in zip(self.both(entry), self.both(against), kinds, strict=True):
             level, gain = estimate_level(own, self.design), estimate(own - other, self.design)
             columns = interval_columns(level, gain, bounds_of(metrics))
-            tables.append(pd.DataFrame(columns).assign(p=gain.p if tested else np.nan, paired_splits=gain.splits))
+            gains = [gain.at(place) if tested else None for place in range(len(metrics))]
+            tables.append(pd.DataFrame(columns).assign(tested=gains, paired_splits=gain.splits))
         return pd.concat(tables, ignore_index=True).assign(metric=self.metrics)
 
     def _summarise(self, entry: int) -> pd.DataFrame:
@@ -187,6 +200,12 @@ class Overall:
             float(np.sqrt(variance_of_known(_rela_impr(auc, base)))),
         ]
         return table.assign(**self.cells.labels(entry)).astype({"splits": int})
+
+
+def with_adjusted_p(table: pd.DataFrame, family: list[str]) -> pd.DataFrame:
+    """Rows of `Overall.paired` with `p_adjusted`, among those that agree in the columns of a `family`."""
+    by_family = table.dropna(subset="tested").groupby(family)["tested"]
+    return table.assign(p_adjusted=by_family.transform(lambda gains: max_t(list(gains))).astype(float))
 
 
 def bounds_of(metrics: Sequence[Metric]) -> np.ndarray:

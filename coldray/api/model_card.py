@@ -50,6 +50,7 @@ def card_of(
         whole_lists=lists,
         new_entry=reduction.cells.name(new) if lists else None,
         content_entry=reduction.cells.name(content) if lists else None,
+        leaks=reduction.verdict.leaks,
         versions=installed_versions(),
     )
 

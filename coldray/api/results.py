@@ -171,7 +171,7 @@ class Results:
         return draw(Standings(self._reduction, metric, _listed(entries)), figure)
 
     def to_latex(self, metrics: Sequence[str] | None = None) -> str:
-        """The leaderboard as a booktabs table, with Holm-adjusted significance marks and a caption.
+        """The leaderboard as a booktabs table, with adjusted significance marks and a caption.
 
         `metrics` names its columns. By default they are the study's metric, recall and AUC.
         """

@@ -47,7 +47,7 @@ def fit(folder: str, out: str, **options: Any) -> None:
     card = results.fit(out=out, **as_settings(options))._card
     facts = card.facts()
     if options["method"] is None and card.entry == results.verdict.baseline and not card.whole_lists:
-        kept = f"The verdict is {results.verdict.outcome}, so this is the baseline. --method names another entry."
+        kept = "The baseline is the best bet of this study. --method names another entry."
         facts.append(("Note", kept))
     console.facts(console.open_console(stderr=True), facts)
     tell(f"Wrote {out}.")
@@ -84,7 +84,8 @@ def predict(folder: str, new_items: str, whole_list: bool, policy: str | None, p
         if whole_list or policy or plugins:
             raise InputError("--whole-list, --policy and --plugin go with a saved model. `coldray fit` makes one.")
         results.predict(new_items, **options)
-        entry = options.get("method", short_name(results.verdict.best))
+        reduction = results._reduction
+        entry = options.get("method") or reduction.cells.short_name(reduction.findings.entry_to_predict())
         tell(f"Wrote {options['out']}, with {entry} refitted on all data.")
         return
 

@@ -69,11 +69,9 @@ def suggest_after_study(reduction: "Reduction", folder: str, inputs: tuple[str, 
 
 def _unsettled(reduction: "Reduction") -> tuple[str, dict[str, Any]] | None:
     """The reason to run a study again, if there is one, and the options that change."""
-    from coldray.analysis.verdict import settling_seeds
-
     if lacking := reduction.count("failed") + reduction.count("missing"):
         return f"mend the cause of any failure, and run the {plural(lacking, 'cell')} that the study lacks.", {}
-    if more := settling_seeds(reduction.overall):
+    if more := reduction.verdict.more_seeds:
         seeds = len(reduction.manifest.seeds) + more
         return "add seeds, which may settle it. Only the new ones run.", {"seeds": seeds}
     return None

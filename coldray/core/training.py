@@ -11,6 +11,7 @@ from scipy import sparse
 
 from coldray.core.content import Content, Matrix
 from coldray.core.scores import Scores, factors
+from coldray.core.visits import Visitors
 from coldray.errors import Unsupported
 from coldray.utils.immutable import read_only
 
@@ -64,6 +65,10 @@ class ValidationVisits(Protocol):
     @property
     def labels(self) -> sparse.csr_array:
         """The 0/1 labels, (visits, items)."""
+
+    @property
+    def visitors(self) -> Visitors:
+        """Each visit's user, with the history that it saw."""
 
     @property
     def arrays(self) -> list[np.ndarray]:

@@ -27,6 +27,22 @@ class Events:
 
 
 @dataclass(frozen=True, eq=False)
+class Passed:
+    """Rows that are no interactions, but show that a user has had an item: low ratings and returns.
+
+    The columns are as in `Events`. A user with no event is numbered after the dataset's own, as in `other_user_ids`.
+    """
+
+    user: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
+    item: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
+    time: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
+    other_user_ids: np.ndarray = field(default_factory=lambda: np.empty(0, object))
+
+    def take(self, rows: np.ndarray) -> "Passed":
+        return Passed(self.user[rows], self.item[rows], self.time[rows], self.other_user_ids)
+
+
+@dataclass(frozen=True, eq=False)
 class Feature:
     """One feature of every item, with nothing fitted on it.
 
@@ -60,7 +76,7 @@ class Dataset:
     tuple per item, or is None where the study has no category. `appeared` is each item's release time, else
     the time of its first row, dropped rows included, else NO_TIME; it is None where time is not needed.
     `first_rows`, `released` and `retired` have those times alone, with NO_TIME where an item lacks one, and are None
-    where all do.
+    where all do. Rows of unknown time have the time `undated`, which is just before the log's first.
     """
 
     user_ids: np.ndarray
@@ -74,6 +90,8 @@ class Dataset:
     first_rows: np.ndarray | None = field(default=None, kw_only=True)
     released: np.ndarray | None = field(default=None, kw_only=True)
     retired: np.ndarray | None = field(default=None, kw_only=True)
+    undated: int = field(default=NO_TIME, kw_only=True)
+    passed: Passed = field(default_factory=Passed, kw_only=True)
 
     @property
     def used(self) -> np.ndarray:

@@ -1,12 +1,13 @@
 """Features that may have been derived from interactions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from coldray.data.dataset import Dataset, Feature, is_present
+from coldray.data.dataset import Events, Feature, is_present
 
 # benchmarks/suspects.py counts the hits and false alarms of these thresholds.
 SPEARMAN_THRESHOLD = 0.3
@@ -14,46 +15,71 @@ SPEARMAN_THRESHOLD = 0.3
 RATIO_THRESHOLD = 0.5
 # A mean rating hardly tracks popularity, so numbers are compared with each item's mean weight as well.
 MEAN_WEIGHT_THRESHOLD = 0.5
+# Cheap items and old ones do get more interactions, so a falling correlation must be stronger to be a plain leak.
+_PLAIN_RISING, _PLAIN_FALLING = 0.5, -0.8
 _MOST_GENRES, _MOST_GENRES_OF_AN_ITEM = 100, 8
 # Chance gives a correlation of about 1 / sqrt(items), so a small catalogue needs a stronger one.
 _STANDARD_ERRORS = 3.5
 
 
-def leak_suspects(dataset: Dataset, popularity: np.ndarray) -> list[str]:
-    """A warning for each feature that tracks `popularity`, which has one number per item of the catalogue.
+@dataclass(frozen=True)
+class Suspect:
+    """A feature of which some measure `tracks` the interactions, with a correlation of some `strength`."""
 
-    Items with no interaction are in no split, and do not count.
+    name: str
+    tracks: str
+    strength: float
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether no honest content would do so."""
+        return not _PLAIN_FALLING < self.strength < _PLAIN_RISING
+
+    @property
+    def flag(self) -> str:
+        return (
+            f"The feature {self.name!r} may give the answer away: {self._finding}. If it comes from interactions, a "
+            "new item will not have it and these results are too good, so remove it from `features`."
+        )
+
+    @property
+    def left_out(self) -> str:
+        return (
+            f"The column {self.name!r} is left out as a leak: {self._finding}. If a new item has it before anybody has "
+            "taken it, name it under `features`."
+        )
+
+    @property
+    def _finding(self) -> str:
+        return f"its {self.tracks} (correlation {self.strength:.2f})"
+
+
+def leak_suspects(features: Sequence[Feature], events: Events) -> dict[str, Suspect]:
+    """By name, the features that track their items' numbers of events, or the mean of their weights.
+
+    Items with no event are in no split, and do not count.
     """
-    active = popularity > 0
-    events, warnings = dataset.events, []
-    counts = np.bincount(events.item, minlength=len(popularity))
-    mean_weight = np.bincount(events.item, events.weight, len(popularity)) / np.maximum(counts, 1)
-    for feature in dataset.features:
-        if found := _tracked(feature, active, popularity[active], mean_weight[active]):
-            what, tracks = found
-            warnings.append(
-                f"The {what} of feature {feature.name!r} tracks {tracks}: if it comes from "
-                "interactions, a new item will not have it and the results are too good, so remove it from `features`."
-            )
-    return warnings
+    counts = np.bincount(events.item, minlength=len(features[0].values))
+    active = counts > 0
+    mean_weight = np.bincount(events.item, events.weight, len(counts))[active] / counts[active]
+    found = (_strongest(feature, active, counts[active], mean_weight) for feature in features)
+    return {one.name: one for one in found if one}
 
 
-def _tracked(
-    feature: Feature, active: np.ndarray, popularity: np.ndarray, mean_weight: np.ndarray
-) -> tuple[str, str] | None:
-    """The measure of a feature that tracks the active items' interactions, if one does, and what it tracks."""
-    found = [(_correlation(measure[active], popularity), what) for what, measure in _measures(feature)]
-    correlation, what = max(found, key=lambda pair: abs(pair[0]))
-    if abs(correlation) >= SPEARMAN_THRESHOLD:
-        return what, f"item popularity (Spearman {correlation:.2f})"
+def _strongest(feature: Feature, active: np.ndarray, popularity: np.ndarray, mean_weight: np.ndarray) -> Suspect | None:
+    found = [
+        (f"{what} tracks item popularity", _correlation(measure[active], popularity), SPEARMAN_THRESHOLD)
+        for what, measure in _measures(feature)
+    ]
     if feature.kind == "category":
-        if (ratio := _correlation_ratio(feature.values[active], popularity)) >= RATIO_THRESHOLD:
-            return "value", f"item popularity (correlation ratio {ratio:.2f})"
+        found.append(
+            ("value tracks item popularity", _correlation_ratio(feature.values[active], popularity), RATIO_THRESHOLD)
+        )
     elif feature.kind == "number":
-        correlation = _correlation(feature.values[active], mean_weight)
-        if correlation >= MEAN_WEIGHT_THRESHOLD:
-            return "value", f"the items' mean weight (Spearman {correlation:.2f})"
-    return None
+        rising = max(_correlation(feature.values[active], mean_weight), 0)
+        found.append(("value tracks the items' mean weight", rising, MEAN_WEIGHT_THRESHOLD))
+    suspects = (Suspect(feature.name, tracks, own) for tracks, own, least in found if abs(own) >= least)
+    return max(suspects, key=lambda one: abs(one.strength), default=None)
 
 
 def _measures(feature: Feature) -> Iterator[tuple[str, np.ndarray]]:

@@ -35,7 +35,7 @@ class Als:
         # With a fitting regularisation, further iterations change little.
         "iterations": (10,),
     }
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
 
     def draft(self) -> Self:
         return replace(self, iterations=min(self.iterations, 3))
@@ -71,6 +71,8 @@ class Bpr:
     iterations: Count = 100
 
     grid: ClassVar[Grid] = {"learning_rate": (0.0025, 0.01, 0.04), "regularization": (0.002, 0.01, 0.05)}
+
+    version: ClassVar[int] = 2
 
     def draft(self) -> Self:
         # Fewer iterations would favour longer steps.

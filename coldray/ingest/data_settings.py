@@ -134,6 +134,8 @@ class FeatureSettings(Settings):
     """For an embedding: a name on the Hugging Face hub, or a folder."""
     revision: str | None = None
     """For an embedding: the hub's commit, tag or branch, or the hash of a folder's files."""
+    prompt: str | None = None
+    """For an embedding: what goes before each text. The default is what the model's card asks for."""
     columns: str | list[str] | None = None
     """A list or a pattern of columns: flags for `tags`, or one number each for `vector`."""
     path: Path = None
@@ -146,7 +148,7 @@ class FeatureSettings(Settings):
     @model_validator(mode="after")
     def _keys_have_a_use(self) -> Self:
         uses = {"columns": ("tags", "vector"), "path": ("vector",), "unit": ("number",)}
-        for key, kinds in (uses | dict.fromkeys(("model", "revision"), ("embedding",))).items():
+        for key, kinds in (uses | dict.fromkeys(("model", "revision", "prompt"), ("embedding",))).items():
             if getattr(self, key) is not None and self.kind not in kinds:
                 raise ValueError(f"`{key}` goes with kind: {' or '.join(kinds)}, not with {self.kind}")
         if self.columns is not None and not self.columns:
@@ -209,6 +211,8 @@ class DataSettings(Settings):
     """A layout such as `%d/%m/%Y`, a unit (`s`, `ms`, `us`, `ns`), or `excel`."""
     min_weight: float | None = None
     """Rows with a lower weight are no interactions."""
+    keep_users: Annotated[list[str], BeforeValidator(_as_choices)] | None = None
+    """The ids of users who are people, though they look like bots or like no user."""
     duplicates: Duplicates = "max"
     """How rows of the same user and item are merged."""
     released: str | None = None

@@ -5,85 +5,151 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from coldray.data.dataset import NO_TIME, Events
+from coldray.data.dataset import NO_TIME, Events, Passed
 from coldray.errors import InputError
 from coldray.ingest import messages
 from coldray.ingest.data_settings import DataSettings
+from coldray.ingest.outliers import bots, log_span
 from coldray.ingest.table.table import Ids, Table
+from coldray.utils.phrases import plural
 from coldray.utils.time_units import DAY
 
-_LIKE_NO_USER = frozenset(("NA", "N/A", "NULL", "NaN", "None", "\\N", "nan", "null"))
+# What exports write where there is no user.
+_NO_USER = frozenset(("NA", "N/A", "NULL", "NaN", "None", "\\N", "nan", "null"))
 
 
 @dataclass(frozen=True, eq=False)
 class Joined:
-    """The usable rows as events. `first_seen` is the time of each item's first row of any kind, or NO_TIME."""
+    """The usable rows as events. `first_seen` is the time of each item's first dated row of any kind, or NO_TIME."""
 
     user_ids: np.ndarray
     events: Events
+    passed: Passed
     first_seen: np.ndarray | None
+    undated: int
     dropped: dict[str, int]
     warnings: list[str]
 
 
+class Rows:
+    """A table of interactions, read by a study's rules. `settings` is complete.
+
+    `keep` marks the rows that are events, and `passed` those that only show that a user has had an item. `dropped`
+    counts the others than events, by reason.
+    """
+
+    def __init__(self, table: Table, settings: DataSettings, timed: bool) -> None:
+        assert settings.user and settings.item
+        self.user, self.item = table.ids(settings.user), table.ids(settings.item)
+        self.time = table.times(settings.time, settings.time_format) if timed and settings.time else None
+        self.weight = np.ones(table.rows, np.float32)
+        self.keep, self.passed = np.ones(table.rows, bool), np.zeros(table.rows, bool)
+        self.dropped: dict[str, int] = {}
+        self._table, self._settings = table, settings
+        nobody = _NO_USER.difference(settings.keep_users or ())
+        self.drop("rows with no user", self.of_users(pd.Index(self.user.distinct, object).isin(nobody), missing=True))
+        self.drop("rows with no item", self.item.codes < 0)
+
+    def of_users(self, chosen: np.ndarray, missing: bool = False) -> np.ndarray:
+        """From a mask of the distinct users to one of the rows."""
+        return np.append(chosen, missing)[self.user.codes]
+
+    def drop(self, reason: str, bad: np.ndarray, *, is_had: bool = False) -> None:
+        self.passed = self.passed | (bad & self.keep) if is_had else self.passed & ~bad
+        if count := int(np.count_nonzero(bad & self.keep)):
+            self.dropped[reason] = count
+            self.keep[bad] = False
+
+    def drop_returns(self) -> None:
+        if column := self._settings.quantity:
+            self.drop("rows with a quantity of zero or less", self._table.numbers(column) <= 0, is_had=True)
+
+    def drop_low_weights(self) -> None:
+        if not (column := self._settings.weight):
+            return
+        self.weight = weight = _as_float32(self._table.numbers(column))
+        if (huge := np.isinf(weight)).any():
+            raise self._table.cell_error(column, int(huge.argmax()), "is too large for a weight. Scale them down")
+        self.drop("rows with an empty weight", np.isnan(weight), is_had=True)
+        self.drop("rows with a weight of zero or less", weight <= 0, is_had=True)
+        # In float32, a stored 0.7 is not below a `min_weight` of 0.7.
+        least = _as_float32(self._settings.min_weight or 0)
+        self.drop("rows with a weight below min_weight", weight < least, is_had=True)
+
+
 def read_events(table: Table, settings: DataSettings, item_ids: np.ndarray, items: str, timed: bool) -> Joined:
     """Join the rows of `table` to `item_ids`, from the table called `items`. `settings` is complete."""
-    assert settings.user and settings.item
-    user, listed = table.ids(settings.user), table.ids(settings.item)
-    time = table.times(settings.time, settings.time_format) if timed and settings.time else None
-    item = _join(listed, item_ids, table.name, items)
-
-    keep = np.ones(table.rows, dtype=bool)
-    dropped = {}
-
-    def drop(reason: str, bad: np.ndarray) -> None:
-        if count := int(np.count_nonzero(bad & keep)):
-            dropped[reason] = count
-            keep[bad] = False
-
-    drop("rows with no user", user.codes < 0)
-    drop("rows with no item", listed.codes < 0)
-    if settings.quantity:
-        drop("rows with a quantity of zero or less", table.numbers(settings.quantity) <= 0)
-    drop("rows whose item is not in the items table", item < 0)
-    weight = np.ones(table.rows, np.float32)
-    if settings.weight:
-        weight = _as_float32(table.numbers(settings.weight))
-        if (huge := np.isinf(weight)).any():
-            raise table.cell_error(settings.weight, int(huge.argmax()), "is too large for a weight. Scale them down")
-        drop("rows with an empty weight", np.isnan(weight))
-        drop("rows with a weight of zero or less", weight <= 0)
-        # In float32, a stored 0.7 is not below a `min_weight` of 0.7.
-        drop("rows with a weight below min_weight", weight < _as_float32(settings.min_weight or 0))
-    if time is not None:
-        drop("rows with no time", time == NO_TIME)
-    if not keep.any():
-        reasons = "; ".join(f"{count:,} {reason}" for reason, count in dropped.items())
+    rows = Rows(table, settings, timed)
+    item = _join(rows.item, item_ids, table.name, items)
+    rows.drop_returns()
+    rows.drop("rows whose item is not in the items table", item < 0)
+    rows.drop_low_weights()
+    of_bots, warnings = _without_bots(rows, settings, table.name)
+    if not rows.keep.any():
+        reasons = "; ".join(f"{count:,} {reason}" for reason, count in rows.dropped.items())
         raise InputError(f"{table.name} has no usable row: {reasons}. Check the columns and `min_weight`.")
 
-    kept = keep if dropped else slice(None)
-    used = np.bincount(user.codes[kept], minlength=len(user.distinct)) > 0
-    user_ids, user_codes = user.distinct[used], (np.cumsum(used, dtype=np.int32) - 1)[user.codes[kept]]
-    events = Events(user_codes, item[kept], weight[kept], None if time is None else time[kept])
-    first_seen = None if time is None else _first_seen(item, time, len(item_ids))
-    warnings = [
-        f"{table.name}: {name!r} is read as one user's id. If it means no user, empty those cells."
-        for name in sorted(_LIKE_NO_USER.intersection(user_ids))
+    time, first_seen, undated = rows.time, None, NO_TIME
+    if time is not None:
+        time, undated, doubts = _dated(time, rows.keep, of_bots, table.name)
+        first_seen = _first_seen(item[~of_bots], time[~of_bots], undated, len(item_ids))
+        warnings += doubts
+    kept, codes, distinct = rows.keep if rows.dropped else slice(None), rows.user.codes, rows.user.distinct
+    used = np.bincount(codes[kept], minlength=len(distinct)) > 0
+    others = ~used & (np.bincount(codes[rows.passed], minlength=len(distinct)) > 0)
+    place = (np.where(used, used.cumsum(), used.sum() + others.cumsum()) - 1).astype(np.int32)
+    events = Events(place[codes[kept]], item[kept], rows.weight[kept], None if time is None else time[kept])
+    passed_at = np.zeros(rows.passed.sum(), np.int64) if time is None else time[rows.passed]
+    passed = Passed(place[codes[rows.passed]], item[rows.passed], passed_at, distinct[others])
+    warnings += _unrated(rows, settings, table)
+    return Joined(distinct[used], events, passed, first_seen, undated, rows.dropped, warnings)
+
+
+def _without_bots(rows: Rows, settings: DataSettings, table: str) -> tuple[np.ndarray, list[str]]:
+    """Drop the rows of bots. Give their mask, and a warning for each bot."""
+    counts, ids = np.bincount(rows.user.codes[rows.keep], minlength=len(rows.user.distinct)), rows.user.distinct
+    is_bot = bots(counts) & ~pd.Index(ids, object).isin(settings.keep_users or ())
+    rows.drop("rows of bots", of_bots := rows.of_users(is_bot))
+    keeping = messages.paste(keep_users=[*(settings.keep_users or ()), *ids[is_bot]])
+    return of_bots, [
+        f"{table}: the user {name!r} has {count / counts.sum():.0%} of the rows, and is set aside as a bot. If it is "
+        f"a person, {keeping}"
+        for name, count in zip(ids[is_bot], counts[is_bot], strict=True)
     ]
-    unrated = dropped.get("rows with an empty weight", 0) + dropped.get("rows with a weight of zero or less", 0)
+
+
+def _dated(time: np.ndarray, keep: np.ndarray, of_bots: np.ndarray, table: str) -> tuple[np.ndarray, int, list[str]]:
+    """The times, with one just before the log for those that are missing or far outside it. Then that, and warnings."""
+    if not (keep & (time != NO_TIME)).any():
+        raise InputError(f"{table} has no usable row with a time. Check the column, or {messages.paste(time=None)}")
+    # A row that is no event may still be the log's first.
+    first, last = log_span(time[~of_bots])
+    is_undated = (time < first) | (time > last)
+    kinds = []
+    if missing := int(np.count_nonzero(keep & (time == NO_TIME))):
+        kinds.append(f"{plural(missing, 'row')} without a time")
+    if len(far := time[keep & is_undated & (time != NO_TIME)]):
+        span = f"{_day(first)} to {_day(last)}"
+        kinds.append(f"{plural(len(far), 'row')} dated far outside the log's {span}, such as {_day(far.min())},")
+    warnings = [f"{table}: {kind} will count as history of unknown time." for kind in kinds]
+    return np.where(is_undated, first - 1, time), first - 1, warnings
+
+
+def _day(time: int) -> str:
+    return str(np.datetime64(int(time) // DAY, "D"))
+
+
+def _unrated(rows: Rows, settings: DataSettings, table: Table) -> list[str]:
+    unrated = sum(rows.dropped.get(f"rows with {what}", 0) for what in ("an empty weight", "a weight of zero or less"))
     # Zeros are meant to go where the study has a least weight, or a weight of 0 or 1.
-    if 100 * unrated >= table.rows and settings.min_weight is None and (np.nanmin(weight) != 0 or np.ptp(weight[kept])):
-        warnings.append(
-            f"{table.name}: {unrated:,} rows ({unrated / table.rows:.0%}) are dropped, because their "
-            f"{settings.weight!r} is empty, zero or less. That may mean seen but not rated. To keep them, and weigh "
-            f"every row alike, {messages.paste(weight=None)}"
-        )
-    if time is not None and (zeros := np.count_nonzero(time == 0)) and time.max() > 3_650 * DAY:
-        warnings.append(
-            f"{table.name}: {zeros:,} rows are dated 1970-01-01, which makes their items old. "
-            "If that means no time, empty those cells."
-        )
-    return Joined(user_ids, events, first_seen, dropped, warnings)
+    is_meant = settings.min_weight is not None or (np.nanmin(rows.weight) == 0 and not np.ptp(rows.weight[rows.keep]))
+    if 100 * unrated < table.rows or is_meant:
+        return []
+    return [
+        f"{table.name}: {unrated:,} rows ({unrated / table.rows:.0%}) are dropped, because their "
+        f"{settings.weight!r} is empty, zero or less. That may mean seen but not rated. To keep them, and weigh "
+        f"every row alike, {messages.paste(weight=None)}"
+    ]
 
 
 @np.errstate(over="ignore")
@@ -105,9 +171,9 @@ def _join(listed: Ids, item_ids: np.ndarray, interactions: str, items: str) -> n
     return np.append(positions, -1).astype(np.int32)[listed.codes]
 
 
-def _first_seen(item: np.ndarray, time: np.ndarray, items: int) -> np.ndarray:
+def _first_seen(item: np.ndarray, time: np.ndarray, undated: int, items: int) -> np.ndarray:
     never = np.iinfo(np.int64).max
     # The extra slot takes the rows of unknown items, whose index is -1.
     first = np.full(items + 1, never)
-    np.minimum.at(first, item, np.where(time == NO_TIME, never, time))
+    np.minimum.at(first, item, np.where(time == undated, never, time))
     return np.where(first == never, NO_TIME, first)[:-1]

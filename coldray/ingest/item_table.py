@@ -13,7 +13,8 @@ from coldray.data.dataset import Catalogue, Groups
 from coldray.data.tokens import folded
 from coldray.errors import InputError
 from coldray.ingest.data_settings import FeatureSettings
-from coldray.ingest.embedding.revisions import DEFAULT_MODEL, pinned_revision
+from coldray.ingest.embedding.models import default_model, full_name, usual_prompt
+from coldray.ingest.embedding.revisions import pinned_revision
 from coldray.ingest.embedding.texts import Tell, embedded, silent
 from coldray.ingest.infer.feature_kinds import guess_labels
 from coldray.ingest.table.column_names import is_row_number
@@ -99,8 +100,10 @@ def complete_feature(table: Table, name: str, feature: FeatureSettings) -> Featu
     if feature.kind == "number" and not feature.unit and not feature.extract:
         filled["unit"] = find_unit(table, column)[0]
     if feature.kind == "embedding":
-        filled["model"] = model = feature.model or DEFAULT_MODEL
-        filled["revision"] = pinned_revision(model, feature.revision, f"features.{name}")
+        where = f"features.{name}"
+        model = full_name(feature.model, where) if feature.model else default_model(table.text(column), where)
+        filled |= {"model": model, "revision": pinned_revision(model, feature.revision, where)}
+        filled |= {} if feature.prompt is not None else {"prompt": usual_prompt(model)}
     return feature.model_copy(update=filled)
 
 

@@ -1,8 +1,11 @@
 """The loader that makes a dataset from a study's `data` section."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from coldray.data.dataset import NO_TIME, Feature, is_present
+from coldray.data.leak_suspects import leak_suspects
 from coldray.errors import InputError
 from coldray.ingest import messages
 from coldray.ingest.data_settings import DataSettings, FeatureSettings, GroupSettings
@@ -10,7 +13,7 @@ from coldray.ingest.embedding.texts import Tell, silent
 from coldray.ingest.infer.column_roles import Roles, choose_item_roles, choose_roles
 from coldray.ingest.infer.feature_kinds import guess_features
 from coldray.ingest.infer.unread_columns import unread_columns
-from coldray.ingest.interaction_table import read_events
+from coldray.ingest.interaction_table import Joined, read_events
 from coldray.ingest.io.npy import vectors_for
 from coldray.ingest.io.reader import read_table
 from coldray.ingest.item_table import (
@@ -71,15 +74,28 @@ def load_dataset(
     gone = rows.merge(used) | {reason: count for reason, count in gone.items() if count}
     catalogue = read_catalogue(items, rows.ids, features, category, settings.time_format, tell)
 
+    joined = read_events(interactions, settings.model_copy(update=roles), rows.ids, items.name, timed)
+    suspects = leak_suspects(catalogue.features, joined.events)
+    leaks = {name: one for name, one in suspects.items() if one.is_plain}
+    if leaks and "features" not in settings.model_fields_set:
+        left_out += [one.left_out for one in leaks.values()]
+        features = {name: feature for name, feature in features.items() if name not in leaks}
+        if not features:
+            raise InputError(f"{items.name} has no usable feature. {' '.join(left_out)}")
+        catalogue = replace(catalogue, features=tuple(one for one in catalogue.features if one.name in features))
+        if roles["category"] in leaks and "category" not in settings.model_fields_set:
+            roles["category"], category, catalogue = None, None, replace(catalogue, categories=None)
+
     guessed = _guesses(settings, roles, features, unused)
     unread = list(unread_columns(interactions, settings, roles))
     settings = DataSettings(**{**dict(settings), **roles, "features": features})
-    joined = read_events(interactions, settings, rows.ids, items.name, timed)
     dates = {key: read_dates(items, column, settings.time_format) for key, column in dated_by.items()}
-    appeared, doubts = _appearances(joined.first_seen, dates.get("released"), rows.ids, settings)
+    first_rows = _first_rows(joined, dates.get("released"))
+    appeared, doubts = _appearances(first_rows, dates.get("released"), rows.ids, settings)
     warnings = [*log.notes, *items.notes, *unread, *left_out, *_check_content(catalogue.features, items), *doubts]
     warnings += joined.warnings
 
+    used_suspects = [one.flag for name, one in suspects.items() if name in features]
     unchosen = {"malformed rows": log.skipped, "rows that `where` leaves out": log.rows - interactions.rows}
     reasons = {
         "interaction rows": unchosen | joined.dropped,
@@ -94,13 +110,15 @@ def load_dataset(
         features=catalogue.features,
         categories=catalogue.categories,
         appeared=appeared,
-        first_rows=joined.first_seen,
+        first_rows=first_rows,
+        undated=joined.undated,
+        passed=joined.passed,
         released=dates.get("released"),
         retired=dates.get("retired"),
         duplicates=settings.duplicates,
         groups=read_groups(items, rows.ids, group.column, group.extract) if group else None,
         settings=settings,
-        reading=Reading(counts, reasons, guessed, list(dict.fromkeys(warnings))),
+        reading=Reading(counts, reasons, guessed, list(dict.fromkeys(warnings)), used_suspects),
         category_settings=category,
         titles=_titles(items, features),
     )
@@ -154,6 +172,14 @@ def _guesses(settings: DataSettings, roles: Roles, features: dict[str, FeatureSe
     if "features" not in settings.model_fields_set:
         guessed["features"] = ", ".join(f"{name} ({feature.kind})" for name, feature in features.items())
     return guessed | ({"no features": messages.some(unused, 30)} if unused else {})
+
+
+def _first_rows(joined: Joined, released: np.ndarray | None) -> np.ndarray | None:
+    """Rows of unknown time date an item only if nothing else does."""
+    if (seen := joined.first_seen) is None:
+        return None
+    is_unknown = (seen == NO_TIME) & (np.bincount(joined.events.item, minlength=len(seen)) > 0)
+    return np.where(is_unknown & (released is None or released == NO_TIME), joined.undated, seen)
 
 
 def _appearances(

@@ -12,13 +12,15 @@ from coldray.ingest.data_settings import DataSettings, FeatureSettings
 class Reading:
     """The report of what reading did, for the user to check. Keys are phrases that are shown as they are.
 
-    `gone` has, for each table's rows among the `counts`, how many of them went for each reason.
+    `gone` has, for each table's rows among the `counts`, how many of them went for each reason. `suspects` has a
+    sentence for each feature that is used, though it may come from interactions.
     """
 
     counts: dict[str, int]
     gone: dict[str, dict[str, int]]
     guessed: dict[str, str]
     warnings: list[str]
+    suspects: list[str]
 
     @property
     def dropped(self) -> dict[str, int]:

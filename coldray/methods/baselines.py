@@ -18,6 +18,7 @@ from coldray.utils.sparse_products import dense_product
 class _Baseline:
     needs_donor: ClassVar[bool] = False
     weigh_features: ClassVar[bool] = False
+    is_simple: ClassVar[bool] = True
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ class ContentKnn:
     k: Count | None = None
     grid: ClassVar[Grid] = {"k": (1, 2, 5, 10, 40, 160, 640, None)}
     needs_donor: ClassVar[bool] = False
+    is_simple: ClassVar[bool] = True
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         warm = train.warm

@@ -19,6 +19,7 @@ class _Rule:
     needs_time: ClassVar[bool] = True
     needs_visits: ClassVar[bool] = True
     is_rule: ClassVar[bool] = True
+    is_simple: ClassVar[bool] = True
 
 
 @dataclass(frozen=True)

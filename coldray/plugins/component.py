@@ -32,7 +32,7 @@ class Component:
 
     A method that is `weighed` is given content under the trial's feature weights. The grid of one that is `quick` is
     climbed, and not searched whole.
-    A donor that is `judged` is tried on held-out warm interactions first: the newest, where the study is `timed`.
+    A donor that is `judged` is tried on held-out warm interactions first. One whose list is `shown` is tuned for that.
     """
 
     label: str
@@ -45,7 +45,7 @@ class Component:
     fingerprint: str
     weighed: bool = False
     judged: bool = False
-    timed: bool = False
+    shown: bool = False
     built_in: bool = False
     quick: bool = False
 
@@ -58,7 +58,7 @@ class Component:
         """What a worker fits."""
         runnable = self.instance
         if tuned and self.judged:
-            runnable = TunedDonor(self.instance, self.grid, self.timed)
+            runnable = TunedDonor(self.instance, self.grid, self.shown)
         elif tuned and self.objective:
             runnable = Tuned(self.instance, self.grid, self.objective, self.quick)
         return loader.ship(Weighed(runnable) if tuned and self.weighed else runnable, self.instance)

@@ -118,6 +118,10 @@ class Replay:
         return labels
 
     @property
+    def visitors(self) -> Visitors:
+        return self.visits.seen.visitors
+
+    @property
     def masked(self) -> "LazyMask":
         """The pairs that are no candidates."""
         return LazyMask(self.labels.shape, self.is_barred)

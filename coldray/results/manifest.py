@@ -127,6 +127,17 @@ class Manifest(BaseModel):
         return sorted({label for entry in self.entries for label in entry.contaminated})
 
     @property
+    def leaks(self) -> list[str]:
+        """A sentence for each feature, donor and method that may give the answer away."""
+        seen = "{} saw the test items in training, so gains with it are overstated."
+        return [*self.suspects, *map(seen.format, self.contaminated)]
+
+    @property
+    def needs_replay(self) -> bool:
+        """Whether the data has times, and the study did not go through them."""
+        return self.has_times and not self.design.moments
+
+    @property
     def from_frames(self) -> bool:
         """Whether the interactions were no file."""
         return self.synthetic or self.title == _FRAMES
@@ -224,7 +235,7 @@ def describe_plan(plan: Plan) -> Manifest:
         dropped=dataset.reading.dropped,
         guessed=dataset.reading.guessed,
         warnings=plan.warnings,
-        suspects=plan.suspects,
+        suspects=dataset.reading.suspects,
         checks=plan.checks,
         near_duplicates=plan.near_duplicates,
         has_times=bool(study.data.time),

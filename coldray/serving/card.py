@@ -48,7 +48,8 @@ class Card(BaseModel):
     """`vector_width` is 0 where scores are no inner products, and `for_vectors` then says what to use for those.
 
     After a launch, `entry` makes the whole lists. `new_entry` then ranks new items at a visit, and `content_entry`
-    scores them by their content alone. `arrays`, `size_bytes` and `plugins` are filled in by saving.
+    scores them by their content alone. `leaks` are those of its study's verdict. `arrays`, `size_bytes` and `plugins`
+    are filled in by saving.
     """
 
     format: Literal["coldray model"] = "coldray model"
@@ -67,6 +68,7 @@ class Card(BaseModel):
     versions: dict[str, str]
     new_entry: str | None = None
     content_entry: str | None = None
+    leaks: list[str] = []
     arrays: str = ""
     size_bytes: int = 0
     plugins: dict[str, str] = {}
@@ -82,6 +84,7 @@ class Card(BaseModel):
             "Data": f"{data.title}: {', '.join(counts)}",
             "Features": ", ".join(f"{name} ({own['kind']})" for name, own in data.features.items()),
             "Quality": self._quality(),
+            "Leak?": " ".join(self.leaks),
             "Content": f"{short_name(by_content)} makes predictions, scores and vectors"
             if by_content != self.entry
             else "",

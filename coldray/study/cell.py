@@ -10,6 +10,8 @@ from coldray.utils.measures import ArrayKey, Measures
 Status = Literal["ok", "skipped", "failed"]
 # What a method in a contest earned on the validation items.
 VALIDATION_VALUE = ArrayKey.of("contest", "value", {"on": ["validation"]})
+# The share of a user's top items that another user gets too.
+OVERLAP = ArrayKey.of("top", "overlap", {"between": ["users"]})
 
 
 def winner_key(methods: Sequence[str]) -> ArrayKey:

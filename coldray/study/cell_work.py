@@ -9,21 +9,25 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from coldray.core.fitting import describe, fit_method
+from coldray.core.scores import ByVisit, Scores, checked_block, of_users
 from coldray.core.training import Known
 from coldray.errors import Unsupported
 from coldray.linalg.neighbour_search import RECALL, least_recall
+from coldray.linalg.top_k import top_columns
 from coldray.metrics.objective import validation_value
 from coldray.plugins.loader import unship
-from coldray.study.cell import VALIDATION_VALUE, Cell, CellKey, winner_key
+from coldray.study.cell import OVERLAP, VALIDATION_VALUE, Cell, CellKey, winner_key
 from coldray.study.serving_costs import TimedTransfer
 from coldray.study.work import FAULTS, Failure, Payload, Trained, first_failure
 from coldray.trials.trial import CellFit, Prediction, Shard, Task
 from coldray.tuning.feature_weights import Weighed, shares_heading
+from coldray.utils.default_metric import DEFAULT_CUTOFF
 from coldray.utils.measures import Measures
 from coldray.utils.phrases import visible
 from coldray.utils.seeds import stream
 from coldray.utils.threads import threads
 
+_COMPARED_USERS = 16
 T = TypeVar("T")
 Tasks = tuple[Task, ...]
 
@@ -147,6 +151,16 @@ def _answered(fitted: FittedCell | Failure, tasks: Tasks | Failure) -> list[tupl
     return [(task, fitted.predictions[task.name]) for task in tasks if task.has_labels]
 
 
+def _overlap(scores: Scores) -> float | None:
+    """The share of a user's top items that the next user has too, among a few. A visit's scores do not show it."""
+    users, items = scores.shape
+    if isinstance(scores, ByVisit) or users < 2 or items < 4:
+        return None
+    some = np.unique(np.linspace(0, users - 1, _COMPARED_USERS, dtype=int))
+    top = top_columns(checked_block(of_users(scores, some), slice(0, len(some))), min(DEFAULT_CUTOFF, items // 4))
+    return float((top[1:, :, None] == top[:-1, None]).any(axis=2).mean())
+
+
 def _fit(
     known: Known | Failure, tasks: Tasks | Failure, job: CellJob, given: Sequence[Trained | Failure]
 ) -> FittedCell | Failure:
@@ -157,6 +171,8 @@ def _fit(
         return failure
     donors = {label: donor for label, donor in by_label.items() if isinstance(donor, Trained)}
     lost = [f"not set beside {label}: {one.reason}" for label, one in by_label.items() if isinstance(one, Failure)]
+    failed = {label: one.choice.failure for label, one in donors.items() if one.choice and one.choice.failure}
+    lost += [f"given {label}, whose tuning failed {failure}" for label, failure in failed.items()]
     if not (measurable := [task for task in tasks if task.has_labels]):
         raise Unsupported("no user of this split has both warm history and a test interaction")
     method, donor_scores = unship(job.method.pickled), {one: partial(donors[one].scores, known) for one in donors}
@@ -188,6 +204,8 @@ def _fit(
         measures[shares_heading([block.name for block in known.warm.content.blocks])] = known.feature_weights.shares
     if job.judged_by and known.validation and score_validation and (of_validation := score_validation()):
         measures[VALIDATION_VALUE] = np.array([validation_value(of_validation, known.validation, job.judged_by)])
+    if first.has_labels and (overlap := _overlap(predictions[first.name].scores)) is not None:
+        measures[OVERLAP] = np.array([overlap])
     calibrated = {}
     if job.calibration and first.has_labels:
         calibrated = first.calibrate(

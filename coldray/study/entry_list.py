@@ -28,7 +28,7 @@ def list_entries(study: Study, *, timed: bool = False) -> tuple[list[Entry], lis
     """
     objective = study.objective if study.tune else None
     scenario, of_donors = SCENARIOS[study.scenario], DEFAULT_METRIC if study.tunes_donors else None
-    donors = [replace(resolve(settings, "donor", of_donors), timed=scenario.wants_time) for settings in study.donors]
+    donors = [replace(resolve(settings, "donor", of_donors), shown=scenario.partnered) for settings in study.donors]
     methods = [resolve(settings, "method", objective) for settings in study.methods]
     name = study.baseline.rpartition("/")[2].lower()
     baseline_set = scenario.baseline_sets.get(name, ())

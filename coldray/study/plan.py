@@ -14,7 +14,6 @@ from scipy import sparse
 from coldray.core.training import Size
 from coldray.data.duplicates import near_duplicate_share
 from coldray.data.encoders import RawContent
-from coldray.data.leak_suspects import leak_suspects
 from coldray.errors import InputError
 from coldray.ingest.embedding.texts import Tell, silent
 from coldray.ingest.load import load_dataset
@@ -55,7 +54,6 @@ class Plan:
     baselines: list[Entry]
     first: Axes
     audit: str
-    suspects: list[str]
     near_duplicates: float | None
     warnings: list[str]
     contests: list[Contest]
@@ -140,7 +138,7 @@ class Plan:
 
     def fingerprint_of(self, entry: Entry) -> str:
         """A hash of an entry's code and settings, of the times if it reads them, and of the scenario's version."""
-        timed = any(one.traits.needs_time or (one.timed and one.grid) for one in entry.components)
+        timed = any(one.traits.needs_time or (one.shown and one.grid) for one in entry.components)
         searched = digest(self.study.exact_search_up_to) if entry in self.approximate else ""
         return "".join(
             [entry.fingerprint, self._times if timed else "", searched, *version_marks(self.scenario.version)]
@@ -257,7 +255,6 @@ def _plan_on(
         contests=contests_among(entries) if scenario.holds_contest else [],
         first=first,
         audit=scenario.audit(dataset, study.seeds[0]) if audited else "",
-        suspects=leak_suspects(dataset, scenario.popularity),
         near_duplicates=near_duplicates,
         warnings=[*dataset.reading.warnings, *doubts],
     )

@@ -137,7 +137,7 @@ def train_donor(
         rng, choice = stream("donor", seed, fold, repeat), like.choice if like else None
         with threads(donor.cpus):
             if isinstance(instance, TunedDonor):
-                choice = choice or instance.choose(known.warm, rng, known.earlier)
+                choice = choice or instance.choose(known, rng)
                 instance = instance.at(choice)
             scores = fit_donor(instance, known.warm, rng)
         return Trained(scores, known.users, perf_counter() - start, choice=choice)

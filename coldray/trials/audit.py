@@ -39,6 +39,7 @@ def with_secrets_rewritten(dataset: Dataset, axes: Axes, cutoff: int | None) -> 
     # Renaming users keeps distinct pairs distinct.
     user[secret] = rng.permutation(len(dataset.user_ids))[user[secret]]
     weight[secret] += 1
+    later = secret & (events.time is not None and events.time > dataset.undated)
 
     def swapped(values: np.ndarray) -> np.ndarray:
         changed = values.copy()
@@ -47,7 +48,7 @@ def with_secrets_rewritten(dataset: Dataset, axes: Axes, cutoff: int | None) -> 
 
     return replace(
         dataset,
-        events=Events(user, events.item, weight, None if events.time is None else events.time + secret),
+        events=Events(user, events.item, weight, None if events.time is None else events.time + later),
         features=tuple(replace(feature, values=swapped(feature.values)) for feature in dataset.features),
         categories=None if dataset.categories is None else swapped(dataset.categories),
     )
@@ -61,6 +62,8 @@ def known_digest(known: Known) -> str:
     if validation := known.validation:
         parts += [*arrays_of(validation.labels), *_content_arrays(validation.content), validation.users]
         parts += validation.visits.arrays if validation.visits else []
+    if known.earlier:
+        parts += [np.array(known_digest(Known(known.users, known.earlier[0]))), *known.earlier[1].arrays]
     return digest(*parts)
 
 

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -236,10 +236,25 @@ class Scenario(ABC):
         )
 
     def check_blind(self, rewritten: Dataset, axes: Axes, seed: int, fold: int) -> None:
-        other = copy.copy(self)
-        other.hold(rewritten)
+        other = self.holding(rewritten)
         if known_digest(self.known(axes, seed, fold)[0]) != known_digest(other.known(axes, seed, fold)[0]):
             raise Leak("rewriting the test items changed what donors and methods are given")
+        for snapshot in self.blind_snapshots(fold):
+            self.check_snapshot(other, seed, snapshot)
+
+    def blind_snapshots(self, fold: int) -> list[SnapshotKey]:
+        """Those of a fold's snapshots that are made apart from its trial, and must hold nothing of its test items."""
+        return []
+
+    def check_snapshot(self, other: "Scenario", seed: int, snapshot: SnapshotKey) -> None:
+        if known_digest(self.known_at(seed, snapshot)) != known_digest(other.known_at(seed, snapshot)):
+            raise Leak(f"rewriting what is hidden changed the donors' snapshot {snapshot.name}")
+
+    def holding(self, dataset: Dataset) -> Self:
+        """The same draws, on other data."""
+        other = copy.copy(self)
+        other.hold(dataset)
+        return other
 
     def size(self, first: Axes) -> Size:
         """What needs are estimated from, given the first split."""

@@ -1,16 +1,20 @@
-"""Warm interactions that are held out from a donor, to judge it by."""
+"""What a donor is judged by: warm interactions that are held out from it, or the validation items."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from coldray.core.scores import Scores, of_users, same_for_all
-from coldray.core.training import Pairs, Warm
+from coldray.core.scores import Scores, of_users, same_for_all, without_visits
+from coldray.core.training import Known, Pairs, SearchSpace, Training, Warm
+from coldray.methods.regression import Linmap
+from coldray.methods.ridge import ridge
 from coldray.metrics.objective import metric_value
+from coldray.tuning.feature_weights import Weighing
 from coldray.utils.default_metric import DEFAULT_METRIC
 from coldray.utils.immutable import read_only
 
@@ -35,6 +39,21 @@ class HeldOut:
     def popularity(self) -> float:
         """The same for a ranking by the items' numbers of users."""
         return self.value(same_for_all(self.kept.users, self.kept.popularity))
+
+
+def transferred(known: Known) -> HeldOut:
+    """The validation items, as a quick `linmap` scores them from a donor of all the warm items."""
+    assert known.validation
+    weigh = Weighing(known.feature_weights) if known.feature_weights else lambda content: content
+    warm, cold = replace(known.warm, content=weigh(known.warm.content)), weigh(known.validation.content)
+    users = known.validation.users[:: math.ceil(len(known.validation.users) / MOST_USERS)]
+    labels = known.validation.labels[users]
+
+    def pairs(scores: Scores) -> Pairs:
+        train = Training(warm, without_visits(scores), search_space=SearchSpace(climbed=True))
+        return Pairs(of_users(ridge(train, Linmap().alpha)(cold), users), labels)
+
+    return HeldOut(known.warm, len(users), pairs)
 
 
 def hold_out(warm: Warm, which: Which, rng: Generator, share_of_items: float = 1.0) -> HeldOut | None:

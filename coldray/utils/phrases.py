@@ -19,6 +19,11 @@ def plural(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
 
 
+def per_cent(chance: float) -> str:
+    """A chance in words, which never claim certainty."""
+    return "over 99%" if chance > 0.99 else "under 1%" if chance < 0.01 else f"{chance:.0%}"
+
+
 def listed(words: Sequence[str], last: str = "and") -> str:
     """Words as a list in prose, such as "a, b and c"."""
     return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else words[0]

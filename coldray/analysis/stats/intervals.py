@@ -46,6 +46,9 @@ class Estimate:
     `over_items` and `over_seeds` are told from the splits, with `split_freedom`, and `over_users` from the groups
     of users. `over_seeds` is the Monte Carlo variance. One seed of folds cannot tell that from `over_items`, so it
     has only what that leaves out, and `monte_carlo` is the most that it can be. `users` is the whole user jackknife.
+
+    `by_split` and `by_users` say how each split, and each group of users, departs from the mean, along their first
+    axis.
     """
 
     splits: Any
@@ -58,10 +61,19 @@ class Estimate:
     user_freedom: Any
     monte_carlo: Any
     users: Any
+    by_split: np.ndarray
+    by_users: np.ndarray
 
     @property
     def variance(self) -> Any:
         return self.over_items + self.over_seeds + self.over_users
+
+    @property
+    def errors(self) -> np.ndarray:
+        """The departures, with squares that sum to the variance. Those of two means multiply to their covariance."""
+        parts = (self.by_split, self.over_items + self.over_seeds), (self.by_users, self.over_users)
+        scaled = [own * np.sqrt(ratio(variance, np.nansum(own**2, axis=0))) for own, variance in parts]
+        return np.nan_to_num(np.concatenate(scaled))
 
     @property
     def freedom(self) -> Any:
@@ -71,8 +83,9 @@ class Estimate:
 
     def at(self, *index: Any) -> "Estimate":
         """Part of it."""
-        shape = np.shape(self.mean)
-        return Estimate(**{name: np.broadcast_to(values, shape)[index] for name, values in vars(self).items()})
+        shape, fields = np.shape(self.mean), dict(vars(self))
+        departures = {name: fields.pop(name)[:, *index] for name in ("by_split", "by_users")}
+        return Estimate(**{name: np.broadcast_to(own, shape)[index] for name, own in fields.items()}, **departures)
 
     def with_more_seeds(self, times: Any) -> "Estimate":
         """What `times` as many seeds would give, if they showed the same mean and spreads."""
@@ -130,7 +143,7 @@ def estimate(series: Series, design: Design, share: np.ndarray | None = None) ->
         return _over_visits(series, design.blocks)
     values = series.values
     share = np.asarray(design.share) if share is None else share
-    users, interaction, user_freedom = _user_terms(series)
+    users, interaction, user_freedom, by_users = _user_terms(series)
     match design.relation:
         case "folds":
             terms = _of_folds(values, design.folds, share)
@@ -153,6 +166,8 @@ def estimate(series: Series, design: Design, share: np.ndarray | None = None) ->
         user_freedom=user_freedom,
         monte_carlo=terms.monte_carlo,
         users=users,
+        by_split=values - mean_of_known(values),
+        by_users=by_users,
     )
 
 
@@ -179,21 +194,30 @@ def _over_visits(series: Series, blocks: int) -> Estimate:
     has_block = held.any(axis=2)
     of_window = np.nan_to_num(ratio(values - mean, windows * has_block.sum(axis=1)))
     times, groups = has_block.sum(axis=(0, 1)), held.any(axis=(0, 1)).sum(axis=0)
-    over_time = ((parts.sum(axis=2) + has_block * of_window[:, None]) ** 2).sum(axis=(0, 1)) * ratio(times, times - 1)
-    users = (parts.sum(axis=(0, 1)) ** 2).sum(axis=0) * ratio(groups, groups - 1)
+    by_block = (parts.sum(axis=2) + has_block * of_window[:, None]).reshape(-1, *values.shape[1:])
+    by_users = parts.sum(axis=(0, 1))
+    over_time = (by_block**2).sum(axis=0) * ratio(times, times - 1)
+    users = (by_users**2).sum(axis=0) * ratio(groups, groups - 1)
+    # A refit's luck is shared by all the blocks of its window, and shows only in the spread among windows.
+    over_refits = np.nan_to_num(np.maximum(ratio(variance_of_known(values), windows) - over_time, 0))
+    split_freedom = ratio(
+        (over_time + over_refits) ** 2, ratio(over_time**2, times - 1) + over_refits**2 / np.maximum(windows - 1, 1)
+    )
     # The luck of one user in one block shows in both terms, and counts once.
     both = np.minimum((parts**2).sum(axis=(0, 1, 2)), np.minimum(over_time, users))
     return Estimate(
         splits=windows,
         mean=mean,
         sd=np.sqrt(variance_of_known(values)),
-        over_items=over_time,
+        over_items=over_time + over_refits,
         over_seeds=0.0,
         over_users=users - both,
-        split_freedom=times - 1,
+        split_freedom=np.where(over_refits > 0, split_freedom, times - 1),
         user_freedom=np.maximum(groups - 1, 1),
         monte_carlo=np.full(values.shape[1:], np.nan),
         users=users,
+        by_split=by_block,
+        by_users=by_users,
     )
 
 
@@ -245,13 +269,13 @@ def _count(values: np.ndarray) -> Any:
     return (~np.isnan(values)).sum(axis=0)
 
 
-def _user_terms(series: Series) -> tuple[Any, Any, Any]:
-    """The user jackknife of the mean over splits, that of one split's departure from it, and their freedom.
+def _user_terms(series: Series) -> tuple[Any, Any, Any, np.ndarray]:
+    """The user jackknife of the mean over splits, that of one split's departure from it, their freedom, and its shifts.
 
     Only groups that hold users count.
     """
     if series.shifts is None:
-        return 0.0, 0.0, np.inf
+        return 0.0, 0.0, np.inf, series.values[:0]
     held = ~np.isnan(series.shifts)
     groups, splits = held.any(axis=0).sum(axis=0), _count(series.values)
     shifts = np.where(held, series.shifts, 0)
@@ -259,12 +283,4 @@ def _user_terms(series: Series) -> tuple[Any, Any, Any]:
     users = variance_of_known(mean) * ratio((groups - 1) ** 2, groups)
     squares = np.einsum("jg...,jg...->...", shifts, shifts) - splits * np.nansum(mean**2, axis=0)
     interaction = ratio(np.maximum(squares, 0), splits - 1) * ratio(groups - 1, groups)
-    return users, interaction, np.maximum(groups - 1, 1)
-
-
-def holm(p: np.ndarray) -> np.ndarray:
-    """Holm's step-down adjustment, over the p-values that are not NaN. SciPy has none, and statsmodels is heavy."""
-    adjusted = np.full(len(p), np.nan)
-    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
-    adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)), 1)
-    return adjusted
+    return users, interaction, np.maximum(groups - 1, 1), mean - mean_of_known(mean)

@@ -49,4 +49,5 @@ def relative_gain(own: Series, baseline: Series, design: Design) -> Relative | N
 
     middle, far = float(level.mean / floor.mean), 10.0 * _MOST_TIMES
     low, high = end(0.0) if beyond(0.0) > 0 else 0.0, end(far) if beyond(far) > 0 else math.inf
-    return Relative(middle - 1, low - 1, high - 1)
+    # "-100% or more" would say nothing.
+    return None if low < 1 and math.isinf(high) else Relative(middle - 1, low - 1, high - 1)

@@ -1,47 +1,78 @@
-"""The tests behind a verdict, on one metric's series by entry. docs/statistics.md gives the reasons."""
+"""Tests of many gains at once. docs/statistics.md gives the reasons."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+from scipy import special
 
-from coldray.analysis.stats.intervals import LEVEL, Estimate, Series, estimate, holm
+from coldray.analysis.stats.intervals import LEVEL, Estimate, Series, estimate
 from coldray.trials.design import Design
+from coldray.utils.seeds import stream
 
-Outcome = Literal["better", "worse", "inconclusive", "not_enough_data"]
 ALPHA = 1 - LEVEL
+# These tell an adjusted p-value to about 2% of itself, however small it is.
+_DRAWS = 1_024
 
 
-@dataclass(frozen=True)
-class Decision:
-    """`leader` is the entry to ship if the outcome is `better`, and otherwise the one with the highest gain."""
+def max_t(gains: Sequence[Estimate]) -> np.ndarray:
+    """The p-values of gains on the same splits, adjusted by step-down max-t (Westfall and Young 1993).
 
-    outcome: Outcome
-    leader: int | None = None
+    Each is the chance that luck makes any gain as clear, of those that are no clearer than this one. So gains that
+    rise and fall together count nearly as one. A gain that cannot be tested has NaN, and does not count.
+    """
+    p = np.array([gain.p for gain in gains], np.float64)
+    order, adjusted = np.argsort(p, kind="stable")[: np.count_nonzero(~np.isnan(p))], np.full(len(p), np.nan)
+    if not len(order):
+        return adjusted
+    together, rng = correlation([gains[place] for place in order]), stream("max-t")
+    draws = rng.multivariate_normal(np.zeros(len(order)), together, _DRAWS, method="eigh", check_valid="ignore")
+    steps = [_any_as_clear(own, draws[:, step:], together[step:, step:]) for step, own in enumerate(p[order])]
+    adjusted[order] = np.minimum(np.maximum.accumulate(steps), 1)
+    return adjusted
 
 
-def against_baseline(gains: Mapping[int, Estimate]) -> Decision:
-    """Two-sided tests of every entry's gain, at 5% with Holm's correction."""
-    entries = list(gains)
-    mean, p = np.array([gain.mean for gain in gains.values()]), holm(np.array([gain.p for gain in gains.values()]))
+def _any_as_clear(p: float, draws: np.ndarray, together: np.ndarray) -> float:
+    """The chance that any of some correlated normal scores has a two-sided p-value below `p`.
 
-    def highest(among: np.ndarray) -> int:
-        # Rounding makes entries that are equal in theory tie, and the first one listed wins.
-        return entries[int(np.argmax(np.where(among, mean.round(7), -np.inf)))]
+    In each draw one score is moved beyond the limit, and the others follow it. The draw then counts by the inverse
+    of the number that are beyond it (Owen, Maximov and Chertkov 2019).
+    """
+    rows, tail = np.arange(len(draws)), max(p / 2, 1e-290)
+    moved, beyond = rows % len(together), -special.ndtri(tail * (rows + 0.5) / len(rows))
+    scores = draws + (beyond - draws[rows, moved])[:, None] * together[moved]
+    counts = np.count_nonzero(np.abs(scores) >= -special.ndtri(tail), axis=1)
+    return float(p * len(together) * np.mean(1 / np.maximum(counts, 1)))
 
-    if np.isnan(p).all():
-        return Decision("not_enough_data")
-    if (above := (p < ALPHA) & (mean > 0)).any():
-        return Decision("better", highest(above))
-    return Decision("worse" if (p < ALPHA).all() else "inconclusive", highest(~np.isnan(p)))
+
+def correlation(gains: Sequence[Estimate]) -> np.ndarray:
+    """The correlation of the errors of some gains, each a standard error nearer to zero than it seems.
+
+    Two folds make any two gains seem one, and believing that would pass lucky ones.
+    """
+    errors = np.array([gain.errors for gain in gains])
+    units = errors / np.maximum(np.linalg.norm(errors, axis=1, keepdims=True), 1e-150)
+    seeming, freedom = (units @ units.T).clip(-1 + 1e-12, 1 - 1e-12), np.array([gain.freedom for gain in gains])
+    doubt = 1 / np.sqrt(np.maximum(np.minimum.outer(freedom, freedom) - 2, 1e-6))
+    sure = np.sign(seeming) * np.tanh(np.maximum(np.arctanh(np.abs(seeming)) - doubt, 0))
+    np.fill_diagonal(sure, 1)
+    # Shrinking each pair alone can leave a matrix that no errors could have.
+    excess = max(-np.linalg.eigvalsh(sure)[0], 0)
+    return np.asarray((sure + excess * np.eye(len(sure))) / (1 + excess))
+
+
+def holm(p: np.ndarray) -> np.ndarray:
+    """Holm's step-down adjustment, for tests whose correlation is unknown. Those that are NaN do not count."""
+    adjusted = np.full(len(p), np.nan)
+    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
+    adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)), 1)
+    return adjusted
 
 
 def tied_with(best: int, series: Mapping[int, Series], design: Design) -> list[int]:
     """The entries that may truly be the best, though `best` was picked: Gupta's subset, by Bonferroni's bound.
 
     The truly best entry is left out only if one of its m - 1 rivals seems significantly above it, whichever of
-    them is picked. So each test is one-sided at 5% / (m - 1). Stepping down, as Holm does, would break that.
+    them is picked. So each test is one-sided at 5% / (m - 1). Stepping down would break that.
     """
     leads = {entry: estimate(series[best] - own, design) for entry, own in series.items() if entry != best}
     return [entry for entry, lead in leads.items() if not (lead.mean > 0 and lead.p / 2 < ALPHA / len(leads))]

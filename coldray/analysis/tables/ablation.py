@@ -5,8 +5,7 @@ from functools import cached_property
 import pandas as pd
 
 from coldray.analysis.cells import Cells
-from coldray.analysis.overall import Overall
-from coldray.analysis.stats.intervals import holm
+from coldray.analysis.overall import Overall, with_adjusted_p
 from coldray.analysis.tables.runs import status_table
 
 ABLATION = ["donor", "method", "metric", "feature", "gain", "gain_low", "gain_high", "p_adjusted", "mean", "splits"]
@@ -31,8 +30,7 @@ class Ablation:
         ]
         if not tables:
             return pd.DataFrame(columns=ABLATION)
-        table = pd.concat(tables, ignore_index=True)
-        table["p_adjusted"] = table.groupby(ABLATION[:3])["p"].transform(lambda p: holm(p.to_numpy()))
+        table = with_adjusted_p(pd.concat(tables, ignore_index=True), ABLATION[:3])
         return table.assign(splits=table["paired_splits"])[ABLATION]
 
     @cached_property

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from coldray.analysis.cells import Cells
+from coldray.analysis.cells import Cells, mean_of_known
 from coldray.linalg.approximate_search import RECALL_AT, SAMPLE
 from coldray.linalg.neighbour_search import RECALL
 from coldray.metrics.names import names_of
+from coldray.study.cell import OVERLAP
 from coldray.tuning.feature_weights import shares_heading
 from coldray.utils.phrases import plural
 
@@ -121,6 +122,12 @@ def calibration_tables(cells: Cells) -> tuple[pd.DataFrame, pd.DataFrame]:
             bins = np.sum([[one[kind][column] for column in RELIABILITY[-3:]] for one in fitted], axis=0).T
             curves += [(*names, int(n), predicted / n, observed / n) for n, predicted, observed in bins if n]
     return pd.DataFrame(losses, columns=CALIBRATION), pd.DataFrame(curves, columns=RELIABILITY)
+
+
+def is_personal(cells: Cells, entry: int) -> bool:
+    """False if an entry is known to give all users the same new items, or nearly."""
+    overlap = mean_of_known(cells.gather(OVERLAP, entry).ravel())
+    return not (cells.traits(entry).is_rule or overlap > 0.95)
 
 
 def approximate_warnings(cells: Cells) -> Iterator[str]:

@@ -10,7 +10,6 @@ from coldray.ingest.embedding.vector_cache import cached_commit, keep_commit
 from coldray.utils.extras import require_extra
 from coldray.utils.seeds import digest
 
-DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 _WAIT_SECONDS = 10
 # Settings, vocabularies and weights. A repository may also hold code, and its weights in several other formats.
 _NEEDED = (".json", ".txt", ".model", ".jinja", ".safetensors")

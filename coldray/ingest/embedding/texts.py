@@ -26,6 +26,8 @@ def silent(line: str) -> None:
 def embedded(texts: Feature, settings: FeatureSettings, tell: Tell) -> Feature:
     """A feature of kind `vector`, with zeros for an empty text. `settings` have their model and revision filled in."""
     assert settings.model and settings.revision
+    if settings.prompt:
+        texts = replace(texts, values=np.array([text and settings.prompt + text for text in texts.values], object))
     distinct = sorted(set(texts.values) - {""})
     found = cached_vectors(settings.revision, distinct)
     if missing := [text for text in distinct if text not in found]:
@@ -43,7 +45,7 @@ def _encode(texts: list[str], model: str, revision: str, where: str, tell: Tell)
     tell(f"{where}: encoding {plural(len(texts), 'text')} with {model}")
     from coldray.ingest.embedding.sentence_model import load_encoder
 
-    encode = load_encoder(model, revision, where)
+    encode = load_encoder(model, revision, where, texts)
     # A batch is padded to its longest text. With the longest first, a lack of memory shows at once.
     texts = sorted(texts, key=len, reverse=True)
     start = told = monotonic()

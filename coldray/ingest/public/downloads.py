@@ -1,6 +1,7 @@
 """The download of a recipe's files to this machine. A file gets its own name only once it is whole."""
 
 import copy
+import re
 import shutil
 import zipfile
 from contextlib import AbstractContextManager
@@ -17,7 +18,7 @@ from coldray.ingest.data_settings import TableFile
 from coldray.ingest.embedding.texts import Tell
 from coldray.ingest.embedding.vector_cache import cache_file
 from coldray.ingest.io.files import LocatedFile, check_unpacked, reading
-from coldray.ingest.public.recipes import Download, Recipe
+from coldray.ingest.public.recipes import RECIPES, Download, Recipe
 from coldray.storage.folder import Folder
 from coldray.utils.seeds import digest
 
@@ -38,7 +39,7 @@ def fetched(name: str, recipe: Recipe, source: str | None, tell: Tell) -> dict[s
                 url = f"{source.rstrip('/')}/{download.name}" if source else download.url
                 files |= _contents(_downloaded(download, url, folder, tell), download, folder)
             else:
-                files |= _by_hand(Path(source).expanduser().absolute(), download, folder, tell)
+                files |= _by_hand(Path(source).expanduser().absolute(), name, download, folder, tell)
         data = copy.deepcopy(recipe.data)
         wanted = [data[table]["path"] for table in ("interactions", "items")]
         made = _derived(folder, *files.values())
@@ -49,7 +50,19 @@ def fetched(name: str, recipe: Recipe, source: str | None, tell: Tell) -> dict[s
         raise InputError(f"Cannot keep {name} in {folder}: {error}. COLDRAY_CACHE names another folder.") from error
     for table, file in zip(("interactions", "items"), wanted, strict=True):
         data[table]["path"] = str(files.get(file, made / file))
-    return data
+    return _with_present_fields(data) if "fields" in data["items"] else data
+
+
+def _with_present_fields(data: dict[str, Any]) -> dict[str, Any]:
+    """Some categories of a dataset lack a feature that the others have, as Amazon's apps lack titles."""
+    items = data["items"]
+    with reading(items["path"]), LocatedFile(TableFile(**items), fs.LocalFileSystem(), items["path"]).open() as stream:
+        start = stream.read(32 * _CHUNK_BYTES)
+    absent = [name for name in data["features"] if not re.search(rf"""['"]{name}['"]\s*:""".encode(), start)]
+    return data | {
+        "items": items | {"fields": [name for name in items["fields"] if name not in absent]},
+        "features": {name: kind for name, kind in data["features"].items() if name not in absent},
+    }
 
 
 def _downloaded(download: Download, url: str, folder: Path, tell: Tell) -> Path:
@@ -91,23 +104,29 @@ def _check(file: Path, download: Download, name: str, tell: Tell) -> None:
     tell(f"No checksum is known for {download.name}.")
 
 
-def _by_hand(source: Path, download: Download, folder: Path, tell: Tell) -> dict[str, Path]:
-    """The published file, or what it unpacks to, in a folder or in one below that."""
+def _by_hand(source: Path, dataset: str, download: Download, folder: Path, tell: Tell) -> dict[str, Path]:
+    """The published file, or what it unpacks to, in a folder or in one below that which is named for the dataset."""
+    home, names = source if source.is_dir() else source.parent, (dataset.lower(), Path(download.name).stem.lower())
+
+    def is_of_another(place: Path) -> bool:
+        return (stem := place.name.lower().removesuffix(".zip")) in RECIPES and stem not in names
+
+    below = sorted(one for one in home.glob("*") if one.name.lower().startswith(names) and not is_of_another(one))
 
     def find(name: str) -> Path | None:
-        home = source if source.is_dir() else source.parent
-        places = [home / name, home / Path(download.name).stem / name, *sorted(home.glob(f"*/{name}"))]
-        return next((place for place in places if place.is_file()), None)
+        return next((place / name for place in (home, *below) if (place / name).is_file()), None)
 
     if not source.exists():
         raise InputError(f"{source} does not exist. Give the folder that holds {download.name}.")
+    if is_of_another(source):
+        raise InputError(f"{source} is named for another dataset than {dataset}. Fetch that one, or give its folder.")
     is_archive = download.members and zipfile.is_zipfile(source) and source.name not in download.members
     if published := source if is_archive else find(download.name):
         _check(published, download, str(published), tell)
         return _contents(published, download, folder)
-    names = {one: one for one in download.members} or {download.name: download.name.removesuffix(".gz")}
-    found = {name: file for name, own in names.items() if (file := find(own))}
-    if len(found) < len(names):
+    unpacked = {one: one for one in download.members} or {download.name: download.name.removesuffix(".gz")}
+    found = {name: file for name, own in unpacked.items() if (file := find(own))}
+    if len(found) < len(unpacked):
         raise InputError(f"{source} has neither {download.name} nor what it unpacks to. It is at {download.url}")
     tell(f"Using {', '.join(map(str, found.values()))}. Unpacked files have no checksum.")
     return found

@@ -10,7 +10,7 @@ from numpy.random import Generator, default_rng
 from coldray.core.content import Content
 from coldray.core.fitting import Chosen
 from coldray.core.scores import Foldable, Scores, row_blocks
-from coldray.core.training import Size, Training, Transfer
+from coldray.core.training import Size, Training, Transfer, Validation
 from coldray.core.visits import Visitors
 from coldray.linalg.cholesky import cholesky, solve
 from coldray.linalg.neighbour_search import Finder
@@ -51,7 +51,7 @@ class Ensemble:
 
     by_default_up_to: ClassVar[int] = MOST_WARM_BY_DEFAULT
     refits: ClassVar[bool] = True
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         validation = train.validation.at_most(_MOST_VALIDATION_ITEMS)
@@ -59,7 +59,12 @@ class Ensemble:
         # The labels are the network's alone: a member that had seen them would look better than it is.
         signals = self._signals(train.with_validation(None), seed)
         prior, caution = np.array([*_PRIOR.values()]), _ITEMS_PER_CAUTION * self.caution
-        ranker = learn_ranker(signals(validation.content), validation, prior, caution, rng)
+        judges, labelled = signals, validation
+        if visits := validation.visits:
+            # It will rank for visits, many of them by users who have no history yet.
+            judges, rows = signals.for_visitors(visits.visitors), np.flatnonzero(np.diff(visits.labels.indptr))
+            labelled = Validation(validation.content, visits.labels, rows)
+        ranker = learn_ranker(judges(validation.content), labelled, prior, caution, rng)
         usual = user_moments(_ranked(ranker, signals, validation.content.take(slice(_REFERENCE_ITEMS))))[0]
 
         def ranking(signals: Signals) -> Transfer:

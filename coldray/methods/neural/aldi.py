@@ -1,14 +1,15 @@
 """ALDI: Huang, Wang, Huang, Qian, Li and Chen, SIGIR 2023."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from numpy.random import Generator
 
-from coldray.core.training import Training
+from coldray.core.training import Grid, Training
 from coldray.methods.neural.backend import Tensor, functional, nn, tensor
 from coldray.methods.neural.base import Network, NeuralMethod
-from coldray.methods.neural.inputs import Condenser, standardised
+from coldray.methods.neural.inputs import COMPONENTS_GRID, Condenser, standardised
 from coldray.methods.neural.layers import dot, rows, tower
 from coldray.methods.neural.loop import Objective
 from coldray.methods.neural.negatives import Sampler
@@ -27,10 +28,13 @@ class Aldi(NeuralMethod):
     batch: Count = 512
     weight_decay: NonNegative = 1e-4
     width: Width = 200
-    components: Width = 300
+    components: Width = 48
     alpha: NonNegative = 0.9
     beta: NonNegative = 0.05
     gamma: NonNegative = 0.1
+
+    grid: ClassVar[Grid] = COMPONENTS_GRID
+    version: ClassVar[int] = 2
 
     def loss(self, users: Tensor, items: Tensor, teacher_users: Tensor, teacher_items: Tensor) -> Tensor:
         """BPR, plus the three alignments. Items are (2, pairs, width): each pair's own, then its negative."""

@@ -1,14 +1,15 @@
 """Heater: Zhu, Sefati, Saadatpanah and Caverlee, SIGIR 2020."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from numpy.random import Generator
 
-from coldray.core.training import Training
+from coldray.core.training import Grid, Training
 from coldray.methods.neural.backend import Tensor, nn, tensor, torch
 from coldray.methods.neural.base import Network, NeuralMethod
-from coldray.methods.neural.inputs import Condenser, standardised
+from coldray.methods.neural.inputs import COMPONENTS_GRID, Condenser, standardised
 from coldray.methods.neural.layers import dot, linear, rows, tower
 from coldray.methods.neural.loop import Objective
 from coldray.methods.neural.negatives import Sampler
@@ -31,11 +32,14 @@ class Heater(NeuralMethod):
     batch: Count = 512
     weight_decay: NonNegative = 1e-4
     width: Width = 200
-    components: Width = 300
+    components: Width = 48
     experts: Width = 5
     swap: Share = 0.5
     negatives: Positive = 5.0
     alpha: NonNegative = 0.1
+
+    grid: ClassVar[Grid] = COMPONENTS_GRID
+    version: ClassVar[int] = 2
 
     def loss(self, users: Tensor, items: Tensor, generated: Tensor, factors: Tensor) -> Tensor:
         """Squared error to 1 for a pair and to 0 for each of its `negatives`, plus alpha ‖g - V‖².

@@ -13,6 +13,8 @@ from coldray.methods.neural.backend import Module, Tensor, nn, tensor
 from coldray.methods.neural.layers import Sparse, table
 
 _CLIP = 5.0
+# Standardising makes every axis equally loud, so many axes of a weak text drown a strong vector.
+COMPONENTS_GRID = {"components": (8, 48, 300)}
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,7 +20,9 @@ class Sparse:
 
     @cached_property
     def _transposed(self) -> "Sparse":
-        return Sparse(self._matrix.T.tocsr())
+        # A backward pass runs outside the device's context.
+        with self._values.device:
+            return Sparse(self._matrix.T.tocsr())
 
     def __matmul__(self, dense: Tensor) -> Tensor:
         return with_derivative(dense, self._times(dense), lambda gradient: self._transposed._times(gradient))

@@ -17,7 +17,7 @@ _LEADERS, _MOST_FEATURES, ROW_HEIGHT = 4, 12, 24
 
 def lead(standings: Standings) -> Chart:
     """The leaders' levels beside the baseline's, each with its gain in per cent."""
-    rivals = [one for one in dict.fromkeys([standings.subject, *standings.ranked]) if one != standings.baseline]
+    rivals = [one for one in dict.fromkeys([standings.best, *standings.ranked]) if one != standings.baseline]
     shown = {*rivals[:_LEADERS], standings.baseline}
     rows = standings.summary().dropna(subset="mean")
     require(len(rows := rows[rows.index.isin(shown)]), f"No split has a value of {standings.metric}.")

@@ -37,8 +37,8 @@ def require(condition: Any, reason: str) -> None:
 
 
 def beside(standings: Standings, donor: str) -> str:
-    """The footnote of a figure that sets the report's subject beside a donor."""
-    return f"{entry_label(standings, standings.subject, _NOTE_WIDTH)} beside {fitted(donor, _NOTE_WIDTH)}"
+    """The footnote of a figure that sets the best entry beside a donor."""
+    return f"{entry_label(standings, standings.best, _NOTE_WIDTH)} beside {fitted(donor, _NOTE_WIDTH)}"
 
 
 def entry_frame(standings: Standings, rows: pd.DataFrame) -> Frame:

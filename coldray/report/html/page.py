@@ -34,7 +34,7 @@ def report_page(
         scenario=scenario,
         summary=scenario.summary(),
         ablation=AblationView.of(standings),
-        examples=examples_of(reduction.cells, standings.subject, reduction.names),
+        examples=examples_of(reduction.cells, standings.best, reduction.names),
         drawings={name: inline(svg) for name, svg in drawings.items()},
         absent=absent,
         papers=papers,

@@ -173,7 +173,7 @@ def _print_leaderboard(out: Console, standings: Standings) -> None:
     show(out, board)
     key = (
         f"Ranked {standings.reduction.cells.among}. Higher is better. The gain is over the baseline, and its interval "
-        "is for new items and users like these. p is Holm-adjusted: below 0.05, the difference is clear."
+        "is for new items and users like these. p allows for the number tried: below 0.05, the difference is clear."
     )
     say(out, key, "dim")
 

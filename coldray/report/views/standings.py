@@ -9,7 +9,6 @@ import pandas as pd
 from coldray.analysis.reduction import Reduction
 from coldray.analysis.stats.relative import Relative
 from coldray.analysis.stats.significance import ALPHA
-from coldray.analysis.verdict import most_promising
 from coldray.utils.phrases import plural
 
 _FEATURED_RIVALS = 2
@@ -31,11 +30,6 @@ class Standings:
     def k(self) -> int:
         """The metric's cutoff, or the study's largest where it has none."""
         return int(self.metric.partition("@")[2] or self.reduction.cells.spec.ks[-1])
-
-    @cached_property
-    def subject(self) -> int:
-        """The entry that the report tells of: the verdict's or, where that is inconclusive, the most promising."""
-        return most_promising(self.reduction.overall, self.reduction.verdict)
 
     @cached_property
     def ranked(self) -> list[int]:
@@ -80,8 +74,7 @@ class Standings:
     @property
     def disclaimers(self) -> list[str]:
         """What makes the numbers unfit to decide by."""
-        tainted = [f"{one} saw the test items, so its results are overstated." for one in self.manifest.contaminated]
-        return [_SYNTHETIC, *tainted] if self.manifest.synthetic else tainted
+        return [_SYNTHETIC, *self.manifest.leaks] if self.manifest.synthetic else self.manifest.leaks
 
     @property
     def caveats(self) -> list[str]:

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from coldray.analysis.verdict import settling_seeds, what_is_lacking
+from coldray.analysis.verdict import ONLY_A_REPLAY, what_is_lacking
 from coldray.plugins.entries import NO_DONOR
 from coldray.report.views import plain_words
 from coldray.report.views.formats import shorten
 from coldray.report.views.invitations import invitations, overrides_for
 from coldray.report.views.standings import Standings
-from coldray.utils.phrases import listed, plural
+from coldray.utils.phrases import listed, per_cent, plural
 
 NAME_COLUMNS = 60
 _FAULT_COLUMNS, _MOST_FAULTS, _MOST_TIED = 260, 2, 3
@@ -41,12 +41,12 @@ class Summary:
 
     def __init__(self, standings: Standings) -> None:
         self.standings, self._reduction, self._manifest = standings, standings.reduction, standings.manifest
-        self._verdict, self._subject = self._reduction.verdict, standings.subject
+        self._verdict, self._best = self._reduction.verdict, standings.best
 
     @property
     def is_go(self) -> bool:
         """Whether the answer is to ship something new."""
-        return self._verdict.outcome == "better"
+        return self._verdict.best != self._verdict.baseline
 
     @property
     def shipped(self) -> int:
@@ -61,24 +61,25 @@ class Summary:
     @property
     def headline(self) -> str:
         best = self.named(self.standings.best)
-        return {
-            "better": f"Ship {best}.",
-            "worse": f"Keep the baseline, {best}.",
-            "inconclusive": f"Keep the baseline, {best}, for now.",
-            "not_enough_data": "There is not enough data to say what to ship.",
-        }[self._verdict.outcome]
+        if self._reduction.overall.decision.leader is None:
+            return "There is not enough data to say what to ship."
+        if not self.is_go:
+            return f"Keep the baseline, {best}."
+        return f"On hidden items, choose {best}." if self._manifest.needs_replay else f"Ship {best}."
 
     @property
     def introduction(self) -> str:
         """What the names in the headline stand for."""
         baseline = self.standings.baseline
         of_baseline = f"The baseline, {self.named(baseline)}, is the method to beat."
-        if self._subject == baseline:
+        if self._best == baseline:
             return of_baseline
         doing = "scores a new item for each user from its content"
-        if (donor := self._manifest.entries[self._subject].donor) != NO_DONOR:
+        if (donor := self._manifest.entries[self._best].donor) != NO_DONOR:
             doing += f", and draws on {shorten(donor, NAME_COLUMNS)}, a recommender of existing items"
-        return f"{self.named(self._subject)} {doing}. {of_baseline}"
+        alike = "" if self._verdict.personal else " Here it gives all users the same items."
+        replay = f" {ONLY_A_REPLAY}" if self._manifest.needs_replay else ""
+        return f"{self.named(self._best)} {doing}.{alike} {of_baseline}{replay}"
 
     @property
     def points(self) -> dict[str, Point]:
@@ -104,10 +105,13 @@ class Summary:
         if outcome == "worse":
             return Point("Sure.", "Every other method is worse than the baseline, with 95% confidence.")
         if outcome == "inconclusive":
-            rest = f"With {tried} tried, the differences could be luck. That is no proof that there is no gain."
-            if more := settling_seeds(self._reduction.overall):
+            rest = f"With {tried} tried, the differences could be luck."
+            if more := self._verdict.more_seeds:
                 rest += f" About {plural(more, 'more seed')} may settle it."
-            return Point("Not sure that any method beats the baseline.", rest)
+            if self._verdict.chance is None:
+                return Point("Not sure, but no method was above the baseline.", rest)
+            odds = f"The chance that it beats the baseline is {per_cent(self._verdict.chance)}."
+            return Point("The best bet, but not proven.", f"{odds} {rest}")
         rest = f"That is with 95% confidence, allowing for the {tried} tried."
         if not (tied := [shorten(name, NAME_COLUMNS) for name in self.standings.tied]):
             return Point("Sure that it beats the baseline, and the best of those tried.", rest)
@@ -118,7 +122,6 @@ class Summary:
         """What could make this very study wrong, the gravest first."""
         manifest, reduction = self._manifest, self._reduction
         yield from self.standings.disclaimers
-        yield from (f"A column may give the answer away. {suspect}" for suspect in manifest.suspects)
         if lost := reduction.status[["failed", "missing"]].to_numpy().sum():
             yield f"{lost:,} of {plural(reduction.cells.ok.size, 'test run')} failed or did not run, and are left out."
         yield from reduction.warnings
@@ -154,19 +157,30 @@ class Summary:
         return shorten(self.standings.names[entry], NAME_COLUMNS)
 
     def _gain(self) -> Point:
-        """Of the subject or, where that is the baseline, of the entry that comes closest to it."""
+        """Of the best bet or, where that is the baseline, of the entry that comes closest to it."""
         standings = self.standings
         gains = standings.summary()["gain"].drop(standings.baseline, errors="ignore").dropna()
         if gains.empty:
             return Point("Not known.", "It takes results of the baseline and of another method.")
-        entry = self._subject if self._subject in gains.index else int(gains.idxmax())
-        who = "It" if entry == self._subject and self.is_go else self.named(entry)
+        entry = self._best if self._best in gains.index else int(gains.idxmax())
+        who = "It" if entry == self._best and self.is_go else self.named(entry)
         way = "better" if gains[entry] >= 0 else "worse"
         lead = f"{who} ranks new items {way} than the baseline, in this test."
         if relative := standings.relative(entry):
             gain, span = relative.worded("−")
             lead = f"{who} ranks new items {gain[1:]} {way} than the baseline (likely {span})."
-        return Point(lead, f"{self._recall(entry)} This is no forecast of clicks or sales.")
+        return Point(lead, f"{self._recall(entry)}{self._over_simple()} This is no forecast of clicks or sales.")
+
+    def _over_simple(self) -> str:
+        verdict, overall = self._verdict, self._reduction.overall
+        if not self.is_go or not verdict.simple or verdict.simple in (verdict.best, verdict.baseline):
+            return ""
+        simple = overall.cells.find(verdict.simple)
+        if not (relative := overall.relative_gain(self._best, simple, verdict.metric)):
+            return ""
+        return " Over the best simple method, {}, it gains {} (likely {}).".format(
+            self.named(simple), *relative.worded("−")
+        )
 
     def _recall(self, entry: int) -> str:
         """An entry's recall in words, since that can be pictured."""

@@ -15,7 +15,7 @@ from coldray.report.views.formats import UNKNOWN, interval, number, p_value
 from coldray.report.views.standings import Standings
 from coldray.utils.default_metric import DEFAULT_METRIC
 
-MARKS = "↑ and ↓: significantly above and below the baseline (two-sided, 5%, Holm-adjusted within each metric)."
+MARKS = "↑ and ↓: significantly above and below the baseline (two-sided, 5%, adjusted by max-t within each metric)."
 
 
 @dataclass(frozen=True)

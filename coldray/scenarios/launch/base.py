@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from coldray.core.training import Known, Validation
+from coldray.data.dataset import Dataset
 from coldray.data.encoders import encode
 from coldray.errors import Unsupported
 from coldray.ingest.loaded_dataset import LoadedDataset
@@ -82,7 +83,7 @@ class LaunchBase(Scenario):
     def before(self, fold: int) -> SnapshotKey: ...
 
     @abstractmethod
-    def after_the_log(self, seed: int) -> tuple[SnapshotKey, Period]:
+    def after_the_log(self, seed: int, dataset: Dataset) -> tuple[SnapshotKey, Period]:
         """The period that a saved model will serve, after the snapshot whose period it learns on."""
 
     @abstractmethod
@@ -95,6 +96,9 @@ class LaunchBase(Scenario):
     def in_ceiling(self, period: Period, seed: int, fold: int) -> np.ndarray | None:
         """See `WholeListTask`."""
         return None
+
+    def blind_snapshots(self, fold: int) -> list[SnapshotKey]:
+        return [SnapshotKey(fold), *([] if fold and self.design.moments else [self.before(fold)])]
 
     def snapshot(self, seed: int, snapshot: SnapshotKey) -> Snapshot:
         period = self.period(seed, snapshot)

@@ -22,7 +22,7 @@ def fit_live_lists(lists: WholeLists, of_whole: TunedEntry, of_new: TunedEntry, 
     plan = make_plan(by_content.study, audited=False)
     scenario, seed = plan.scenario, plan.study.seeds[0]
     assert isinstance(scenario, LaunchBase)
-    last, served = scenario.after_the_log(seed)
+    last, served = scenario.after_the_log(seed, plan.dataset)
     earlier = scenario.period(seed, last, validating=True)
     known, whole_validation, _, now = scenario.staged(earlier, served, seed, scenario.design.folds)
     knowns = {tuned: tuned.prepared(known) for tuned in {of_whole, of_new}}

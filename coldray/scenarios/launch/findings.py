@@ -7,9 +7,7 @@ import numpy as np
 
 from coldray.analysis.cells import mean_of_known
 from coldray.analysis.findings import Findings, Shipment
-from coldray.core.traits import Traits
 from coldray.errors import InputError
-from coldray.methods import METHODS
 from coldray.ranking.lists import BLEND, NONE, RAW, checked_policy
 from coldray.scenarios.launch.breakdown import Breakdown
 from coldray.scenarios.launch.final_fit import fit_live_lists
@@ -50,16 +48,12 @@ class LaunchFindings(Findings):
     def race(self) -> Race | None:
         return self._decided[1]
 
-    def traits(self, entry: int) -> Traits:
-        """Those of a built-in method, and else the defaults."""
-        return Traits.of(METHODS.get(self.cells.manifest.entries[entry].name))
-
     @cached_property
     def best_by_content(self) -> int:
         """The best of the entries that score new items by their content alone. Without one, `live` does, by its map."""
 
         def merit(entry: int) -> tuple[bool, bool, float]:
-            traits, name = self.traits(entry), self.cells.manifest.entries[entry].name
+            traits, name = self.cells.traits(entry), self.cells.manifest.entries[entry].name
             mean = mean_of_known(self.overall.series(entry, self.verdict.metric).values)
             has_content = not traits.is_rule and name not in ("random", "scores_file") and not np.isnan(mean)
             return has_content, not traits.needs_visits and name != "scores_file", np.nan_to_num(mean, nan=-np.inf)
@@ -67,7 +61,7 @@ class LaunchFindings(Findings):
         return max(range(len(self.cells.entries)), key=merit)
 
     def entry_to_predict(self, entry: int | None = None) -> int:
-        if entry is not None and self.traits(entry).is_rule:
+        if entry is not None and self.cells.traits(entry).is_rule:
             raise InputError(
                 f"{self.cells.short_name(entry)} ranks visits, and `predict` scores items by their content alone. Name "
                 f"a method such as {self.cells.short_name(self.best_by_content)}, or fit it and ask for whole lists."
@@ -82,19 +76,20 @@ class LaunchFindings(Findings):
             entry = new if row.policy == NONE and row.donor in self.cells.donors_of(new) else row.entry
         else:
             new, row = entry, self._row_of(entry)
-            content = self.best_by_content if self.traits(entry).needs_visits else entry
+            content = self.best_by_content if self.cells.traits(entry).needs_visits else entry
         policy = checked_policy(policy or row.policy, self.whole.k)
         return Shipment(entry, new, content, WholeLists(donor=row.donor, policy=policy, length=self.whole.k))
 
     def _row_of(self, entry: int) -> ListRow:
-        """The donor and the policy that suit an entry: one that clearly lifts its donor's list, or else `none`."""
+        """The donor and the policy that suit an entry: the one that lifts its donor's list most, or else `none`."""
         own = self.cells.donors_of(entry)
         alone = ListRow(entry, next((donor for donor in self.whole.donors if donor in own), own[0]), NONE)
-        if (traits := self.traits(entry)).needs_visits:
+        if (traits := self.cells.traits(entry)).needs_visits:
             return alone._replace(policy=RAW if traits.is_rule else BLEND)
         if not self.race or alone not in self.whole.results:
             return alone
-        return self.race.clearly_ahead([row for row in self.race.able if row[:2] == alone[:2]], alone) or alone
+        decision = self.race.against(alone, [row for row in self.race.able if row[:2] == alone[:2]])
+        return decision.leader if decision.leader and decision.wins else alone
 
     def fit_lists(self, shipment: Shipment, tuned: Mapping[int, TunedEntry], fitted: Refit) -> LiveLists:
         assert shipment.lists

@@ -82,9 +82,9 @@ def caveats(dataset: Dataset, popularity: np.ndarray) -> Iterator[str]:
         )
 
 
-def warnings(windows: Sequence[WindowFacts], log: VisitLog, split: SplitSettings) -> Iterator[str]:
+def warnings(windows: Sequence[WindowFacts], times: np.ndarray, split: SplitSettings) -> Iterator[str]:
     yield from _of_windows(windows)
-    if len(np.unique(log.events.time % DAY)) == 1:
+    if len(np.unique(times % DAY)) == 1:
         yield (
             "The times are only to the day. So a user's day is one visit, which sees nothing of that day, and an item "
             "is a candidate from its second day. That understates rankers that react within hours."

@@ -12,6 +12,7 @@ from coldray.report.views.summary import NAME_COLUMNS, Illustration, Point, Summ
 from coldray.scenarios.launch.findings import LaunchFindings
 from coldray.scenarios.launch.list_results import ListRow
 from coldray.scenarios.launch.verdict import FROZEN, Race, random_entry, worth_of_content
+from coldray.utils.phrases import per_cent
 
 _POLICIES = {RAW: "merged by raw score", BLEND: "ranked together", CEILING: "had the donor known them"}
 _RULES = {"newest": "shows the latest items first", "trending": "shows what was taken most of late"}
@@ -71,11 +72,13 @@ class LaunchSummary(Summary):
     @property
     def headline(self) -> str:
         name = self._view.name(self._view.winner)
-        return f"Ship {name}." if self._view.is_ahead else f"Ship {name}: nothing clearly beats it here."
+        return f"Ship {name}." if self._view.is_ahead else f"Ship {name}: nothing beats it here."
 
     @property
     def introduction(self) -> str:
-        return " ".join(map(self._described, dict.fromkeys([self._view.winner, self._view.simple])))
+        winner, *simple = map(self._described, dict.fromkeys([self._view.winner, self._view.simple]))
+        alike = [] if self._view.findings.verdict.list_personal else ["It gives all users the same list."]
+        return " ".join([winner, *alike, *simple])
 
     @property
     def points(self) -> dict[str, Point]:
@@ -85,11 +88,17 @@ class LaunchSummary(Summary):
 
     def sureness(self) -> Point:
         view, simple = self._view, self._view.name(self._view.simple)
-        if view.is_ahead:
+        verdict = view.findings.verdict
+        if verdict.list_outcome == "better":
             return Point(f"Sure that it beats {simple}.", "That is with 95% confidence, allowing for the lists tried.")
-        if view.rival in view.whole.results and view.whole.lead(view.rival).interval(-1, 1)[1] < 0:
+        if verdict.list_outcome == "worse":
             return Point(f"Sure that nothing tried beats {simple}.", "That is with 95% confidence.")
-        return Point(f"Not sure that anything beats {simple}.", "That is no proof that there is no gain.")
+        if verdict.list_chance is not None:
+            odds = f"The chance that it beats {simple} is {per_cent(verdict.list_chance)}."
+            return Point("The best bet, but not proven.", odds)
+        if view.is_ahead:
+            return Point("Not sure at all.", "There is too little data to test its lead.")
+        return Point(f"Not sure, but no list was above {simple}.", "That is no proof that there is no gain.")
 
     def faults(self) -> Iterator[str]:
         yield from super().faults()

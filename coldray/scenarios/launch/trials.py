@@ -1,5 +1,6 @@
 """The `launch` scenario: windows through time. A window's start is a refit, and its visits are replayed in turn."""
 
+import copy
 import math
 from dataclasses import replace
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from coldray.core.training import Known, Size
-from coldray.data.dataset import NO_TIME, Dataset
+from coldray.data.dataset import NO_TIME, Dataset, Events
 from coldray.data.encoders import encode, raw_content
 from coldray.data.log import Log
 from coldray.data.pairs import popularity
@@ -66,9 +67,10 @@ class Launch(LaunchBase):
     def __init__(self, dataset: LoadedDataset, config: ScenarioConfig) -> None:
         assert dataset.events.time is not None
         self.gap, self.delay = microseconds(config.section.gap), microseconds(config.section.delay)
-        self.bounds = window_bounds(dataset.events.time, config.section, dataset.settings.time_format)
+        dated = dataset.events.time[dataset.events.time > dataset.undated]
+        self.bounds = window_bounds(dated, config.section, dataset.settings.time_format)
         super().__init__(dataset, config)
-        review.check_delay(self._visits.events.time[0], self.bounds[0], self.delay)
+        review.check_delay(dated.min(), self.bounds[0], self.delay)
         self.comparisons = {WHOLE_LIST: list_labels(config.k, self.slots, ceiling=False)}
         windows, moments = len(self.bounds) - 2, tuple(map(show_moment, self.bounds[1:]))
         self.design = Design(
@@ -97,18 +99,26 @@ class Launch(LaunchBase):
             1 if config.max_users else math.ceil(self._scored(fold) / VISITS_PER_SHARD) for fold in range(windows)
         ]
 
-    def hold(self, dataset: Dataset) -> None:
-        events, items = dataset.events, len(dataset.item_ids)
-        assert events.time is not None
-        self.content, self._log = raw_content(dataset.features, dataset.categories), Log.of(dataset)
-        columns = dataset.released, dataset.first_rows, dataset.retired
+    def hold(self, dataset: Dataset, history_until: int | None = None) -> None:
+        """A row of unknown time may lie in any window's future, and would betray an item that is yet to appear.
+
+        So it counts only for the items that appear before `history_until`, which is the first refit by default.
+        """
+        items, columns = len(dataset.item_ids), (dataset.released, dataset.first_rows, dataset.retired)
         self._times = ItemTimes(
             *(np.full(items, NEVER) if own is None else np.where(own == NO_TIME, NEVER, own) for own in columns)
         )
+        is_old = self._times.appears < (self.cutoff(-1) if history_until is None else history_until)
+        events, passed, self._undated = dataset.events, dataset.passed, dataset.undated
+        assert events.time is not None
+        feed = Feed(events.user, events.item, events.time, events.weight)
+        feed = feed.take(is_old[feed.item] | (feed.time > dataset.undated)).in_order(*self.keys)
+        passed = passed.take(is_old[passed.item] | (passed.time > dataset.undated))
+        self.content = raw_content(dataset.features, dataset.categories)
+        self._log = Log.of(replace(dataset, events=Events(feed.user, feed.item, feed.weight, feed.time)))
         self._first_events = np.full(items, NEVER)
-        np.minimum.at(self._first_events, events.item, events.time)
-        feed = Feed(events.user, events.item, events.time, events.weight).in_order(*self.keys)
-        self._visits = VisitLog.of(feed, len(dataset.user_ids), self._times, self.gap)
+        np.minimum.at(self._first_events, feed.item, feed.time)
+        self._visits = VisitLog.of(feed, passed, len(dataset.user_ids), self._times, self.gap)
 
     def cutoff(self, fold: int) -> int:
         return self.bounds[fold + 1] - self.delay
@@ -148,9 +158,12 @@ class Launch(LaunchBase):
     def before(self, fold: int) -> SnapshotKey:
         return SnapshotKey(fold - 1) if fold else _VALIDATION_WINDOW
 
-    def after_the_log(self, seed: int) -> tuple[SnapshotKey, Period]:
+    def after_the_log(self, seed: int, dataset: Dataset) -> tuple[SnapshotKey, Period]:
+        whole = copy.copy(self)
+        if len(self._visits.events.time) < len(dataset.events.user):
+            whole.hold(dataset, history_until=NEVER)
         end = int(self._visits.events.time[-1]) + 1 + self.delay
-        return SnapshotKey(self.design.folds - 1), self._between(end, NEVER)
+        return SnapshotKey(self.design.folds - 1), whole._between(end, NEVER)
 
     def axes(self, seed: int, fold: int) -> Axes:
         """Its validation items are the last window's new ones, which are warm by now or still new."""
@@ -162,7 +175,8 @@ class Launch(LaunchBase):
     def known_at(self, seed: int, snapshot: SnapshotKey) -> Known:
         """A donor is tuned on the window before. The one that validates has a stretch of as many events before it."""
         known, fold = super().known_at(seed, snapshot), -1 if snapshot == _VALIDATION_WINDOW else snapshot.fold
-        start = self.bounds[fold] if fold >= 0 else bound_before(self._visits.events.time, self.bounds)
+        times = self._visits.events.time
+        start = self.bounds[fold] if fold >= 0 else bound_before(times[times > self._undated], self.bounds)
         period = self._between(start, self.bounds[fold + 1], validating=True)
         users, warm = period.axes.users, period.axes.warm
         if not len(chosen := sample(period.labelled(0, len(warm)), _DONOR_VISITS, stream("donor visits", seed, fold))):
@@ -227,7 +241,10 @@ class Launch(LaunchBase):
         return Size(history.shape[0], int(warm), cold, history.nnz, self.content.wide, refitted=True)
 
     def review(self, first: Axes) -> list[str]:
-        return [*review.warnings(self._windows, self._visits, self.config.split), *self.design.caveats]
+        return [
+            *review.warnings(self._windows, self._visits.times[self._visits.times > self._undated], self.config.split),
+            *self.design.caveats,
+        ]
 
     @property
     def popularity(self) -> np.ndarray:
@@ -243,7 +260,8 @@ class Launch(LaunchBase):
         }
 
     def fingerprint(self, dataset: Dataset) -> str:
-        return digest(super().fingerprint(dataset), *self._times)
+        passed = np.unique(np.stack([dataset.passed.user, dataset.passed.item, dataset.passed.time]), axis=1)
+        return digest(super().fingerprint(dataset), *self._times, passed)
 
     @property
     def fixed(self) -> dict[str, Any]:

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from coldray.analysis.overall import Overall
-from coldray.analysis.stats.intervals import Estimate, estimate, holm
+from coldray.analysis.stats.decision import Decision, Outcome, against_baseline
+from coldray.analysis.stats.intervals import Estimate, estimate
 from coldray.analysis.stats.relative import relative_gain
 from coldray.analysis.stats.significance import ALPHA
-from coldray.analysis.verdict import Verdict, decide, most_promising
+from coldray.analysis.tables.runs import is_personal
+from coldray.analysis.verdict import Verdict, decide, known, odds_in_words
 from coldray.plugins.entries import NO_DONOR
 from coldray.ranking.lists import BLEND, CEILING, NONE, RAW
 from coldray.scenarios.launch.breakdown import Breakdown
@@ -26,26 +28,28 @@ FROZEN = (
 
 @dataclass(frozen=True)
 class LaunchVerdict(Verdict):
-    """What to launch. `outcome` and `best` are of new items among themselves, and the rest is of the whole list.
+    """What to launch. The fields of any verdict are of new items among themselves, and these are of the whole list.
 
-    - `entry`: the entry that wins it.
+    - `entry`: the entry whose list is the best bet.
     - `donor`: the model whose list the entry joins. For a rule, which needs none, it is the best donor.
     - `policy`: how it joins. `live` has `blend`, a rule has `raw`, and `none` is the donor alone.
+    - `list_outcome`, `list_chance`, `list_loss` and `list_personal`: as for `best`, against the best simple list.
     """
 
     entry: str
     donor: str
     policy: str
+    list_outcome: Outcome = "not_enough_data"
+    list_chance: float | None = None
+    list_loss: float | None = None
+    list_personal: bool = True
 
 
 class Race:
-    """The lists that could be shipped, beside the best simple one. `promising` is the best entry on new items.
+    """The lists that have all the windows, beside the best simple one. `best` is the best entry on new items."""
 
-    They are those of that entry, every `blend`, and the list with the highest mean. Each must have all the windows.
-    """
-
-    def __init__(self, whole: WholeList, promising: int) -> None:
-        self._whole, self.promising, self.simple = whole, promising, whole.simple[0]
+    def __init__(self, whole: WholeList, best: int) -> None:
+        self._whole, self._best, self.simple = whole, best, whole.simple[0]
         rules = {row.entry for row in whole.simple if row.donor == NO_DONOR}
         self.able = [
             row
@@ -56,18 +60,24 @@ class Race:
             # Its scores are on no donor's scale, and `blend` is its own whole list.
             and not (whole.cells.manifest.entries[row.entry].name == "live" and row.policy != BLEND)
         ]
-        self.able.sort(key=lambda row: -whole.level(row))
-        rivals = self.able[:1] + [row for row in self.able[1:] if row.entry == promising or row.policy == BLEND]
-        self.closest = rivals[0] if rivals else None
-        self.winner = self.clearly_ahead(rivals, self.simple) or self.simple
+        # Of equal lists, that of the best entry on new items comes first.
+        self.able.sort(key=lambda row: (-round(whole.level(row), 7), row.entry != best))
+        self.decision = self.against(self.simple, self.able)
+        self.closest = self.decision.leader
+        self.winner = self.closest if self.closest and self.decision.wins else self.simple
 
-    def clearly_ahead(self, rows: list[ListRow], floor: ListRow) -> ListRow | None:
-        """The first of some lists that is significantly above another, with Holm's correction."""
+    def against(self, floor: ListRow, rows: list[ListRow]) -> Decision[ListRow]:
         whole = self._whole
-        leads = [estimate(whole.series(row) - whole.series(floor), whole.design) for row in rows]
-        p = holm(np.array([lead.p for lead in leads]))
-        ahead = (row for row, lead, own in zip(rows, leads, p, strict=True) if own < ALPHA and lead.mean > 0)
-        return None if whole.design.one_test_set else next(ahead, None)
+        leads = {row: estimate(whole.series(row) - whole.series(floor), whole.design) for row in rows}
+        return against_baseline(leads, whole.design)
+
+    @property
+    def is_personal(self) -> bool:
+        """False if the winner gives all users the same list."""
+        entry, donor, policy = self.winner
+        if donor == "trending" and policy != BLEND:
+            return policy != NONE and is_personal(self._whole.cells, entry)
+        return donor != NO_DONOR
 
     @property
     def told(self) -> ListRow:
@@ -77,25 +87,28 @@ class Race:
             return winner._replace(donor=next(iter(whole.donors), ""))
         if winner.policy != NONE:
             return winner
-        method = whole.cells.entries[self.promising][1]
+        method = whole.cells.entries[self._best][1]
         alike = (row for row in whole.results if row[1:] == winner[1:] and whole.cells.entries[row.entry][1] == method)
         return next(alike, winner)
 
 
 def decide_launch(overall: Overall, whole: WholeList, breakdown: Breakdown) -> tuple[LaunchVerdict, Race | None]:
     """The verdict, and the race behind it, unless no whole list has a result."""
-    cells, wording = overall.cells, ("Among new items themselves, ship {}.", "Among new items themselves, keep {}")
-    promising = most_promising(overall, first := decide(overall, *wording))
+    cells, advice = overall.cells, "Among new items themselves, ship {}."
+    first = decide(overall, advice)
     if not whole.simple:
-        return LaunchVerdict(**vars(first), entry=cells.name(promising), donor="", policy=NONE), None
-    race = Race(whole, promising)
-    of_new_items = decide(overall, *wording, then=[*_of_content(whole, race), *_who_gains(whole, breakdown, race)])
+        return LaunchVerdict(**vars(first), entry=first.best, donor="", policy=NONE), None
+    race = Race(whole, cells.find(first.best))
+    of_new_items = decide(overall, advice, then=[*_of_content(whole, race), *_who_gains(whole, breakdown, race)])
     sentences = [*_of_whole_list(whole, race), of_new_items.sentence]
     if not whole.design.moments:
         sentences.append("Without times, random items stood in for later ones, which flatters all of this.")
     elif whole.is_frozen:
         sentences.append(FROZEN)
     facts: dict[str, Any] = vars(first) | {"sentence": " ".join(sentences)}
+    facts |= {"list_outcome": race.decision.outcome, "list_personal": race.is_personal}
+    if race.decision.wins:
+        facts |= {"list_chance": known(race.decision.bet.chance), "list_loss": known(race.decision.bet.loss)}
     entry, donor, policy = race.told
     return LaunchVerdict(**facts, entry=cells.name(entry), donor=donor, policy=policy), race
 
@@ -116,16 +129,18 @@ def _of_whole_list(whole: WholeList, race: Race) -> Iterator[str]:
     winner, simple = race.winner, whole.name(race.simple)
     level = f"Its {whole.metric} is {whole.level(winner):.4f}"
     if winner == race.simple:
-        clearly = "clearly " if race.closest and whole.lead(race.closest).mean > 0 else ""
-        yield f"Ship {simple} for the whole list: nothing {clearly}beats it here. {level}."
+        yield f"Ship {simple} for the whole list: nothing beats it here. {level}."
         if race.closest:
             yield f"The closest is {whole.name(race.closest)}, at {_difference(whole, race.closest, race.simple)}."
-        return
-    yield f"Ship {whole.name(winner)} for the whole list."
-    lead = _difference(whole, winner, race.simple)
-    yield f"{level}, which leads the best list without a cold-start method, {simple}, by {lead}."
-    if whole.design.moments:
-        yield from _trend((whole.series(winner) - whole.series(race.simple)).values)
+    else:
+        yield f"Ship {whole.name(winner)} for the whole list."
+        lead = _difference(whole, winner, race.simple)
+        yield f"{level}, which leads the best list without a cold-start method, {simple}, by {lead}."
+        yield from odds_in_words(race.decision, simple, "list")
+        if whole.design.moments:
+            yield from _trend((whole.series(winner) - whole.series(race.simple)).values)
+    if not race.is_personal:
+        yield f"{whole.name(winner)} is not personal: all users get the same list, less what they have had."
 
 
 def _difference(whole: WholeList, row: ListRow, other: ListRow) -> str:

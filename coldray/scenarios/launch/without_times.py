@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from coldray.core.training import Size
+from coldray.data.dataset import Dataset
 from coldray.data.pairs import popularity
 from coldray.errors import InputError
 from coldray.ingest.loaded_dataset import LoadedDataset
@@ -25,7 +26,7 @@ from coldray.trials.roles import Role
 from coldray.trials.scenario import ScenarioConfig
 from coldray.trials.timeline import Interactions
 from coldray.trials.trial import FINAL, NEW_ITEMS, WARM, Query, Task
-from coldray.utils.seeds import stream
+from coldray.utils.seeds import digest, stream
 
 _PARTS, _LABELS, _VALIDATED = 5, 0, 1
 _BEFORE = "before"
@@ -48,6 +49,17 @@ class LaunchByFolds(LaunchBase, Cold):
         super().__init__(dataset, config)
         self.design = replace(self.design, kind=f"{self.design.kind} launch", detail="without times")
         self.comparisons = {WHOLE_LIST: list_labels(config.k, self.slots, ceiling=True)}
+
+    def hold(self, dataset: Dataset) -> None:
+        super().hold(dataset)
+        pairs, passed = self.interactions(0).history, dataset.passed.take(dataset.passed.user < len(dataset.user_ids))
+        rows = sparse.csr_array((np.ones(len(passed.user), np.float32), (passed.user, passed.item)), pairs.shape)
+        # The pairs that a user has had, and that are no interactions.
+        self._passed = sparse.csr_array(rows - rows.multiply(pairs > 0))
+        self._passed.eliminate_zeros()
+
+    def fingerprint(self, dataset: Dataset) -> str:
+        return digest(super().fingerprint(dataset), self._passed.indptr, self._passed.indices)
 
     def before(self, fold: int) -> SnapshotKey:
         return SnapshotKey(fold, _BEFORE)
@@ -73,10 +85,10 @@ class LaunchByFolds(LaunchBase, Cold):
         roles = np.select([popularity(history) > 0, new], [Role.WARM, Role.TEST], Role.EXCLUDED)
         axes = find_axes(history, roles, seed, fold)
         is_candidate = (roles != Role.EXCLUDED)[pairs.indices]
-        had = kept(pairs, known & is_candidate)
+        had = kept(pairs, known & is_candidate) + kept(self._passed, (roles != Role.EXCLUDED)[self._passed.indices])
         return self._period(Interactions(history, tuned_on, labels), axes, had)
 
-    def after_the_log(self, seed: int) -> tuple[SnapshotKey, Period]:
+    def after_the_log(self, seed: int, dataset: Dataset) -> tuple[SnapshotKey, Period]:
         pairs = self.interactions(0).history
         axes = find_axes(pairs, np.where(popularity(pairs) > 0, Role.WARM, Role.EXCLUDED), seed, 0)
         nothing = sparse.csr_array(pairs.shape, dtype=np.float32)

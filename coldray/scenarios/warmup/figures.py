@@ -35,7 +35,7 @@ def handover(report: WarmupReport) -> Chart:
 
 def _curves(report: WarmupReport) -> dict[str, Series]:
     require(report.donor, "The warm-up has no result.")
-    return {ranker: report.curves.curve(report.standings.subject, report.verdict.donor, ranker) for ranker in _RANKERS}
+    return {ranker: report.curves.curve(report.standings.best, report.verdict.donor, ranker) for ranker in _RANKERS}
 
 
 def _over_steps(report: WarmupReport, estimates: dict[str, Estimate], lowest: float, y_label: str) -> Chart:

@@ -12,7 +12,7 @@ from coldray.analysis.cells import Cells, mean_of_known, over_repeats
 from coldray.analysis.findings import Findings
 from coldray.analysis.overall import Overall, bounds_of
 from coldray.analysis.stats.intervals import Series, estimate, estimate_level, over_users
-from coldray.analysis.verdict import Verdict, decide, most_promising
+from coldray.analysis.verdict import Verdict, decide
 from coldray.metrics.names import known_metrics, names_of
 from coldray.metrics.sums import Sums
 from coldray.scenarios.warmup.reveal_task import DONOR, HYBRID, METHOD, RANKERS, REVEAL_TASK, reveal_keys
@@ -25,7 +25,7 @@ WARMUP = ["donor", "method", "ranker", "reveal", "metric", "mean", "ci_low", "ci
 class WarmupVerdict(Verdict):
     """When a new item stops needing its content. `outcome` and `best` are of content alone.
 
-    - `entry`: the entry that is set against the refitted `donor`. It is `best`, or else the most promising one.
+    - `entry`: the entry that is set against the refitted `donor`. It is `best`.
     - `takeover`: from this many interactions on, the donor is ahead at every step. It is None if it never is.
     """
 
@@ -97,8 +97,8 @@ class WarmupFindings(Findings):
 
 
 def decide_warmup(overall: Overall, curves: WarmupCurves) -> WarmupVerdict:
-    first = decide(overall, "Start new items on {}.", "Start new items on {}")
-    entry = most_promising(overall, first)
+    first = decide(overall, "Start new items on {}.")
+    entry = overall.cells.find(first.best)
     donors = [donor for own, donor in curves.pairings if own == entry]
     donor = max(donors, key=lambda one: mean_of_known(curves.curve(entry, one, DONOR).values)[-1], default="")
     takeover, sentences = None, [first.sentence]

@@ -33,7 +33,7 @@ class WarmupReport(ScenarioReport):
         return [Section("warm-up", "Warm-up", "section.html")] if self.donor else []
 
     def terminal_tables(self) -> list[TitledTable]:
-        title = f"As interactions arrive: {self.standings.names[self.standings.subject]}"
+        title = f"As interactions arrive: {self.standings.names[self.standings.best]}"
         key = (
             f"{self.curves.metric} of content alone, of the donor refitted with so many interactions, and of their mix."
         )
@@ -41,7 +41,7 @@ class WarmupReport(ScenarioReport):
 
     def step_table(self) -> TextTable:
         """The entry, its refitted donor and their mix at each step."""
-        pair = self.standings.subject, self.verdict.donor
+        pair = self.standings.best, self.verdict.donor
         means = [mean_of_known(self.curves.curve(*pair, ranker).values) for ranker in RANKERS]
         by_step = zip(self.curves.steps, *means, self.curves.weights(*pair), strict=True)
         rows = [[str(step), *map(number, values), number(weight, ".0%")] for step, *values, weight in by_step]
@@ -66,8 +66,6 @@ class WarmupSummary(Summary):
     @property
     def headline(self) -> str:
         report, start = self._report, f"Start new items on {self.named(self.standings.best)}"
-        if report.verdict.outcome == "not_enough_data":
-            return super().headline
         if report.verdict.takeover:
             return f"{start}, and hand them to {report.donor} from {report.step} on."
         return f"{start}, and stay with it for at least {report.step}."

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, field_validator
 from scipy import sparse
 
 from coldray.core.training import Size
-from coldray.data.dataset import Dataset
+from coldray.data.dataset import Dataset, Events
 from coldray.data.log import Log
 from coldray.ingest.loaded_dataset import LoadedDataset
 from coldray.limits import check_limit
@@ -127,6 +127,19 @@ class Warmup(Cold):
             validation_columns=np.searchsorted(refitted, axes.validation),
             users=len(axes.users),
         )
+
+    def audit(self, dataset: Dataset, seed: int) -> str:
+        """At each step, the donors may know that many of a test item's users, and nothing of the others."""
+        told, events, pairs = super().audit(dataset, seed), dataset.events, self.interactions(0).history
+        # Counting from one keeps the first place from being an empty entry.
+        places = sparse.csr_array((self._places(seed) + 1, pairs.indices, pairs.indptr), pairs.shape)
+        place, is_tested = places[events.user, events.item] - 1, self.roles(seed, 0)[events.item] == Role.TEST
+        for step in filter(None, self.steps):
+            keep = ~is_tested | (place < step)
+            columns = (None if column is None else column[keep] for column in vars(events).values())
+            revealed = replace(dataset, events=Events(*columns))  # type: ignore[arg-type]
+            self.check_snapshot(self.holding(revealed), seed, SnapshotKey(0, "reveal", step))
+        return f"{told} So did the donors' data at each step, without the interactions that it does not reveal."
 
     def _places(self, seed: int) -> np.ndarray:
         return places_in_items(self.interactions(0).history, stream("pool", seed), self._first_times)

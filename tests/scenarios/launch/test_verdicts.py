@@ -111,7 +111,14 @@ def test_where_a_rule_is_best_it_is_shipped_and_live_falls_back_on_it(newest_win
 
 def test_without_a_content_method_a_model_predicts_by_the_map_of_live_and_the_better_rule_is_the_baseline(tmp_path):
     tables, settings = planted([0.6] * 3), {"features": {"kind": "category"}, "baseline": "rules", "tune": False}
-    results = run(tables, methods=["trending", "live"], donors=[SMALL_ALS], cutoffs=dates(10, 20, 30, 40), out=tmp_path, **settings)
+    results = run(
+        tables,
+        methods=["trending", "live"],
+        donors=[SMALL_ALS],
+        cutoffs=dates(10, 20, 30, 40),
+        out=tmp_path,
+        **settings,
+    )
     assert coldray.load(tmp_path).verdict.baseline == "none/newest"
     model, new = results.fit(), pd.DataFrame({"item_id": list("wxyz"), "kind": list("abcd")})
     assert model.card["content_entry"] == "als/live" and model._parts.lister.new.ranker.weights
