@@ -29,7 +29,9 @@ def main():
     options = parser.parse_args()
     for dataset in options.datasets or (TIMED if options.launch else DATASETS):
         tuned = ndcg(dataset, **(LATER | {"methods": ["ensemble", *MEMBERS]} if options.launch else {}))
-        table = pd.DataFrame({"tuned": tuned} | ({} if options.launch else {"ratio": tuned / ndcg(dataset, tune=False)}))
+        table = pd.DataFrame(
+            {"tuned": tuned} | ({} if options.launch else {"ratio": tuned / ndcg(dataset, tune=False)})
+        )
         print(f"{dataset}: ensemble has {tuned['ensemble'] / tuned[MEMBERS].max():.2f} of its best member")
         print(table.T.round(3).to_string(), flush=True)
 

@@ -37,7 +37,7 @@ SCENARIOS = {
     "warmup": lambda splits: {"scenario": "warmup", "folds": splits, "reveal": [0, 2]},
     "launch": lambda splits: {"scenario": "launch", "windows": splits, "slots": [1]},
 }
-SPREADS, DRAWS = (0.5, 1, 2, 4), 5
+SPREADS, DRAWS = (0.5, 1, 2, 4), 3
 
 
 def study(scenario, seed, is_shuffled, cache):

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from coldray.analysis.verdict import Verdict
     from coldray.api.comparisons import Studies, compare
     from coldray.api.datasets import fetch
+    from coldray.api.replays import ReplayResult, replay
     from coldray.api.results import Results
     from coldray.api.studies import evaluate, fit, load, run
     from coldray.core.content import Content
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from coldray.data.synthetic import synthetic
     from coldray.errors import InputError, Unsupported
     from coldray.linalg.neighbour_search import nearest
+    from coldray.serving.live_model import Explanation
     from coldray.serving.model import Model, load_model
     from coldray.serving.vectors import Vectors
 
@@ -25,9 +27,11 @@ __version__ = "0.3.0"
 __all__ = [
     "Comparison",
     "Content",
+    "Explanation",
     "InputError",
     "Model",
     "Needs",
+    "ReplayResult",
     "Results",
     "Scores",
     "Size",
@@ -47,6 +51,7 @@ __all__ = [
     "load",
     "load_model",
     "nearest",
+    "replay",
     "run",
     "synthetic",
 ]
@@ -58,6 +63,8 @@ _HOMES = {
     "api.comparisons": ("Studies", "compare"),
     "api.datasets": ("fetch",),
     "serving.model": ("Model", "load_model"),
+    "api.replays": ("ReplayResult", "replay"),
+    "serving.live_model": ("Explanation",),
     "api.results": ("Results",),
     "api.studies": ("evaluate", "fit", "load", "run"),
     "core.content": ("Content",),

@@ -8,6 +8,10 @@ class InputError(ValueError):
     """The data or the settings cannot be used. The message says what to change."""
 
 
+class NotText(InputError):
+    """A file is not in the encoding that it was read in."""
+
+
 class StorageError(InputError):
     """A results folder cannot be read or written. The message says why."""
 

@@ -30,6 +30,10 @@ LIMITS = {
     "ranks in a cutoff k": 10_000,
     "cells in a study": 10_000_000,
     "predictions per row": 1_000_000,
+    "rows in a history": 10_000,
+    "places in a list over HTTP": 1_000,
+    "rows in a request": 10_000,
+    "bytes in a request": 8_000_000,
 }
 
 

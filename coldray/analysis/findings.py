@@ -9,10 +9,11 @@ import pandas as pd
 from coldray.analysis.overall import Overall
 from coldray.analysis.verdict import Verdict, decide
 from coldray.errors import InputError
+from coldray.ingest.loaded_dataset import LoadedDataset
 from coldray.results.manifest import Manifest
 from coldray.serving.card import WholeLists
-from coldray.serving.live_lists import LiveLists
-from coldray.study.refit import Refit, TunedEntry
+from coldray.study.config.model import Study
+from coldray.study.refit import Refit, TunedEntry, refit
 from coldray.trials.discovery import FINDINGS
 
 
@@ -55,9 +56,16 @@ class Findings:
         """The entry that `predict` refits: one that is named, or else the verdict's choice."""
         return self.cells.find(self.verdict.best) if entry is None else entry
 
-    def fit_lists(self, shipment: Shipment, tuned: Mapping[int, TunedEntry], fitted: Refit) -> LiveLists | None:
-        """The part of a model that makes whole lists, if it has any. `fitted` is the shipment's `content`."""
-        return None
+    def refit(
+        self,
+        study: Study,
+        dataset: LoadedDataset,
+        shipment: Shipment,
+        tuned: Mapping[int, TunedEntry],
+        until: int | None,
+    ) -> Refit:
+        """Fit a shipment's entries on all of a dataset, whose events may have been cut at `until`."""
+        return refit(study, dataset, tuned[shipment.content])
 
 
 def findings_class(manifest: Manifest) -> type[Findings]:

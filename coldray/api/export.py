@@ -14,7 +14,8 @@ from coldray.storage.csv import to_csv
 from coldray.storage.folder import Folder
 from coldray.storage.guards import refuse_foreign, refuse_other_table
 from coldray.study.plan import Plan, drawn_to_fit
-from coldray.study.refit import ALL, view_of_all
+from coldray.study.refit import ALL, view_of
+from coldray.trials.all_data import whole_snapshot
 from coldray.trials.roles import Role
 
 _INDEX, _COLUMNS = "splits.csv", ("seed", "fold", "folder", "fingerprint")
@@ -27,7 +28,7 @@ def export_splits(plan: Plan, folder: Folder, *, final: bool) -> pd.DataFrame:
     _refuse_users_files(folder, [*names, (ALL, ALL)] if final else names)
     rows = [_export(plan.view(seed, snapshot), folder) for seed, snapshot in plan.snapshots]
     if final:
-        rows.append(_export(view_of_all(plan.dataset), folder))
+        rows.append(_export(view_of(plan.dataset, whole_snapshot(plan.dataset)), folder))
     index = pd.DataFrame(rows, columns=_COLUMNS)
     folder.write(_INDEX, to_csv(index))
     return index

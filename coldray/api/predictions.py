@@ -1,5 +1,6 @@
 """From a study's results to a model: one entry, refitted on all data."""
 
+import math
 import os
 import warnings
 from collections.abc import Collection
@@ -13,8 +14,10 @@ from coldray.analysis.findings import Shipment
 from coldray.analysis.reduction import Reduction
 from coldray.analysis.tables.donors import usual_donor_params
 from coldray.analysis.tables.runs import usual_params
-from coldray.api.model_card import card_of
+from coldray.api.model_card import card_of, parts_of
+from coldray.data.coherence import coherence
 from coldray.errors import InputError
+from coldray.ingest.interaction_table import FROM_UNTIL_ON
 from coldray.ingest.load import load_dataset
 from coldray.ingest.loaded_dataset import LoadedDataset
 from coldray.ingest.new_items import read_new_items
@@ -24,18 +27,23 @@ from coldray.report.terminal import console
 from coldray.report.terminal.checkup import plugin_facts
 from coldray.report.terminal.progress import teller
 from coldray.results.legacy.studies import as_it_ran, upgraded_study
-from coldray.serving.model import Model, blaming
+from coldray.results.manifest import Manifest, title_of
+from coldray.serving.arguments import moment_of
+from coldray.serving.live_model import blaming
+from coldray.serving.model import Model
 from coldray.serving.model_folder import refuse_others
 from coldray.serving.output import By, Out, check_out, check_top
-from coldray.serving.parts import Parts
 from coldray.storage.folder import Folder, check_output
 from coldray.study.config.file import build_study, label_of, parse_study
 from coldray.study.config.model import Study
 from coldray.study.entry_list import list_entries, needing_time
-from coldray.study.refit import TunedEntry, refit
+from coldray.study.refit import TunedEntry
 from coldray.utils.arguments import plain
 from coldray.utils.base_settings import as_list
 from coldray.utils.phrases import plural
+from coldray.utils.threads import one_thread
+
+_LEAST_SHARE, _STANDARD_ERRORS = 0.5, 4
 
 
 def predict(
@@ -60,55 +68,98 @@ def predict(
 
 
 def fit(
-    reduction: Reduction, study: Study | None, method: str | None, policy: str | None, out: Out, data: dict[str, Any]
+    reduction: Reduction,
+    study: Study | None,
+    method: str | None,
+    policy: str | None,
+    out: Out,
+    data: dict[str, Any],
+    until: Any,
+    force: bool,
 ) -> Model:
     """See `Results.fit`."""
     if out is not None:
         check_output(out)
         refuse_others(Folder.at(out))
     shipment = reduction.findings.shipment(reduction.cells.find(method) if method else None, policy)
-    model = _RefitJob.of(reduction, study, shipment, data).model()
+    job = _RefitJob.of(reduction, study, shipment, data, until)
+    if not force:
+        refuse_collapsed(reduction.manifest, job.dataset)
+    model = job.model()
     if out is not None:
         model.save(out)
     return model
 
 
+def refuse_collapsed(manifest: Manifest, dataset: LoadedDataset) -> None:
+    """Refuse data that is far less than the study's, or whose rows no longer say who likes what."""
+    insisting = "The study's quality would not hold for it. If that is as meant, add --force, or force=True in Python."
+    reading = dataset.reading
+    is_cut = FROM_UNTIL_ON in reading.dropped
+    counts = {
+        "events": reading.counts["events"] + reading.dropped.get(FROM_UNTIL_ON, 0),
+        "items": reading.counts["items"],
+    }
+    for what, count in (counts if is_cut else counts | {"users": reading.counts["users"]}).items():
+        if count < _LEAST_SHARE * (then := manifest.counts.get(what, 0)):
+            raise InputError(f"The data has {count:,} {what}, and the study had {then:,}. {insisting}")
+    if manifest.coherence:
+        (before, doubt), (found, error) = manifest.coherence, coherence(dataset)
+        if found < before / 4 and before - found > _STANDARD_ERRORS * math.hypot(doubt, error):
+            raise InputError(
+                f"The data seems scrambled. In the study, one user's items were more alike than any two, by a "
+                f"cosine of {before:.3f}. Here that is {found:.3f}. {insisting}"
+            )
+
+
 @dataclass(frozen=True, eq=False)
 class _RefitJob:
-    """A shipment's entries by their places, with the data read. `study` may be cut down to them."""
+    """A shipment's entries by their places, with the data read `until` some time. `study` may be cut down to them."""
 
     reduction: Reduction
     shipment: Shipment
     study: Study
     tuned: dict[int, TunedEntry]
     dataset: LoadedDataset
+    until: int | None
 
     @classmethod
-    def of(cls, reduction: Reduction, ran: Study | None, shipment: Shipment, data: dict[str, Any]) -> Self:
+    def of(
+        cls, reduction: Reduction, ran: Study | None, shipment: Shipment, data: dict[str, Any], until: Any = None
+    ) -> Self:
         cells, manifest = reduction.cells, reduction.manifest
         if missing := (cells.frame["status"] == "missing").sum():
             _warn(f"The study is unfinished: {plural(missing, 'cell')} did not run. Run it again.")
-        partner = shipment.lists.donor if shipment.lists else NO_DONOR
+        partner = shipment.lists.donor if shipment.lists else next(iter(cells.donors_of(shipment.entry)), NO_DONOR)
         donors = {place: own if (own := cells.entries[place][0]) != NO_DONOR else partner for place in shipment[:3]}
-        study = _study_of(reduction, ran, donors, data)
-        if ran is None:
-            console.facts(console.open_console(stderr=True), plugin_facts(study))
+        study, log = _study_of(reduction, ran, donors, data), console.open_console(stderr=True)
+        log.quiet = ran is not None
+        console.facts(log, plugin_facts(study))
         tuned = {place: _choice(reduction, study, place, donor) for place, donor in donors.items()}
-        need_time = needing_time([tuned[shipment.content].entry])
-        dataset = load_dataset(study.data, need_time=need_time, tell=teller(quiet=ran is not None))
+        for method in (one.entry.method for one in tuned.values() if one.entry.method.external):
+            raise InputError(f"{method.label} is a file of your own model's scores. Name a method to refit.")
+        until = None if until is None else moment_of(until, "until", study.data.time_format)
+        need_time: bool | str = bool(manifest.design.moments) or study.split.kind == "temporal"
+        need_time = "`until`" if until is not None else need_time or needing_time([tuned[shipment.content].entry])
+        dataset = load_dataset(
+            study.data, need_time=need_time, group=study.split.group, until=until, tell=teller(quiet=log.quiet)
+        )
+        console.facts(log, console.reading_facts(title_of(study.data), dataset.reading))
+        for warning in dataset.reading.warnings if log.quiet else ():
+            if warning not in manifest.warnings:
+                _warn(warning)
         for rows in () if data else ("interaction rows", "item rows"):
             if (then := manifest.counts[rows]) != (now := dataset.reading.counts[rows]):
                 _warn(f"The study had {then:,} {rows}, and its table now has {now:,}.")
-        return cls(reduction, shipment, study, tuned, dataset)
+        return cls(reduction, shipment, study, tuned, dataset, until)
 
     def model(self) -> Model:
         start, reduction, shipment = perf_counter(), self.reduction, self.shipment
-        with blaming(reduction.cells.name(shipment.entry)):
-            fitted = refit(self.study, self.dataset, self.tuned[shipment.content])
-            lists = reduction.findings.fit_lists(shipment, self.tuned, fitted) if shipment.lists else None
-            parts = Parts.of(self.dataset, fitted.encoders, fitted.transfer, lists)
-            card = card_of(reduction, shipment, self.tuned[shipment.entry], fitted, parts, perf_counter() - start)
-            return Model(card, parts)
+        with blaming(reduction.cells.name(shipment.entry)), one_thread():
+            fitted = reduction.findings.refit(self.study, self.dataset, shipment, self.tuned, self.until)
+            parts = parts_of(reduction, shipment, self.dataset, fitted)
+            entries = {place: one.entry for place, one in self.tuned.items()}
+            return Model(card_of(reduction, shipment, entries, self.dataset, fitted, perf_counter() - start), parts)
 
 
 def _choice(reduction: Reduction, study: Study, place: int, donor: str) -> TunedEntry:

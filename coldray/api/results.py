@@ -212,6 +212,8 @@ class Results:
         policy: str | None = None,
         interactions: Any = None,
         items: Any = None,
+        until: Any = None,
+        force: bool = False,
     ) -> Model:
         """Refit an entry on all the data, as a model that no longer needs the study.
 
@@ -219,8 +221,11 @@ class Results:
         - `out`: a folder to save the model in.
         - `policy`: after a launch, a policy to use in place of the one that the study found.
         - `interactions`, `items`: as in `predict`.
+        - `until`: fit on the events before this time, so that `replay` can test the model on the rest.
+        - `force`: fit even on data that is far less than the study's, or that seems scrambled.
         """
-        return fit(self._reduction, self._study, method, policy, out, _tables(interactions=interactions, items=items))
+        data = _tables(interactions=interactions, items=items)
+        return fit(self._reduction, self._study, method, policy, out, data, until, force)
 
     def __repr__(self) -> str:
         return console.captured(lambda out: console.print_results(out, self._reduction))

@@ -16,7 +16,7 @@ from coldray.trials.discovery import DECLARATIONS, command_of
 
 _STUDY_COMMANDS = [command_of(scenario) for scenario in DECLARATIONS]
 _IN_ORDER_OF_USE = (
-    *("demo", "fetch", "check", *_STUDY_COMMANDS, "fit", "predict", "vectors"),
+    *("demo", "fetch", "check", *_STUDY_COMMANDS, "fit", "serve", "replay", "predict", "vectors"),
     *("report", "compare", "splits", "list", "schema", "completion"),
 )
 _OBJECTS_PER_COLLECTION = 20_000

@@ -1,5 +1,6 @@
 """The commands that put a method to use."""
 
+import json
 from typing import Any
 
 import click
@@ -38,6 +39,8 @@ _plugins = click.option(
 @click.option("--out", required=True, metavar="MODEL", type=FOLDER, help="The model's folder.")
 @_refit_options
 @_policy
+@click.option("--until", metavar="TIME", help="Fit on the events before this time, to replay the rest.")
+@click.option("--force", is_flag=True, help="Fit even on data that has collapsed against the study's.")
 def fit(folder: str, out: str, **options: Any) -> None:
     """Refit the verdict's choice on all data, and save the model."""
     from coldray.api.studies import load
@@ -51,6 +54,9 @@ def fit(folder: str, out: str, **options: Any) -> None:
         facts.append(("Note", kept))
     console.facts(console.open_console(stderr=True), facts)
     tell(f"Wrote {out}.")
+    if card.whole_lists:
+        suggest("serve it over HTTP.", command_with_options("serve", out, plugins=tuple(card.plugins.values())))
+        return
     why = "rank new items for each user. Put your table of them in place of NEW_ITEMS."
     changes = {**dict.fromkeys(options), "plugins": tuple(card.plugins.values())}
     suggest(why, command_with_options("predict", out, "NEW_ITEMS", **changes, by="user", top=10, out="top.csv"))
@@ -58,7 +64,7 @@ def fit(folder: str, out: str, **options: Any) -> None:
 
 @main.command()
 @click.argument("folder", metavar="MODEL|RESULTS", type=FOLDER)
-@click.argument("new_items", type=FILE)
+@click.argument("new_items", type=FILE, required=False)
 @click.option("--out", required=True, type=FILE, help="A .csv or .parquet file.")
 @click.option("--top", default=100, show_default=True, metavar="N", help="Rows per item, or per user.")
 @click.option("--by", type=click.Choice(["item", "user"]), default="item", show_default=True, help="Whose top.")
@@ -67,7 +73,9 @@ def fit(folder: str, out: str, **options: Any) -> None:
 @_policy
 @_plugins
 @_refit_options
-def predict(folder: str, new_items: str, whole_list: bool, policy: str | None, plugins: tuple, **options: Any) -> None:
+def predict(
+    folder: str, new_items: str | None, whole_list: bool, policy: str | None, plugins: tuple, **options: Any
+) -> None:
     """Rank new items for users, or users for new items.
 
     It takes a saved model, or refits a study's choice on all data.
@@ -76,6 +84,8 @@ def predict(folder: str, new_items: str, whole_list: bool, policy: str | None, p
     from coldray.serving.model_folder import holds_model
     from coldray.storage.folder import Folder
 
+    if new_items is None and not (whole_list or policy):
+        raise click.UsageError("Missing argument 'NEW_ITEMS'. Only --whole-list can do without.")
     options = as_settings(options | {"users": options["users"] or None})
     if not holds_model(Folder.at(folder)):
         from coldray.api.studies import load
@@ -117,6 +127,53 @@ def vectors(folder: str, new_items: str, out: str, plugins: tuple) -> None:
     found = load_model(folder, plugins=plugins).vectors(new_items, out=out)
     counts = f"{plural(len(found.users), 'user')} and {plural(len(found.items), 'item')}"
     tell(f"Wrote {out}: {counts}, of {plural(found.users.shape[1], 'number')} each. Search them by inner product.")
+
+
+@main.command()
+@click.argument("models", metavar="MODEL...", nargs=-1, required=True, type=FOLDER)
+@click.option("--interactions", required=True, type=FILE, help="The log, with events after the models' fits.")
+@click.option("--items", type=FILE, help="Items that have come since.")
+@click.option("--visits", default="2000", show_default=True, metavar="N|all", help="The size of a seeded sample.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON in place of text.")
+@click.option("--out", type=FILE, help="A .csv or .parquet file, for a row per visit.")
+@_plugins
+def replay(models: tuple[str, ...], visits: str, as_json: bool, out: str | None, **options: Any) -> None:
+    """Test a saved model against others and the rules, on later events.
+
+    Exit status: 0 passed; 1 the first model is clearly worse than another, or than the best rule; 2 bad input, or too
+    few visits to tell.
+    """
+    from coldray.api import replays
+    from coldray.report.terminal import console
+    from coldray.report.terminal.replay import print_replay
+    from coldray.serving.output import check_out, deliver
+
+    check_out(out, [options["interactions"], options["items"]])
+    sample: Any = int(visits) if visits.isdecimal() else visits.lower()
+    result = replays.replay(*models, visits=sample, **options)
+    if out:
+        deliver(iter([result.visits]), out, [result.visits["user_id"]])
+    if as_json:
+        click.echo(json.dumps(result.to_dict(), indent=1))
+    else:
+        print_replay(console.open_console(), result.scope, result.table, result.sentence)
+    click.get_current_context().exit(0 if result.passed else 1)
+
+
+@main.command()
+@click.argument("folder", metavar="MODEL", type=FOLDER)
+@click.option("--host", default="127.0.0.1", show_default=True, help="Any but loopback needs COLDRAY_TOKEN.")
+@click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65_535), help="0 takes a free one.")
+@click.option("--store", type=FILE, help="Where updates are kept.  [default: MODEL.store.sqlite]")
+@_plugins
+def serve(folder: str, host: str, port: int, store: str | None, plugins: tuple) -> None:
+    """Serve a saved model over HTTP, and take up each refit of it."""
+    from coldray.utils.extras import require_extra
+
+    require_extra("serve", "`coldray serve`")
+    from coldray.server.running import run_server
+
+    run_server(folder, host, port, store, plugins, tell)
 
 
 def _refuse_refitting(entry: str, given: dict[str, str]) -> None:

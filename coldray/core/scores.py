@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -92,6 +92,11 @@ class Scores(ABC):
             total += shifted.sum(axis=0)
             squares += np.einsum("ij,ij->j", shifted, shifted)
         return origin + total / users, np.sqrt(np.maximum(squares / users - (total / users) ** 2, 0))
+
+    @cached_property
+    def mean_row(self) -> np.ndarray:
+        """Each item's mean over users."""
+        return self.moments()[0]
 
     def rescale(self, scale: np.ndarray, shift: np.ndarray) -> "Scores":
         """Each item's scores times its `scale`, plus its `shift`."""
@@ -255,7 +260,6 @@ def without_visits(scores: Scores) -> Scores:
 
 def as_fitted(scores: Scores, rows: np.ndarray) -> Scores:
     """Some rows of these scores, in any order, with the mean of all rows where `rows` has -1."""
-    mean = cache(lambda: scores.moments()[0])
 
     def block(visits: np.ndarray) -> np.ndarray:
         own, result = rows[visits], np.empty((len(visits), scores.shape[1]), np.float32)
@@ -263,7 +267,7 @@ def as_fitted(scores: Scores, rows: np.ndarray) -> Scores:
             distinct, places = np.unique(own[is_known], return_inverse=True)
             result[is_known] = scores.block(distinct)[places]
         if not is_known.all():
-            result[~is_known] = mean()
+            result[~is_known] = scores.mean_row
         return result
 
     return Blockwise((len(rows), scores.shape[1]), block)

@@ -11,10 +11,11 @@ from coldray.core.training import Grid, Size
 class Traits:
     """The optional class attributes of a donor or method, with their defaults. docs/own-models.md describes them.
 
-    The last six are read only of built-ins. `version` rises whenever one's numbers change, `extra` must be installed
+    The last seven are read only of built-ins. `version` rises whenever one's numbers change, `extra` must be installed
     for it, and above `by_default_up_to` warm items it runs only if it is named. One that `needs_visits` runs only in a
     launch with times, and one that `is_rule` also ranks the whole catalogue by itself. One that `is_simple`
-    learns no model, so a team could write it in an hour.
+    learns no model, so a team could write it in an hour. A donor that is `tuned_for_transfer` is judged by what
+    `linmap` makes of it, unless its own list is shown.
     """
 
     needs_donor: bool = True
@@ -31,6 +32,7 @@ class Traits:
     needs_visits: bool = False
     is_rule: bool = False
     is_simple: bool = False
+    tuned_for_transfer: bool = False
 
     @classmethod
     def of(cls, owner: Any) -> Self:

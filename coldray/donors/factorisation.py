@@ -36,6 +36,7 @@ class Als:
         "iterations": (10,),
     }
     version: ClassVar[int] = 3
+    tuned_for_transfer: ClassVar[bool] = True
 
     def draft(self) -> Self:
         return replace(self, iterations=min(self.iterations, 3))
@@ -73,6 +74,7 @@ class Bpr:
     grid: ClassVar[Grid] = {"learning_rate": (0.0025, 0.01, 0.04), "regularization": (0.002, 0.01, 0.05)}
 
     version: ClassVar[int] = 2
+    tuned_for_transfer: ClassVar[bool] = True
 
     def draft(self) -> Self:
         # Fewer iterations would favour longer steps.

@@ -1,5 +1,6 @@
 """The interactions table as events on a catalogue."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,19 +9,25 @@ import pandas as pd
 from coldray.data.dataset import NO_TIME, Events, Passed
 from coldray.errors import InputError
 from coldray.ingest import messages
-from coldray.ingest.data_settings import DataSettings
+from coldray.ingest.event_rules import EventRules
 from coldray.ingest.outliers import bots, log_span
 from coldray.ingest.table.table import Ids, Table
+from coldray.ingest.table.times import settled_format
+from coldray.ingest.table.values import decimal_mark
 from coldray.utils.phrases import plural
-from coldray.utils.time_units import DAY
+from coldray.utils.time_units import DAY, NEVER, iso
 
+FROM_UNTIL_ON = "rows from `until` on"
 # What exports write where there is no user.
 _NO_USER = frozenset(("NA", "N/A", "NULL", "NaN", "None", "\\N", "nan", "null"))
 
 
 @dataclass(frozen=True, eq=False)
 class Joined:
-    """The usable rows as events. `first_seen` is the time of each item's first dated row of any kind, or NO_TIME."""
+    """The usable rows as events. `first_seen` is the time of each item's first dated row of any kind, or NO_TIME.
+
+    `rules` are those that were given, with what the table settled.
+    """
 
     user_ids: np.ndarray
     events: Events
@@ -29,30 +36,29 @@ class Joined:
     undated: int
     dropped: dict[str, int]
     warnings: list[str]
+    rules: EventRules
 
 
 class Rows:
-    """A table of interactions, read by a study's rules. `settings` is complete.
+    """A table of interactions, read by a study's rules.
 
     `keep` marks the rows that are events, and `passed` those that only show that a user has had an item. `dropped`
     counts the others than events, by reason.
     """
 
-    def __init__(self, table: Table, settings: DataSettings, timed: bool) -> None:
-        assert settings.user and settings.item
+    def __init__(self, table: Table, settings: EventRules, timed: bool) -> None:
         self.user, self.item = table.ids(settings.user), table.ids(settings.item)
         self.time = table.times(settings.time, settings.time_format) if timed and settings.time else None
         self.weight = np.ones(table.rows, np.float32)
         self.keep, self.passed = np.ones(table.rows, bool), np.zeros(table.rows, bool)
         self.dropped: dict[str, int] = {}
         self._table, self._settings = table, settings
-        nobody = _NO_USER.difference(settings.keep_users or ())
-        self.drop("rows with no user", self.of_users(pd.Index(self.user.distinct, object).isin(nobody), missing=True))
+        self.drop("rows with no user", self.of_users(_NO_USER.difference(settings.keep_users or ()), missing=True))
         self.drop("rows with no item", self.item.codes < 0)
 
-    def of_users(self, chosen: np.ndarray, missing: bool = False) -> np.ndarray:
-        """From a mask of the distinct users to one of the rows."""
-        return np.append(chosen, missing)[self.user.codes]
+    def of_users(self, ids: Container[str], missing: bool = False) -> np.ndarray:
+        """The mask of the rows of some users, and perhaps of those where the user is `missing`."""
+        return np.array([*map(ids.__contains__, self.user.distinct), missing])[self.user.codes]
 
     def drop(self, reason: str, bad: np.ndarray, *, is_had: bool = False) -> None:
         self.passed = self.passed | (bad & self.keep) if is_had else self.passed & ~bad
@@ -77,14 +83,17 @@ class Rows:
         self.drop("rows with a weight below min_weight", weight < least, is_had=True)
 
 
-def read_events(table: Table, settings: DataSettings, item_ids: np.ndarray, items: str, timed: bool) -> Joined:
-    """Join the rows of `table` to `item_ids`, from the table called `items`. `settings` is complete."""
+def read_events(
+    table: Table, settings: EventRules, item_ids: np.ndarray, items: str, timed: bool, until: int | None = None
+) -> Joined:
+    """Join the rows of `table` to `item_ids`, from the table called `items`. Rows from `until` on are left out."""
     rows = Rows(table, settings, timed)
     item = _join(rows.item, item_ids, table.name, items)
     rows.drop_returns()
     rows.drop("rows whose item is not in the items table", item < 0)
     rows.drop_low_weights()
-    of_bots, warnings = _without_bots(rows, settings, table.name)
+    found, warnings = _bots(rows, settings, table.name)
+    rows.drop("rows of bots", of_bots := rows.of_users(set(found)))
     if not rows.keep.any():
         reasons = "; ".join(f"{count:,} {reason}" for reason, count in rows.dropped.items())
         raise InputError(f"{table.name} has no usable row: {reasons}. Check the columns and `min_weight`.")
@@ -92,7 +101,11 @@ def read_events(table: Table, settings: DataSettings, item_ids: np.ndarray, item
     time, first_seen, undated = rows.time, None, NO_TIME
     if time is not None:
         time, undated, doubts = _dated(time, rows.keep, of_bots, table.name)
-        first_seen = _first_seen(item[~of_bots], time[~of_bots], undated, len(item_ids))
+        rows.drop(FROM_UNTIL_ON, is_late := time >= (NEVER if until is None else until))
+        if not (rows.keep & (time > undated)).any():
+            raise InputError(f"until: {table.name} has no event before {iso(until or 0)}. Give a later time.")
+        seen = ~(of_bots | is_late)
+        first_seen = _first_seen(item[seen], time[seen], undated, len(item_ids))
         warnings += doubts
     kept, codes, distinct = rows.keep if rows.dropped else slice(None), rows.user.codes, rows.user.distinct
     used = np.bincount(codes[kept], minlength=len(distinct)) > 0
@@ -102,16 +115,21 @@ def read_events(table: Table, settings: DataSettings, item_ids: np.ndarray, item
     passed_at = np.zeros(rows.passed.sum(), np.int64) if time is None else time[rows.passed]
     passed = Passed(place[codes[rows.passed]], item[rows.passed], passed_at, distinct[others])
     warnings += _unrated(rows, settings, table)
-    return Joined(distinct[used], events, passed, first_seen, undated, rows.dropped, warnings)
+    settled = {
+        "bots": found,
+        "time_format": settings.time_format or (settings.time and settled_format(table.sample(settings.time))),
+        "decimal": settings.weight and decimal_mark(table.sample(settings.weight)),
+    }
+    rules = settings.model_copy(update=settled)
+    return Joined(distinct[used], events, passed, first_seen, undated, rows.dropped, warnings, rules)
 
 
-def _without_bots(rows: Rows, settings: DataSettings, table: str) -> tuple[np.ndarray, list[str]]:
-    """Drop the rows of bots. Give their mask, and a warning for each bot."""
+def _bots(rows: Rows, settings: EventRules, table: str) -> tuple[list[str], list[str]]:
+    """The ids of the bots, and a warning for each."""
     counts, ids = np.bincount(rows.user.codes[rows.keep], minlength=len(rows.user.distinct)), rows.user.distinct
     is_bot = bots(counts) & ~pd.Index(ids, object).isin(settings.keep_users or ())
-    rows.drop("rows of bots", of_bots := rows.of_users(is_bot))
     keeping = messages.paste(keep_users=[*(settings.keep_users or ()), *ids[is_bot]])
-    return of_bots, [
+    return ids[is_bot].tolist(), [
         f"{table}: the user {name!r} has {count / counts.sum():.0%} of the rows, and is set aside as a bot. If it is "
         f"a person, {keeping}"
         for name, count in zip(ids[is_bot], counts[is_bot], strict=True)
@@ -139,7 +157,7 @@ def _day(time: int) -> str:
     return str(np.datetime64(int(time) // DAY, "D"))
 
 
-def _unrated(rows: Rows, settings: DataSettings, table: Table) -> list[str]:
+def _unrated(rows: Rows, settings: EventRules, table: Table) -> list[str]:
     unrated = sum(rows.dropped.get(f"rows with {what}", 0) for what in ("an empty weight", "a weight of zero or less"))
     # Zeros are meant to go where the study has a least weight, or a weight of 0 or 1.
     is_meant = settings.min_weight is not None or (np.nanmin(rows.weight) == 0 and not np.ptp(rows.weight[rows.keep]))

@@ -1,5 +1,6 @@
 """The loader that makes a dataset from a study's `data` section."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from coldray.errors import InputError
 from coldray.ingest import messages
 from coldray.ingest.data_settings import DataSettings, FeatureSettings, GroupSettings
 from coldray.ingest.embedding.texts import Tell, silent
+from coldray.ingest.event_rules import EventRules
 from coldray.ingest.infer.column_roles import Roles, choose_item_roles, choose_roles
 from coldray.ingest.infer.feature_kinds import guess_features
 from coldray.ingest.infer.unread_columns import unread_columns
@@ -29,7 +31,8 @@ from coldray.ingest.table.column_names import by_words
 from coldray.ingest.table.feature_values import read_dates
 from coldray.ingest.table.shapes import chosen_rows, collapsed
 from coldray.ingest.table.table import Table
-from coldray.ingest.table.values import Column
+from coldray.ingest.table.times import settled_format
+from coldray.ingest.table.values import Column, decimal_mark
 from coldray.limits import check_limit
 from coldray.utils.time_units import DAY
 
@@ -40,11 +43,13 @@ def load_dataset(
     need_time: bool | str,
     want_time: bool = False,
     group: GroupSettings | None = None,
+    until: int | None = None,
     tell: Tell = silent,
 ) -> LoadedDataset:
     """Read and join both tables, guessing what `settings` leaves out.
 
-    Times are read where they are needed, or wanted and present. As text, `need_time` says what needs them.
+    Times are read where they are needed, or wanted and present. As text, `need_time` says what needs them. Rows
+    from `until` on are left out.
     """
     need_time = "`duplicates: last`" if settings.duplicates == "last" else need_time
     listed = read_table(settings.items, "items")
@@ -74,7 +79,8 @@ def load_dataset(
     gone = rows.merge(used) | {reason: count for reason, count in gone.items() if count}
     catalogue = read_catalogue(items, rows.ids, features, category, settings.time_format, tell)
 
-    joined = read_events(interactions, settings.model_copy(update=roles), rows.ids, items.name, timed)
+    rules = EventRules.of(settings.model_copy(update=roles))
+    joined = read_events(interactions, rules, rows.ids, items.name, timed, until)
     suspects = leak_suspects(catalogue.features, joined.events)
     leaks = {name: one for name, one in suspects.items() if one.is_plain}
     if leaks and "features" not in settings.model_fields_set:
@@ -120,8 +126,19 @@ def load_dataset(
         settings=settings,
         reading=Reading(counts, reasons, guessed, list(dict.fromkeys(warnings)), used_suspects),
         category_settings=category,
+        rules=joined.rules,
+        items_time_format=settings.time_format or _settled(settled_format, items, features, "date", *dated_by.values()),
+        items_decimal=_settled(decimal_mark, items, features, "number"),
         titles=_titles(items, features),
     )
+
+
+def _settled(
+    find: Callable[[Column], str | None], items: Table, features: dict[str, FeatureSettings], kind: str, *more: str
+) -> str | None:
+    """The first spelling that the features of a kind, or some more columns, show."""
+    columns = [*(one.column for one in features.values() if one.kind == kind and one.column and not one.extract), *more]
+    return next(filter(None, (find(items.sample(column)) for column in columns)), None)
 
 
 def _titles(items: Table, features: dict[str, FeatureSettings]) -> Column | None:

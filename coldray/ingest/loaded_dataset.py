@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from coldray.data.dataset import Dataset
 from coldray.ingest.data_settings import DataSettings, FeatureSettings
+from coldray.ingest.event_rules import EventRules
 
 
 @dataclass(frozen=True)
@@ -31,10 +32,14 @@ class Reading:
 class LoadedDataset(Dataset):
     """A dataset as it was read. `settings` has every guess filled in, and `category_settings` those of `categories`.
 
-    `titles` has what a person would call each item, if the items table has such a column.
+    `titles` has what a person would call each item, if the items table has such a column. `rules`, `items_time_format`
+    and `items_decimal` hold what the tables settled, which a few further rows might not.
     """
 
     settings: DataSettings
     reading: Reading
+    rules: EventRules
+    items_time_format: str | None
+    items_decimal: str | None
     category_settings: FeatureSettings | None = None
     titles: pa.Array | pa.ChunkedArray | None = None

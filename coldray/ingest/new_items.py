@@ -1,37 +1,44 @@
 """The reader of new items, whose content is read just as the study's was."""
 
-import os
 import warnings
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any, Self, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 from pyarrow import fs
-from pydantic import ValidationError
 
-from coldray.data.dataset import Catalogue, Feature
+from coldray.data.dataset import NO_TIME, Catalogue, Feature
 from coldray.errors import InputError
 from coldray.ingest import messages
 from coldray.ingest.data_settings import FeatureSettings, Long, Properties, TableFile
 from coldray.ingest.embedding.texts import Tell, silent
+from coldray.ingest.further_tables import read_further
 from coldray.ingest.infer.column_roles import ITEMS_ID
 from coldray.ingest.io.files import suffix_of
 from coldray.ingest.io.npy import vectors_for
-from coldray.ingest.io.reader import read_table
 from coldray.ingest.item_table import ItemRows, columns_of, read_catalogue
 from coldray.ingest.loaded_dataset import LoadedDataset
 from coldray.ingest.table import values
+from coldray.ingest.table.feature_values import read_dates
 from coldray.ingest.table.shapes import collapsed
 from coldray.ingest.table.table import Table
 from coldray.storage.locations import locate, split_query
-from coldray.utils.base_settings import Settings, explain
+from coldray.utils.base_settings import Settings
 
-NewItems: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | TableFile | pd.DataFrame
-# These cannot misread a file that has no need of them, which an `encoding` or a `separator` can.
-_HANDED_ON = ("quote", "escape", "decimal", "bad_rows", "fields")
+
+@dataclass(frozen=True, eq=False)
+class NewItems(Catalogue):
+    """`places` has each one's row in its table. An item that lacks a time has NO_TIME."""
+
+    places: np.ndarray
+    released: np.ndarray
+    retired: np.ndarray
+
+    @property
+    def as_given(self) -> np.ndarray:
+        """Their indices in the order of the table."""
+        return np.argsort(self.places)
 
 
 class ItemSettings(Settings):
@@ -47,6 +54,9 @@ class ItemSettings(Settings):
     long: Long = None
     file: TableFile | None = None
     widths: dict[str, int] = {}
+    decimal: str | None = None
+    released: str | None = None
+    retired: str | None = None
 
     @classmethod
     def of(cls, dataset: LoadedDataset) -> Self:
@@ -55,17 +65,22 @@ class ItemSettings(Settings):
             ids=[name for name in (settings.items_id, settings.item) if name],
             features=settings.features or {},
             category=dataset.category_settings,
-            time_format=settings.time_format,
+            time_format=dataset.items_time_format,
+            decimal=dataset.items_decimal,
+            released=settings.released,
+            retired=settings.retired,
             long=settings.items_shape,
             file=settings.items if isinstance(settings.items, TableFile) else None,
             widths={one.name: one.values.shape[1] for one in dataset.features if one.kind == "vector"},
         )
 
 
-def read_new_items(study: LoadedDataset | ItemSettings, source: NewItems, tell: Tell = silent) -> Catalogue:
-    """The items of `source`. What reading skips or empties is told by `warnings.warn`."""
+def read_new_items(
+    study: LoadedDataset | ItemSettings, source: Any, tell: Tell = silent, *, dated: bool = False
+) -> NewItems:
+    """The items of `source`, with their times if `dated`. What reading skips or empties is told by `warnings.warn`."""
     settings = study if isinstance(study, ItemSettings) else ItemSettings.of(study)
-    table = read_table(_as_source(source, settings.file), "new items")
+    table = read_further(source, settings.file, settings.decimal, "new items")
     id_column = table.find([*settings.ids, *ITEMS_ID]) or table.find("item") or table.require(settings.ids)
     if count := np.count_nonzero(table.ids(id_column).codes < 0):
         raise InputError(f"{table.name}: column {id_column!r} is empty in {count:,} row(s). Give each an id.")
@@ -85,26 +100,16 @@ def read_new_items(study: LoadedDataset | ItemSettings, source: NewItems, tell: 
     rows.merge(columns_of(table, features))
     table = rows.unique
     new = read_catalogue(table, rows.ids, settings.features, settings.category, settings.time_format, tell)
+    released, retired = (
+        read_dates(table, column, settings.time_format)
+        if dated and column and table.called(column)
+        else np.full(table.rows, NO_TIME)
+        for column in (settings.released, settings.retired)
+    )
     for note in dict.fromkeys(table.notes):
         warnings.warn(note, stacklevel=2)
-    return replace(new, features=tuple(_as_wide_as(one, settings.widths.get(one.name), table) for one in new.features))
-
-
-def _as_source(source: NewItems, items: TableFile | None) -> TableFile | pd.DataFrame:
-    """The table to read. A file with the items file's suffix is written like it, wholly so if that has no header."""
-    if isinstance(source, TableFile | pd.DataFrame):
-        return source
-    if isinstance(source, Mapping):
-        try:
-            return TableFile.model_validate({**source, "path": os.fspath(source.get("path", ""))})
-        except ValidationError as error:
-            raise InputError(explain(error, "new items")) from None
-    path = os.fspath(source)
-    if items is None or suffix_of(path) != suffix_of(items.path):
-        return TableFile(path=path)
-    if items.columns or path == items.path:
-        return items.model_copy(update={"path": path})
-    return TableFile(path=path).model_copy(update={key: getattr(items, key) for key in _HANDED_ON})
+    read = tuple(_as_wide_as(one, settings.widths.get(one.name), table) for one in new.features)
+    return NewItems(new.item_ids, read, new.categories, rows.first, released, retired)
 
 
 def _vectors(

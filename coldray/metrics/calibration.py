@@ -1,6 +1,7 @@
 """Scores into probabilities, fitted on validation items. No ranking metric ever sees the result."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
@@ -14,6 +15,26 @@ RELIABILITY_EDGES = np.concatenate([[0], np.geomspace(1e-4, 1, 17)])
 _MOST_PAIRS = 2_000_000
 
 
+@dataclass(frozen=True)
+class Logistic:
+    slope: float
+    intercept: float
+
+    def __call__(self, scores: np.ndarray) -> np.ndarray:
+        return np.asarray(expit(self.slope * scores + self.intercept))
+
+
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """Each of the `levels` holds from its start on, and the first also below that."""
+
+    starts: np.ndarray
+    levels: np.ndarray
+
+    def __call__(self, scores: np.ndarray) -> np.ndarray:
+        return self.levels[np.maximum(np.searchsorted(self.starts, scores, "right") - 1, 0)]
+
+
 def platt(scores: np.ndarray, labels: np.ndarray) -> Calibrator:
     """A logistic curve. It never falls, so it keeps the order."""
     # scikit-learn takes over a second to import, and most studies never calibrate.
@@ -24,7 +45,7 @@ def platt(scores: np.ndarray, labels: np.ndarray) -> Calibrator:
     slope, intercept = model.coef_[0, 0], model.intercept_[0]
     if slope <= 0:
         return base_rate(scores, labels)
-    return lambda new: expit(slope * (new - centre) / spread + intercept)
+    return Logistic(float(slope / spread), float(intercept - slope * centre / spread))
 
 
 def isotonic(scores: np.ndarray, labels: np.ndarray) -> Calibrator:
@@ -40,13 +61,12 @@ def isotonic(scores: np.ndarray, labels: np.ndarray) -> Calibrator:
     smoothed = IsotonicRegression().fit_transform(
         starts, (levels * sizes + prior * rate) / (sizes + prior), sample_weight=sizes
     )
-    return lambda new: smoothed[np.maximum(np.searchsorted(starts, new, "right") - 1, 0)]
+    return Steps(starts, smoothed)
 
 
 def base_rate(scores: np.ndarray, labels: np.ndarray) -> Calibrator:
     """The validation rate, whatever the score."""
-    rate = labels.mean()
-    return lambda new: np.full(new.shape, rate)
+    return Steps(np.zeros(1), np.array([labels.mean()]))
 
 
 CALIBRATORS = {"platt": platt, "isotonic": isotonic, "base_rate": base_rate}
@@ -62,11 +82,14 @@ def calibrate(
     kinds: tuple[str, ...], validation: Pairs, test: Pairs, rng: np.random.Generator
 ) -> dict[str, dict[str, float | list[float]]]:
     """Log loss, Brier score and reliability sums on all test pairs, for each kind and the base rate."""
+    return {kind: _assess(one, test) for kind, one in fit_calibrators((*kinds, "base_rate"), validation, rng).items()}
+
+
+def fit_calibrators(kinds: tuple[str, ...], validation: Pairs, rng: np.random.Generator) -> dict[str, Calibrator]:
+    """One of each kind, or none if the pairs all have one label."""
     users = np.sort(rng.permutation(validation.labels.shape[0])[: max(1, _MOST_PAIRS // validation.labels.shape[1])])
     x, y = _flat(validation, users, validation.scores.block(users))
-    if y.all() or not y.any():
-        return {}
-    return {kind: _assess(CALIBRATORS[kind](x, y), test) for kind in (*kinds, "base_rate")}
+    return {} if y.all() or not y.any() else {kind: CALIBRATORS[kind](x, y) for kind in kinds}
 
 
 def _assess(calibrator: Calibrator, test: Pairs) -> dict[str, float | list[float]]:

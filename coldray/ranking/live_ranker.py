@@ -10,7 +10,7 @@ from coldray.metrics.places import rank_sums
 from coldray.ranking.logit import Choices, fit_logit
 from coldray.ranking.replay import Replay
 from coldray.ranking.seen_visit import SeenVisit
-from coldray.ranking.signals import shortlist
+from coldray.ranking.signals import SIGNALS, shortlist
 from coldray.ranking.state import HALF_LIVES
 from coldray.utils.jit import njit
 
@@ -62,6 +62,14 @@ class LiveRanker:
             places, signals, _, context = shortlist(visit, scores, cosines=self.cosines)
             ranked[places] = np.maximum((signals - self.weights.centre) @ self.weights.of_visit(context), _FLOOR + 1)
         return ranked
+
+    def parts(self, visit: SeenVisit, scores: np.ndarray) -> dict[str, float]:
+        """Each signal's part of the score of a visit's only candidate."""
+        if not self.weights:
+            return {"newest" if self.half_life is None else "trending": float(self(visit, scores)[0])}
+        _, signals, _, context = shortlist(visit, scores, cosines=self.cosines)
+        parts = (signals[0] - self.weights.centre) * self.weights.of_visit(context)
+        return dict(zip(SIGNALS, parts.tolist(), strict=True))
 
 
 def learn_live_ranker(replay: Replay | None, scores: Scores, *, cosines: bool) -> LiveRanker:

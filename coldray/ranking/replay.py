@@ -96,7 +96,7 @@ class Visits:
         parts = (np.concatenate([one.weights for one in histories]), np.concatenate([one.items for one in histories]))
         weights = sparse.csr_array((*parts, np.append(0, lengths.cumsum())), self.labels.shape)[:, :fitted]
         weights.sum_duplicates()
-        keys = timeline.start.users.key[self.users] * (2 * self.times.astype(np.uint64) + np.uint64(1))
+        keys = visit_keys(timeline.start.users.key[self.users], self.times)
         return Seen(Visitors(weights, timeline.rows[self.users], keys), lengths, events)
 
     def facing(self, first: int = 0, stop: int | None = None) -> "Replay":
@@ -242,7 +242,7 @@ class ReplayedScores(Scores):
         if self._score:
             for own, (visit, columns) in zip(block, self.seen_visits(users), strict=True):
                 if len(columns):
-                    own[columns] = _checked(self._score(visit, own[columns]), len(columns))
+                    own[columns] = checked_scores(self._score(visit, own[columns]), len(columns))
         if self._replay.visits.timeline.delay:
             block[self._replay.is_unknown(users)] = LAST
         return block
@@ -268,7 +268,12 @@ class ReplayedScores(Scores):
         return Clock(self._replay.visits.timeline)
 
 
-def _checked(scores: np.ndarray, candidates: int) -> np.ndarray:
+def visit_keys(user_keys: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Random bits for each visit."""
+    return np.asarray(user_keys * (2 * times.astype(np.uint64) + np.uint64(1)))
+
+
+def checked_scores(scores: np.ndarray, candidates: int) -> np.ndarray:
     if np.shape(scores) != (candidates,):
         raise ValueError(f"by_visit gave scores of shape {np.shape(scores)}, not (candidates,) = ({candidates},)")
     return scores

@@ -16,7 +16,8 @@ from coldray.utils.time_units import DAY
 class SeenVisit(Visit):
     """The visit of `user` at `moment`.
 
-    `items` are its candidates in the `inventory`, and `born` is when each appeared.
+    `items` are its candidates in the `inventory`, and `born` is when each appeared. A history that is `given` takes the
+    place of the state's.
     """
 
     state: LiveState
@@ -25,10 +26,11 @@ class SeenVisit(Visit):
     moment: int
     items: np.ndarray
     born: np.ndarray
+    given: History | None = None
 
     @cached_property
     def taken(self) -> History:
-        return self.state.history(self.user)
+        return self.given or self.state.history(self.user)
 
     @property
     def time(self) -> np.datetime64:

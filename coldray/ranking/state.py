@@ -102,6 +102,22 @@ class LiveState:
             _index(grown, self.pairs)
             self.links = grown
 
+    def admit(self, side: int, first: int, keys: np.ndarray) -> None:
+        """Take in the users or items from `first` on, at a constant cost for each on average."""
+        own, stop = (self.users, self.items)[side], first + len(keys)
+        if (more := stop - len(own.key)) > 0:
+            more = max(more, len(own.key) // 8)
+            own = Side(*map(np.concatenate, zip(own, Side.of(np.zeros(more, np.uint64)), strict=True)))
+            if side == USER:
+                self.users = own
+            else:
+                self.items, self.levels = own, np.hstack([self.levels, np.full((len(self.levels), more), -np.inf)])
+        own.key[first:stop] = keys
+
+    def takers(self, item: int, time: int) -> list[int]:
+        """The users whose latest event on an item has this time."""
+        return list(_takers(self.links, self.items, item, time))
+
     def feed(self) -> Feed:
         """One event for each pair, from which an empty state becomes this one."""
         owner, time, weight = (
@@ -209,6 +225,16 @@ def _insert(links: Links, own: Side, other_keys: np.ndarray, side: int, pair: in
         newer, older = older, links.older[older, side]
     _join(links, own, side, pair, newer, pair)
     _join(links, own, side, pair, pair, older)
+
+
+@njit(cache=True, nogil=True)
+def _takers(links: Links, items: Side, item: int, time: int) -> list[int]:
+    found, pair = [], items.newest[item]
+    while pair != END and links.time[pair] >= time:
+        if links.time[pair] == time:
+            found.append(links.owner[pair, USER])
+        pair = links.older[pair, ITEM]
+    return found
 
 
 @njit(cache=True, nogil=True)

@@ -63,6 +63,21 @@ def sequence_votes(links: Links, items: Side, user: int, history: np.ndarray) ->
     return votes
 
 
+@njit(cache=True, nogil=True, error_model="numpy")
+def taken_together(links: Links, users: Side, items: Side, item: int) -> np.ndarray:
+    """Each item's cosine with this one over users, as told by this one's last users and their last items."""
+    cosines, pair = np.zeros(len(items.pairs), np.float32), items.newest[item]
+    takers = min(items.pairs[item], _LAST_USERS)
+    for _ in range(takers):
+        other = users.newest[links.owner[pair, USER]]
+        for _ in range(min(users.pairs[links.owner[pair, USER]], LAST_ITEMS)):
+            near = links.owner[other, ITEM]
+            cosines[near] += 1 / np.sqrt(takers * np.float64(items.pairs[near]))
+            other = links.older[other, USER]
+        pair = links.older[pair, ITEM]
+    return cosines
+
+
 @njit(cache=True, nogil=True)
 def best_places(values: np.ndarray, among: np.ndarray, floor: float, most: int) -> np.ndarray:
     """The places in `among` of the highest few `values[among]` above `floor`. The later place wins a tie."""

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
+from coldray.data.coherence import coherence
+from coldray.ingest.data_settings import DataSettings, TableFile
 from coldray.limits import check_limit
 from coldray.metrics.names import known_metrics, names_of
 from coldray.metrics.spec import MetricSpec
@@ -24,7 +26,7 @@ from coldray.utils.arguments import plain
 from coldray.utils.seeds import digest
 
 FORMAT_VERSION = 2
-_FRAMES = "DataFrames"
+_FRAMES, SYNTHETIC = "DataFrames", "synthetic data"
 _PACKAGES = ("ray", "implicit", "numpy", "scipy", "scikit-learn", "numba", "pandas", "pyarrow")
 
 
@@ -74,6 +76,7 @@ class Manifest(BaseModel):
     - `numbers`: the version of the numbers of the scenario, and of each built-in.
     - `baselines`: the entries of which the best is the baseline, if there are several.
     - `contests`: the cells that each take a donor's best method on the validation items through some tasks again.
+    - `coherence`: how alike one user's items are, with its standard error. `fit` sets further data against it.
     """
 
     format_version: int
@@ -110,6 +113,7 @@ class Manifest(BaseModel):
     numbers: dict[str, int] = {}
     baselines: list[int] = []
     contests: list[EntryRecord] = []
+    coherence: tuple[float, float] | None = None
 
     @property
     def origin(self) -> str:
@@ -202,8 +206,7 @@ class Manifest(BaseModel):
 def describe_plan(plan: Plan) -> Manifest:
     """The manifest of a study that is about to run."""
     study, scenario, dataset, spec = plan.study, plan.scenario, plan.dataset, plan.scenario.spec
-    source = PurePath(split_query(getattr(study.data.interactions, "path", _FRAMES))[0]).as_posix()
-    synthetic = getattr(study.data.interactions, "attrs", {}).get("synthetic", False)
+    title = title_of(study.data)
     components = [component for entry in plan.entries for component in entry.components]
     is_weighed = any(entry.method.weighed for entry in plan.entries)
     used = {"items with interactions": int(dataset.used.sum())}
@@ -213,8 +216,9 @@ def describe_plan(plan: Plan) -> Manifest:
         data_fingerprint=plan.fingerprint,
         split_fingerprint=digest(*vars(scenario.axes(0, 0)).values()),
         fixed=_fixed(plan),
-        title="synthetic data" if synthetic else "/".join(source.split("/")[-2:]),
-        synthetic=synthetic,
+        title=title,
+        synthetic=title == SYNTHETIC,
+        coherence=coherence(dataset),
         scenario=study.scenario,
         design=scenario.design,
         seeds=study.seeds,
@@ -244,6 +248,13 @@ def describe_plan(plan: Plan) -> Manifest:
         donor_grids={donor.label: plain(donor.grid) for donor in plan.donors if donor.judged},
         comparisons=plain(scenario.comparisons),
     )
+
+
+def title_of(data: DataSettings) -> str:
+    """The log in a few words: its file and that file's folder."""
+    if isinstance(data.interactions, TableFile):
+        return "/".join(PurePath(split_query(data.interactions.path)[0]).as_posix().split("/")[-2:])
+    return SYNTHETIC if getattr(data.interactions, "attrs", {}).get("synthetic") else _FRAMES
 
 
 def _fixed(plan: Plan) -> dict[str, Any]:

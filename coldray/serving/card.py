@@ -10,7 +10,10 @@ from coldray.utils.phrases import plural
 
 
 class Data(BaseModel):
-    """What was fitted on. `features` has each one's settings. `study_fingerprint` is of the data that was studied."""
+    """What was fitted on. `features` has each one's settings. `study_fingerprint` is of the data that was studied.
+
+    `until` is the time before which its events lie, and `usual_weight` their median. `dropped` counts the other rows.
+    """
 
     title: str
     synthetic: bool
@@ -20,10 +23,13 @@ class Data(BaseModel):
     id_column: str
     features: dict[str, dict[str, Any]]
     study_fingerprint: str
+    until: str | None = None
+    usual_weight: float = 1.0
+    dropped: dict[str, int] = {}
 
 
 class Quality(BaseModel):
-    """The entry's row of the study's summary. A number is None where the study has none."""
+    """The entry's row of the study's summary. A number is None where the study has none. `measured_on` is its data."""
 
     scenario: str
     scope: str
@@ -36,6 +42,7 @@ class Quality(BaseModel):
     gain_low: float | None
     gain_high: float | None
     verdict: str
+    measured_on: str = ""
 
 
 class WholeLists(BaseModel):
@@ -81,7 +88,7 @@ class Card(BaseModel):
         no_vectors = f"None, so no vector index can serve it. {self.for_vectors}"
         facts = {
             "Model": f"{short_name(self.entry)}{f' ({params})' * bool(params)}",
-            "Data": f"{data.title}: {', '.join(counts)}",
+            "Data": f"{data.title}: {', '.join(counts)}{f', before {data.until[:19]}' if data.until else ''}",
             "Features": ", ".join(f"{name} ({own['kind']})" for name, own in data.features.items()),
             "Quality": self._quality(),
             "Leak?": " ".join(self.leaks),
@@ -98,6 +105,8 @@ class Card(BaseModel):
     def _lists(self, lists: WholeLists) -> str:
         if (method := self.entry.partition("/")[2]) in ("newest", "trending") and lists.policy == "raw":
             return f"Of {lists.length} places: all candidates by {method}"
+        if lists.policy == "blend":
+            return f"Of {lists.length} places: all candidates by the live ranker, over {lists.donor}"
         shown = "no new item unless you name a policy" if lists.policy == "none" else f"new items under {lists.policy}"
         return f"Of {lists.length} places: the warm items of {lists.donor}, and {shown}"
 
@@ -106,6 +115,8 @@ class Card(BaseModel):
         if own.mean is None:
             return "The study has no result for it"
         text = f"{own.metric} {own.mean:.4f}{' among new items' if self.whole_lists else ''} in the study"
+        if own.measured_on not in ("", self.data.title):
+            text += f" of {own.measured_on}"
         if own.baseline == self.entry:
             text += ", where it is the baseline"
         elif own.gain is not None:

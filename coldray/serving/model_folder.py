@@ -2,7 +2,6 @@
 
 import json
 import re
-import zipfile
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from coldray.errors import InputError
+from coldray.errors import InputError, StorageError
 from coldray.plugins.loader import load_class, split_reference
 from coldray.serving.card import Card
 from coldray.serving.migrations import MODEL_FORMAT, migrated
@@ -18,11 +17,13 @@ from coldray.serving.parts import Parts
 from coldray.serving.serialization import NotSerializable, deserialize, serialize
 from coldray.storage.folder import Folder
 from coldray.storage.guards import refuse_foreign
+from coldray.storage.lock import locked
 from coldray.utils.base_settings import explain
 from coldray.utils.seeds import digest
 
 CARD = "model.json"
 _ARRAYS, _TREE = re.compile(r"arrays-[0-9a-f]{16}\.npz"), "tree"
+_PRIVATE, _WAIT_SECONDS, _TRIES = 0o600, 600, 20
 _MANIFEST = "manifest.json"
 _AGAIN = "Copy the model again, or fit it again."
 
@@ -54,34 +55,45 @@ def write_model(folder: Folder, card: Card, parts: Parts) -> Card:
             "Plug-ins in docs/serving.md. `predict` on the results folder needs neither."
         ) from None
     arrays: dict[str, Any] = {_TREE: np.frombuffer(json.dumps(serialized.tree).encode(), np.uint8), **serialized.arrays}
-    name = f"arrays-{digest(*arrays.values())}.npz"
-    folder.create()
-    with folder.writing(name) as stream:
-        np.savez(stream, **arrays)
-        size = stream.tell()
-    card = card.model_copy(
-        update={"format_version": MODEL_FORMAT, "arrays": name, "size_bytes": size, "plugins": serialized.plugins}
-    )
-    folder.write(CARD, card.model_dump_json(indent=1) + "\n")
-    for earlier in set(_array_files(folder)) - {name}:
-        folder.remove(earlier)
+    name = _name_of(arrays)
+    with locked(folder, _WAIT_SECONDS) as held:
+        held.sweep()
+        earlier = _array_files(held)
+        # A model holds users' histories, so a new one is its owner's alone.
+        with held.writing(name, next(filter(None, map(held.mode, earlier)), _PRIVATE)) as stream:
+            np.savez(stream, **arrays)
+            size = stream.tell()
+        saved = {"format_version": MODEL_FORMAT, "arrays": name, "size_bytes": size, "plugins": serialized.plugins}
+        card = card.model_copy(update=saved)
+        held.write(CARD, card.model_dump_json(indent=1) + "\n", held.mode(CARD) or _PRIVATE)
+        for file in set(earlier) - {name}:
+            held.remove(file)
     return card
 
 
 def read_model(folder: Folder, plugins: Iterable[Any]) -> tuple[Card, Parts]:
     """Of all code, only coldray's listed classes and the `plugins` that the caller names are run."""
-    card = _read_card(folder)
-    classes = _allowed(card, list(plugins))
+    plugins = list(plugins)
+    for _ in range(_TRIES - 1):
+        # A save removes the earlier arrays, perhaps just after their card was read.
+        with suppress(StorageError):
+            return (card := _read_card(folder)), _read_parts(folder, card, plugins)
+    return (card := _read_card(folder)), _read_parts(folder, card, plugins)
+
+
+def _read_parts(folder: Folder, card: Card, plugins: list[Any]) -> Parts:
+    classes = _allowed(card, plugins)
     if not _ARRAYS.fullmatch(card.arrays) or not folder.has(card.arrays):
-        raise InputError(f"{folder.name} is damaged: it lacks {card.arrays}, which its {CARD} names. {_AGAIN}")
+        raise StorageError(f"{folder.name} is damaged: it lacks {card.arrays}, which its {CARD} names. {_AGAIN}")
     damaged = f"{folder.name}/{card.arrays} is damaged"
     with folder.reading(card.arrays) as file:
         try:
-            # Reading a member checks its CRC.
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
                 arrays = dict(stored)
-        except (zipfile.BadZipFile, ValueError, EOFError, OSError, RuntimeError) as error:
-            raise InputError(f"{damaged}: {error}. {_AGAIN}") from None
+        except Exception as error:
+            raise InputError(f"{damaged}: {str(error)[:200]}. {_AGAIN}") from None
+    if _name_of(arrays) != card.arrays:
+        raise InputError(f"{damaged}: it does not have the hash in its name. {_AGAIN}")
     try:
         parts = deserialize(migrated(json.loads(arrays[_TREE].tobytes()), card.format_version), arrays, classes)
         if not isinstance(parts, Parts) or not parts.settings:
@@ -92,7 +104,11 @@ def read_model(folder: Folder, plugins: Iterable[Any]) -> tuple[Card, Parts]:
             f"{damaged}, or has a part that this coldray or a plug-in no longer knows ({type(error).__name__}: "
             f"{str(error)[:200]}). {made}: upgrade to that, or fit it again."
         ) from None
-    return card, parts
+    return parts
+
+
+def _name_of(arrays: dict[str, np.ndarray]) -> str:
+    return f"arrays-{digest(*arrays.values())}.npz"
 
 
 def _read_card(folder: Folder) -> Card:

@@ -25,7 +25,16 @@ _SHAPES = [
     ("user_id", "item_id", "rank", "score"),
     ("user_id", "item_id", "rank", "score", "new"),
 ]
-_COLUMNS = {(*columns, *donor) for columns in _SHAPES for donor in ((), ("donor",))}
+_COLUMNS = {
+    (*shape, *chance, *donor) for shape in _SHAPES for chance in ((), ("chance",)) for donor in ((), ("donor",))
+}
+
+
+class _OwnColumns:
+    """The columns of predictions, or of a replay's visits."""
+
+    def __contains__(self, columns: Any) -> bool:
+        return columns in _COLUMNS or (columns[:2], columns[-2:]) == (("user_id", "time"), ("newest", "trending"))
 
 
 def check_top(top: int, by: By) -> None:
@@ -45,7 +54,7 @@ def check_out(out: Out, tables: Iterable[Any]) -> None:
     given = {os.path.realpath(locate(os.fspath(path))[1]) for path in paths if isinstance(path, str | os.PathLike)}
     if os.path.realpath(locate(name)[1]) in given:
         raise InputError(f"{out} is one of the tables that are read. Write the predictions to another file.")
-    refuse_other_table(*Folder.holding(name), _COLUMNS)
+    refuse_other_table(*Folder.holding(name), _OwnColumns())
 
 
 def deliver(frames: Iterator[pd.DataFrame], out: Out, ids: Iterable[Iterable[str]]) -> pd.DataFrame | None:
@@ -58,6 +67,7 @@ def deliver(frames: Iterator[pd.DataFrame], out: Out, ids: Iterable[Iterable[str
         message = f"{len(risky):,} ids, such as {risky[0]!r}, would run as formulas in a spreadsheet, so {out} has"
         warnings.warn(f"{message} an apostrophe before them. Write .parquet to keep them.", stacklevel=4)
     folder.create()
+    folder.sweep()
     with folder.writing(name) as stream:
         if is_csv:
             stream.write(to_csv(first).encode())

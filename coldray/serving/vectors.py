@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from coldray.storage.folder import Folder
 from coldray.storage.guards import refuse_foreign
 
-_NOTE, _FORMAT = "vectors.json", "coldray vectors"
+_NOTE, _FORMAT, _ASIDE = "vectors.json", "coldray vectors", ".next-"
 _FILES = [name for side in ("user", "item") for name in (f"{side}s.parquet", f"{side}s.npy", f"{side}_ids.npy")]
 
 
@@ -38,17 +38,22 @@ def refuse_others(folder: Folder) -> None:
 
 
 def write_vectors(folder: Folder, vectors: Vectors, entry: str, fitted_at: str) -> None:
-    """An earlier export goes first, so that one model's users never lie beside another's items."""
+    """All files are written aside first. While they are swapped in, the note says that the export is not complete."""
     note = {"format": _FORMAT, "entry": entry, "fitted_at": fitted_at, "width": vectors.users.shape[1]}
     folder.create()
-    folder.write(_NOTE, json.dumps(note | {"complete": False}, indent=1))
-    for name in _FILES:
-        folder.remove(name)
-    for side, ids, values in (("user", vectors.user_ids, vectors.users), ("item", vectors.item_ids, vectors.items)):
-        lists = pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
-        with folder.writing(f"{side}s.parquet") as stream:
-            pq.write_table(pa.table({f"{side}_id": pa.array(ids, pa.string()), "vector": lists}), stream)
-        for name, array in ((f"{side}s.npy", values), (f"{side}_ids.npy", ids.astype(str))):
-            with folder.writing(name) as stream:
-                np.save(stream, array, allow_pickle=False)
+    folder.sweep()
+    try:
+        for side, ids, values in (("user", vectors.user_ids, vectors.users), ("item", vectors.item_ids, vectors.items)):
+            lists = pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
+            with folder.writing(f"{_ASIDE}{side}s.parquet", folder.mode(f"{side}s.parquet")) as stream:
+                pq.write_table(pa.table({f"{side}_id": pa.array(ids, pa.string()), "vector": lists}), stream)
+            for name, array in ((f"{side}s.npy", values), (f"{side}_ids.npy", ids.astype(str))):
+                with folder.writing(_ASIDE + name, folder.mode(name)) as stream:
+                    np.save(stream, array, allow_pickle=False)
+        folder.write(_NOTE, json.dumps(note | {"complete": False}, indent=1))
+        for name in _FILES:
+            folder.rename(_ASIDE + name, name)
+    finally:
+        for name in _FILES:
+            folder.remove(_ASIDE + name)
     folder.write(_NOTE, json.dumps(note | {"complete": True}, indent=1) + "\n")

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-_FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]+$)")
+# After a sign or an @, letters and digits alone can call nothing. Ids such as -1216aB must come back as they went.
+_FORMULA = re.compile(r"[=\t\r]|[@+-](?![\w.-]*\Z)")
 
 
 def formulas(values: Iterable[object]) -> list[str]:

@@ -1,6 +1,8 @@
 """A folder on disk or at a URI, whose files appear whole or not at all."""
 
 import os
+import socket
+import stat
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -8,11 +10,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+import psutil
 import pyarrow as pa
 from pyarrow import fs
 
 from coldray.errors import InputError, StorageError
 from coldray.storage.locations import folder_and_name, is_uri, locate, split_query
+from coldray.utils.seeds import digest
+
+_HOST = digest(socket.gethostname())[:8]
 
 
 @dataclass(frozen=True)
@@ -71,24 +77,43 @@ class Folder:
         with self._trying("create the folder", below):
             self.files.create_dir(f"{self.path}/{below}".rstrip("/"))
 
-    def write(self, name: str, content: str | bytes | pa.Buffer) -> None:
-        with self.writing(name) as stream:
+    def write(self, name: str, content: str | bytes | pa.Buffer, mode: int | None = None) -> None:
+        with self.writing(name, mode) as stream:
             stream.write(content.encode() if isinstance(content, str) else content)
 
     @contextmanager
-    def writing(self, name: str) -> Iterator[pa.NativeFile]:
-        """A stream to a hidden file, which gets its name once it is whole."""
-        partial = f"{f'{self.path}/{name}'.rpartition('/')[0]}/.{uuid.uuid4().hex}.partial"
+    def writing(self, name: str, mode: int | None = None) -> Iterator[pa.NativeFile]:
+        """A stream to a hidden file, which gets its name once it is whole.
+
+        On a local disk it has the permissions `mode`, or else those of the file that it replaces.
+        """
+        partial = f"{f'{self.path}/{name}'.rpartition('/')[0]}/.{_HOST}-{os.getpid()}-{uuid.uuid4().hex}.partial"
         try:
             with self._trying("write", name):
+                if self.local and (mode := mode or self.mode(name)):
+                    Path(partial).touch(0o600)
                 with self.files.open_output_stream(partial, compression=None) as stream:
                     yield stream
+                if self.local and mode:
+                    os.chmod(partial, mode)
                 self.before_change()
                 self._move(partial, f"{self.path}/{name}")
         except BaseException:
             with suppress(OSError):
                 self.files.delete_file(partial)
             raise
+
+    def mode(self, name: str) -> int | None:
+        """The permissions of a file, if it is on a local disk."""
+        with suppress(FileNotFoundError):
+            return stat.S_IMODE(os.stat(f"{self.path}/{name}").st_mode) if self.local else None
+        return None
+
+    def sweep(self) -> None:
+        """Remove the hidden files that killed processes of this machine were writing."""
+        for partial in Path(self.path).glob(f".{_HOST}-*-*.partial") if self.local else ():
+            if (writer := partial.name.split("-")[1]).isdecimal() and not psutil.pid_exists(int(writer)):
+                partial.unlink(missing_ok=True)
 
     def rename(self, name: str, new: str) -> None:
         self.before_change()

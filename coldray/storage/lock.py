@@ -1,4 +1,4 @@
-"""The lock that gives a results folder one writer at a time."""
+"""The lock that gives a folder one writer at a time."""
 
 import socket
 import time
@@ -24,10 +24,13 @@ class _Lease(BaseModel):
     until: float
 
 
-def locked(folder: Folder) -> AbstractContextManager[Folder]:
-    """Hold a folder for this run, creating it if need be. Write through the one that this gives."""
+def locked(folder: Folder, wait: float = 0) -> AbstractContextManager[Folder]:
+    """Hold a folder for this run, creating it if need be. Write through the one that this gives.
+
+    On a local disk it will `wait` so many seconds for another run.
+    """
     folder.create()
-    return _file_lock(folder) if folder.local else _lease(folder)
+    return _file_lock(folder, wait) if folder.local else _lease(folder)
 
 
 def _busy(folder: Folder, detail: str = "") -> StorageError:
@@ -35,9 +38,9 @@ def _busy(folder: Folder, detail: str = "") -> StorageError:
 
 
 @contextmanager
-def _file_lock(folder: Folder) -> Iterator[Folder]:
+def _file_lock(folder: Folder, wait: float) -> Iterator[Folder]:
     """A lock on a local folder, which the operating system frees when its holder dies, however that happens."""
-    lock = filelock.FileLock(f"{folder.path}/.lock", timeout=0)
+    lock = filelock.FileLock(f"{folder.path}/.lock", timeout=wait)
     try:
         lock.acquire()
     except filelock.Timeout:

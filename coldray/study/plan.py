@@ -223,6 +223,11 @@ def _with_defaults(study: Study, *, timed: bool) -> Study:
 
 
 def _scenario_config(study: Study, entries: list[Entry], baselines: list[Entry]) -> ScenarioConfig:
+    pilot = BaselinePilot.of(replace(baselines[0], partners=()))
+    return scenario_config(study, pilot, ages=bool(needing_time(entries)))
+
+
+def scenario_config(study: Study, pilot: BaselinePilot | None, *, ages: bool) -> ScenarioConfig:
     return ScenarioConfig(
         name=study.scenario,
         split=study.split,
@@ -232,8 +237,8 @@ def _scenario_config(study: Study, entries: list[Entry], baselines: list[Entry])
         objective=find_objective(study.objective),
         target=study.target,
         max_users=study.max_users,
-        pilot=BaselinePilot.of(replace(baselines[0], partners=())),
-        ages=bool(needing_time(entries)),
+        pilot=pilot,
+        ages=ages,
     )
 
 

@@ -16,6 +16,8 @@ class Design:
     `kind` and `detail` tell a reader how the items were cut, as in "temporal" and "cut at 2011-06-01".
     `at_random` says that their age had no say in it. `moments` are the bounds of its windows, if it has any.
     Where visits are ranked, each window has so many `blocks` of time. `caveats` are sentences for the verdict.
+    The visits that a seed scores are of about `scored_users`, and the windows bring `users_per_day` who are new to
+    them.
     """
 
     relation: Relation
@@ -27,6 +29,8 @@ class Design:
     moments: tuple[str, ...] = ()
     blocks: int = 1
     caveats: tuple[str, ...] = ()
+    scored_users: int = 0
+    users_per_day: float = 0.0
 
     @property
     def by_visit(self) -> bool:

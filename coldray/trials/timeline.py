@@ -12,6 +12,8 @@ from coldray.errors import InputError
 from coldray.ingest.loaded_dataset import LoadedDataset
 from coldray.ingest.messages import paste
 from coldray.ingest.table.times import parse_moment
+from coldray.ranking.inventory import ItemTimes
+from coldray.utils.time_units import NEVER
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,11 @@ def cut(dataset: Dataset, cutoff: int | None = None, horizon: int | None = None)
 def with_times(interactions: Interactions, dataset: Dataset, cutoff: int | None) -> Interactions:
     """The same, with what `Warm.ages` is made from."""
     return replace(interactions, latest=Log.of(dataset).before(cutoff)[1], cutoff=cutoff)
+
+
+def item_times(dataset: Dataset) -> ItemTimes:
+    columns, never = (dataset.released, dataset.first_rows, dataset.retired), np.full(len(dataset.item_ids), NEVER)
+    return ItemTimes(*(never.copy() if own is None else np.where(own == NO_TIME, never, own) for own in columns))
 
 
 def find_cutoff(dataset: LoadedDataset, given: int | float | str) -> int:

@@ -49,8 +49,8 @@ class DonorChoice:
 class TunedDonor:
     """`donor` at the point of `grid` that a hill climb finds best.
 
-    A donor whose list is `shown` is judged on held-out warm interactions: the newest, if there are times. Any other is
-    there for what it passes on, so it is judged by `linmap` on the validation items. That needs factors to be cheap.
+    It is judged on held-out warm interactions: the newest, if its list is `shown` and there are times. If that is not
+    shown, a built-in with factors is there for what it passes on, and is judged by `linmap` on the validation items.
 
     Points are compared by the donor's `draft()` if it has one, which is a cheaper version of itself, and on the most
     popular `draft_items` of the items.
@@ -64,7 +64,7 @@ class TunedDonor:
         return self.at(self.choose(Known(np.arange(warm.users), warm), rng)).fit(warm, rng)
 
     def at(self, choice: DonorChoice) -> Donor:
-        return with_params(self.donor, self._params(choice.places))
+        return with_params(self.donor, self.params(choice.places))
 
     def choose(self, known: Known, rng: Generator) -> DonorChoice:
         """This leaves `rng` as it is, so a donor that has nothing to choose gives the scores that it gives untuned.
@@ -79,7 +79,7 @@ class TunedDonor:
         else:
             return DonorChoice({})
         drafted = whole
-        if known.validation and traits.has_factors and not self.shown and self.grid:
+        if known.validation and traits.tuned_for_transfer and not self.shown and self.grid:
             drafted = transferred(known)
         elif traits.draft_items < 1 and not known.earlier:
             drafted = hold_out(warm, self._which(warm), parting, traits.draft_items) or whole
@@ -99,18 +99,18 @@ class TunedDonor:
         @cache
         def value(point: Point) -> float:
             compared = {name: place for name, place in zip(self.grid, point, strict=True) if name not in settled}
-            return judged(draft, self._params(compared), drafted)
+            return judged(draft, self.params(compared), drafted)
 
         best = climb(list(self.grid.values()), value)
         if value(best) == -np.inf:
             return DonorChoice({}, failure=failures[0])
         places = dict(zip(self.grid, best, strict=True))
         is_real = draft is donor and drafted is whole
-        quality = value(best) if is_real else judged(self.donor, self._params(places), whole)
+        quality = value(best) if is_real else judged(self.donor, self.params(places), whole)
         choice = DonorChoice(places, failure=next(iter(failures), ""))
         return choice if quality == -np.inf else replace(choice, quality=(quality, whole.popularity, whole.rankings))
 
-    def _params(self, places: dict[str, int]) -> dict[str, Any]:
+    def params(self, places: dict[str, int]) -> dict[str, Any]:
         return {name: self.grid[name][place] for name, place in places.items()}
 
     def _which(self, warm: Warm) -> Which:

@@ -12,7 +12,7 @@ from rich.cells import cell_len
 from scipy.stats import rankdata
 
 import coldray
-from coldray.analysis.stats.intervals import holm
+from coldray.analysis.stats.significance import holm
 from tests.report.hostile import LABELS, SCRIPT
 from tests.stored.record import STORED
 from tests.support import cli, flat, quick

@@ -13,7 +13,8 @@ import yaml
 
 import coldray
 from coldray.ingest.embedding import texts as encoding
-from coldray.ingest.embedding.revisions import DEFAULT_MODEL, needed_files, pinned_revision
+from coldray.ingest.embedding.models import ENGLISH, MULTILINGUAL, default_model, full_name
+from coldray.ingest.embedding.revisions import needed_files, pinned_revision
 from coldray.ingest.embedding.vector_cache import cache_file, cached_vectors, keep_vectors
 from coldray.study.config.file import read_study_file
 from coldray.utils import extras
@@ -45,6 +46,7 @@ def stand_in(monkeypatch):
     model.load_encoder = lambda *given: encode
     monkeypatch.setitem(sys.modules, "coldray.ingest.embedding.sentence_model", model)
     monkeypatch.setitem(extras.EXTRAS, "text", "json")
+    monkeypatch.setitem(sys.modules, "py3langid", SimpleNamespace(classify=lambda text: ("en", 0)))
     hub = SimpleNamespace(model_info=lambda *given, **options: SimpleNamespace(sha=model.commit))
     monkeypatch.setitem(sys.modules, "huggingface_hub", hub)
     return model
@@ -77,7 +79,7 @@ def test_the_saved_study_pins_the_revision_and_predict_encodes_only_the_new_text
 ):
     quick(files, features=meaning(), folds=2, out=tmp_path / "out")
     saved = yaml.safe_load((tmp_path / "out" / "study.yaml").read_text())["data"]["features"]
-    assert saved == meaning(model=DEFAULT_MODEL, revision=COMMIT)
+    assert saved == meaning(model=ENGLISH, revision=COMMIT)
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
     stand_in.seen.clear()
     new = tables[1].head(3).assign(item_id=["a", "b", "c"], title=["a new one", tables[1]["title"][0], ""])
@@ -218,7 +220,7 @@ def test_a_models_own_code_is_never_run(tables, tmp_path, files):
 def test_the_default_model_brings_texts_together_that_share_a_meaning_and_no_word(tables, capfd):
     hub = pytest.importorskip("huggingface_hub")
     try:
-        hub.model_info(DEFAULT_MODEL, timeout=10)
+        hub.model_info(ENGLISH, timeout=10)
     except Exception as error:
         pytest.skip(f"the model hub cannot be reached: {type(error).__name__}")
     titles = ["Cheap flights", "Low-cost air travel", "Chocolate cake recipe", "Baking brownies", ""]
@@ -229,3 +231,48 @@ def test_the_default_model_brings_texts_together_that_share_a_meaning_and_no_wor
     assert (vectors @ vectors.T - 2 * np.eye(5))[:4].argmax(axis=1).tolist() == [1, 0, 3, 2] and not vectors[4].any()
     (block,) = split_of(plan)[0].warm.content.blocks
     assert (block.kind, block.values.shape[1], capfd.readouterr().err) == ("vector", 384, "")
+
+
+TITLES = {
+    "en": ["Cheap flights to the south", "A recipe for chocolate cake", "How to mend a bicycle"],
+    "de": ["Billige Flüge in den Süden", "Ein Rezept für Schokoladenkuchen", "Wie man ein Fahrrad repariert"],
+    "ru": ["Дешёвые авиабилеты на юг", "Рецепт шоколадного торта", "Как починить велосипед"],
+    "zh": ["飞往南方的廉价航班", "巧克力蛋糕的做法", "如何修理自行车"],
+    "th": ["ตั๋วเครื่องบินราคาถูก", "สูตรเค้กช็อกโกแลต", "วิธีซ่อมจักรยาน"],
+}
+
+
+def titles_in(language):
+    return [f"{title} {number}" for number in range(10) for title in TITLES[language]]
+
+
+@pytest.mark.parametrize("language", TITLES)
+def test_the_default_model_is_multilingual_unless_the_text_is_english(language):
+    pytest.importorskip("py3langid")
+    assert default_model(titles_in(language) + titles_in("en"), "") == (ENGLISH if language == "en" else MULTILINGUAL)
+
+
+def test_a_model_that_cannot_read_the_text_is_refused():
+    transformers, hub = pytest.importorskip("transformers"), pytest.importorskip("huggingface_hub")
+    from coldray.ingest.embedding.sentence_model import _refuse_unread
+
+    try:
+        hub.model_info(ENGLISH, timeout=10)
+    except Exception as error:
+        pytest.skip(f"the model hub cannot be reached: {type(error).__name__}")
+    english, multilingual = map(transformers.AutoTokenizer.from_pretrained, (ENGLISH, MULTILINGUAL))
+    for language in ("ru", "zh", "th"):
+        _refuse_unread(multilingual, titles_in(language), "it", "")
+        with pytest.raises(coldray.InputError, match=f"cannot read 100% .*{MULTILINGUAL}"):
+            _refuse_unread(english, titles_in(language), "it", "")
+
+
+def test_a_bare_name_is_read_as_the_library_reads_it():
+    pytest.importorskip("sentence_transformers")
+    assert [full_name(name, "") for name in ("all-MiniLM-L6-v2", "bert-base-uncased")] == [ENGLISH, "bert-base-uncased"]
+
+
+def test_e5_gets_the_prompt_of_its_card_in_the_study_and_in_its_model(tables, stand_in):
+    model = quick(tables, features=meaning(model="intfloat/e5-small-v2"), folds=2).fit()
+    model.scores(tables[1].head(1).assign(item_id="x", title="Never seen"))
+    assert all(text.startswith("query: ") for text in stand_in.seen) and stand_in.seen[-1] == "query: Never seen"

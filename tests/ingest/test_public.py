@@ -243,3 +243,19 @@ def test_files_that_were_downloaded_by_hand_work_packed_or_not(serve, server):
     assert server.asked == []
     with pytest.raises(InputError, match=r"neither ml-20m\.zip nor"):
         coldray.fetch("ml-20m", source="mine", quiet=True)
+
+
+def test_another_datasets_folder_is_never_taken_for_the_one_named(serve, server):
+    serve("ml-20m")
+    zipfile.ZipFile(io.BytesIO(server.files["ml-20m.zip"])).extractall("data")
+    assert_read(coldray.fetch("ml-20m", source="data", quiet=True))
+    for source, cause in (("data", "has neither"), ("data/ml-20m", "named for another dataset")):
+        with pytest.raises(InputError, match=cause):
+            coldray.fetch("ml-25m", source=source, quiet=True)
+
+
+def test_an_amazon_category_without_titles_gives_a_study_that_runs(serve):
+    meta = [{"asin": item, "description": f"An app {item}", "categories": [["Apps"]]} for item in "12"]
+    mirror = serve("amazon-2014-Toys", published("amazon-2014-Toys") | {"meta_Toys.json.gz": json_lines(meta, repr)})
+    dataset = load(coldray.fetch("amazon-2014-Toys", source=mirror, quiet=True)["data"])
+    assert [one.name for one in dataset.features] == ["description", "categories"]

@@ -10,9 +10,11 @@ from scipy import sparse
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import normalize
 
+import coldray
 from coldray.core.content import Block, Content
 from coldray.core.fitting import fit_method
 from coldray.core.scores import Scores
+from coldray.core.training import FeatureWeights
 from coldray.donors import DONORS
 from coldray.linalg.exact_search import search_exactly
 from coldray.linalg.neighbour_search import Found
@@ -126,3 +128,16 @@ def test_vectors_in_float32_are_neither_copied_to_be_weighted_nor_centred_and_gi
     path = by_iteration(scaled, Scores.product(np.eye(4), factors.T), 0.3, quick=True)
     expected = Ridge(0.3).fit(both := scaled.features.toarray(), factors).predict(both)
     assert np.linalg.norm(path(scaled) - expected) < 0.01 * np.linalg.norm(expected - expected.mean(axis=0))
+
+
+def test_a_search_is_not_reused_for_content_under_other_feature_weights(wordy):
+    known, task = split_of(plan_of(wordy))
+    sides, count = (known.warm.content, task.query.content), len(known.warm.content.blocks)
+    found = []
+    for scales in (np.ones(count), np.arange(1.0, count + 1) ** 2):
+        weigh = Weighing(FeatureWeights(scales, scales))
+        shared = coldray.nearest(*map(weigh, sides), 5)
+        alone = coldray.nearest(*(Content(weigh(side).blocks) for side in sides), 5)
+        found.append(shared.toarray())
+        assert (shared != alone).nnz == 0
+    assert not np.array_equal(*found)

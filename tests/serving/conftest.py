@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 import coldray
@@ -29,3 +31,30 @@ def model(results):
 def saved(model, tmp_path):
     model.save(tmp_path / "model")
     return tmp_path / "model"
+
+
+@pytest.fixture(scope="session")
+def window(tables, tmp_path_factory):
+    """A tuned launch, the `folder` of its live model as of the last window's `start`, and the `later` events."""
+    log, folder = tables[0].sort_values("timestamp"), tmp_path_factory.mktemp("window") / "model"
+    cutoffs = [*log["timestamp"].quantile([0.4, 0.6, 0.8]).astype(int), int(log["timestamp"].max()) + 1]
+    study = {
+        "scenario": "launch",
+        "cutoffs": cutoffs,
+        "visits": "all",
+        "min_weight": 2,
+        "methods": ["live"],
+        "tune": True,
+    }
+    results, start = quick(tables, **study), cutoffs[2]
+    results.fit("live", until=start, out=folder)
+    unreleased = sorted(set(tables[1]["item_id"]) - set(log.query("timestamp < @start")["item_id"]))
+    later = log.query("timestamp >= @start")
+    return SimpleNamespace(
+        tables=tables, study=study, results=results, start=start, folder=folder, later=later, unreleased=unreleased
+    )
+
+
+@pytest.fixture
+def fresh(window):
+    return coldray.load_model(window.folder)

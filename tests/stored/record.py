@@ -90,11 +90,14 @@ def record_models():
 
 
 def record_launch_models():
-    """Models with whole lists, by a learnt ranker and by each rule, with their scores and lists."""
+    """Models of a learnt ranker, of each rule and of each calibrator, with their scores and lists."""
     launch = _study_of_models()(
         ["live", "content_knn"], scenario="launch", donors=[ALS, "trending"], windows=2, folds=5
     )
     models = {"launch": launch.fit("als/live"), "trending_donor": launch.fit("trending/live")}
+    for kind in ("platt", "isotonic"):
+        models[kind] = _study_of_models()(["linmap"], calibration=[kind], tune=False).fit("linmap")
+    models["launch"].update([{"user_id": "late", "item_id": "to come", "rating": 5, "timestamp": 1_700_000_000}])
     models |= {rule: launch.fit(f"none/{rule}") for rule in ("newest", "trending")}
     _save(models)
     lists = {policy: models["launch"].lists("new.csv", policy=policy) for policy in ("none", "slots=2", "raw", "blend")}

@@ -13,6 +13,8 @@ from coldray.data import encoders
 from coldray.donors import DONORS
 from coldray.methods import METHODS
 from coldray.plugins.loader import unship
+from coldray.scenarios.launch.base import LaunchBase
+from coldray.scenarios.warmup.trials import Warmup
 from coldray.trials import audit, partition, scenario, timeline
 from coldray.utils.seeds import stream
 from coldray.utils.threads import one_thread
@@ -199,3 +201,29 @@ def test_the_check_of_every_split_catches_an_item_with_two_roles(tables):
         audit.check_partition(history, replace(plan.first, test=plan.first.warm[:5]), known)
     with pytest.raises(audit.Leak, match="not the warm items' history"):
         audit.check_partition(history, plan.scenario.axes(0, 1), known)
+
+
+@pytest.mark.parametrize(
+    ("settings", "owner"),
+    [
+        ({"scenario": "warmup", "reveal": [0, 2]}, Warmup),
+        ({"scenario": "launch", "windows": 2}, LaunchBase),
+        ({"scenario": "launch", "time": None}, LaunchBase),
+    ],
+)
+def test_the_audit_catches_a_leak_that_is_only_in_the_donors_snapshots(tables, monkeypatch, settings, owner):
+    def leaking(self, seed, key):
+        interactions, axes = honest(self, seed, key)
+        history = interactions.history.copy()
+        # Each weight tells of all that its user ever takes.
+        history.data += np.bincount(self.events.user, self.events.weight, history.shape[0])[history.tocoo().row]
+        return partition.Snapshot(replace(interactions, history=history), axes)
+
+    kind = type(plan_of(tables, **settings).scenario)
+    honest, hold = owner.snapshot, kind.hold
+    monkeypatch.setattr(
+        kind, "hold", lambda self, dataset: vars(self).update(events=dataset.events) or hold(self, dataset)
+    )
+    monkeypatch.setattr(owner, "snapshot", leaking)
+    with pytest.raises(audit.Leak, match="snapshot"):
+        plan_of(tables, **settings)

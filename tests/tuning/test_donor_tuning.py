@@ -10,12 +10,13 @@ import pytest
 from sklearn.metrics import ndcg_score
 
 import coldray
+from coldray.core.training import Known
 from coldray.donors import DONORS
 from coldray.plugins.loader import unship
 from coldray.tuning.donor_search import TunedDonor, climb
-from coldray.tuning.held_out import hold_out
+from coldray.tuning.held_out import hold_out, transferred
 from coldray.utils.seeds import stream
-from tests.support import SMALL_ALS, plan_of, planted_genres, quick, split_of
+from tests.support import SMALL_ALS, flat, plan_of, planted_genres, quick, split_of
 
 
 @dataclass(frozen=True)
@@ -90,11 +91,11 @@ def test_donors_are_tuned_where_methods_are_unless_the_study_says_otherwise(tabl
     assert isinstance(unship(donor.shipped()), TunedDonor) == expected == (donor.fingerprint != plain.fingerprint)
 
 
-def test_nothing_of_the_cold_items_reaches_the_tuning(tables, tmp_path):
+def test_nothing_of_the_test_items_reaches_the_tuning(tables, tmp_path):
     interactions, items = tables
     roles = items[["item_id"]].assign(role=np.resize(["test", "validation", "warm", "warm"], len(items)))
     roles.to_csv(tmp_path / "roles.csv", index=False)
-    cold = interactions["item_id"].isin(roles.query("role != 'warm'")["item_id"])
+    cold = interactions["item_id"].isin(roles.query("role == 'test'")["item_id"])
     rewritten = interactions.assign(user_id=interactions["user_id"].mask(cold, np.roll(interactions["user_id"], 999)))
     split = {"kind": "file", "path": str(tmp_path / "roles.csv")}
     one, other = (quick((log, items), split=split, tune_donors=True) for log in (interactions, rewritten))
@@ -112,7 +113,7 @@ def test_a_donor_is_tuned_alike_whether_or_not_another_needs_the_times(tables):
 )
 def test_a_launch_tunes_once_per_moment_and_a_warm_up_once_per_trial(tables, monkeypatch, scenario, settings, choices):
     choose, seen = TunedDonor.choose, []
-    monkeypatch.setattr(TunedDonor, "choose", lambda self, *given: seen.append(self.timed) or choose(self, *given))
+    monkeypatch.setattr(TunedDonor, "choose", lambda self, *given: seen.append(self.shown) or choose(self, *given))
     results = quick(tables, scenario=scenario, tune_donors=True, **settings)
     assert seen == [True] * choices and results.donors()["fits"].tolist() == [2]
     assert not results.cells()["status"].eq("failed").any()
@@ -189,6 +190,36 @@ def test_a_point_that_fails_loses_and_data_with_nothing_to_hold_out_keeps_the_de
             return super().fit(warm, rng) * (np.nan if self.a > 2 else 1)
 
     tuning = TunedDonor(Diverges(b=5), {"a": range(7)})
-    assert tuning.choose(warm, stream("test")).places == {"a": 1}
+    choice = tuning.choose(Known(np.arange(warm.users), warm), stream("test"))
+    assert choice.places == {"a": 1} and "NaN" in choice.failure
     single = replace(warm, weights=warm.weights[:, :1], ages=None, content=warm.content.take(slice(1)))
-    assert tuning.at(tuning.choose(single, stream("test"))) == Diverges(b=5)
+    assert tuning.at(tuning.choose(Known(np.arange(warm.users), single), stream("test"))) == Diverges(b=5)
+
+
+def test_a_point_that_fails_is_shown(tables):
+    @dataclass(frozen=True)
+    class Fragile(Planted):
+        def fit(self, warm, rng):
+            if self.a == 4:
+                raise ValueError("four is too much")
+            return super().fit(warm, rng)
+
+    assert "tuning failed at {'a': 4, 'b': 3}: ValueError: four is too much" in flat(
+        repr(tuned(tables, donors=[Fragile()]))
+    )
+
+
+def test_in_a_plain_run_als_is_tuned_for_what_it_transfers_and_not_for_its_own_list():
+    """Hits that content cannot tell fill every list, but popularity has nothing to pass on."""
+    (events, items), rng = planted_genres(), np.random.default_rng(0)
+    hits = pd.DataFrame(
+        [(user, item) for user in range(180) for item in range(150, 190) if rng.random() < 0.85], columns=events.columns
+    )
+    items = pd.concat([items, pd.DataFrame({"item_id": range(150, 190), "genre": "hit", "aisle": "a0"})])
+    known = split_of(plan_of((pd.concat([events, hits]), items), features={"genre": "category"}))[0]
+    tuning = TunedDonor(DONORS["als"](factors=8), {"regularization": (1.0, 4_096.0)})
+    judge = transferred(known)
+    values = [
+        judge.value(replace(tuning.donor, regularization=one).fit(known.warm, stream(0))) for one in (1.0, 4_096.0)
+    ]
+    assert values[0] > values[1] and tuning.choose(known, stream(0)).places == {"regularization": 0}

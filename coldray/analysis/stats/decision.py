@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from coldray.analysis.stats.intervals import Estimate
-from coldray.analysis.stats.significance import ALPHA, correlation, max_t
+from coldray.analysis.stats.significance import ALPHA, correlation, max_t, moderated
 from coldray.trials.design import Design
 
 Outcome = Literal["better", "worse", "inconclusive", "not_enough_data"]
@@ -16,6 +16,8 @@ Key = TypeVar("Key")
 # The sizes that true gains may have, as their SD in standard errors.
 _SIZES = np.geomspace(0.3, 100, 30)
 _MOST_Z = 20
+# An interval errs on the wide side by about this factor. A chance must err on neither side.
+_SHARPER = 1.3
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ def against_baseline(gains: Mapping[Key, Estimate], design: Design) -> Decision[
     if not bets:
         return Decision("not_enough_data", bets)
     if tested:
-        numbers = zip(max_t(own := list(tested.values())), *_odds(own), strict=True)
+        numbers = zip(max_t(own := list(tested.values())), *_odds(moderated(own)), strict=True)
         bets |= {key: Bet(tested[key], *map(float, three)) for key, three in zip(tested, numbers, strict=True)}
 
     def worth(key: Key) -> float:
@@ -81,7 +83,7 @@ def _odds(gains: Sequence[Estimate]) -> tuple[np.ndarray, np.ndarray]:
     highest of many that look like noise gets little credit, and one that stands far out keeps nearly all.
     """
     mean, p = np.array([[gain.mean, gain.p] for gain in gains], np.float64).T
-    z = np.sign(mean) * np.minimum(-special.ndtri(p / 2), _MOST_Z)
+    z = np.sign(mean) * np.minimum(-_SHARPER * special.ndtri(p / 2), _MOST_Z)
     error = np.where(z != 0, mean / np.where(z != 0, z, 1), [np.sqrt(gain.variance) for gain in gains])
 
     # The axes are (gains, sizes) and (usual sizes, sizes).

@@ -13,6 +13,10 @@ from coldray.trials.design import Design
 LEVEL = 0.95
 # Other items would also be other training data, which no split can show. The factor is from simulation.
 _AS_TRAINING_TOO = 1.5
+# The blocks of a launch share their items and their training data, which no block can show. This too is from
+# simulation.
+_SHARED_BY_BLOCKS = 2.0
+_WINDOWS_FOR_REFITS, _WINDOWS_FOR_A_LINE = 3, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,7 +144,7 @@ def estimate(series: Series, design: Design, share: np.ndarray | None = None) ->
     `share` replaces the design's, for a series of some of the items.
     """
     if design.by_visit and series.shifts is not None:
-        return _over_visits(series, design.blocks)
+        return _over_visits(series, design)
     values = series.values
     share = np.asarray(design.share) if share is None else share
     users, interaction, user_freedom, by_users = _user_terms(series)
@@ -180,45 +184,56 @@ def estimate_level(series: Series, design: Design, share: np.ndarray | None = No
     return replace(found, over_seeds=found.monte_carlo) if design.relation == "folds" else found
 
 
-def _over_visits(series: Series, blocks: int) -> Estimate:
+def _over_visits(series: Series, design: Design) -> Estimate:
     """Two-way clustering by blocks of time and by groups of users (Cameron, Gelbach and Miller 2011).
 
-    The series' groups are those of users within each block. A block departs from the mean of all windows.
+    The series' groups are those of users within each block. A block departs from the mean of all windows or, among
+    enough of them, from a straight line through time.
     """
     assert series.shifts is not None
     values, windows, mean = series.values, _count(series.values), mean_of_known(series.values)
-    shifts = series.shifts.reshape(len(values), blocks, -1, *values.shape[1:])
+    shifts = series.shifts.reshape(len(values), design.blocks, -1, *values.shape[1:])
     held = ~np.isnan(shifts)
     # What the visits of each window, block and group add to the mean.
     parts = ratio(-np.where(held, shifts, 0).astype(np.float64), windows)
     has_block = held.any(axis=2)
     of_window = np.nan_to_num(ratio(values - mean, windows * has_block.sum(axis=1)))
     times, groups = has_block.sum(axis=(0, 1)), held.any(axis=(0, 1)).sum(axis=0)
-    by_block = (parts.sum(axis=2) + has_block * of_window[:, None]).reshape(-1, *values.shape[1:])
-    by_users = parts.sum(axis=(0, 1))
-    over_time = (by_block**2).sum(axis=0) * ratio(times, times - 1)
-    users = (by_users**2).sum(axis=0) * ratio(groups, groups - 1)
+    by_block, by_users = parts.sum(axis=2) + has_block * of_window[:, None], parts.sum(axis=(0, 1))
+    has_line = (windows >= _WINDOWS_FOR_A_LINE).astype(int)
+    by_block -= has_line * _line_through(by_block, has_block)
+    block_freedom, window_freedom = times - 1 - has_line, np.maximum(windows - 1 - has_line, 1)
+    over_time = (by_block**2).sum(axis=(0, 1)) * ratio(times, block_freedom)
     # A refit's luck is shared by all the blocks of its window, and shows only in the spread among windows.
-    over_refits = np.nan_to_num(np.maximum(ratio(variance_of_known(values), windows) - over_time, 0))
-    split_freedom = ratio(
-        (over_time + over_refits) ** 2, ratio(over_time**2, times - 1) + over_refits**2 / np.maximum(windows - 1, 1)
+    over_windows = (by_block.sum(axis=1) ** 2).sum(axis=0) * windows / window_freedom
+    over_refits = np.where(windows >= _WINDOWS_FOR_REFITS, np.maximum(over_windows - over_time, 0), 0)
+    freedom = ratio(
+        (over_time + over_refits) ** 2, ratio(over_time**2, block_freedom) + over_refits**2 / window_freedom
     )
+    users = (by_users**2).sum(axis=0) * ratio(groups, groups - 1)
     # The luck of one user in one block shows in both terms, and counts once.
     both = np.minimum((parts**2).sum(axis=(0, 1, 2)), np.minimum(over_time, users))
     return Estimate(
         splits=windows,
         mean=mean,
         sd=np.sqrt(variance_of_known(values)),
-        over_items=over_time + over_refits,
+        over_items=(1 if design.one_test_set else _SHARED_BY_BLOCKS) * (over_time + over_refits),
         over_seeds=0.0,
         over_users=users - both,
-        split_freedom=np.where(over_refits > 0, split_freedom, times - 1),
+        split_freedom=np.where(over_refits > 0, freedom, block_freedom),
         user_freedom=np.maximum(groups - 1, 1),
         monte_carlo=np.full(values.shape[1:], np.nan),
         users=users,
-        by_split=by_block,
+        by_split=by_block.reshape(-1, *values.shape[1:]),
         by_users=by_users,
     )
+
+
+def _line_through(departures: np.ndarray, held: np.ndarray) -> np.ndarray:
+    """The least-squares line through some departures of mean zero, (windows, blocks, ...), where they are `held`."""
+    places = np.arange(held.shape[0] * held.shape[1]).reshape(*held.shape[:2], *[1] * (held.ndim - 2))
+    centred = held * np.nan_to_num(places - ratio((held * places).sum(axis=(0, 1)), held.sum(axis=(0, 1))))
+    return centred * np.nan_to_num(ratio((centred * departures).sum(axis=(0, 1)), (centred**2).sum(axis=(0, 1))))
 
 
 def _of_folds(values: np.ndarray, folds: int, share: np.ndarray) -> _SplitTerms:

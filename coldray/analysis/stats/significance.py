@@ -1,6 +1,7 @@
 """Tests of many gains at once. docs/statistics.md gives the reasons."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy import special
@@ -12,6 +13,7 @@ from coldray.utils.seeds import stream
 ALPHA = 1 - LEVEL
 # These tell an adjusted p-value to about 2% of itself, however small it is.
 _DRAWS = 1_024
+_MOST_BORROWED = 4
 
 
 def max_t(gains: Sequence[Estimate]) -> np.ndarray:
@@ -20,6 +22,7 @@ def max_t(gains: Sequence[Estimate]) -> np.ndarray:
     Each is the chance that luck makes any gain as clear, of those that are no clearer than this one. So gains that
     rise and fall together count nearly as one. A gain that cannot be tested has NaN, and does not count.
     """
+    own_p, gains = np.array([gain.p for gain in gains], np.float64), moderated(gains)
     p = np.array([gain.p for gain in gains], np.float64)
     order, adjusted = np.argsort(p, kind="stable")[: np.count_nonzero(~np.isnan(p))], np.full(len(p), np.nan)
     if not len(order):
@@ -28,7 +31,27 @@ def max_t(gains: Sequence[Estimate]) -> np.ndarray:
     draws = rng.multivariate_normal(np.zeros(len(order)), together, _DRAWS, method="eigh", check_valid="ignore")
     steps = [_any_as_clear(own, draws[:, step:], together[step:, step:]) for step, own in enumerate(p[order])]
     adjusted[order] = np.minimum(np.maximum.accumulate(steps), 1)
-    return adjusted
+    # No gain is called clear while its own interval holds zero.
+    return np.maximum(adjusted, own_p)
+
+
+def moderated(gains: Sequence[Estimate]) -> list[Estimate]:
+    """The gains, each with its variance over splits moved towards what the others' suggest (after Smyth 2004).
+
+    A few splits tell that variance poorly, and among many gains one will seem to have none. The variance over users is
+    well known, so the others are brought to this gain's scale by it.
+    """
+    pooled = [place for place, gain in enumerate(gains) if gain.users > 0 and not np.isnan(gain.p)]
+    ratios = {place: (gains[place].over_items + gains[place].over_seeds) / gains[place].users for place in pooled}
+    found = list(gains)
+    for place in pooled if len(pooled) > 1 else ():
+        gain, others = gains[place], [own for other, own in ratios.items() if other != place]
+        # The gains share their baseline, so each tells less than it would alone.
+        borrowed = min(gain.split_freedom * len(others) / 2, _MOST_BORROWED)
+        freedom = gain.split_freedom + borrowed
+        variance = gain.users * (gain.split_freedom * ratios[place] + borrowed * np.mean(others)) / freedom
+        found[place] = replace(gain, over_items=variance, over_seeds=0.0, split_freedom=freedom)
+    return found
 
 
 def _any_as_clear(p: float, draws: np.ndarray, together: np.ndarray) -> float:

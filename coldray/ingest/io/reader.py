@@ -1,7 +1,11 @@
 """The reader that makes a table from a file, a folder or a DataFrame."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache, partial
+from itertools import chain
+from typing import Any
 
 import pandas as pd
 from pyarrow import fs
@@ -14,6 +18,7 @@ from coldray.ingest.io.formats.recbole import with_types
 from coldray.ingest.io.partitioned import read_folder
 from coldray.ingest.table.nested import unnested
 from coldray.ingest.table.table import Table, by_name
+from coldray.ingest.table.values import Column, from_cells
 from coldray.limits import check_limit
 
 _UNREADABLE = {
@@ -29,9 +34,12 @@ _HEADS = {
 }
 
 
-def read_table(source: TableFile | pd.DataFrame, what: str) -> Table:
+def read_table(source: TableFile | pd.DataFrame | list[Any], what: str) -> Table:
     """A table with at least one row. `what` is its part in the study, such as 'items' or 'scores'."""
-    table = _from_frame(source, what) if isinstance(source, pd.DataFrame) else _from_file(source, what)
+    if isinstance(source, list):
+        table = _from_rows(source, what)
+    else:
+        table = _from_frame(source, what) if isinstance(source, pd.DataFrame) else _from_file(source, what)
     check_limit("rows in a table", table.rows, table.name)
     check_limit("columns in a table", len(table.data), table.name)
     if table.rows:
@@ -39,6 +47,20 @@ def read_table(source: TableFile | pd.DataFrame, what: str) -> Table:
     if not table.rows or not table.data:
         raise InputError(f"{table.name} has no rows of data. Export the {what} table again.")
     return table
+
+
+def _from_rows(rows: list[Any], what: str) -> Table:
+    name = f"The list of {what}"
+    if odd := [row for row in rows if not isinstance(row, Mapping)]:
+        raise InputError(f"{name} holds {repr(odd[0])[:60]}. Give each row as a dict, by its columns' names.")
+    keys = list(dict.fromkeys(chain.from_iterable(rows)))
+    check_limit("columns in a table", len(keys), name)
+    columns = [cache(partial(_cells_under, key, rows)) for key in keys]
+    return Table(name, len(rows), by_name(name, keys, columns), sparse=True)
+
+
+def _cells_under(key: Any, rows: list[Any]) -> Column:
+    return from_cells([row.get(key) for row in rows])
 
 
 def _from_frame(frame: pd.DataFrame, what: str) -> Table:

@@ -122,7 +122,19 @@ def _listed(table: Table, column: str) -> values.Column | None:
 
 
 def chosen_rows(table: Table, where: dict[str, list[str]]) -> Table:
-    """The rows in which each of these columns has one of its values. Values are compared, and nothing is evaluated."""
+    """The rows that fit `where`, of which there must be some."""
+    keep, notes = fitting_rows(table, where)
+    if not keep.any():
+        raise InputError(" ".join(notes) or f"{table.name}: no row fits all of `where`, which asks for {where}.")
+    table.notes.extend(notes)
+    return table if keep.all() else table.take(np.flatnonzero(keep))
+
+
+def fitting_rows(table: Table, where: dict[str, list[str]]) -> tuple[np.ndarray, list[str]]:
+    """The mask of the rows in which each of these columns has one of its values, and a note on each value in no row.
+
+    Values are compared, and nothing is evaluated.
+    """
     keep, notes = np.ones(table.rows, bool), []
     for name, wanted in where.items():
         column = table.named(name, "where")
@@ -133,10 +145,7 @@ def chosen_rows(table: Table, where: dict[str, list[str]]) -> Table:
             notes.append(f"{table.name}: no row has {lacking[0]!r} in {column!r}, which `where` asks for. {others}")
         chosen = set(map(comparable, wanted))
         keep &= np.array([value in chosen for value in present], bool)[codes]
-    if not keep.any():
-        raise InputError(" ".join(notes) or f"{table.name}: no row fits all of `where`, which asks for {where}.")
-    table.notes.extend(notes)
-    return table if keep.all() else table.take(np.flatnonzero(keep))
+    return keep, notes
 
 
 def distinct_text(table: Table, column: str) -> tuple[np.ndarray, list[str]]:

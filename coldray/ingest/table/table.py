@@ -50,7 +50,7 @@ class Table:
     Methods take a column by its name in any case, padding or punctuation. `notes` tells what reading skipped, and
     `skipped` counts the malformed rows. `wholes` are columns that others were made from: they can be named, and
     are not listed. The format declares that the `labels` are no quantities. A `sparse` table has only the columns
-    that some row fills.
+    that some row fills. `usual_decimal` is the mark of the study that it follows.
     """
 
     name: str
@@ -64,6 +64,7 @@ class Table:
     labels: frozenset[str] = frozenset()
     sparse: bool = False
     file: TableFile | None = None
+    usual_decimal: str | None = None
 
     @property
     def columns(self) -> list[str]:
@@ -136,7 +137,7 @@ class Table:
         """A column as finite float64, NaN where empty. The array may be read-only."""
         with self._naming_cells(column):
             decimal = self.file.decimal if self.file else None
-            return values.as_numbers(self.cells(column), self.separator == ";", decimal)
+            return values.as_numbers(self.cells(column), self.separator == ";", decimal, self.usual_decimal)
 
     def times(self, column: str, time_format: str | None = None) -> np.ndarray:
         """A column as int64 microseconds since 1970 in UTC, NO_TIME where empty."""

@@ -14,6 +14,7 @@ from coldray.errors import InputError
 from coldray.ingest.data_settings import TIME_UNITS
 from coldray.ingest.table import values
 from coldray.ingest.table.values import BadCell, Column, as_array, matches, refuse_any, refuse_unreadable
+from coldray.utils.time_units import iso
 
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _EXCEL_DAYS_TO_1970 = 25_569
@@ -56,6 +57,30 @@ def as_times(column: Column, time_format: str | None = None) -> np.ndarray:
     codes, distinct = values.encode(column if values.is_text(column) else values.as_text(column))
     with values.cells_of(codes):
         return _from_text(values.as_text(distinct), time_format)[codes]
+
+
+def settled_format(sample: Column) -> str | None:
+    """The `time_format` that the cells of a column imply, and that a few cells by themselves might not."""
+    text = values.as_text(sample)
+    if not len(text := text.filter(~values.is_missing(text))):
+        return None
+    if values.looks_numeric(text).all():
+        size = np.abs(values.as_numbers(text)).max()
+        # Smaller numbers, and some larger ones, may be years or digits such as 20240131.
+        is_count = 10**8 <= size < 1800 * 10**10 or size > _YEARS[1] * 10**10
+        return _unit_of_size(size) if is_count else None
+    if (year_last := matches(text, _YEAR_LAST)).any():
+        first, second = _first_two(text, year_last)
+        return "%d/%m/%Y" if (first > 12).any() else "%m/%d/%Y" if (second > 12).any() else None
+    return None
+
+
+def spelled(time: int, time_format: str | None) -> int | float | str:
+    """A time as a number in the unit `time_format`, or else as ISO text."""
+    if time_format not in _NANOSECONDS:
+        return iso(time)
+    whole, rest = divmod(1_000 * time, scale := _NANOSECONDS[time_format])
+    return whole + rest / scale if rest else whole
 
 
 def looks_like_date(text: Column) -> np.ndarray:
@@ -111,7 +136,18 @@ def _guess_unit(numbers: np.ndarray, low: float, high: float) -> str:
     if low < size / 200:
         problem = f"is in another unit than {high:.0f}. Use one unit, or name it in `time_format`"
         refuse_any((numbers >= 10**8) & (numbers < size / 200), problem)
-    return "ms" if size < 10**14 else "us" if size < 10**17 else "ns"
+    return _unit_of_size(size)
+
+
+def _unit_of_size(size: float) -> str:
+    return "s" if size < 10**11 else "ms" if size < 10**14 else "us" if size < 10**17 else "ns"
+
+
+def _first_two(text: Column, year_last: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first two numbers of dates that end in the year, and zeros for the others."""
+    parts = pc.extract_regex(pc.if_else(year_last, text, "0/0/"), r"^(?P<a>\d+)\D(?P<b>\d+)")
+    first, second = (as_array(pc.struct_field(parts, name).cast(pa.int64())) for name in "ab")
+    return first, second
 
 
 def _from_digits(numbers: np.ndarray, layout: str) -> np.ndarray:
@@ -158,8 +194,7 @@ def _with_year_first(text: Column, time_format: str | None) -> Column:
     year_last = matches(text, _YEAR_LAST)
     if not year_last.any():
         return text
-    parts = pc.extract_regex(pc.if_else(year_last, text, "0/0/"), r"^(?P<a>\d+)\D(?P<b>\d+)")
-    first, second = (as_array(pc.struct_field(parts, name).cast(pa.int64())) for name in "ab")
+    first, second = _first_two(text, year_last)
     if time_format and "%d" in time_format and "%m" in time_format and time_format[:2] in ("%d", "%m"):
         day_first = time_format.startswith("%d")
     else:

@@ -204,24 +204,29 @@ def cast_text(text: Column, kind: pa.DataType) -> Column:
     return result
 
 
-def as_numbers(column: Column, semicolons: bool = False, decimal: str | None = None) -> np.ndarray:
-    """A column as float64, NaN where empty. In a file with `semicolons`, a comma is decimal and a point may not be."""
+def as_numbers(
+    column: Column, semicolons: bool = False, decimal: str | None = None, usual: str | None = None
+) -> np.ndarray:
+    """A column as float64, NaN where empty. In a file with `semicolons`, a comma is decimal and a point may not be.
+
+    The `usual` mark settles what would otherwise be refused as ambiguous.
+    """
     if is_numeric(column.type) or pa.types.is_boolean(column.type):
         numbers = as_array(column.cast(pa.float64(), safe=False))
     else:
-        numbers = _parse_numbers(column if is_text(column) else as_text(column), decimal, semicolons)
+        numbers = _parse_numbers(column if is_text(column) else as_text(column), decimal, semicolons, usual)
     refuse_unreadable(np.isinf(numbers), "is not a finite number. Correct it, or leave the cell empty")
     return numbers
 
 
-def _parse_numbers(text: Column, decimal: str | None, semicolons: bool) -> np.ndarray:
+def _parse_numbers(text: Column, decimal: str | None, semicolons: bool, usual: str | None) -> np.ndarray:
     point_is_decimal = decimal == "." if decimal else not semicolons
     if point_is_decimal or not pc.any(pc.match_substring(text, ".")).as_py():
         with suppress(pa.ArrowInvalid):
             return as_array(cast_text(text, pa.float64()))
     codes, distinct = encode(text)
     with cells_of(codes):
-        return _written_numbers(as_text(distinct), decimal, semicolons)[codes]
+        return _written_numbers(as_text(distinct), decimal, semicolons, usual)[codes]
 
 
 @contextmanager
@@ -244,7 +249,15 @@ def _ordinary_digits(text: Column) -> Column:
     return pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "−", "-")
 
 
-def _written_numbers(text: Column, decimal: str | None, semicolons: bool) -> np.ndarray:
+def decimal_mark(column: Column) -> str | None:
+    """The decimal mark that a column of text shows, if any of its numbers shows one."""
+    if not is_text(column):
+        return None
+    point, comma = (matches(as_text(column), pattern) for pattern in (_DECIMAL_POINT, _DECIMAL_COMMA))
+    return "," if (comma & ~point).any() else "." if (point & ~comma).any() else None
+
+
+def _written_numbers(text: Column, decimal: str | None, semicolons: bool, usual: str | None) -> np.ndarray:
     text, missing = _ordinary_digits(text), is_missing(text)
     point, comma = matches(text, _DECIMAL_POINT) | missing, matches(text, _DECIMAL_COMMA) | missing
     refuse_unreadable(~point & ~comma, "is not a number. Correct it, or leave the cell empty")
@@ -256,7 +269,9 @@ def _written_numbers(text: Column, decimal: str | None, semicolons: bool) -> np.
     if point.all() and comma.all():
         # Only here does the file's own mark count: a column that shows its mark is read by that.
         decimal_comma = decimal == "," or (not decimal and semicolons)
-        if not decimal:
+        if not decimal and usual and matches(text, r"\." if semicolons else ",").any():
+            decimal_comma = usual == ","
+        elif not decimal:
             mark = "point" if semicolons else "comma"
             problem = f"may have a decimal {mark} or a thousands {mark}. Store numbers, or give the file's `decimal`"
             refuse_any(matches(text, r"\." if semicolons else ","), problem)

@@ -13,6 +13,7 @@ from rich.text import Text
 from coldray.analysis.reduction import Reduction
 from coldray.analysis.tables.donors import point_text
 from coldray.analysis.tables.runs import mostly_at_edge
+from coldray.ingest.loaded_dataset import Reading
 from coldray.plugins.entries import short_name
 from coldray.report.scenario_report import scenario_report
 from coldray.report.views.ablation import AblationView
@@ -105,13 +106,17 @@ def counted(counts: dict[str, int]) -> str:
 
 
 def data_facts(manifest: Manifest) -> list[tuple[str, str]]:
+    return reading_facts(manifest.title, manifest)
+
+
+def reading_facts(title: str, reading: Manifest | Reading) -> list[tuple[str, str]]:
     """What was read, guessed and dropped, and what to beware of."""
     rows = [
-        ("Read", f"{manifest.title}: {counted(manifest.counts)}"),
-        ("Guessed", "; ".join(f"{key}: {value}" for key, value in manifest.guessed.items())),
-        ("Dropped", counted({what: count for what, count in manifest.dropped.items() if count})),
-        *(("Warning", warning) for warning in manifest.warnings),
-        *(("Leak?", suspect) for suspect in manifest.suspects),
+        ("Read", f"{title}: {counted(reading.counts)}"),
+        ("Guessed", "; ".join(f"{key}: {value}" for key, value in reading.guessed.items())),
+        ("Dropped", counted({what: count for what, count in reading.dropped.items() if count})),
+        *(("Warning", warning) for warning in reading.warnings),
+        *(("Leak?", suspect) for suspect in reading.suspects),
     ]
     return [row for row in rows if row[1]]
 

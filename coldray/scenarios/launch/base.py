@@ -8,7 +8,6 @@ import pandas as pd
 from scipy import sparse
 
 from coldray.core.training import Known, Validation
-from coldray.data.dataset import Dataset
 from coldray.data.encoders import encode
 from coldray.errors import Unsupported
 from coldray.ingest.loaded_dataset import LoadedDataset
@@ -81,10 +80,6 @@ class LaunchBase(Scenario):
 
     @abstractmethod
     def before(self, fold: int) -> SnapshotKey: ...
-
-    @abstractmethod
-    def after_the_log(self, seed: int, dataset: Dataset) -> tuple[SnapshotKey, Period]:
-        """The period that a saved model will serve, after the snapshot whose period it learns on."""
 
     @abstractmethod
     def tested(self, period: Period, seed: int, fold: int, first_label: int = 0) -> np.ndarray:

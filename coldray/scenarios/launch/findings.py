@@ -8,14 +8,15 @@ import numpy as np
 from coldray.analysis.cells import mean_of_known
 from coldray.analysis.findings import Findings, Shipment
 from coldray.errors import InputError
+from coldray.ingest.loaded_dataset import LoadedDataset
 from coldray.ranking.lists import BLEND, NONE, RAW, checked_policy
 from coldray.scenarios.launch.breakdown import Breakdown
-from coldray.scenarios.launch.final_fit import fit_live_lists
+from coldray.scenarios.launch.final_fit import FinalFit
 from coldray.scenarios.launch.list_results import ListRow
 from coldray.scenarios.launch.tables import WholeList
 from coldray.scenarios.launch.verdict import LaunchVerdict, Race, decide_launch
 from coldray.serving.card import WholeLists
-from coldray.serving.live_lists import LiveLists
+from coldray.study.config.model import Study
 from coldray.study.refit import Refit, TunedEntry
 
 
@@ -91,6 +92,17 @@ class LaunchFindings(Findings):
         decision = self.race.against(alone, [row for row in self.race.able if row[:2] == alone[:2]])
         return decision.leader if decision.leader and decision.wins else alone
 
-    def fit_lists(self, shipment: Shipment, tuned: Mapping[int, TunedEntry], fitted: Refit) -> LiveLists:
-        assert shipment.lists
-        return fit_live_lists(shipment.lists, tuned[shipment.entry], tuned[shipment.new], fitted)
+    def refit(
+        self,
+        study: Study,
+        dataset: LoadedDataset,
+        shipment: Shipment,
+        tuned: Mapping[int, TunedEntry],
+        until: int | None,
+    ) -> Refit:
+        if self.whole.is_frozen and not shipment.lists:
+            return super().refit(study, dataset, shipment, tuned, until)
+        cutoffs = self.cells.manifest.fixed["launch"].get("cutoffs", [])
+        bounds = [int(np.datetime64(one, "us").astype(np.int64)) for one in cutoffs]
+        entries = {place: one.entry for place, one in tuned.items()}
+        return FinalFit(study, dataset, bounds, until).of(shipment, entries)

@@ -81,7 +81,10 @@ class NewItemsTask(RankingTask):
         if not (self.earlier and (of_validation := prediction.validation_scores)):
             return {}
         return calibrate(
-            kinds, _scored(self.earlier, of_validation), _scored(self.query.replay, prediction.scores), rng
+            kinds,
+            calibrated_pairs(self.earlier, of_validation),
+            calibrated_pairs(self.query.replay, prediction.scores),
+            rng,
         )
 
 
@@ -90,7 +93,7 @@ def _lazily(make: Callable[[], Scores]) -> Callable[[np.ndarray], np.ndarray]:
     return lambda rows: scores().block(rows)
 
 
-def _scored(replay: Replay, fitted: Scores) -> Pairs:
+def calibrated_pairs(replay: Replay, fitted: Scores) -> Pairs:
     """A replay's pairs without those that come last for being unknown, which have no score to calibrate."""
     masked = LazyMask(replay.labels.shape, lambda rows: replay.is_barred(rows) | replay.is_unknown(rows))
     return Pairs(replay.scores(fitted), replay.labels, masked)

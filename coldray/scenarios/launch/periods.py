@@ -11,10 +11,10 @@ from coldray.core.content import Content
 from coldray.ranking.inventory import Inventory, ItemTimes
 from coldray.ranking.replay import Timeline, Visits
 from coldray.ranking.state import LiveState
-from coldray.scenarios.launch.visit_log import VisitLog
 from coldray.trials.pair_order import kept
 from coldray.trials.partition import Axes
 from coldray.trials.timeline import Interactions
+from coldray.trials.visit_log import VisitLog
 
 # A state makes room for a pair for each event that it is given at once.
 _EVENTS_AT_ONCE = 10_000

@@ -9,10 +9,10 @@ from coldray.data.dataset import Dataset
 from coldray.errors import InputError
 from coldray.ranking.inventory import ItemTimes
 from coldray.scenarios.launch.periods import Period
-from coldray.scenarios.launch.visit_log import VisitLog
 from coldray.scenarios.launch.windows import WIDER
 from coldray.trials.split_settings import SplitSettings
 from coldray.trials.timeline import show_moment
+from coldray.trials.visit_log import VisitLog
 from coldray.utils.phrases import listed, plural
 from coldray.utils.time_units import DAY
 

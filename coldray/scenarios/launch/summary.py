@@ -1,7 +1,9 @@
 """The first screen of a launch's report, and the view of the whole list that all its output shares."""
 
+import math
 from collections.abc import Iterator
 
+from coldray.analysis.stats.ab_test import OFFLINE
 from coldray.analysis.stats.intervals import estimate
 from coldray.analysis.stats.relative import relative_gain
 from coldray.plugins.entries import NO_DONOR
@@ -12,7 +14,7 @@ from coldray.report.views.summary import NAME_COLUMNS, Illustration, Point, Summ
 from coldray.scenarios.launch.findings import LaunchFindings
 from coldray.scenarios.launch.list_results import ListRow
 from coldray.scenarios.launch.verdict import FROZEN, Race, random_entry, worth_of_content
-from coldray.utils.phrases import per_cent
+from coldray.utils.phrases import per_cent, plural
 
 _POLICIES = {RAW: "merged by raw score", BLEND: "ranked together", CEILING: "had the donor known them"}
 _RULES = {"newest": "shows the latest items first", "trending": "shows what was taken most of late"}
@@ -84,6 +86,11 @@ class LaunchSummary(Summary):
     def points(self) -> dict[str, Point]:
         usual = super().points
         of_lists = {"How much better": self._lead(), "How sure": self.sureness(), "New items": usual["How much better"]}
+        if test := self._view.findings.verdict.ab_test:
+            size = f"An A/B test of about {test.users_per_arm:,} users in each arm."
+            of_lists["To confirm it"] = Point(
+                size, f"That is {plural(math.ceil(test.days), 'day')} of traffic. {OFFLINE}"
+            )
         return of_lists | self._content() | {name: point for name, point in usual.items() if name not in of_lists}
 
     def sureness(self) -> Point:

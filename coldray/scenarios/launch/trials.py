@@ -1,6 +1,5 @@
 """The `launch` scenario: windows through time. A window's start is a refit, and its visits are replayed in turn."""
 
-import copy
 import math
 from dataclasses import replace
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from coldray.core.training import Known, Size
-from coldray.data.dataset import NO_TIME, Dataset, Events
+from coldray.data.dataset import Dataset, Events
 from coldray.data.encoders import encode, raw_content
 from coldray.data.log import Log
 from coldray.data.pairs import popularity
@@ -23,9 +22,8 @@ from coldray.scenarios.launch.base import LaunchBase, Staged, lacking
 from coldray.scenarios.launch.list_sums import WHOLE_LIST, VisitSample
 from coldray.scenarios.launch.new_items import NewItemsTask, VisitQuery
 from coldray.scenarios.launch.periods import OpenPeriod, Period, sample
-from coldray.scenarios.launch.visit_log import VisitLog
 from coldray.scenarios.launch.whole_list import list_labels
-from coldray.scenarios.launch.windows import bound_before, window_bounds
+from coldray.scenarios.launch.windows import bound_before, last_bounds, window_bounds
 from coldray.scenarios.launch.without_times import LaunchByFolds
 from coldray.trials.audit import with_secrets_rewritten
 from coldray.trials.design import Design
@@ -34,11 +32,12 @@ from coldray.trials.partition import Axes, SnapshotKey, warm_of
 from coldray.trials.roles import Role
 from coldray.trials.scenario import Scenario, ScenarioConfig
 from coldray.trials.strata import stratify
-from coldray.trials.timeline import Interactions, show_moment
+from coldray.trials.timeline import Interactions, item_times, show_moment
 from coldray.trials.trial import FINAL, NEW_ITEMS, WARM, Task
+from coldray.trials.visit_log import VisitLog
 from coldray.utils.phrases import plural
 from coldray.utils.seeds import digest, stream
-from coldray.utils.time_units import NEVER
+from coldray.utils.time_units import DAY, NEVER
 
 _VALIDATION_WINDOW = SnapshotKey(0, "before")
 VISITS_PER_SHARD, _DONOR_VISITS = 5_000, 1_000
@@ -80,7 +79,7 @@ class Launch(LaunchBase):
             caveats=tuple(review.caveats(dataset, self.popularity)),
         )
 
-        self._windows, self._new, takers = [], [], []
+        self._windows, self._new, takers, visitors, scored = [], [], [], [], []
         for fold in range(-1, windows):
             period = self._period(fold, validating=fold < 0)
             self._windows.append(review.WindowFacts.of(fold, self.bounds[fold + 1 : fold + 3], period, lacking(period)))
@@ -88,7 +87,12 @@ class Launch(LaunchBase):
                 by_index = np.argsort(period.axes.test)
                 self._new.append(period.axes.test[by_index])
                 takers.append(popularity(period.labels)[period.first_new :][by_index])
+                visitors.append(period.log.users[period.labelled()])
+                scored.append(period.log.users[self.tested(period, 0, fold)])
         review.check_windows(self._windows, self._visits, self._times)
+        everyone, some = (len(np.unique(np.concatenate(users))) for users in (visitors, scored))
+        days = (min(self.bounds[-1], int(dated.max()) + 1) - self.bounds[1]) / DAY
+        self.design = replace(self.design, scored_users=some, users_per_day=everyone / days)
         items = np.concatenate(self._new)
         categories = None if dataset.categories is None else dataset.categories[items]
         self.strata = stratify(np.arange(len(items)), np.concatenate(takers), categories, config.split.buckets)
@@ -99,16 +103,13 @@ class Launch(LaunchBase):
             1 if config.max_users else math.ceil(self._scored(fold) / VISITS_PER_SHARD) for fold in range(windows)
         ]
 
-    def hold(self, dataset: Dataset, history_until: int | None = None) -> None:
+    def hold(self, dataset: Dataset) -> None:
         """A row of unknown time may lie in any window's future, and would betray an item that is yet to appear.
 
-        So it counts only for the items that appear before `history_until`, which is the first refit by default.
+        So it counts only for the items that appear before the first refit.
         """
-        items, columns = len(dataset.item_ids), (dataset.released, dataset.first_rows, dataset.retired)
-        self._times = ItemTimes(
-            *(np.full(items, NEVER) if own is None else np.where(own == NO_TIME, NEVER, own) for own in columns)
-        )
-        is_old = self._times.appears < (self.cutoff(-1) if history_until is None else history_until)
+        items, self._times = len(dataset.item_ids), item_times(dataset)
+        is_old = self._times.appears < self.cutoff(-1)
         events, passed, self._undated = dataset.events, dataset.passed, dataset.undated
         assert events.time is not None
         feed = Feed(events.user, events.item, events.time, events.weight)
@@ -157,13 +158,6 @@ class Launch(LaunchBase):
 
     def before(self, fold: int) -> SnapshotKey:
         return SnapshotKey(fold - 1) if fold else _VALIDATION_WINDOW
-
-    def after_the_log(self, seed: int, dataset: Dataset) -> tuple[SnapshotKey, Period]:
-        whole = copy.copy(self)
-        if len(self._visits.events.time) < len(dataset.events.user):
-            whole.hold(dataset, history_until=NEVER)
-        end = int(self._visits.events.time[-1]) + 1 + self.delay
-        return SnapshotKey(self.design.folds - 1), whole._between(end, NEVER)
 
     def axes(self, seed: int, fold: int) -> Axes:
         """Its validation items are the last window's new ones, which are warm by now or still new."""
@@ -275,3 +269,24 @@ class Launch(LaunchBase):
             "visits": self.config.section.visits,
         }
         return {"split": {"buckets": self.config.split.buckets}, "launch": launch}
+
+
+class LastWindow(Launch):
+    """The window that a saved model serves, which is the `fold` that starts at `until`, or just after the log.
+
+    Where that is one of the study's `bounds`, the windows before it are the study's. Otherwise they are the log's last
+    two stretches with the usual share of its events.
+    """
+
+    def __init__(self, dataset: LoadedDataset, config: ScenarioConfig, bounds: list[int], until: int | None) -> None:
+        assert dataset.events.time is not None
+        self.gap, self.delay = microseconds(config.section.gap), microseconds(config.section.delay)
+        times = np.sort(dataset.events.time[dataset.events.time > dataset.undated])
+        self.until = int(times[-1]) + 1 if until is None else until
+        is_bound = self.until in bounds[1:]
+        earlier = bounds[: bounds.index(self.until)] if is_bound else last_bounds(times, len(bounds) - 2)
+        review.check_delay(times[0], earlier[0], self.delay)
+        # All of a log that has ended is seen.
+        self.bounds = [*earlier, self.until + (self.delay if until is None else 0), NEVER]
+        self.fold = len(self.bounds) - 3
+        LaunchBase.__init__(self, dataset, config)

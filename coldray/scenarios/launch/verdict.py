@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from coldray.analysis.overall import Overall
+from coldray.analysis.stats.ab_test import AbTest, ab_test
 from coldray.analysis.stats.decision import Decision, Outcome, against_baseline
 from coldray.analysis.stats.intervals import Estimate, estimate
 from coldray.analysis.stats.relative import relative_gain
@@ -34,6 +35,7 @@ class LaunchVerdict(Verdict):
     - `donor`: the model whose list the entry joins. For a rule, which needs none, it is the best donor.
     - `policy`: how it joins. `live` has `blend`, a rule has `raw`, and `none` is the donor alone.
     - `list_outcome`, `list_chance`, `list_loss` and `list_personal`: as for `best`, against the best simple list.
+    - `ab_test`: the size of the test that would confirm its lead.
     """
 
     entry: str
@@ -43,6 +45,7 @@ class LaunchVerdict(Verdict):
     list_chance: float | None = None
     list_loss: float | None = None
     list_personal: bool = True
+    ab_test: AbTest | None = None
 
 
 class Race:
@@ -70,6 +73,12 @@ class Race:
         whole = self._whole
         leads = {row: estimate(whole.series(row) - whole.series(floor), whole.design) for row in rows}
         return against_baseline(leads, whole.design)
+
+    @property
+    def ab_test(self) -> AbTest | None:
+        whole, design = self._whole, self._whole.design
+        variance = sum(estimate(whole.series(row), design).users for row in (self.winner, self.simple))
+        return ab_test(whole.lead(self.winner).mean, variance, design.scored_users, design.users_per_day)
 
     @property
     def is_personal(self) -> bool:
@@ -106,7 +115,7 @@ def decide_launch(overall: Overall, whole: WholeList, breakdown: Breakdown) -> t
     elif whole.is_frozen:
         sentences.append(FROZEN)
     facts: dict[str, Any] = vars(first) | {"sentence": " ".join(sentences)}
-    facts |= {"list_outcome": race.decision.outcome, "list_personal": race.is_personal}
+    facts |= {"list_outcome": race.decision.outcome, "list_personal": race.is_personal, "ab_test": race.ab_test}
     if race.decision.wins:
         facts |= {"list_chance": known(race.decision.bet.chance), "list_loss": known(race.decision.bet.loss)}
     entry, donor, policy = race.told
@@ -139,6 +148,8 @@ def _of_whole_list(whole: WholeList, race: Race) -> Iterator[str]:
         yield from odds_in_words(race.decision, simple, "list")
         if whole.design.moments:
             yield from _trend((whole.series(winner) - whole.series(race.simple)).values)
+    if race.ab_test:
+        yield str(race.ab_test)
     if not race.is_personal:
         yield f"{whole.name(winner)} is not personal: all users get the same list, less what they have had."
 

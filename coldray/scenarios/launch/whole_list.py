@@ -26,9 +26,9 @@ def list_labels(k: int, slots: Sequence[int], *, ceiling: bool) -> AxisLabels:
     return {"policy": [*policies, CEILING] if ceiling else policies, "metric": list_metrics(k)}
 
 
-def whole_rule(method: Method, known: Known, earlier: Validation | None) -> Transfer:
+def whole_rule(method: Method, known: Known, earlier: Validation | None) -> Fitted:
     """A rule over all candidates. It is tuned again, on the whole list of the `earlier` visits."""
-    return fit_method(method, replace(known, validation=earlier), None, stream("rule")).transfer
+    return fit_method(method, replace(known, validation=earlier), None, stream("rule"))
 
 
 def whole_blend(fitted: Fitted, known: Known, donor: DonorScores, earlier: Validation | None) -> WholeBlend:
@@ -91,7 +91,7 @@ class WholeListTask(Task):
     def learn(self, fit: CellFit) -> WholeRankers:
         rankers: dict[ListKey, Transfer] = {}
         if fit.is_rule:
-            rankers[NO_DONOR, RAW] = whole_rule(fit.method, fit.known, self.earlier)
+            rankers[NO_DONOR, RAW] = whole_rule(fit.method, fit.known, self.earlier).transfer
         elif fit.won_contest or fit.name in ("live", "random"):
             for label, donor in fit.donors.items():
                 rankers[label, BLEND] = whole_blend(fit.fitted, fit.known, donor, self.earlier)

@@ -29,6 +29,13 @@ def window_bounds(times: np.ndarray, settings: LaunchSettings, time_format: str 
     return bounds
 
 
+def last_bounds(times: np.ndarray, windows: int) -> list[int]:
+    """The starts of the last two windows of some sorted times, or of the last if that leaves nothing before both."""
+    share = (1 - _FIRST_QUANTILE) / (windows + 1)
+    starts = times[[int((1 - count * share) * len(times)) for count in (2, 1)]].tolist()
+    return [start for start in dict.fromkeys(starts) if start > times[0]] or [int(times[-1])]
+
+
 def bound_before(times: np.ndarray, bounds: list[int]) -> int:
     """The start of a stretch before the first bound, of as many events as the first window or half of all before it."""
     first, second = times.searchsorted(bounds[:2])

@@ -18,7 +18,6 @@ from coldray.scenarios.cold.trials import Cold
 from coldray.scenarios.launch.base import LaunchBase, Staged
 from coldray.scenarios.launch.list_sums import WHOLE_LIST, VisitSample
 from coldray.scenarios.launch.periods import Period, sample
-from coldray.scenarios.launch.visit_log import VisitLog
 from coldray.scenarios.launch.whole_list import list_labels
 from coldray.trials.pair_order import kept, places_in_items
 from coldray.trials.partition import MOST_VALIDATION_USERS, Axes, SnapshotKey, find_axes, labels_of
@@ -26,10 +25,13 @@ from coldray.trials.roles import Role
 from coldray.trials.scenario import ScenarioConfig
 from coldray.trials.timeline import Interactions
 from coldray.trials.trial import FINAL, NEW_ITEMS, WARM, Query, Task
+from coldray.trials.visit_log import VisitLog
 from coldray.utils.seeds import digest, stream
 
 _PARTS, _LABELS, _VALIDATED = 5, 0, 1
 _BEFORE = "before"
+# What a saved model is fitted on.
+ALL_ITEMS = SnapshotKey(0, "all")
 FLATTERS = (
     "The data has no times, so folds of random items stand in for a launch. That flatters: such items are more like "
     "the warm ones than later items are, and they get as many labels as old ones do."
@@ -68,6 +70,8 @@ class LaunchByFolds(LaunchBase, Cold):
         return {WARM: self.before(fold), FINAL: SnapshotKey(fold), CEILING: SnapshotKey(fold, CEILING)}
 
     def period(self, seed: int, snapshot: SnapshotKey, *, validating: bool = False) -> Period:
+        if snapshot == ALL_ITEMS:
+            return self._of_all_items(seed)
         fold, stage = snapshot.fold, snapshot.stage
         pairs, roles = self.interactions(0).history, self.roles(seed, fold)
         rng = stream("labels", seed)
@@ -88,11 +92,11 @@ class LaunchByFolds(LaunchBase, Cold):
         had = kept(pairs, known & is_candidate) + kept(self._passed, (roles != Role.EXCLUDED)[self._passed.indices])
         return self._period(Interactions(history, tuned_on, labels), axes, had)
 
-    def after_the_log(self, seed: int, dataset: Dataset) -> tuple[SnapshotKey, Period]:
+    def _of_all_items(self, seed: int) -> Period:
         pairs = self.interactions(0).history
         axes = find_axes(pairs, np.where(popularity(pairs) > 0, Role.WARM, Role.EXCLUDED), seed, 0)
         nothing = sparse.csr_array(pairs.shape, dtype=np.float32)
-        return SnapshotKey(0), self._period(Interactions(pairs, nothing, nothing), axes, pairs)
+        return self._period(Interactions(pairs, nothing, nothing), axes, pairs)
 
     def _period(self, interactions: Interactions, axes: Axes, had: sparse.csr_array) -> Period:
         pairs, users = interactions.history.tocoo(), axes.users

@@ -1,14 +1,13 @@
 """The whole lists of a model of format 1, which has no live state. It keeps the `blend` that it learnt."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
-from coldray.core.scores import Scores, checked_block, of_users, row_blocks
-from coldray.linalg.top_k import TopK
-from coldray.ranking.lists import BLEND, NONE, merge, merged
+from coldray.core.scores import Scores, row_blocks
+from coldray.linalg.top_k import highest
+from coldray.ranking.lists import NONE, merge, merged
 
 _STANDARD_ERRORS = 2.0
 
@@ -25,19 +24,35 @@ class ChanceModel:
         known = np.sort(reference[np.isfinite(reference)])
         places = sum(np.searchsorted(known, scores, side) for side in ("left", "right")) / 2
         quantiles = places / len(known) - 0.5 if len(known) else np.zeros(scores.shape)
-        ranks = np.log(np.arange(1, scores.shape[1] + 1))
-        x = np.stack(np.broadcast_arrays(1.0, quantiles, ranks - ranks.mean()), axis=-1)
+        ranks = np.log(np.arange(1, scores.shape[1] + 1)) - np.log(np.arange(1, reference.shape[1] + 1)).mean()
+        x = np.stack(np.broadcast_arrays(1.0, quantiles, ranks), axis=-1)
         return x @ self.coefficients, np.einsum("uki,cij,ukj->cuk", x, self.covariances, x).max(axis=0)
 
 
 @dataclass(frozen=True, eq=False)
 class ChanceBlend:
-    """A model for each side. A new item takes a place only where its chance is higher by two standard errors."""
+    """A model for each side. A new item takes a place only where its chance is higher by two standard errors.
+
+    Quantiles are among the `warm` scores of the best places of the `reference` users, so they do not depend on which
+    new items are offered. Loading works those out.
+    """
 
     old: ChanceModel | None
     new: ChanceModel | None
     of_items: float
     reference: np.ndarray
+    warm: np.ndarray | None = None
+
+    def merged(self, old: np.ndarray, new: np.ndarray) -> np.ndarray:
+        """As `coldray.ranking.lists.merged`."""
+        if not (self.old and self.new) or self.warm is None:
+            return merged(old, new, NONE)
+        (of_old, old_variance), (of_new, new_variance) = (
+            self.old.chances(old, self.warm),
+            self.new.chances(new, self.warm),
+        )
+        doubt = _STANDARD_ERRORS * np.sqrt(new_variance + old_variance[:, -1:] + self.of_items)
+        return merge(old, new, (np.minimum.accumulate(of_old, axis=1), np.minimum.accumulate(of_new - doubt, axis=1)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,35 +64,13 @@ class FrozenLists:
     k: int
     blend: ChanceBlend | None = None
 
-    @property
-    def has_blend(self) -> bool:
-        return self.blend is not None
-
-    def lists(
-        self, users: np.ndarray, top_new: Callable[[np.ndarray], TopK], policy: str
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """As `LiveLists.lists`. `top_new` gives some ascending users' top k new items."""
-        learnt = self.blend if policy == BLEND else None
-        everyone = np.union1d(users, learnt.reference) if learnt else users
-        (old_items, old), (new_items, new) = self._top_warm(everyone).best(), top_new(everyone).best()
-        rows = np.searchsorted(everyone, users)
-        if learnt and learnt.old and learnt.new:
-            reference = np.searchsorted(everyone, learnt.reference)
-            of_old, old_variance = learnt.old.chances(old[rows], old[reference])
-            of_new, new_variance = learnt.new.chances(new[rows], new[reference])
-            doubt = _STANDARD_ERRORS * np.sqrt(new_variance + old_variance[:, -1:] + learnt.of_items)
-            priorities = np.minimum.accumulate(of_old, axis=1), np.minimum.accumulate(of_new - doubt, axis=1)
-            order = merge(old[rows], new[rows], priorities)
-        else:
-            order = merged(old[rows], new[rows], NONE if policy == BLEND else policy)
-        items = np.take_along_axis(np.hstack([old_items, self.history.shape[1] + new_items])[rows], order, axis=1)
-        scores = np.take_along_axis(np.hstack([old, new])[rows], order, axis=1)
-        return np.where(order < 0, 0, items), np.where(order < 0, -np.inf, scores)
-
-    def _top_warm(self, users: np.ndarray) -> TopK:
-        scores = of_users(self.donor, users)
-        top = TopK(*scores.shape, self.k)
-        for rows in row_blocks(len(users), 8 * scores.shape[1]):
-            is_seen = self.history[users[rows]].toarray()
-            top.offer(rows, slice(None), np.where(is_seen, -np.inf, checked_block(scores, rows)))
-        return top
+    def chances(self) -> ChanceBlend | None:
+        """Its blend, with the warm scores."""
+        if not self.blend:
+            return None
+        users, top = self.blend.reference, []
+        for rows in row_blocks(len(users), 8 * self.donor.shape[1]):
+            top.append(
+                highest(np.where(self.history[users[rows]].toarray(), -np.inf, self.donor.block(users[rows])), self.k)
+            )
+        return replace(self.blend, warm=np.vstack(top) if top else None)

@@ -14,6 +14,7 @@ def migrate(node: dict[str, Any]) -> dict[str, Any]:
     match node["class"]:
         case "model":
             fields["reading"] = {"dict": [pair for pair in fields["reading"]["dict"] if pair[0] != "whole_words"]}
+            fields["rankers"] = fields.pop("lister")
         case "words":
             fields["tokenize"] = {"function": "whole words" if fields.pop("whole") else "cut words"}
         case "encoder":

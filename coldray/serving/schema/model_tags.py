@@ -6,12 +6,18 @@ MODEL_TAGS = {
     "finder": Record("linalg.neighbour_search:Finder", "warm k depth exact_up_to"),
     "by similarity": Record("linalg.neighbour_search:by_similarity"),
     "equally": Record("linalg.neighbour_search:equally"),
-    "model": Record("serving.parts:Parts", "reading usual user_ids warm_ids encoders transfer lister"),
-    "live lists": Record(
-        "serving.live_lists:LiveLists",
-        "item_ids inventory pairs duplicates has_times donor joining new whole whole_policy",
+    "model": Record(
+        "serving.parts:Parts", "reading usual user_ids warm_ids encoders transfer rankers state rules calibrator"
     ),
-    "inventory": Record("ranking.inventory:Inventory", "content times fitted"),
+    "rankers": Record("serving.rankers:Rankers", "new joining donor whole whole_policy slots pace can_fold chances"),
+    "pace": Record("serving.rankers:Pace", "gap delay until patience half_life"),
+    "state": Record(
+        "serving.saved_state:SavedState", "times more_users more_items described pairs passed waiting hashes"
+    ),
+    "described": Record("serving.saved_state:Described", "items content labels"),
+    "rows": Record("ingest.new_events:EventRows", "user item time weight"),
+    "logistic curve": Record("metrics.calibration:Logistic", "slope intercept"),
+    "step function": Record("metrics.calibration:Steps", "starts levels"),
     "item times": Record("ranking.inventory:ItemTimes", "released first_row retired"),
     "events": Record("ranking.state:Feed", "user item time weight"),
     "live ranker": Record("ranking.live_ranker:LiveRanker", "cosines half_life weights"),
@@ -22,5 +28,5 @@ MODEL_TAGS = {
     "by trend": Record("ranking.rules:ByTrend", "half_life"),
     "chances": Record("serving.migrations.format_1_lists:ChanceModel", "coefficients covariances"),
     "lister": Record("serving.migrations.format_1_lists:FrozenLists", "donor history k blend"),
-    "blend": Record("serving.migrations.format_1_lists:ChanceBlend", "old new of_items reference"),
+    "blend": Record("serving.migrations.format_1_lists:ChanceBlend", "old new of_items reference warm"),
 }

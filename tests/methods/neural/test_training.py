@@ -14,6 +14,7 @@ from coldray.donors import DONORS
 from coldray.methods import METHODS
 from coldray.methods.neural.backend import running
 from coldray.methods.neural.inputs import Condenser
+from coldray.methods.neural.layers import Sparse
 from coldray.methods.neural.loop import Objective, Problem, Trainable
 from coldray.methods.neural.negatives import Sampler
 from coldray.methods.steps import chain
@@ -177,3 +178,37 @@ def test_batches_are_real_pairs_and_negatives_are_not(case):
     np.testing.assert_array_equal(sampler.has(users[:50], items[:50]), r.toarray()[np.ix_(users[:50], items[:50])] > 0)
     evenly, theirs = np.hstack(list(islice(sampler.pairs_by_user(), 100)))
     assert r[evenly, theirs].all() and abs(np.corrcoef(np.bincount(evenly), r.sum(axis=1))[0, 1]) < 0.2
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_tensor_of_a_step_is_on_the_device_that_it_began_on(case, name):
+    """The meta device refuses a tensor from the CPU as a GPU does. Autograd runs outside the device's context."""
+    known, scores, _ = case
+    wide = Block("words", "text", sparse.random_array((len(known.warm.content), 300), density=0.05, rng=0).tocsr())
+    warm = replace(known.warm, content=Content((*known.warm.content.blocks, wide)))
+    with torch.device("meta"):
+        problem = small(name).build(Training(warm, scores), Sampler(warm.interactions, 16, stream(0)), stream(0))
+        batch = next(problem.batches)
+        losses = [objective.loss(*batch) for objective in problem.objectives]
+    with OneDevice():
+        sum(losses).backward()
+    assert {one.grad.device.type for one in problem.network.parameters() if one.grad is not None} == {"meta"}
+
+
+def test_the_backward_pass_of_a_sparse_product_stays_on_its_device():
+    """This is all that `lightgcn` adds."""
+    with torch.device("meta"):
+        dense = torch.zeros(3, 2, requires_grad=True)
+        product = Sparse(sparse.eye_array(3).tocsr()) @ dense
+    with OneDevice():
+        product.sum().backward()
+    assert dense.grad.device.type == "meta"
+
+
+class OneDevice(torch.utils._python_dispatch.TorchDispatchMode):
+    """Refuses an operation on tensors of two devices, which some of the meta device's own would let pass."""
+
+    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+        tensors = [one for one in arguments if isinstance(one, torch.Tensor) and one.ndim]
+        assert len({one.device for one in tensors}) < 2, operation
+        return operation(*arguments, **options or {})

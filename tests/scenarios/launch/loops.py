@@ -62,6 +62,7 @@ def all_visits(rows, gap):
 
 def window(events, items, start, end, gap="30min", delay="0s"):
     rows, gap, delay = kept_rows(events), pd.Timedelta(gap), pd.Timedelta(delay)
+    every_row = list(zip(events["user_id"], events["item_id"], events["timestamp"], strict=True))
     first_rows = events.groupby("item_id")["timestamp"].min().to_dict()
     released, retired = (
         items.set_index("item_id")[key].dropna().to_dict() if key in items else {} for key in ("released", "retired")
@@ -74,7 +75,7 @@ def window(events, items, start, end, gap="30min", delay="0s"):
     for user, t, taken in all_visits(rows, gap):
         if not start <= t < end:
             continue
-        had = {item for who, item, time in rows if who == user and time < t}
+        had = {item for who, item, time in every_row if who == user and time < t}
         candidates = {item for item in appears if appears[item] < t and not retired.get(item, t + gap + DAY) <= t} - had
         if not taken & candidates:
             one.unscored += 1

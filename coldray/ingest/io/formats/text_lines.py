@@ -9,7 +9,7 @@ from functools import partial
 from itertools import islice
 from typing import TypeVar
 
-from coldray.errors import InputError
+from coldray.errors import InputError, NotText
 from coldray.ingest import messages
 from coldray.ingest.io.files import LocatedFile
 from coldray.limits import LIMITS
@@ -35,7 +35,7 @@ def lines_of(source: LocatedFile, *, limited: bool = True) -> Iterator[str]:
                 raise InputError(f"{source.name}: line {number} is past the limit of {longest:,} characters in a line.")
             if (number == 1 or not line.isascii()) and (found := _NO_TEXT.search(line)):
                 around = _NO_TEXT.sub("?", line[max(0, found.start() - 40) : found.end() + 20].strip())
-                raise InputError(
+                raise NotText(
                     f"{source.name} is not {source.file.encoding or 'UTF-8'} text: line {number} has the byte "
                     f"0x{ord(found[0]) % 256:02x}, in {around!r}. Mend that, save the file as UTF-8, or "
                     f"give its `encoding`, such as cp1252 or utf-16, {messages.BESIDE_PATH}."

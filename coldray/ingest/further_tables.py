@@ -1,0 +1,59 @@
+"""A table that follows a study's: new items, or further events."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+from pydantic import ValidationError
+
+from coldray.errors import InputError, NotText
+from coldray.ingest.data_settings import TableFile
+from coldray.ingest.io.files import suffix_of
+from coldray.ingest.io.reader import read_table
+from coldray.ingest.table.table import Table
+from coldray.utils.base_settings import explain
+
+# These cannot misread a file that has no need of them, which an `encoding` or a `separator` can.
+_HANDED_ON = ("quote", "escape", "decimal", "bad_rows", "fields")
+
+
+def read_further(source: Any, like: TableFile | None, decimal: str | None, what: str) -> Table:
+    """A table that may be written `like` the study's file, whose numbers had this `decimal` mark."""
+    given = _as_source(source, like, what)
+    try:
+        table = read_table(given, what)
+    except NotText:
+        # What is not UTF-8 has the encoding that the study names.
+        if not (isinstance(given, TableFile) and like and like.encoding) or given.encoding:
+            raise
+        table = read_table(given.model_copy(update={"encoding": like.encoding}), what)
+    return replace(table, usual_decimal=decimal)
+
+
+def is_empty(source: Any) -> bool:
+    """Whether it is None, or a list or DataFrame without rows."""
+    return source is None or (isinstance(source, list | tuple | pd.DataFrame) and not len(source))
+
+
+def _as_source(source: Any, like: TableFile | None, what: str) -> Any:
+    """The table to read.
+
+    A file with the study's suffix is written like the study's, wholly so if that has no header.
+    """
+    if isinstance(source, Mapping):
+        try:
+            return TableFile.model_validate({**source, "path": os.fspath(source.get("path", ""))})
+        except ValidationError as error:
+            raise InputError(explain(error, what)) from None
+    if isinstance(source, TableFile | pd.DataFrame | list | tuple):
+        return list(source) if isinstance(source, tuple) else source
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"The {what} must be a table, a path or a list of dicts, not {repr(source)[:60]}.")
+    path = os.fspath(source)
+    if like is None or suffix_of(path) != suffix_of(like.path):
+        return TableFile(path=path)
+    if like.columns or path == like.path:
+        return like.model_copy(update={"path": path})
+    return TableFile(path=path).model_copy(update={key: getattr(like, key) for key in _HANDED_ON})
