@@ -103,12 +103,14 @@ def refuse_collapsed(manifest: Manifest, dataset: LoadedDataset) -> None:
     for what, count in (counts if is_cut else counts | {"users": reading.counts["users"]}).items():
         if count < _LEAST_SHARE * (then := manifest.counts.get(what, 0)):
             raise InputError(f"The data has {count:,} {what}, and the study had {then:,}. {insisting}")
-    if manifest.coherence:
-        (before, doubt), (found, error) = manifest.coherence, coherence(dataset)
+    now = coherence(dataset)
+    if shared := [name for name in manifest.coherence if name in now]:
+        clearest = max(shared, key=lambda name: manifest.coherence[name][0] / max(manifest.coherence[name][1], 1e-9))
+        (before, doubt), (found, error) = manifest.coherence[clearest], now[clearest]
         if found < before / 4 and before - found > _STANDARD_ERRORS * math.hypot(doubt, error):
             raise InputError(
-                f"The data seems scrambled. In the study, one user's items were more alike than any two, by a "
-                f"cosine of {before:.3f}. Here that is {found:.3f}. {insisting}"
+                f"The data seems scrambled. In the study, one user's items were more alike in {clearest!r} than any "
+                f"two, by a cosine of {before:.3f}. Here that is {found:.3f}. {insisting}"
             )
 
 

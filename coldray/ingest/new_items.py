@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from pyarrow import fs
 
@@ -29,16 +30,16 @@ from coldray.utils.base_settings import Settings
 
 @dataclass(frozen=True, eq=False)
 class NewItems(Catalogue):
-    """`places` has each one's row in its table. An item that lacks a time has NO_TIME."""
+    """`of_rows` has the index of each row's item. An item that lacks a time has NO_TIME."""
 
-    places: np.ndarray
+    of_rows: np.ndarray
     released: np.ndarray
     retired: np.ndarray
 
     @property
     def as_given(self) -> np.ndarray:
         """Their indices in the order of the table."""
-        return np.argsort(self.places)
+        return np.asarray(pd.unique(self.of_rows))
 
 
 class ItemSettings(Settings):
@@ -82,7 +83,7 @@ def read_new_items(
     settings = study if isinstance(study, ItemSettings) else ItemSettings.of(study)
     table = read_further(source, settings.file, settings.decimal, "new items")
     id_column = table.find([*settings.ids, *ITEMS_ID]) or table.find("item") or table.require(settings.ids)
-    if count := np.count_nonzero(table.ids(id_column).codes < 0):
+    if count := np.count_nonzero((of_rows := table.ids(id_column).codes) < 0):
         raise InputError(f"{table.name}: column {id_column!r} is empty in {count:,} row(s). Give each an id.")
     # A table in the usual shape does as well.
     shape = (table.file and table.file.long) or settings.long
@@ -93,7 +94,7 @@ def read_new_items(
 
     features = settings.features | ({"the category": settings.category} if settings.category else {})
     lacking = sorted({one.column for one in features.values() if one.column and not table.called(one.column)})
-    if table.sparse and 0 < len(lacking) < len(features):
+    if (table.sparse or (dated and lacking == [settings.released])) and 0 < len(lacking) < len(features):
         table = table.having(dict.fromkeys(lacking, pa.nulls(table.rows, pa.string())))
         table.notes.append(f"{table.name}: no item has {messages.some(lacking)}, so that counts as empty.")
     rows = ItemRows.of(table, id_column)
@@ -109,7 +110,7 @@ def read_new_items(
     for note in dict.fromkeys(table.notes):
         warnings.warn(note, stacklevel=2)
     read = tuple(_as_wide_as(one, settings.widths.get(one.name), table) for one in new.features)
-    return NewItems(new.item_ids, read, new.categories, rows.first, released, retired)
+    return NewItems(new.item_ids, read, new.categories, of_rows, released, retired)
 
 
 def _vectors(

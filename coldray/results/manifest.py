@@ -76,7 +76,8 @@ class Manifest(BaseModel):
     - `numbers`: the version of the numbers of the scenario, and of each built-in.
     - `baselines`: the entries of which the best is the baseline, if there are several.
     - `contests`: the cells that each take a donor's best method on the validation items through some tasks again.
-    - `coherence`: how alike one user's items are, with its standard error. `fit` sets further data against it.
+    - `coherence`: how alike one user's items are by each feature, with its standard error. `fit` sets further data
+      against it.
     """
 
     format_version: int
@@ -113,7 +114,7 @@ class Manifest(BaseModel):
     numbers: dict[str, int] = {}
     baselines: list[int] = []
     contests: list[EntryRecord] = []
-    coherence: tuple[float, float] | None = None
+    coherence: dict[str, tuple[float, float]] = {}
 
     @property
     def origin(self) -> str:

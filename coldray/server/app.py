@@ -128,7 +128,7 @@ def _stored(store: Store, kind: Kind, since: int) -> Iterator[str]:
     """A JSON list, a part at a time."""
     after, opening = 0, "["
     while stored := store.rows(kind, after, since, _ROWS_AT_ONCE):
-        yield opening + ",".join(json.dumps(one.row) for one in stored)
+        yield opening + ",".join(json.dumps(row) for one in stored for row in one.rows)
         after, opening = stored[-1].number, ","
     yield "]" if after else "[]"
 

@@ -3,12 +3,13 @@
 import json
 import logging
 import threading
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
 from coldray.errors import InputError
-from coldray.server.store import Kind, Store, StoredRow
+from coldray.server.store import Kind, Store, Stored
 from coldray.serving.live_model import Update
 from coldray.serving.model import Model, load_model
 from coldray.serving.model_folder import CARD
@@ -49,7 +50,7 @@ class Keeper:
             self._take_up(load_model(self._folder, plugins=self._plugins))
         except Exception as error:
             self.fault = str(error)
-            log.error("The earlier model goes on serving: %s", json.dumps(visible(self.fault), ensure_ascii=False))
+            log.error("The earlier model goes on serving: %s", json.dumps(self.fault))
         else:
             self.reloads, self.fault = self.reloads + 1, ""
             log.info("Took up the model that was fitted at %s.", self.model.card["fitted_at"])
@@ -82,25 +83,38 @@ class Keeper:
             while stored := self.store.rows(kind, done[kind], most=_ROWS_AT_ONCE):
                 done[kind] = stored[-1].number
                 for moment, some in _batches(kind, stored):
-                    update = self._read(model, kind, [one.row for one in some], moment)
-                    yield from (some[place].number for place in model._held(update))
-                    model._apply(update)
+                    yield from self._give(model, kind, some, moment)
+
+    def _give(self, model: Model, kind: Kind, some: list[Stored], moment: int) -> set[int]:
+        """What a model cannot read, as after a column was renamed, stays in the store and keeps nothing else out."""
+        try:
+            update = self._read(model, kind, [row for one in some for row in one.rows], moment)
+        except InputError as error:
+            if len(some) == 1:
+                log.error("A stored row is passed over: %s", json.dumps(str(error)))
+                return set()
+            halves = some[: len(some) // 2], some[len(some) // 2 :]
+            return self._give(model, kind, halves[0], moment) | self._give(model, kind, halves[1], moment)
+        numbers = [one.number for one in some for _ in one.rows]
+        held = {numbers[place] for place in model._held(update)}
+        model._apply(update)
+        return held
 
     @staticmethod
     def _read(model: Model, kind: Kind, rows: list[dict[str, Any]], moment: int) -> Update:
         return model._read_update(None, rows, moment) if kind == "items" else model._read_update(rows, None, moment)
 
-    def _to_store(self, update: Update, rows: list[dict[str, Any]]) -> Iterator[tuple[str, int, dict[str, Any]]]:
+    def _to_store(self, update: Update, rows: list[dict[str, Any]]) -> Iterator[tuple[str, int, list[dict[str, Any]]]]:
         if update.items:
-            new = update.items[0]
-            id_column = self.model.card["data"]["id_column"]
-            for item, place in zip(new.item_ids, new.places, strict=True):
-                yield item, update.now, rows[place] | {id_column: item}
+            new, by_item = update.items[0], defaultdict(list)
+            for item, row in zip(new.item_ids[new.of_rows], rows, strict=True):
+                by_item[item].append(row)
+            yield from ((item, update.now, own) for item, own in by_item.items())
         if events := update.events:
             records = events.as_records(self.model._parts.event_rules)
             for record, time, place in zip(records, events.rows.time.tolist(), events.places, strict=True):
                 others = {key: cell for key, cell in rows[place].items() if key.strip() not in events.columns}
-                yield json.dumps(record), time, others | record
+                yield json.dumps(record), time, [others | record]
 
 
 def _refuse_unstorable(rows: list[dict[str, Any]]) -> None:
@@ -113,7 +127,7 @@ def _refuse_unstorable(rows: list[dict[str, Any]]) -> None:
         ) from None
 
 
-def _batches(kind: Kind, stored: Sequence[StoredRow]) -> Iterator[tuple[int, list[StoredRow]]]:
+def _batches(kind: Kind, stored: Sequence[Stored]) -> Iterator[tuple[int, list[Stored]]]:
     """Rows that can be read together, with the time to read them at. Items are read as they were given."""
     if kind == "interactions":
         yield max(now(), *(one.time for one in stored)), list(stored)

@@ -26,12 +26,15 @@ _SCHEMA = """
 """
 
 
-class StoredRow(NamedTuple):
-    """`number` rises with each row that is stored. `time` is an event's own, or when an item was first given."""
+class Stored(NamedTuple):
+    """An event's one row, or an item's `rows`. `time` is the event's own, or when the item was first given.
+
+    `number` rises with each that is stored.
+    """
 
     number: int
     time: int
-    row: dict[str, Any]
+    rows: list[dict[str, Any]]
 
 
 class Store:
@@ -45,7 +48,7 @@ class Store:
             self._database = sqlite3.connect(path, check_same_thread=False)
             self._database.executescript(_SCHEMA)
 
-    def add(self, kind: Kind, rows: Iterable[tuple[str, int, dict[str, Any]]]) -> None:
+    def add(self, kind: Kind, rows: Iterable[tuple[str, int, list[dict[str, Any]]]]) -> None:
         """Store rows with their keys and times, all or none. One replaces any that has its key, and keeps that time."""
         with self._trying(), self._database:
             self._database.executemany(
@@ -54,13 +57,13 @@ class Store:
                 ({"kind": kind, "key": key, "time": time, "row": json.dumps(row)} for key, time, row in rows),
             )
 
-    def rows(self, kind: Kind, after: int = 0, since: int = -(2**63), most: int = -1) -> list[StoredRow]:
+    def rows(self, kind: Kind, after: int = 0, since: int = -(2**63), most: int = -1) -> list[Stored]:
         """Those whose number is above `after` and whose time is at least `since`, in the order of their numbers."""
         # The plus keeps SQLite on the numbers, and off the index of keys.
         query = "SELECT number, time, row FROM rows WHERE number > ? AND +kind = ? AND time >= ? ORDER BY 1 LIMIT ?"
         with self._trying():
             found = self._database.execute(query, (after, kind, since, most)).fetchall()
-        return [StoredRow(number, time, json.loads(row)) for number, time, row in found]
+        return [Stored(number, time, json.loads(row)) for number, time, row in found]
 
     def remove(self, numbers: Iterable[int]) -> None:
         with self._trying(), self._database:

@@ -164,11 +164,11 @@ class LiveModel:
         }
 
     def _held(self, update: Update) -> np.ndarray:
-        """The rows of an update's one table that the model held when it was loaded, and so needs no copy of."""
+        """The places of the rows of an update's one table that the model held when it was loaded."""
         with self._lock:
             state = self._recommender.state
             if update.items:
-                return update.items[0].places[state.was_saved_with(*update.items)]
+                return np.flatnonzero(state.was_saved_with(*update.items)[update.items[0].of_rows])
             return (
                 update.events.places[state.holds(update.events.rows, saved=True)] if update.events else np.empty(0, int)
             )

@@ -77,7 +77,10 @@ class Model(LiveModel):
         """
         check_top(top, by)
         check_out(out, [new_items])
-        (user_ids, rows), new = self._users(users), self._read(new_items)
+        (user_ids, rows), new = (
+            self._users(None if users is None else np.sort(_asked_for(users))),
+            self._read(new_items),
+        )
         if (warm := self._parts.is_warm(new)).any():
             _warn_of_warm(new, warm, "They are scored from their content, like the others.")
         ids = {"item_id": new.item_ids, "user_id": user_ids}
@@ -123,7 +126,7 @@ class Model(LiveModel):
         check_out(out, [new_items])
         # A state of its own takes the new items, and lets other calls go on.
         recommender = self._recommender_of(self._saved_state())
-        state, user_ids = recommender.state, self._parts.user_ids if users is None else _asked_for(users)
+        state, user_ids = recommender.state, self._parts.user_ids if users is None else np.sort(_asked_for(users))
         if is_empty(new_items):
             offered = recommender.available(at := now())
         else:

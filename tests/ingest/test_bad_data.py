@@ -41,7 +41,7 @@ def test_a_leak_that_the_study_names_is_used_and_flagged_in_the_verdict_the_repo
     assert "'zeal'" in flag and flag in results.verdict.sentence and results.fit().card["leaks"] == [flag]
     assert json.loads((tmp_path / "verdict.json").read_text())["leaks"] == [flag]
     assert "may give the answer away" in (tmp_path / "report.html").read_text().partition("</header>")[0]
-    assert means(results)[0] > 1.2 * means(quick(tables, features={"genres": "tags"}))[0]
+    assert max(means(results)) > 1.2 * max(means(quick(tables, features={"genres": "tags"})))
 
 
 @pytest.mark.parametrize(

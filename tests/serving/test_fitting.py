@@ -64,7 +64,7 @@ def test_a_model_of_a_calibrated_study_gives_chances_that_come_true(kind, tmp_pa
     rows["taken"] = rows.merge(events, "left")["rating"].notna()
     by_third = rows.groupby(pd.qcut(rows["score"], 3), observed=True)[["chance", "taken"]].mean()
     assert by_third["chance"].is_monotonic_increasing
-    np.testing.assert_allclose(by_third["chance"], by_third["taken"], rtol=0.3)
+    np.testing.assert_allclose(by_third["chance"], by_third["taken"], atol=0.02)
 
 
 @pytest.fixture(scope="module")

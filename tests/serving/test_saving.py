@@ -12,6 +12,7 @@ import coldray
 from coldray.data.encoders import Encoders, encode, raw_content
 from coldray.serving.serialization import deserialize
 from coldray.storage.folder import Folder
+from coldray.utils.seeds import digest
 from tests.support import CONTENT_METHODS, SHARP_NEIGHBOURS, SMALL_ALS, cli, plan_of, quick, runnable
 
 pytestmark = pytest.mark.usefixtures("no_outputs")
@@ -86,7 +87,9 @@ def edit_arrays(folder, change):
 
 def rewrite_arrays(folder, **changes):
     file = next(folder.glob("*.npz"))
-    np.savez(file, **dict(np.load(file)) | changes)
+    arrays = dict(np.load(file)) | changes
+    edit_card(folder, arrays=(name := f"arrays-{digest(*arrays.values())}.npz"))
+    np.savez(folder / name, **arrays)
 
 
 def as_tree(tree):
@@ -139,7 +142,7 @@ def test_an_interrupted_fit_leaves_the_earlier_model_or_none(results, saved, sho
     with pytest.raises(coldray.InputError, match="interrupted"):
         coldray.load_model(tmp_path / "first")
     results.fit("random", out=saved)
-    assert coldray.load_model(saved).card["entry"] == "none/random" and len(list(saved.iterdir())) == 2
+    assert coldray.load_model(saved).card["entry"] == "none/random" and len(list(saved.glob("[!.]*"))) == 2
 
 
 @pytest.mark.parametrize(("name", "cause"), [("model.json", "did not write it"), ("manifest.json", "of its own")])

@@ -72,10 +72,11 @@ def test_odd_new_items_get_the_right_scores_or_the_cause(model, shop):
 
 
 def test_users_are_chosen_by_id_and_an_unknown_one_is_named(model, shop):
-    np.testing.assert_allclose(model.scores(shop[2], users=[7, 12]), model.scores(shop[2]).loc[["12", "7"]], atol=1e-6)
+    np.testing.assert_allclose(model.scores(shop[2], users=[7, 12]), model.scores(shop[2]).loc[["7", "12"]], atol=1e-6)
     assert set(model.predict(shop[2], users="7")["user_id"]) == {"7"}
-    with pytest.raises(coldray.InputError, match="does not know 1 user, such as 'nobody'"):
-        model.predict(shop[2], users=["7", "nobody"])
+    with pytest.warns(UserWarning, match="not fitted on 1 user, such as 'nobody'"):
+        scores = model.scores(shop[2], users=["7", "nobody"])
+    np.testing.assert_allclose(scores.loc["nobody"], model.scores(shop[2]).mean(), atol=1e-5)
 
 
 @pytest.mark.parametrize("method", ["linmap", "scale_shift", "magnitude_scaling", "stacking_plus"])
