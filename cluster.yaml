@@ -1,4 +1,4 @@
-# A Ray cluster on AWS for coldray studies. docs/howto-cluster.md says how to use it.
+# A Ray cluster on AWS for coldray studies. docs/clusters.md says how to use it.
 # It passes Ray's own validation, but has not been launched on a cloud. The launcher needs: pip install boto3
 cluster_name: coldray
 max_workers: 20

@@ -30,7 +30,17 @@ SECTIONS = {
         "api.comparisons:compare",
         "api.comparisons:Studies",
     ],
-    "Serving": ["api.studies:fit", "serving.model:load_model", "serving.model:Model", "serving.vectors:Vectors"],
+    "Serving": [
+        "api.studies:fit",
+        "serving.model:load_model",
+        "serving.model:Model",
+        "serving.live_model:Explanation",
+        "serving.vectors:Vectors",
+        "api.replays:replay",
+        "api.replays:ReplayResult passed metric start table visits ab_test to_dict",
+        "analysis.stats.ab_test:AbTest",
+        "server.app:create_app",
+    ],
     "Writing a plug-in": [
         "core.training:Training warm final scores factors validation validation_if_any",
         "core.training:Warm weights content ages users interactions popularity",
@@ -47,25 +57,24 @@ SECTIONS = {
     ],
     "Errors": ["errors:InputError", "errors:Unsupported"],
 }
+# The classes that show an internal base's members as their own.
+INTERNAL_BASES = {"Model": "serving.live_model:LiveModel"}
 
 OPENING = """\
 <!-- Built from the docstrings by docs/build_api.py. Edit those, and run it again. -->
 
 # Python API
 
-This page describes each public function and class. A typical script runs a study, reads its verdict, and fits a model:
+Import each name from `coldray`, except `check_method` and `check_donor` from `coldray.testing`, and `create_app` from
+`coldray.server`. A scenario's verdict and `AbTest` need no import.
 
 ```python
 import coldray
 
-results = coldray.evaluate("ratings.csv", "movies.csv", methods=["linmap"], seeds=1, folds=2, tune=False)
-print(results.verdict)
-model = results.fit("linmap")
-print(model.predict("new_movies.csv", top=3))
-```
-
-Import each name from `coldray`, except for `check_method` and `check_donor`, which are in `coldray.testing`. The
-verdicts of a launch and a warm-up need no import. The [glossary](glossary.md) explains the terms."""
+launch = coldray.evaluate("ratings.csv", "movies.csv", scenario="launch")
+print(launch.verdict)
+print(launch.fit().recommend("1", top=3))
+```"""
 
 
 def page() -> str:
@@ -83,20 +92,26 @@ def name_of(entry: str) -> str:
     return entry.split()[0].partition(":")[2]
 
 
-def _described(entry: str) -> Iterator[str]:
-    module, name, members = entry.partition(":")[0], name_of(entry), entry.split()[1:]
-    source = DOCS.parent / "coldray" / f"{module.replace('.', '/')}.py"
+def _definition(entry: str) -> list[ast.stmt]:
+    """The statement that defines a name, and all that follow it in its module."""
+    source = DOCS.parent / "coldray" / f"{entry.partition(':')[0].replace('.', '/')}.py"
     body = ast.parse(source.read_text(encoding="utf-8")).body
-    place = [_defined_by(node) for node in body].index(name)
+    return body[[_defined_by(node) for node in body].index(name_of(entry)) :]
+
+
+def _described(entry: str) -> Iterator[str]:
+    name, members, (node, *following) = name_of(entry), entry.split()[1:], _definition(entry)
+    if name in INTERNAL_BASES:
+        node.body[1:1], node.bases = _definition(INTERNAL_BASES[name])[0].body[1:], []
     yield f"### `{name}`"
-    match node := body[place]:
+    match node:
         case ast.FunctionDef():
             yield from (_code(_signature(node)), _docstring(node))
         case ast.ClassDef():
             yield from _class(node, members)
         case _:
             # An alias, whose docstring is the string that follows it.
-            yield from (_code(ast.unparse(node)), ast.literal_eval(body[place + 1].value))
+            yield from (_code(ast.unparse(node)), ast.literal_eval(following[0].value))
 
 
 def _class(node: ast.ClassDef, members: list[str]) -> Iterator[str]:

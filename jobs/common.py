@@ -16,8 +16,8 @@ from coldray.study.config.model import Study
 _KEYS = ("out", "seeds", "methods", "scenario", "windows", "cutoffs", "slots", "gap", "delay", "visits", "reveal")
 
 
-def parser(description: str | None, *, cuts_time: bool = False) -> argparse.ArgumentParser:
-    """A script that `cuts_time` by options of its own does not get those for a launch's windows."""
+def parser(description: str | None, *, cuts_time: bool = False, scenario: str = "") -> argparse.ArgumentParser:
+    """A script that `cuts_time` itself gets no options for windows, and one of a fixed `scenario` none for others."""
     made = argparse.ArgumentParser(description=description)
     made.add_argument("study", help="a study file")
     made.add_argument("--data", help="the folder or URI that holds the study's tables")
@@ -25,7 +25,11 @@ def parser(description: str | None, *, cuts_time: bool = False) -> argparse.Argu
     made.add_argument("--seeds", type=int, help="run seeds 0 to N - 1")
     made.add_argument("--methods", type=names, help="methods, separated by commas")
     made.add_argument("--serial", action="store_true", help="run without Ray")
-    made.add_argument("--scenario", help="cold, launch or warmup; by default the study's")
+    if scenario:
+        made.set_defaults(scenario=scenario)
+    else:
+        made.add_argument("--scenario", help="cold, launch or warmup; by default the study's")
+        made.add_argument("--reveal", type=numbers, help="the steps of a warm-up, separated by commas")
     if not cuts_time:
         made.add_argument("--windows", type=int, help="the tested windows of a launch")
         made.add_argument("--cutoffs", type=names, help="or times, with a window between each two; the first validates")
@@ -33,7 +37,6 @@ def parser(description: str | None, *, cuts_time: bool = False) -> argparse.Argu
     made.add_argument("--gap", help="the pause that ends a launch's visit")
     made.add_argument("--delay", help="how long an event takes to reach a launch's rankers")
     made.add_argument("--visits", help="a launch's visits for each window and list, or `all`")
-    made.add_argument("--reveal", type=numbers, help="the steps of a warm-up, separated by commas")
     return made
 
 

@@ -1,4 +1,4 @@
-# A KubeRay job that runs one study on a cluster of its own, and then deletes the cluster.
+# A KubeRay job that replays a launch on a cluster of its own, saves the model, and deletes the cluster.
 # It needs KubeRay 1.5.1 or later, for token authentication. It has not been launched on Kubernetes.
 # Build the image from jobs/Dockerfile, and set it, the URIs and the account's role below.
 apiVersion: ray.io/v1
@@ -6,10 +6,10 @@ kind: RayJob
 metadata:
   name: coldray-study
 spec:
-  # --out is a URI, or a path on a persistent volume of the head. Anything else is deleted with the cluster.
+  # --out and --model are URIs, or paths on a persistent volume of the head. Anything else is deleted with the cluster.
   entrypoint: >-
-    python /opt/coldray/jobs/study.py /opt/coldray/jobs/studies/ml-20m.yaml
-    --data s3://your-bucket/ml-20m --out s3://your-bucket/results/ml-20m
+    python /opt/coldray/jobs/launch.py /opt/coldray/jobs/studies/ml-20m.yaml
+    --data s3://your-bucket/ml-20m --out s3://your-bucket/results/ml-20m --model s3://your-bucket/models/ml-20m
   shutdownAfterJobFinishes: true
   rayClusterSpec:
     rayVersion: "2.61.0"

@@ -78,7 +78,8 @@ if options.reveal and not options.warmup:
     arguments.error("--reveal gives the steps of a warm-up. Add --warmup.")
 done = [launch()] if study.scenario == "launch" else temporal_studies()
 if options.warmup:
-    done.append(run(options, out=inside(out, "warmup"), scenario="warmup", slots=None, **without_temporal_split()))
+    settings = dict.fromkeys(("slots", "gap", "delay", "visits")) | without_temporal_split()
+    done.append(run(options, out=inside(out, "warmup"), scenario="warmup", **settings))
 if study.scenario != "launch":
     print("\nTo see what new items do in one list with the old ones, with a window for each cutoff:")
     print(f"  {shlex.join(['python', *sys.argv, '--scenario', 'launch'])}")

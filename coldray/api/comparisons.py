@@ -35,7 +35,7 @@ _SUFFIXES = {
 class Studies:
     """Several studies side by side, as `compare` returns them.
 
-    Every table is a fresh DataFrame, and docs/comparing.md lists their columns.
+    Every table is a fresh DataFrame, and docs/howto-research.md lists their columns.
     """
 
     def __init__(self, across: CrossStudy) -> None:

@@ -13,7 +13,7 @@ from coldray.report.terminal.progress import teller
 def fetch(name: str, *, source: str | os.PathLike[str] | None = None, quiet: bool = False) -> dict[str, Any]:
     """Download a public dataset once, and return a study of it for `run`. It prints the licence and citation.
 
-    - `name`: one of those in docs/datasets.md, such as "ml-1m".
+    - `name`: one of those in docs/study.md, such as "ml-1m".
     - `source`: a folder or an archive that you downloaded yourself, or the address of a mirror.
     - `quiet`: print nothing.
     """

@@ -30,8 +30,10 @@ def job(files, tmp_path, monkeypatch, capsys):
 
     def run(script, *options, status=0, **keys):
         given = {"data": {"interactions": "interactions.csv", "items": "items.csv"}, "donors": [SMALL_ALS], "seeds": 1}
+        given |= {"tune": False}
         (tmp_path / "study.yaml").write_text(yaml.safe_dump(given | keys))
         common = [tmp_path / "study.yaml", "--data", Path(files[0]).parent, "--out", tmp_path / "out", "--serial"]
+        common += ["--visits", 100] if "launch" in (*options, keys.get("scenario"), Path(script).stem) else []
         monkeypatch.setattr(sys, "argv", [script, *map(str, common), "--methods", "linmap", *options])
         monkeypatch.syspath_prepend(JOBS)
         with pytest.raises(SystemExit) as ended:
@@ -43,12 +45,6 @@ def job(files, tmp_path, monkeypatch, capsys):
     return run
 
 
-@pytest.fixture
-def without_reports(monkeypatch):
-    """Drawing a report takes longer than these studies do."""
-    monkeypatch.setattr("coldray.api.studies.write_outputs", lambda *arguments: None)
-
-
 @pytest.mark.parametrize(
     ("script", "options", "shown"),
     [
@@ -57,25 +53,25 @@ def without_reports(monkeypatch):
         ("matrix.py", ["--donors", "als,ease"], r"donor\s+als\s+ease\s+none"),
     ],
 )
-def test_a_job_script_runs_on_a_laptop(job, script, options, shown):
-    assert re.search(shown, job(script, *options))
+def test_a_job_script_runs_on_a_laptop(job, no_outputs, script, options, shown):
+    assert re.search(shown, job(script, *options, split={"folds": 2}))
 
 
 @pytest.mark.parametrize(
     ("script", "options", "shown"),
     [
-        ("study.py", "--scenario launch --cutoffs 2022-03-01,2022-06-01,2023-01-01 --slots 3", "slots=3"),
+        ("launch.py", "--cutoffs 2022-03-01,2022-06-01,2023-01-01 --slots 3", r"by window\n(?s:.*)slots=3"),
         ("variance.py", "--scenario launch --windows 2 --re 1", r"over windows\n\s+mean\s+std"),
         ("variance.py", "--scenario warmup --reveal 0,3 --seeds 1", r"interval\nreveal\s+0\s+3\n"),
         ("matrix.py", "--scenario launch --windows 2 --donors ease,trending", r"alone\ndonor\s+ease\s+none\s+trend"),
         ("matrix.py", "--scenario warmup --reveal 0,3 --donors ease", r"linmap\s+ease\s+donor\s+0\.\d+\s+0\.\d+"),
     ],
 )
-def test_a_job_script_shows_what_its_scenario_has(job, without_reports, script, options, shown):
-    assert re.search(shown, job(script, *options.split(), split={"folds": 2}, tune=False))
+def test_a_job_script_shows_what_its_scenario_has(job, no_outputs, script, options, shown):
+    assert re.search(shown, job(script, *options.split(), split={"folds": 2}))
 
 
-def test_rolling_writes_a_temporal_study_for_each_cutoff_and_then_names_the_launch(job, without_reports, tmp_path):
+def test_rolling_writes_a_temporal_study_for_each_cutoff_and_then_names_the_launch(job, no_outputs, tmp_path):
     printed = job("rolling.py", "--cutoffs", "2022-06-01,2023-01-01")
     assert re.search(r"2022-06-01\s+2023-01-01", printed)
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["2022-06-01", "2023-01-01"]
@@ -85,8 +81,8 @@ def test_rolling_writes_a_temporal_study_for_each_cutoff_and_then_names_the_laun
 
 
 @pytest.mark.parametrize(("options", "keys"), [(["--scenario", "launch"], {}), ([], {"scenario": "launch"})])
-def test_in_a_rolling_launch_each_cutoff_starts_a_tested_window(job, without_reports, tmp_path, options, keys):
-    printed = job("rolling.py", "--cutoffs", "2023-01-01,2022-06-01", "--horizon", "90", *options, **keys, tune=False)
+def test_in_a_rolling_launch_each_cutoff_starts_a_tested_window(job, no_outputs, tmp_path, options, keys):
+    printed = job("rolling.py", "--cutoffs", "2023-01-01,2022-06-01", "--horizon", "90", *options, **keys)
     bounds = json.loads((tmp_path / "out" / "manifest.json").read_text())["fixed"]["launch"]["cutoffs"]
     assert [bound[:10] for bound in bounds] == ["2022-03-03", "2022-06-01", "2023-01-01", "2023-04-01"]
     results = coldray.load(tmp_path / "out")
@@ -102,9 +98,9 @@ def test_in_a_rolling_launch_each_cutoff_starts_a_tested_window(job, without_rep
     assert "--scenario launch" not in printed
 
 
-def test_rolling_adds_a_warm_up_even_to_a_study_file_with_a_temporal_split(job, without_reports, tmp_path):
+def test_rolling_adds_a_warm_up_even_to_a_study_file_with_a_temporal_split(job, no_outputs, tmp_path):
     options = ["--scenario", "launch", "--cutoffs", "2022-06-01", "--warmup", "--reveal", "0,3"]
-    printed = job("rolling.py", *options, split={"kind": "temporal", "cutoff": 0.2, "folds": 2}, tune=False)
+    printed = job("rolling.py", *options, split={"kind": "temporal", "cutoff": 0.2, "folds": 2})
     assert set(coldray.load(tmp_path / "out" / "warmup").warmup()["reveal"]) == {0, 3}
     assert len(coldray.load(tmp_path / "out").launch()) and not re.search("split.kind|no effect", printed)
 
@@ -150,6 +146,7 @@ def write_layout(name, tables, folder):
 
 def statuses(name, folder):
     settings = {"seeds": 1, "methods": ["content_knn"], "tune": False, "serial": True, "quiet": True}
+    settings |= {"folds": 2, "max_users": 300}
     return set(coldray.run(JOBS / "studies" / f"{name}.yaml", data_folder=folder, **settings).cells()["status"])
 
 
@@ -201,7 +198,7 @@ def test_the_kuberay_job_runs_files_that_exist_and_writes_to_a_uri():
     assert (job["apiVersion"], job["kind"]) == ("ray.io/v1", "RayJob")
     _, script, study, *options = shlex.split(job["spec"]["entrypoint"])
     assert all((ROOT / path.removeprefix("/opt/coldray/")).is_file() for path in (script, study))
-    assert "://" in options[options.index("--out") + 1]
+    assert all("://" in options[options.index(name) + 1] for name in ("--out", "--model"))
     head = job["spec"]["rayClusterSpec"]["headGroupSpec"]["template"]["spec"]
     assert (account["kind"], account["metadata"]["name"]) == ("ServiceAccount", head["serviceAccountName"])
     assert job["spec"]["rayClusterSpec"]["authOptions"]["mode"] == "token"

@@ -1,17 +1,11 @@
-"""The script that writes the tutorial's output. tests/test_docs.py runs the page's commands."""
+"""The script that writes the output in the README and the tutorial. tests/test_docs.py runs their commands."""
 
 import pytest
 
-from docs.refresh_tutorial import refreshed
+from docs.refresh_outputs import refreshed
 
-PAGE = """<!-- file: a.txt -->
-```text
-one
-two
-three
-```
-
-```sh
+PAGE = """```sh
+printf '%s\\n' one two three > a.txt
 cat a.txt
 ```
 
