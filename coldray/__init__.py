@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from coldray.analysis.overall import Comparison
     from coldray.analysis.verdict import Verdict
+    from coldray.api.checkups import Checkup, check
     from coldray.api.comparisons import Studies, compare
     from coldray.api.datasets import fetch
     from coldray.api.replays import ReplayResult, replay
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.3.0"
 __all__ = [
+    "Checkup",
     "Comparison",
     "Content",
     "Explanation",
@@ -44,6 +46,7 @@ __all__ = [
     "Verdict",
     "Visit",
     "Warm",
+    "check",
     "compare",
     "evaluate",
     "fetch",
@@ -60,6 +63,7 @@ __all__ = [
 _HOMES = {
     "analysis.overall": ("Comparison",),
     "analysis.verdict": ("Verdict",),
+    "api.checkups": ("Checkup", "check"),
     "api.comparisons": ("Studies", "compare"),
     "api.datasets": ("fetch",),
     "serving.model": ("Model", "load_model"),

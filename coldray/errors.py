@@ -1,11 +1,15 @@
 """The errors that coldray raises on purpose."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 
 class InputError(ValueError):
     """The data or the settings cannot be used. The message says what to change."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(without_passwords(message))
 
 
 class NotText(InputError):
@@ -18,6 +22,13 @@ class StorageError(InputError):
 
 class Unsupported(Exception):
     """Raise this in a method that cannot work with this donor or split. Its cell is skipped, with your reason."""
+
+
+def without_passwords(text: str) -> str:
+    """Text whose URLs have lost their passwords and tokens. A `${NAME}` of the environment is none, and stays."""
+    text = re.sub(r"(://[^\s:/@]*):(?!\$\{\w+\}@)\S*@", r"\1@", text)
+    secret = r"(?i)(?<=[?&;])\w*(password|passwd|pwd|token|secret|odbc_connect)\w*=(?!\$\{\w+\})[^&\s\"]*&?"
+    return re.sub(secret, "", text)
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -196,9 +196,8 @@ def _study_of(reduction: Reduction, study: Study | None, donors: dict[int, str],
     written = parse_study(reduction.study.encode(), "The folder's study.yaml")
     if not isinstance(written, dict) or not isinstance(written.get("data"), dict):
         raise _unlisted(reduction, place)
-    for key in ("interactions", "items"):
-        if key not in data and written["data"].get(key) is None:
-            raise InputError("This study ran on DataFrames. Give the interactions and the items again.")
+    if any(key not in data and written["data"].get(key) is None for key in ("interactions", "items")):
+        raise InputError("This study ran on DataFrames. Give the interactions and the items again.")
 
     def only(key: str, labels: Collection[str]) -> list[Any]:
         return [one for one in as_list(written.get(key, [])) if label_of(one) in labels]

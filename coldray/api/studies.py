@@ -4,7 +4,7 @@ import os
 import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import pandas as pd
 from rich.console import Console
@@ -35,13 +35,22 @@ from coldray.study.plan import Plan, make_plan, read_external_files
 from coldray.study.running_calls import RunningCalls
 
 Path = str | os.PathLike[str]
-TableSource: TypeAlias = Path | pd.DataFrame | Mapping[str, Any]
+
+
+class ArrowStream(Protocol):
+    """Any table that speaks Arrow's interchange, as those of Polars, pyarrow and DuckDB do."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+TableSource: TypeAlias = Path | pd.DataFrame | ArrowStream | Mapping[str, Any]
 
 
 def evaluate(interactions: TableSource, items: TableSource, **settings: Any) -> Results:
     """Run a study on a table of interactions and a table of items.
 
-    Each table is a DataFrame, a path, or a mapping with a `path` and how to read it, as in docs/data.md.
+    Each table is a pandas or Polars frame, an Arrow table, a path, or a mapping with a `path` or a `database`, as in
+    docs/data.md.
     `settings` are the keywords of `run`, such as `methods=["linmap"]`, `seeds=2` or `out="results"`.
     """
     return run({"data": {"interactions": interactions, "items": items}}, **settings)

@@ -18,6 +18,7 @@ from coldray.trials.discovery import command_of
 
 
 @main.command()
+@click.option("--full", is_flag=True, help="Also show the counts, the splits and a study file.")
 @click.option("--save", type=FILE, help="Write the study file to start from.")
 @click.option("--cpus", type=click.IntRange(1, 100_000), metavar="N", help="Estimate for so many cores.")
 @click.option("--serial", is_flag=True, help="Estimate for a run in one process.")
@@ -25,7 +26,9 @@ from coldray.trials.discovery import command_of
 @any_scenario
 @study_options
 @data_options
-def check(inputs: tuple[str, ...], save: str | None, cpus: int | None, memory: float | None, **options: Any) -> None:
+def check(
+    inputs: tuple[str, ...], full: bool, save: str | None, cpus: int | None, memory: float | None, **options: Any
+) -> None:
     """Show what is read and guessed, and what a run would take."""
     import psutil
 
@@ -45,7 +48,11 @@ def check(inputs: tuple[str, ...], save: str | None, cpus: int | None, memory: f
     plan = read_external_files(
         announced_plan(read_study(as_study(inputs), **as_settings(options)), console.open_console())
     )
-    checkup.print_checkup(console.open_console(), plan, describe_plan(plan), cpus or usable_cpus())
+    checkup.print_checkup(out := console.open_console(), plan, manifest := describe_plan(plan), cpus or usable_cpus())
+    if full:
+        checkup.print_details(out, plan, manifest)
+    else:
+        console.facts(out, [("More", "--full shows the counts, the splits and a study file.")])
     if save:
         folder.create()
         folder.write(name, study_text(plan))

@@ -13,6 +13,7 @@ from coldray.cli.word_types import (
     FILE,
     FOLDER,
     METHOD,
+    TABLE,
 )
 from coldray.errors import InputError
 from coldray.utils.phrases import plural
@@ -20,8 +21,8 @@ from coldray.utils.phrases import plural
 _REFITTING = ("method", "interactions", "items")
 _refit_options = together(
     click.option("--method", type=METHOD, help="The entry to refit.  [default: the verdict's choice]"),
-    click.option("--interactions", type=FILE, help="Refit on this table, in place of the study's."),
-    click.option("--items", type=FILE, help="Likewise for the items."),
+    click.option("--interactions", type=TABLE, help="Refit on this table, in place of the study's."),
+    click.option("--items", type=TABLE, help="Likewise for the items."),
 )
 _policy = click.option("--policy", metavar="NAME", help="For whole lists: none, slots=M, raw or blend.")
 _plugins = click.option(
@@ -64,7 +65,7 @@ def fit(folder: str, out: str, **options: Any) -> None:
 
 @main.command()
 @click.argument("folder", metavar="MODEL|RESULTS", type=FOLDER)
-@click.argument("new_items", type=FILE, required=False)
+@click.argument("new_items", type=TABLE, required=False)
 @click.option("--out", required=True, type=FILE, help="A .csv or .parquet file.")
 @click.option("--top", default=100, show_default=True, metavar="N", help="Rows per item, or per user.")
 @click.option("--by", type=click.Choice(["item", "user"]), default="item", show_default=True, help="Whose top.")
@@ -117,7 +118,7 @@ def predict(
 
 @main.command()
 @click.argument("folder", metavar="MODEL", type=FOLDER)
-@click.argument("new_items", type=FILE)
+@click.argument("new_items", type=TABLE)
 @click.option("--out", required=True, type=FOLDER, help="A folder for the Parquet and .npy files.")
 @_plugins
 def vectors(folder: str, new_items: str, out: str, plugins: tuple) -> None:
@@ -131,8 +132,8 @@ def vectors(folder: str, new_items: str, out: str, plugins: tuple) -> None:
 
 @main.command()
 @click.argument("models", metavar="MODEL...", nargs=-1, required=True, type=FOLDER)
-@click.option("--interactions", required=True, type=FILE, help="The log, with events after the models' fits.")
-@click.option("--items", type=FILE, help="Items that have come since.")
+@click.option("--interactions", required=True, type=TABLE, help="The log, with events after the models' fits.")
+@click.option("--items", type=TABLE, help="Items that have come since.")
 @click.option("--visits", default="2000", show_default=True, metavar="N|all", help="The size of a seeded sample.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON in place of text.")
 @click.option("--out", type=FILE, help="A .csv or .parquet file, for a row per visit.")

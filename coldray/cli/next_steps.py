@@ -1,5 +1,6 @@
 """The command to run next, with the options that were given, and ready to paste."""
 
+import json
 import os
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +9,7 @@ from click.core import ParameterSource
 
 from coldray.cli.group import main, tell, tell_command
 from coldray.cli.options import usual_folder
+from coldray.errors import without_passwords
 from coldray.trials.discovery import DECLARATIONS
 from coldray.utils.phrases import plural
 
@@ -26,7 +28,7 @@ def command_with_options(command: str, *arguments: str, **changes: Any) -> list[
     context = click.get_current_context()
     typed = [name for name in context.params if context.get_parameter_source(name) is ParameterSource.COMMANDLINE]
     given = {name: context.params[name] for name in typed} | changes
-    words = [command, *(f"./{one}" if one.startswith("-") else one for one in arguments)]
+    words = [command, *(f"./{one}" if str(one).startswith("-") else _word(one) for one in arguments)]
     for option in main.commands[command].params:
         if isinstance(option, click.Option) and (value := given.get(option.name or "")) is not None:
             words += _spelled(option, value)
@@ -37,7 +39,11 @@ def _spelled(option: click.Option, value: Any) -> list[str]:
     if option.is_flag:
         return option.opts[:1] if value else option.secondary_opts[:1]
     values = value if option.multiple else [",".join(map(str, value)) if isinstance(value, list) else value]
-    return [word for one in values for word in (option.opts[0], str(one))]
+    return [word for one in values for word in (option.opts[0], _word(one))]
+
+
+def _word(value: Any) -> str:
+    return without_passwords(json.dumps(value, ensure_ascii=False)) if isinstance(value, dict) else str(value)
 
 
 def suggest_after_study(reduction: "Reduction", folder: str, inputs: tuple[str, ...]) -> None:

@@ -7,12 +7,12 @@ import click
 
 from coldray.cli.word_types import (
     DONOR_LIST,
-    FILE,
     FOLDER,
     METHOD,
     METHOD_LIST,
     METRIC,
     SCENARIO,
+    TABLE,
     NameList,
     WholeNumbers,
 )
@@ -70,8 +70,9 @@ study_options = together(
     click.option("--ablate/--no-ablate", default=None, help="Also run every method without each feature in turn."),
 )
 data_options = together(
-    click.argument("inputs", nargs=-1, metavar="STUDY.yaml | INTERACTIONS ITEMS", type=FILE),
+    click.argument("inputs", nargs=-1, metavar="STUDY.yaml | INTERACTIONS ITEMS", type=TABLE),
     click.option("--data", "data_folder", type=FOLDER, help="Where a study file's tables are.  [default: beside it]"),
+    click.option("--join", type=TABLE, help="A table with more columns for the interactions, such as their orders."),
     click.option("--user", metavar="COLUMN", help="User ids. Columns that are not named are guessed."),
     click.option("--item", metavar="COLUMN", help="Item ids."),
     click.option("--items-id", metavar="COLUMN", help="Item ids in the items table, if named otherwise."),
@@ -99,7 +100,11 @@ def as_settings(options: dict[str, Any]) -> dict[str, Any]:
 
 def as_study(inputs: tuple[str, ...]) -> Any:
     if len(inputs) not in (1, 2) or (
-        len(inputs) == 1 and inputs[0].lower().endswith((".csv", ".tsv", ".gz", ".parquet", ".dat", ".jsonl", ".inter"))
+        len(inputs) == 1
+        and (
+            isinstance(inputs[0], dict)
+            or inputs[0].lower().endswith((".csv", ".tsv", ".gz", ".parquet", ".dat", ".jsonl", ".inter"))
+        )
     ):
         raise InputError("Give one study file, or two tables: the interactions, then the items.")
     return inputs[0] if len(inputs) == 1 else {"data": {"interactions": inputs[0], "items": inputs[1]}}

@@ -54,6 +54,18 @@ class WholeNumbers(NameList):
         return [click.INT.convert(one, param, ctx) for one in super().convert(value, param, ctx)]
 
 
+class TableArgument(click.Path):
+    """A table's path, or its mapping as in a study file, such as `{database: shop.sqlite, table: items}`."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not (isinstance(value, str) and value.startswith("{") and value.endswith("}")):
+            return super().convert(value, param, ctx)
+        from coldray.study.config.file import parse_study
+
+        return parse_study(f"data: {{items: {value}}}".encode(), "A table's mapping")["data"]["items"]
+
+
+TABLE = TableArgument(readable=False)
 # These check only a path that exists here, so a URI passes.
 FILE, FOLDER = click.Path(readable=False), click.Path(readable=False, file_okay=False)
 METHOD, METHOD_LIST, DONOR_LIST = Name(methods.METHODS), NameList(methods.METHODS), NameList(donors.DONORS)

@@ -16,7 +16,7 @@ from scipy.interpolate import BSpline
 
 from coldray.core.content import Block, Content, Matrix
 from coldray.data.dataset import Catalogue, Dataset, Feature
-from coldray.data.tokens import labels_of, words_of
+from coldray.data.tokens import folded, labels_of, words_of
 
 NARROW_WIDTH = 256
 # Warm vectors with more numbers than this are held in single precision.
@@ -46,7 +46,9 @@ class Vocabulary:
 
     @cached_property
     def places(self) -> dict[str, int]:
-        return {token: place for place, token in enumerate(self.tokens)}
+        places = {token: place for place, token in enumerate(self.tokens)}
+        # A saved model may hold tokens that were folded less far.
+        return {folded(token): place for token, place in places.items() if not token.isascii()} | places
 
     def counts_of(self, values: Matrix, tokenize: Tokenizer) -> sparse.csr_array:
         """The counts, (rows, tokens), from a feature's values or from rows of the raw counts that it was fitted on."""
@@ -58,7 +60,7 @@ class Vocabulary:
         indices = np.array([places.get(token, -1) for token in chain.from_iterable(rows)], np.int32)
         known = np.flatnonzero(indices >= 0)
         indptr = np.searchsorted(known, np.cumsum([0, *map(len, rows)])).astype(np.int32)
-        counts = sparse.csr_array((np.ones(len(known)), indices[known], indptr), shape=(len(rows), len(places)))
+        counts = sparse.csr_array((np.ones(len(known)), indices[known], indptr), shape=(len(rows), len(self.tokens)))
         counts.sum_duplicates()
         return counts
 

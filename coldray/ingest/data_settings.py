@@ -4,94 +4,13 @@ import os
 import re
 from typing import Annotated, Any, Literal, Self
 
-import pandas as pd
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    SerializerFunctionWrapHandler,
-    field_validator,
-    model_serializer,
-    model_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, field_validator, model_validator
 
 from coldray.data.dataset import Duplicates, FeatureKind
+from coldray.ingest.table_sources import DatabaseTable, Long, Source, TableFile
 from coldray.utils.base_settings import Settings, as_list
 
 TIME_UNITS = ("s", "ms", "us", "ns", "excel")
-
-
-class Properties(Settings):
-    """The columns of a long table that hold a property's name and its value."""
-
-    key: str
-    """The column of the properties' names."""
-    value: str
-    """The column of their values."""
-
-
-Long = bool | Properties | None
-
-
-class TableFile(Settings):
-    """A table on disk or at a URI, with what cannot be told from the file itself.
-
-    `quote` is None where it was left open, and '' where quotes are plain text, which a study writes as null.
-    """
-
-    path: str
-    """A file, a folder of parts or a URI. A relative path starts at the study file."""
-    separator: str | None = None
-    """What parts the fields. It is found if left out."""
-    columns: list[str] | None = None
-    """The names of all columns, for a file with no header."""
-    encoding: str | None = None
-    """Such as `cp1252`, `latin-1` or `utf-16`. The default is UTF-8."""
-    format: str | None = None
-    """The file's format, where neither its suffix nor its start tells."""
-    quote: str | None = None
-    """The quote mark, or null where quotes are plain text."""
-    escape: str | None = None
-    """The mark that escapes a quote. Without one, a quote is doubled."""
-    decimal: Literal[".", ","] | None = None
-    """The decimal mark, for numbers that could have either."""
-    bad_rows: Literal["error", "skip"] | None = None
-    """`skip` passes over malformed rows, and counts them. The default is `error`."""
-    long: Long = None
-    """For items: true for a row per item and tag, or the columns of a row per item and property."""
-    starts_with: Literal["user", "count", "item"] | None = None
-    """For the format `lists`: what each line starts with. The default is `user`."""
-    fields: list[str] | None = None
-    """For the format `jsonl`: the only keys to keep, which saves memory."""
-
-    @model_serializer(mode="wrap")
-    def _without_open_keys(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        # Fingerprints that are stored hash the first four keys, and a null `quote` has a meaning.
-        always = ("path", "separator", "columns", "encoding")
-        given = {key: value for key, value in dump(self).items() if value is not None or key in always}
-        return given | ({"quote": None} if self.quote == "" else {})
-
-    @field_validator("quote", mode="before")
-    @classmethod
-    def _null_is_no_quote(cls, quote: Any) -> Any:
-        return "" if quote is None else quote
-
-    @model_validator(mode="after")
-    def _marks_can_be_told_apart(self) -> Self:
-        if self.separator is not None and not re.fullmatch(r'[^"\r\n\0]+', self.separator):
-            raise ValueError(f"the `separator` {self.separator!r} cannot part fields. Give one such as ';' or '::'")
-        for mark in filter(None, (self.quote, self.escape)):
-            if not re.fullmatch(r"[!-/:-@\[-`{-~]", mark) or [self.separator, self.quote, self.escape].count(mark) > 1:
-                raise ValueError(f"`quote` and `escape` each need a punctuation mark of their own, not {mark!r}")
-        return self
-
-    @field_validator("encoding")
-    @classmethod
-    def _is_encoding(cls, encoding: str | None) -> str | None:
-        try:
-            "a".encode(encoding or "utf-8")
-        except LookupError:
-            raise ValueError(f"unknown encoding {encoding!r}. Try cp1252, latin-1 or utf-16") from None
-        return encoding
 
 
 def _is_pattern(extract: str | None) -> str | None:
@@ -169,19 +88,12 @@ class GroupSettings(Settings):
     """A regular expression that finds the shared part of a cell."""
 
 
-def _path_as_table(given: Any) -> Any:
-    return {"path": os.fspath(given)} if isinstance(given, str | os.PathLike) else given
-
-
 def _kind_as_feature(given: Any) -> Any:
     return {"kind": given} if isinstance(given, str) else given
 
 
 def _as_choices(given: Any) -> Any:
     return ["" if one is None else str(one) for one in as_list(given)]
-
-
-Source = Annotated[TableFile | pd.DataFrame, BeforeValidator(_path_as_table)]
 
 
 class DataSettings(Settings):
@@ -192,17 +104,23 @@ class DataSettings(Settings):
     """
 
     interactions: Source
-    """The table with a user and an item in each row: a path, or a `path` with how to read it."""
+    """The table with a user and an item in each row: a path, a `path` with how to read it, or a `database`."""
     items: Source
-    """The table with each item's id and content: a path, or a `path` with how to read it."""
+    """The table with each item's id and content, given in the same ways."""
+    join: Source | None = None
+    """A table that has more columns for the interactions, such as the orders of order lines."""
+    join_on: str | dict[str, str] | None = None
+    """The column that both have, or `{COLUMN: COLUMN}` with its name in the interactions and in `join`."""
     user: str | None = None
     """The column of user ids."""
     item: str | None = None
     """The column of item ids in the interactions table."""
     items_id: str | None = None
     """The column of ids in the items table."""
+    parent: str | None = None
+    """The column that a product's variants share. Cells that only the product's first row fills go for them all."""
     weight: str | None = None
-    """The column of ratings or other weights. Without one, every row weighs 1."""
+    """The column of ratings, other weights, or yes and no. Without one, every row weighs 1."""
     quantity: str | None = None
     """The column of quantities. It only marks returns, which are dropped."""
     time: str | None = None
@@ -230,14 +148,14 @@ class DataSettings(Settings):
 
     @model_validator(mode="after")
     def _only_items_are_long(self) -> Self:
-        if isinstance(self.interactions, TableFile) and self.interactions.long:
+        if any(isinstance(one, TableFile | DatabaseTable) and one.long for one in (self.interactions, self.join)):
             raise ValueError("`long` is for the items table. Interactions have one row for each event anyway")
         return self
 
     @property
     def items_shape(self) -> Long:
         """The `long` of the items table, wherever it was given."""
-        return self.long or (self.items.long if isinstance(self.items, TableFile) else None)
+        return self.long or (self.items.long if isinstance(self.items, TableFile | DatabaseTable) else None)
 
     @field_validator("time_format")
     @classmethod

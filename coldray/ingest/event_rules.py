@@ -3,7 +3,8 @@
 from typing import Self
 
 from coldray.data.dataset import Duplicates
-from coldray.ingest.data_settings import DataSettings, TableFile
+from coldray.ingest.data_settings import DataSettings
+from coldray.ingest.table_sources import DatabaseTable, StoredTable, TableFile
 from coldray.utils.base_settings import Settings
 
 
@@ -26,9 +27,12 @@ class EventRules(Settings):
     decimal: str | None = None
     bots: list[str] = []
     file: TableFile | None = None
+    join: StoredTable | None = None
+    join_on: str | dict[str, str] | None = None
 
     @classmethod
     def of(cls, settings: DataSettings) -> Self:
         """From settings in which every role is filled in."""
         shared = {key: value for key, value in settings if key in cls.model_fields}
+        shared["join"] = settings.join if isinstance(settings.join, TableFile | DatabaseTable) else None
         return cls(**shared, file=settings.interactions if isinstance(settings.interactions, TableFile) else None)

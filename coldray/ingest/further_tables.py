@@ -1,22 +1,22 @@
 """A table that follows a study's: new items, or further events."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from dataclasses import replace
 from typing import Any
 
-import pandas as pd
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from coldray.errors import InputError, NotText
-from coldray.ingest.data_settings import TableFile
 from coldray.ingest.io.files import suffix_of
 from coldray.ingest.io.reader import read_table
 from coldray.ingest.table.table import Table
-from coldray.utils.base_settings import explain
+from coldray.ingest.table_sources import Source, TableFile
+from coldray.utils.base_settings import Settings, explain
 
 # These cannot misread a file that has no need of them, which an `encoding` or a `separator` can.
 _HANDED_ON = ("quote", "escape", "decimal", "bad_rows", "fields")
+_SOURCE: TypeAdapter[Source] = TypeAdapter(Source, config=Settings.model_config)
 
 
 def read_further(source: Any, like: TableFile | None, decimal: str | None, what: str) -> Table:
@@ -33,8 +33,8 @@ def read_further(source: Any, like: TableFile | None, decimal: str | None, what:
 
 
 def is_empty(source: Any) -> bool:
-    """Whether it is None, or a list or DataFrame without rows."""
-    return source is None or (isinstance(source, list | tuple | pd.DataFrame) and not len(source))
+    """Whether it is None, or a list or frame without rows."""
+    return source is None or (isinstance(source, Sized) and not isinstance(source, str | Mapping) and not len(source))
 
 
 def _as_source(source: Any, like: TableFile | None, what: str) -> Any:
@@ -42,15 +42,17 @@ def _as_source(source: Any, like: TableFile | None, what: str) -> Any:
 
     A file with the study's suffix is written like the study's, wholly so if that has no header.
     """
-    if isinstance(source, Mapping):
-        try:
-            return TableFile.model_validate({**source, "path": os.fspath(source.get("path", ""))})
-        except ValidationError as error:
-            raise InputError(explain(error, what)) from None
-    if isinstance(source, TableFile | pd.DataFrame | list | tuple):
-        return list(source) if isinstance(source, tuple) else source
+    if isinstance(source, list | tuple):
+        return list(source)
     if not isinstance(source, str | os.PathLike):
-        raise InputError(f"The {what} must be a table, a path or a list of dicts, not {repr(source)[:60]}.")
+        try:
+            return _SOURCE.validate_python(source)
+        except ValidationError as error:
+            if isinstance(source, Mapping):
+                raise InputError(explain(error, what)) from None
+            raise InputError(
+                f"The {what} must be a table, a path or a list of dicts, not {repr(source)[:60]}."
+            ) from None
     path = os.fspath(source)
     if like is None or suffix_of(path) != suffix_of(like.path):
         return TableFile(path=path)

@@ -1,5 +1,6 @@
 """The interactions table as events on a catalogue."""
 
+import re
 from collections.abc import Container
 from dataclasses import dataclass
 
@@ -13,13 +14,11 @@ from coldray.ingest.event_rules import EventRules
 from coldray.ingest.outliers import bots, log_span
 from coldray.ingest.table.table import Ids, Table
 from coldray.ingest.table.times import settled_format
-from coldray.ingest.table.values import decimal_mark
+from coldray.ingest.table.values import NO_USER, decimal_mark
 from coldray.utils.phrases import plural
 from coldray.utils.time_units import DAY, NEVER, iso
 
 FROM_UNTIL_ON = "rows from `until` on"
-# What exports write where there is no user.
-_NO_USER = frozenset(("NA", "N/A", "NULL", "NaN", "None", "\\N", "nan", "null"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +52,7 @@ class Rows:
         self.keep, self.passed = np.ones(table.rows, bool), np.zeros(table.rows, bool)
         self.dropped: dict[str, int] = {}
         self._table, self._settings = table, settings
-        self.drop("rows with no user", self.of_users(_NO_USER.difference(settings.keep_users or ()), missing=True))
+        self.drop("rows with no user", self.of_users(NO_USER.difference(settings.keep_users or ()), missing=True))
         self.drop("rows with no item", self.item.codes < 0)
 
     def of_users(self, ids: Container[str], missing: bool = False) -> np.ndarray:
@@ -73,7 +72,7 @@ class Rows:
     def drop_low_weights(self) -> None:
         if not (column := self._settings.weight):
             return
-        self.weight = weight = _as_float32(self._table.numbers(column))
+        self.weight = weight = _as_float32(self._table.weights(column))
         if (huge := np.isinf(weight)).any():
             raise self._table.cell_error(column, int(huge.argmax()), "is too large for a weight. Scale them down")
         self.drop("rows with an empty weight", np.isnan(weight), is_had=True)
@@ -185,6 +184,8 @@ def _join(listed: Ids, item_ids: np.ndarray, interactions: str, items: str) -> n
             f"{len(unknown):,} of the {len(listed.distinct):,} items in {interactions} are not in {items}. "
             f"The first has ids such as {ours}, and the second {theirs}. Check that "
             "`item` and `items_id` name the right columns, and that both spell ids alike, leading zeros too."
+            + " If a cell lists several items, give each a row of its own."
+            * bool(re.search(r"\w[ ,;|]+\w", unknown[0]))
         )
     return np.append(positions, -1).astype(np.int32)[listed.codes]
 

@@ -1,6 +1,7 @@
 """The loader that makes a dataset from a study's `data` section."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -12,9 +13,12 @@ from coldray.ingest import messages
 from coldray.ingest.data_settings import DataSettings, FeatureSettings, GroupSettings
 from coldray.ingest.embedding.texts import Tell, silent
 from coldray.ingest.event_rules import EventRules
-from coldray.ingest.infer.column_roles import Roles, choose_item_roles, choose_roles
+from coldray.ingest.infer.event_roles import choose_event_roles, choose_released
 from coldray.ingest.infer.feature_kinds import guess_features
+from coldray.ingest.infer.id_roles import choose_item, choose_user, order_column
+from coldray.ingest.infer.rivals import NAMED, Choice, settled
 from coldray.ingest.infer.unread_columns import unread_columns
+from coldray.ingest.infer.variants import choose_parent, with_products_cells
 from coldray.ingest.interaction_table import Joined, read_events
 from coldray.ingest.io.npy import vectors_for
 from coldray.ingest.io.reader import read_table
@@ -26,15 +30,19 @@ from coldray.ingest.item_table import (
     read_catalogue,
     read_groups,
 )
-from coldray.ingest.loaded_dataset import LoadedDataset, Reading
+from coldray.ingest.joins import join_advice
+from coldray.ingest.joins import joined as joined_table
+from coldray.ingest.loaded_dataset import LoadedDataset, Reading, Role
 from coldray.ingest.table.column_names import by_words
 from coldray.ingest.table.feature_values import read_dates
-from coldray.ingest.table.shapes import chosen_rows, collapsed
+from coldray.ingest.table.shapes import chosen_rows, collapsed, exploded
 from coldray.ingest.table.table import Table
 from coldray.ingest.table.times import settled_format
 from coldray.ingest.table.values import Column, decimal_mark
 from coldray.limits import check_limit
-from coldray.utils.time_units import DAY
+from coldray.utils.time_units import DAY, iso
+
+Roles = dict[str, str | None]
 
 
 def load_dataset(
@@ -53,20 +61,30 @@ def load_dataset(
     """
     need_time = "`duplicates: last`" if settings.duplicates == "last" else need_time
     listed = read_table(settings.items, "items")
-    log, roles = choose_roles(settings, read_table(settings.interactions, "interactions"), listed)
-    _check_roles(roles, settings, log, need_time)
-    timed = bool(roles["time"] and (need_time or want_time))
+    log, choices, settings = _read_log(settings, listed)
+    timed = bool(need_time or want_time)
+    _check_roles(choices, settings, log, need_time, timed)
+    timed &= bool(choices["time"].column)
     interactions = chosen_rows(log, settings.where) if settings.where else log
+    choices["parent"] = choose_parent(settings, listed)
+    roles = {key: choice.column for key, choice in choices.items()}
 
-    rows, gone = _item_rows(settings, listed, str(roles["items_id"]))
+    rows, gone = _item_rows(settings, listed, str(roles["items_id"]), roles["parent"])
     items = rows.unique
-    roles |= choose_item_roles(settings, items)
+    rules = EventRules.of(settings.model_copy(update=roles))
+    joined = read_events(interactions, rules, rows.ids, items.name, timed, until)
+    choices["released"] = choose_released(settings, items, rows.id_column, joined.first_seen)
+    roles["released"] = (settled(choices["released"]) if timed else choices["released"]).column
+    roles["retired"] = settings.retired and items.named(settings.retired, "retired")
+    usual = column if (column := items.find("category")) and any(items.text(column)) else None
+    roles["category"] = settings.category if "category" in settings.model_fields_set else usual
     features, unused, left_out = _features(settings, rows, roles)
     if "features" not in settings.model_fields_set:
         # When an item is retired is not known as it arrives.
         features = {name: one for name, one in features.items() if (one.column or name) != roles["retired"]}
     check_limit("features", len(features), items.name)
-    features = {name: complete_feature(items, name, feature) for name, feature in features.items()}
+    # Sums are rounded by the order of their terms, so that order must not be the study's.
+    features = {name: complete_feature(items, name, feature) for name, feature in sorted(features.items())}
     if not {"category", "features"} & settings.model_fields_set and not roles["category"]:
         labels = [name for name, feature in features.items() if feature.kind in ("tags", "category")]
         roles["category"] = next(iter(by_words("category", labels)), None)
@@ -79,8 +97,6 @@ def load_dataset(
     gone = rows.merge(used) | {reason: count for reason, count in gone.items() if count}
     catalogue = read_catalogue(items, rows.ids, features, category, settings.time_format, tell)
 
-    rules = EventRules.of(settings.model_copy(update=roles))
-    joined = read_events(interactions, rules, rows.ids, items.name, timed, until)
     suspects = leak_suspects(catalogue.features, joined.events)
     leaks = {name: one for name, one in suspects.items() if one.is_plain}
     if leaks and "features" not in settings.model_fields_set:
@@ -92,14 +108,15 @@ def load_dataset(
         if roles["category"] in leaks and "category" not in settings.model_fields_set:
             roles["category"], category, catalogue = None, None, replace(catalogue, categories=None)
 
-    guessed = _guesses(settings, roles, features, unused)
+    guessed = _guesses(settings, roles, choices, features, unused)
     unread = list(unread_columns(interactions, settings, roles))
+    shown = _shown_roles(settings, roles, choices, interactions, items)
     settings = DataSettings(**{**dict(settings), **roles, "features": features})
     dates = {key: read_dates(items, column, settings.time_format) for key, column in dated_by.items()}
     first_rows = _first_rows(joined, dates.get("released"))
     appeared, doubts = _appearances(first_rows, dates.get("released"), rows.ids, settings)
     warnings = [*log.notes, *items.notes, *unread, *left_out, *_check_content(catalogue.features, items), *doubts]
-    warnings += joined.warnings
+    warnings += [*joined.warnings, *(choice.question for choice in choices.values() if choice.question)]
 
     used_suspects = [one.flag for name, one in suspects.items() if name in features]
     unchosen = {"malformed rows": log.skipped, "rows that `where` leaves out": log.rows - interactions.rows}
@@ -124,7 +141,7 @@ def load_dataset(
         duplicates=settings.duplicates,
         groups=read_groups(items, rows.ids, group.column, group.extract) if group else None,
         settings=settings,
-        reading=Reading(counts, reasons, guessed, list(dict.fromkeys(warnings)), used_suspects),
+        reading=Reading(counts, reasons, guessed, list(dict.fromkeys(warnings)), used_suspects, shown),
         category_settings=category,
         rules=joined.rules,
         items_time_format=settings.time_format or _settled(settled_format, items, features, "date", *dated_by.values()),
@@ -147,18 +164,46 @@ def _titles(items: Table, features: dict[str, FeatureSettings]) -> Column | None
     return None if column is None else items.cells(column)
 
 
-def _check_roles(roles: Roles, settings: DataSettings, table: Table, need_time: bool | str) -> None:
-    among = f"Its columns are {messages.some(table.columns, 30)}."
-    if settings.min_weight is not None and not roles["weight"]:
-        raise InputError(f"`min_weight` needs a weight column in {table.name}. Name one with `weight`. {among}")
-    if need_time and not roles["time"]:
+def _read_log(settings: DataSettings, items: Table) -> tuple[Table, dict[str, Choice], DataSettings]:
+    """The interactions with one item in each row, the roles of their columns, and the settings with the join's key."""
+    log = read_table(settings.interactions, "interactions")
+    if settings.join is not None:
+        log, key = joined_table(log, settings.join, settings.join_on)
+        settings = settings.model_copy(update={"join_on": key})
+    user = choose_user(settings, log, items)
+    item, items_id = choose_item(settings, log, items, str(user.column))
+    if user.column == item.column:
+        raise InputError(f"{log.name}: `user` and `item` are both column {user.column!r}. Change one.")
+    log = exploded(log, str(item.column))
+    events = choose_event_roles(settings, log, {"user": str(user.column), "item": str(item.column)})
+    return log, {"user": user, "item": item, "items_id": items_id, **events}, settings
+
+
+def _check_roles(
+    choices: dict[str, Choice], settings: DataSettings, log: Table, need_time: bool | str, timed: bool
+) -> None:
+    for key in ("weight", "quantity", *["time"] * timed):
+        settled(choices[key])
+    among = f"Its columns are {messages.some(log.columns, 30)}."
+    if settings.min_weight is not None and not choices["weight"].column:
+        raise InputError(f"`min_weight` needs a weight column in {log.name}. Name one with `weight`. {among}")
+    if need_time and not choices["time"].column:
         needs = need_time if isinstance(need_time, str) else "A temporal split"
-        raise InputError(f"{needs} needs a time column in {table.name}. Name one with `time`. {among}")
+        mend = f"Name one with `time`. {among}"
+        if rivals := choices["time"].rivals:
+            mend += "".join(f" {name!r} {flaw}." for name, flaw in rivals.items())
+            mend += f" To use it all the same, {messages.paste_one('time', rivals)}"
+        elif settings.join is None and (order := order_column(log)):
+            mend += f" {join_advice(settings.interactions, order, 'time')}"
+        raise InputError(f"{needs} needs a time column in {log.name}. {mend}")
 
 
-def _item_rows(settings: DataSettings, items: Table, id_column: str) -> tuple[ItemRows, dict[str, int]]:
+def _item_rows(
+    settings: DataSettings, items: Table, id_column: str, parent: str | None
+) -> tuple[ItemRows, dict[str, int]]:
     """The items table in its usual shape, with a column for each file of vectors, and the rows that `long` took."""
     items, gone = collapsed(items, id_column, settings.items_shape) if settings.items_shape else (items, {})
+    items, gone = with_products_cells(items, parent, id_column) if parent else (items, gone)
     files = {name: feature for name, feature in (settings.features or {}).items() if feature.path}
     vectors = {name: vectors_for(items, id_column, str(feature.path), feature.ids) for name, feature in files.items()}
     return ItemRows.of(items.having(vectors), id_column), gone
@@ -174,6 +219,7 @@ def _features(
         return settings.features, [], []
     event_columns = [column for key in ("user", "weight", "quantity", "time") if (column := roles[key])]
     features, unused, warnings = guess_features(rows.unique, rows.id_column, settings.time_format, event_columns)
+    features.pop(roles["parent"] or "", None)
     rows.merge(rows.hidden_by_order())
     if not features:
         passed = f" Ids, links and constant columns are not content: {messages.some(unused)}." if unused else ""
@@ -182,13 +228,49 @@ def _features(
     return features, unused, warnings
 
 
-def _guesses(settings: DataSettings, roles: Roles, features: dict[str, FeatureSettings], unused: list[str]) -> dict:
+def _guesses(
+    settings: DataSettings,
+    roles: Roles,
+    choices: dict[str, Choice],
+    features: dict[str, FeatureSettings],
+    unused: list[str],
+) -> dict:
     guessed = {key: name for key, name in roles.items() if name and key not in settings.model_fields_set}
     if roles["items_id"] == roles["item"]:
         guessed.pop("items_id", None)
+    for key, choice in choices.items():
+        if rivals := [f"{name}, which {loss}" for name, loss in choice.rivals.items()]:
+            guessed[f"not {key}"] = messages.some(rivals, 3, 120)
     if "features" not in settings.model_fields_set:
         guessed["features"] = ", ".join(f"{name} ({feature.kind})" for name, feature in features.items())
     return guessed | ({"no features": messages.some(unused, 30)} if unused else {})
+
+
+def _shown_roles(
+    settings: DataSettings, roles: Roles, choices: dict[str, Choice], log: Table, items: Table
+) -> list[Role]:
+    """Each role with a few of its values, as they were read."""
+    shown = []
+    for key, column in roles.items():
+        table = log if key in ("user", "item", "weight", "quantity", "time") else items
+        choice = choices.get(key) or Choice(column, NAMED if key in settings.model_fields_set else "its name")
+        if column is None or not table.called(column):
+            shown += [Role(key, column, choice.why, [], choice.rivals)] * bool(column or choice.rivals)
+            continue
+        some = table.take(np.unique(np.linspace(0, table.rows - 1, 12, dtype=np.int64)))
+        cells = some.text(column).tolist()
+        with suppress(InputError):
+            if key in ("time", "released", "retired"):
+                layout = settings.time_format or settled_format(table.sample(column))
+                cells = [
+                    iso(time)[:16].replace("T", " ").removesuffix(" 00:00")
+                    for time in some.times(column, layout)
+                    if time != NO_TIME
+                ]
+            elif key in ("weight", "quantity"):
+                cells = [f"{number:g}" for number in some.weights(column)]
+        shown.append(Role(key, column, choice.why, list(filter(None, dict.fromkeys(cells)))[:3], choice.rivals))
+    return shown
 
 
 def _first_rows(joined: Joined, released: np.ndarray | None) -> np.ndarray | None:

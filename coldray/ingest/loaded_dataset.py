@@ -1,12 +1,23 @@
 """A dataset, with the record of how it was read."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from coldray.data.dataset import Dataset
 from coldray.ingest.data_settings import DataSettings, FeatureSettings
 from coldray.ingest.event_rules import EventRules
+
+
+class Role(NamedTuple):
+    """A role's column, the reason for it, a few `values` as they were read, and the reason against each rival."""
+
+    role: str
+    column: str | None
+    why: str
+    values: list[str]
+    rivals: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -22,6 +33,7 @@ class Reading:
     guessed: dict[str, str]
     warnings: list[str]
     suspects: list[str]
+    roles: list[Role]
 
     @property
     def dropped(self) -> dict[str, int]:

@@ -9,7 +9,8 @@ from coldray.data.dataset import NO_TIME
 from coldray.ingest.event_rules import EventRules
 from coldray.ingest.further_tables import read_further
 from coldray.ingest.interaction_table import Rows
-from coldray.ingest.table.shapes import fitting_rows
+from coldray.ingest.joins import joined
+from coldray.ingest.table.shapes import exploded, fitting_rows
 from coldray.ingest.table.table import Table
 from coldray.ingest.table.times import spelled
 
@@ -66,13 +67,21 @@ class NewEvents:
         columns[study.time or "timestamp"] = [spelled(time, study.time_format) for time in rows.time.tolist()]
         for name, own in ((study.weight, self.rules.weight), (study.quantity, self.rules.quantity)):
             if name and own:
-                columns[name] = [None if np.isnan(one) else one for one in table.numbers(own).tolist()]
+                columns[name] = [None if np.isnan(one) else one for one in table.weights(own).tolist()]
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def read_new_events(study: EventRules, source: Any, now: int, what: str = "interactions") -> NewEvents:
     """The rows of a table. One without a time happens `now`, and one that is dated later is dropped."""
     table = read_further(source, study.file, study.decimal, what)
+    # Rows that a request sends never make a server read another table.
+    if study.join and not table.called(study.user) and not isinstance(source, list | tuple):
+        table = joined(table, study.join, study.join_on)[0]
+    table = (
+        exploded(table, column)
+        if not isinstance(source, list | tuple) and (column := table.called(study.item))
+        else table
+    )
     own = {
         "user": table.called(study.user) or table.find("user") or table.named(study.user),
         "item": table.called(study.item) or table.find("item") or table.named(study.item),

@@ -12,10 +12,10 @@ from pyarrow import fs
 from coldray.data.dataset import NO_TIME, Catalogue, Feature
 from coldray.errors import InputError
 from coldray.ingest import messages
-from coldray.ingest.data_settings import FeatureSettings, Long, Properties, TableFile
+from coldray.ingest.data_settings import FeatureSettings
 from coldray.ingest.embedding.texts import Tell, silent
 from coldray.ingest.further_tables import read_further
-from coldray.ingest.infer.column_roles import ITEMS_ID
+from coldray.ingest.infer.variants import with_products_cells
 from coldray.ingest.io.files import suffix_of
 from coldray.ingest.io.npy import vectors_for
 from coldray.ingest.item_table import ItemRows, columns_of, read_catalogue
@@ -24,6 +24,7 @@ from coldray.ingest.table import values
 from coldray.ingest.table.feature_values import read_dates
 from coldray.ingest.table.shapes import collapsed
 from coldray.ingest.table.table import Table
+from coldray.ingest.table_sources import Long, Properties, TableFile
 from coldray.storage.locations import locate, split_query
 from coldray.utils.base_settings import Settings
 
@@ -58,6 +59,7 @@ class ItemSettings(Settings):
     decimal: str | None = None
     released: str | None = None
     retired: str | None = None
+    parent: str | None = None
 
     @classmethod
     def of(cls, dataset: LoadedDataset) -> Self:
@@ -70,6 +72,7 @@ class ItemSettings(Settings):
             decimal=dataset.items_decimal,
             released=settings.released,
             retired=settings.retired,
+            parent=settings.parent,
             long=settings.items_shape,
             file=settings.items if isinstance(settings.items, TableFile) else None,
             widths={one.name: one.values.shape[1] for one in dataset.features if one.kind == "vector"},
@@ -82,13 +85,15 @@ def read_new_items(
     """The items of `source`, with their times if `dated`. What reading skips or empties is told by `warnings.warn`."""
     settings = study if isinstance(study, ItemSettings) else ItemSettings.of(study)
     table = read_further(source, settings.file, settings.decimal, "new items")
-    id_column = table.find([*settings.ids, *ITEMS_ID]) or table.find("item") or table.require(settings.ids)
+    id_column = table.find(settings.ids) or table.find("item") or table.find("id") or table.require(settings.ids)
     if count := np.count_nonzero((of_rows := table.ids(id_column).codes) < 0):
         raise InputError(f"{table.name}: column {id_column!r} is empty in {count:,} row(s). Give each an id.")
     # A table in the usual shape does as well.
     shape = (table.file and table.file.long) or settings.long
     if shape and (not isinstance(shape, Properties) or table.find([shape.key])):
         table = collapsed(table, id_column, shape)[0]
+    if settings.parent and (parent := table.called(settings.parent)):
+        table = with_products_cells(table, parent, id_column)[0]
     files = {name: one for name, one in settings.features.items() if one.path and not table.find([name])}
     table = table.having({name: _vectors(table, id_column, name, one, settings.file) for name, one in files.items()})
 

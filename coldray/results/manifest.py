@@ -12,7 +12,8 @@ import numpy as np
 from pydantic import BaseModel
 
 from coldray.data.coherence import coherence
-from coldray.ingest.data_settings import DataSettings, TableFile
+from coldray.ingest.data_settings import DataSettings
+from coldray.ingest.table_sources import DatabaseTable, TableFile
 from coldray.limits import check_limit
 from coldray.metrics.names import known_metrics, names_of
 from coldray.metrics.spec import MetricSpec
@@ -253,6 +254,8 @@ def describe_plan(plan: Plan) -> Manifest:
 
 def title_of(data: DataSettings) -> str:
     """The log in a few words: its file and that file's folder."""
+    if isinstance(data.interactions, DatabaseTable):
+        return data.interactions.name
     if isinstance(data.interactions, TableFile):
         return "/".join(PurePath(split_query(data.interactions.path)[0]).as_posix().split("/")[-2:])
     return SYNTHETIC if getattr(data.interactions, "attrs", {}).get("synthetic") else _FRAMES

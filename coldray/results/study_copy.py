@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from coldray.ingest.data_settings import TableFile
+from coldray.ingest.table_sources import DatabaseTable, TableFile
 from coldray.study.config.model import Study
 from coldray.study.config.yaml_reader import Dumper
 from coldray.study.plan import Plan
@@ -24,12 +24,13 @@ def as_yaml(content: dict[str, Any], indent: str = "") -> str:
 def study_text(plan: Plan) -> str:
     """A study file that runs this plan again. A table that was a DataFrame has no path, and is null."""
     study = plan.study
-    unused = {key for key in ("where", "long", "retired") if not getattr(study.data, key)}
-    data = study.data.model_dump(exclude={"interactions", "items", "features", *unused})
+    unused = {key for key in ("where", "long", "retired", "join_on", "parent") if not getattr(study.data, key)}
+    data = study.data.model_dump(exclude={"interactions", "items", "join", "features", *unused})
     features = {
         name: feature.model_dump(exclude_defaults=True) for name, feature in (study.data.features or {}).items()
     }
     tables = {key: _table(getattr(study.data, key)) for key in ("interactions", "items")}
+    tables |= {} if study.data.join is None else {"join": _table(study.data.join)}
     methods = dict.fromkeys(entry.method for entry in plan.entries)
     written = {
         **study.model_dump(include=set(Study.model_fields) - {"data", "donors", "methods"}),
@@ -44,7 +45,7 @@ def study_text(plan: Plan) -> str:
 
 
 def _table(source: Any) -> Any:
-    if not isinstance(source, TableFile):
+    if not isinstance(source, TableFile | DatabaseTable):
         return None
     written = source.model_dump(exclude_none=True)
-    return written if len(written) > 1 else source.path
+    return written["path"] if written.keys() == {"path"} else written

@@ -17,6 +17,7 @@ from coldray.ingest.table.column_names import plain
 from coldray.ingest.table.table import Table
 from coldray.ingest.table.times import parse_moment
 from coldray.ingest.table.values import as_text, from_cells
+from coldray.ingest.table_sources import as_source
 from coldray.limits import check_limit
 from coldray.utils.time_units import now
 
@@ -66,7 +67,10 @@ def moment_of(given: Any, what: str, time_format: str | None = None) -> int:
 
 def history_of(given: Any, rules: EventRules, user: str | None, at: int, usual_weight: float) -> EventRows:
     """Ids or rows of events, as those of one user. What has no time happened just before `at`."""
-    rows = given.to_dict("records") if isinstance(given, pd.DataFrame) else as_list(given)
+    if hasattr(given, "columns"):
+        frame = as_source(given)
+        given = frame.to_dict("records") if isinstance(frame, pd.DataFrame) else frame.to_pylist()
+    rows = as_list(given)
     check_limit("rows in a history", len(rows), "history")
     owner = "anybody" if user is None else user
     if not any(isinstance(row, Mapping) for row in rows):

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from coldray.errors import InputError
-from coldray.ingest.data_settings import TableFile
+from coldray.ingest.table_sources import TableFile
 from coldray.limits import check_limit
 from coldray.storage.csv import formulas, to_csv
 from coldray.storage.folder import Folder, check_output

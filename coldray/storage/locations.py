@@ -3,6 +3,7 @@
 import os
 import re
 from pathlib import Path
+from urllib.parse import quote
 
 import pyarrow as pa
 from pyarrow import fs
@@ -38,9 +39,12 @@ def locate(path_or_uri: str) -> tuple[fs.FileSystem, str]:
     """The file system that holds a path or URI, and the path within it. Nothing has to exist there."""
     if not is_uri(path_or_uri):
         return fs.LocalFileSystem(), Path(os.path.abspath(os.path.expanduser(path_or_uri))).as_posix()
+    place, query = split_query(path_or_uri)
     try:
-        return fs.FileSystem.from_uri(path_or_uri)
+        # An object's key may hold spaces and any letters, which pyarrow wants escaped.
+        return fs.FileSystem.from_uri(quote(place, safe="%/:@+=[]") + query)
     except (pa.ArrowException, OSError) as error:
         raise InputError(
-            f"Cannot open {path_or_uri}: {error}. Give a local path, or a URI such as s3://bucket/key."
+            f"Cannot open {path_or_uri}: {error}. Give a local path, a URI such as s3://bucket/key, or "
+            "`{database: URL, table: NAME}`."
         ) from error

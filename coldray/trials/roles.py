@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from coldray.errors import InputError
-from coldray.ingest.data_settings import TableFile
 from coldray.ingest.io.reader import read_table
+from coldray.ingest.table_sources import TableFile
 
 
 class Role(IntEnum):

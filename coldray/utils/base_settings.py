@@ -59,7 +59,7 @@ def explain(error: ValidationError, within: str = "") -> str:
     keys = [
         str(key)
         for key in fault["loc"]
-        if "[" not in str(key) and key not in ("TableFile", "Properties", "int", "str", "bool")
+        if "[" not in str(key) and key not in ("TableFile", "DatabaseTable", "Properties", "int", "str", "bool")
     ]
     where = ".".join(filter(None, [within, *keys])) or "study"
     if fault["type"] == "missing":

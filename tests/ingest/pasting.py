@@ -12,8 +12,8 @@ from coldray.study.config.file import build_study, parse_study
 SHAPES = Path(__file__).with_name("shapes")
 
 
-def load(data, need_time=False):
-    return load_dataset(build_study({"data": data}, {}).data, need_time=need_time)
+def load(data, need_time=False, **options):
+    return load_dataset(build_study({"data": data}, {}).data, need_time=need_time, **options)
 
 
 def told(data, **options):
@@ -28,6 +28,11 @@ def offered(message):
     """The keys of `data` that a message offers."""
     lines = re.findall(r"^  \w+: .*\n?", message, re.MULTILINE)
     return parse_study("".join(["data:\n", *lines]).encode(), "pasted")["data"] or {}
+
+
+def each_offered(message):
+    """The keys of each line, for a message that offers a choice."""
+    return [offered(line) for line in re.findall(r"^  \w+: .*", message, re.MULTILINE)]
 
 
 def followed(data, **options):

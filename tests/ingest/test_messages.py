@@ -12,9 +12,9 @@ from pyarrow import parquet
 
 from coldray.data.leak_suspects import leak_suspects
 from coldray.errors import InputError
-from coldray.ingest.data_settings import TableFile
 from coldray.ingest.io.reader import read_table
 from coldray.ingest.new_items import read_new_items
+from coldray.ingest.table_sources import TableFile
 from coldray.trials.timeline import find_cutoff
 from tests.ingest.pasting import SHAPES, assert_same, events, feature, followed, load, offered, told
 

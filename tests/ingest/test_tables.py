@@ -8,8 +8,8 @@ import pytest
 from pyarrow import parquet
 
 from coldray.errors import InputError
-from coldray.ingest.data_settings import TableFile
 from coldray.ingest.io.reader import read_table
+from coldray.ingest.table_sources import TableFile
 from coldray.limits import LIMITS
 from coldray.storage.locations import locate
 

@@ -3,17 +3,26 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 
 from coldray.data.dataset import FeatureKind
+from coldray.data.tokens import UNSPACED
 from coldray.errors import InputError
 from coldray.ingest.data_settings import FeatureSettings
 from coldray.ingest.infer.column_groups import find_column_groups
 from coldray.ingest.table import values
 from coldray.ingest.table.column_names import SPELLINGS, WHEN, by_words, is_row_number, plain, word_set, words
-from coldray.ingest.table.feature_values import WRITTEN_LIST, find_unit, read_feature, read_lists, tag_separator
+from coldray.ingest.table.feature_values import (
+    WRITTEN_LIST,
+    find_unit,
+    read_feature,
+    read_lists,
+    tag_separator,
+    with_plain_marks,
+)
 from coldray.ingest.table.table import Table
 from coldray.ingest.table.times import looks_like_date
 
@@ -43,6 +52,7 @@ _COUNTED_FROM_INTERACTIONS = _FROM_INTERACTIONS | word_set(
     users members favorites favourites rank"""
 )
 _DATED_BY_INTERACTIONS = word_set("order ordered purchased bought rated reviewed clicked played watched seen")
+_RELATIONS = word_set("similar related recommended recommendation nearest neighbor neighbour with also next")
 _NOT_FROM_INTERACTIONS = word_set("age content mpaa maturity energy price tax")
 
 _LINK = r"(?i)^([a-z][a-z0-9+]*://|www\.)\S+$|^\S+\.(jpe?g|png|gif|webp|html?|pdf)$"
@@ -64,6 +74,9 @@ def guess_features(
     features: dict[str, FeatureSettings] = {}
     unused, warnings = [], []
     columns = [column for column in table.columns if column != id_column]
+    links = [column for column in columns if _lists_items(table, column, id_column)]
+    warnings += [_left_out(table, column, "it lists other items, and such lists mostly come") for column in links]
+    columns = [column for column in columns if column not in links]
     groups = find_column_groups(table, [one for one in columns if not _named_after_interactions(one, "category")])
     within = {column for _, group in groups.values() for column in group}
     for column in sorted({*columns, *groups} - within):
@@ -77,10 +90,7 @@ def guess_features(
         if feature is None:
             unused.append(column)
         elif plain(column) in of_events or _named_after_interactions(column, feature.kind):
-            warnings.append(
-                f"{table.name}: column {column!r} is left out, because its name suggests that it comes from "
-                "interactions, which a new item does not have. To use it, add it to the `features` that `check` prints."
-            )
+            warnings.append(_left_out(table, column, "its name suggests that it comes"))
         else:
             features[column] = feature
     if not any("year" in words(name) for name in features):
@@ -89,6 +99,29 @@ def guess_features(
                 features["year"] = FeatureSettings(kind="number", column=column, extract=YEAR_IN_TITLE)
                 break
     return dict(sorted(features.items())), unused, warnings
+
+
+def _left_out(table: Table, column: str, reason: str) -> str:
+    return (
+        f"{table.name}: column {column!r} is left out, because {reason} from interactions, which a new item does not "
+        "have. To use it, name it under `features`, as `check --save` writes them."
+    )
+
+
+def _lists_items(table: Table, column: str, id_column: str) -> bool:
+    """Whether cells hold several ids of items, or one under a name that says how it was chosen."""
+    cells = [re.findall(r"[^\s,;|'\"\[\]{}]+", cell) for cell in table.sample(column)[:200].to_pylist()]
+    named = set(chain.from_iterable(cells))
+    if len(named) < 10 or not (sum(map(len, cells)) > 1.2 * len(cells) or _RELATIONS & set(words(column))):
+        return False
+    ids = table.ids(id_column).distinct
+    if len(known := named.intersection(ids)) < 0.5 * len(named):
+        return False
+    if not all(map(str.isdecimal, known)):
+        return True
+    # The numbers of genres or tags are also those of the first items, but they end elsewhere.
+    last = max(int(one) for one in ids if one.isdecimal())
+    return 0.8 * last <= max(map(int, known)) and len(known) >= 0.9 * len(named) - 1
 
 
 def guess_labels(table: Table, column: str) -> FeatureSettings:
@@ -156,7 +189,7 @@ def _kind_of_lists(table: Table, column: str) -> FeatureKind | None:
     labels = [label for cell in read_lists(table, column, "\0") for label in cell if label]
     if not labels or values.matches(pa.array(labels), _LINK).mean() > 0.5:
         return None
-    spaces, name = np.mean([label.count(" ") for label in labels]), set(words(column.rpartition(".")[2]))
+    spaces, name = _spaces(labels), set(words(column.rpartition(".")[2]))
     # Chinese and Japanese sentences have no spaces, but they have an end.
     ended = values.matches(pa.array(labels), r"(?s)^.{15,}[.!?]$|[。！？]$").mean() > 0.5
     sentences = ended or spaces >= 6 or (spaces >= 3 and 2 * len(set(labels)) > len(labels))
@@ -188,10 +221,17 @@ def _guess_kind(table: Table, column: str, text: values.Column, distinct: int) -
         return "text"
     if _holds_tags(text, column):
         return "tags"
-    spaces = np.mean([cell.count(" ") for cell in text.to_pylist()])
+    spaces = _spaces(text.to_pylist())
     if repeats and spaces < 5:
         return "category"
     return None if values.matches(text, r"^[!-~]*\d[!-~]*$").mean() > 0.9 else "text"
+
+
+def _spaces(cells: list[str]) -> float:
+    """The mean number of gaps between words. In a script without spaces, about three letters make a word."""
+    return float(
+        np.mean([cell.count(" ") + (0 if cell.isascii() else len(UNSPACED.findall(cell)) // 3) for cell in cells])
+    )
 
 
 def _is_epoch(text: values.Column, column: str) -> bool:
@@ -230,11 +270,11 @@ def _holds_tags(text: values.Column, column: str) -> bool:
         raise InputError("Its items have several numbers each. Give each item one.")
     if _LISTS & set(words(column)):
         return True
-    cells = values.as_array(text)
+    cells = np.array([with_plain_marks(cell) for cell in text.to_pylist()], object)
     separator = tag_separator(cells)
     listing = np.mean([separator in cell for cell in cells])
     tags = [tag.strip() for cell in cells for tag in cell.split(separator)]
-    if np.mean([tag.count(" ") for tag in tags]) > 3:
+    if _spaces(tags) > 3:
         return False
     if separator == "|":
         return bool(listing > 0.01)

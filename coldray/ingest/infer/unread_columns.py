@@ -6,7 +6,7 @@ import numpy as np
 
 from coldray.ingest import messages
 from coldray.ingest.data_settings import DataSettings
-from coldray.ingest.infer.column_roles import Roles, holds_times, levels_of
+from coldray.ingest.infer.event_roles import holds_times, levels_of
 from coldray.ingest.table.column_names import by_words, is_row_number, word_set, words
 from coldray.ingest.table.shapes import comparable, distinct_text
 from coldray.ingest.table.table import Table
@@ -23,7 +23,7 @@ _UNDONE = word_set("cancel cancelled canceled return returned refund refunded fa
 _MOST_EVENT_KINDS = 30
 
 
-def unread_columns(table: Table, settings: DataSettings, roles: Roles) -> Iterator[str]:
+def unread_columns(table: Table, settings: DataSettings, roles: dict[str, str | None]) -> Iterator[str]:
     """A warning for each column that may say which rows are interactions, or how strong they are."""
     read = {*roles.values(), *(table.named(name, "where") for name in settings.where or ())}
     unweighed = "weight" not in settings.model_fields_set

@@ -17,17 +17,18 @@ import pyarrow as pa
 from pyarrow import fs
 
 from coldray.errors import InputError
-from coldray.ingest.data_settings import TableFile
+from coldray.ingest.table_sources import TableFile
 from coldray.limits import check_limit
 from coldray.storage.locations import locate, split_query
 
 ANY_RATIO_BYTES = 10**9
+SQLITE = b"SQLite format 3\0"
 _HEAD_BYTES = 4096
 _SPELLED_OUT = {"\\t": "\t", "tab": "\t", "space": " ", "\\s+": " "}
-_PACKED_SUFFIXES = (".gz", ".gzip", ".bz2", ".xz", ".zst", ".zstd", ".lz4", ".zip")
+_PACKED_SUFFIXES = (".gz", ".gzip", ".bz2", ".xz", ".zst", ".zstd", ".lz4", ".zip", ".deflate")
 # A file's first bytes tell its compression. Its name may not: a .parquet.gzip is compressed only within.
 _UNPACKERS: dict[bytes, Callable[[pa.NativeFile], IO[bytes]]] = {
-    rb"\x1f\x8b": lambda file: pa.CompressedInputStream(file, "gzip"),
+    rb"\x1f\x8b|\x78\x9c": lambda file: pa.CompressedInputStream(file, "gzip"),
     rb"BZh\d1AY&SY": lambda file: pa.CompressedInputStream(file, "bz2"),
     rb"\x28\xb5\x2f\xfd": lambda file: pa.CompressedInputStream(file, "zstd"),
     rb"\x04\x22\x4d\x18": lambda file: pa.CompressedInputStream(file, "lz4"),

@@ -10,7 +10,6 @@ import pyarrow as pa
 from numpy.lib import format as npy
 
 from coldray.errors import InputError
-from coldray.ingest.data_settings import TableFile
 from coldray.ingest.io.files import existing, reading
 from coldray.ingest.io.formats.dialect import NoHeader
 from coldray.ingest.io.formats.text_lines import lines_of
@@ -19,6 +18,7 @@ from coldray.ingest.table import values
 from coldray.ingest.table.column_names import SPELLINGS, names_an_id
 from coldray.ingest.table.nested import parsed
 from coldray.ingest.table.table import Table
+from coldray.ingest.table_sources import TableFile
 from coldray.limits import check_limit
 
 

@@ -1,8 +1,10 @@
 """Tables that come in parts, as Spark and Hive write them to a folder."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
+from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -16,9 +18,12 @@ from coldray.ingest.table.table import Table
 from coldray.limits import check_limit
 
 _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
-_DOUBTS = {
-    "_delta_log": "is a Delta table, and every part is read, even those that its log has replaced. Export it afresh",
-    "_temporary": "has a _temporary folder, so the job that wrote it may not have finished",
+_EMPTY_BYTES = 200
+# These keep the files of earlier versions beside the current ones.
+_VERSIONED = {
+    "Delta": r"(^|/)_delta_log(/|$)",
+    "Hudi": r"(^|/)\.hoodie",
+    "Iceberg": r"(^|/)metadata/[^/]*\.metadata\.json",
 }
 
 
@@ -49,16 +54,21 @@ def read_folder(folder: LocatedFile, read: Callable[[LocatedFile], Table]) -> Ta
     root = folder.path.rstrip("/")
     entries = folder.system.get_file_info(fs.FileSelector(root, recursive=True))
     within = {entry.path.removeprefix(f"{root}/"): entry for entry in entries}
+    _refuse_versions(folder, within)
     names = sorted(name for name, entry in within.items() if entry.is_file and entry.size and not _is_hidden(name))
     check_limit("parts in a folder", len(names), folder.name)
+    # Spark writes a part for a task without rows too, and compression gives that some bytes.
+    files = {name: replace(folder, path=f"{root}/{name}", part=name) for name in names}
+    names = [name for name in names if within[name].size > _EMPTY_BYTES or files[name].head]
     not_one = "Give the table's file, or a folder that holds only its parts."
     if not names:
         raise InputError(f"{folder.name} is a folder with no parts in it. {not_one}")
     if len({suffix for name in names if (suffix := suffix_of(name))[1:].isalpha()}) > 1:
         raise InputError(f"{folder.name} is a folder of several kinds of file: {messages.some(names, 5)}. {not_one}")
 
-    parts = [read(replace(folder, path=f"{root}/{name}", part=name)) for name in names]
-    notes = [f"{folder.name} {doubt}." for name, doubt in _DOUBTS.items() if name in within]
+    parts = [read(files[name]) for name in names]
+    unfinished = f"{folder.name} has a _temporary folder, so the job that wrote it may not have finished."
+    notes = [unfinished] if "_temporary" in within else []
     shared = set.intersection(*(set(part.data) for part in parts))
     if not parts[0].sparse and (partly := sorted({name for part in parts for name in part.data} - shared)):
         if 2 * len(shared) < min(len(part.data) for part in parts):
@@ -69,6 +79,22 @@ def read_folder(folder: LocatedFile, read: Callable[[LocatedFile], Table]) -> Ta
         notes.append(f"{folder.name}: only some parts have {messages.some(partly)}. In the others, that is empty.")
     table = joined(folder.name, [_with_partitions(part, name) for part, name in zip(parts, names, strict=True)])
     return replace(table, notes=[*table.notes[:5], *notes])
+
+
+def _refuse_versions(folder: LocatedFile, names: Iterable[str]) -> None:
+    """A table's `data` folder, or one of its partitions, has its marks above it."""
+    listed, above = list(names), PurePosixPath(folder.path)
+    while above.name == "data" or "=" in above.name:
+        above = above.parent
+        for mark in ("_delta_log", ".hoodie", "metadata"):
+            found = folder.system.get_file_info(fs.FileSelector(str(above / mark), allow_not_found=True))
+            listed += [f"{mark}/{entry.base_name}" for entry in found]
+    for kind, pattern in _VERSIONED.items():
+        if any(re.search(pattern, name) for name in listed):
+            raise InputError(
+                f"{folder.name} is a table in the {kind} format, which keeps old versions of its rows. Export the "
+                "current one as Parquet, or read it with its own library and give the frame."
+            )
 
 
 def _is_hidden(name: str) -> bool:

@@ -1,4 +1,4 @@
-"""The reader that makes a table from a file, a folder or a DataFrame."""
+"""The reader that makes a table from a file, a folder, a database or a frame."""
 
 import re
 from collections.abc import Mapping
@@ -8,17 +8,19 @@ from itertools import chain
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 from pyarrow import fs
 
 from coldray.errors import InputError, suggest
-from coldray.ingest.data_settings import TableFile
-from coldray.ingest.io.files import LocatedFile, existing, reading, suffix_of
+from coldray.ingest.io.files import SQLITE, LocatedFile, existing, reading, suffix_of
 from coldray.ingest.io.formats import FORMATS
+from coldray.ingest.io.formats.arrow import from_arrow
 from coldray.ingest.io.formats.recbole import with_types
 from coldray.ingest.io.partitioned import read_folder
 from coldray.ingest.table.nested import unnested
 from coldray.ingest.table.table import Table, by_name
 from coldray.ingest.table.values import Column, from_cells
+from coldray.ingest.table_sources import DatabaseTable, Source, TableFile
 from coldray.limits import check_limit
 
 _UNREADABLE = {
@@ -30,16 +32,27 @@ _UNREADABLE = {
 # The formats that show in a file's first bytes, whatever it is called.
 _HEADS = {
     rb"PAR1[\0-\x1f]": ".parquet",
+    rb"ARROW1|FEA1|\xff\xff\xff\xff": ".arrow",
     rb"""(\[\s*)?\{\s*u?['"][^\n]*?['"]\s*:""": ".jsonl",
 }
 
 
-def read_table(source: TableFile | pd.DataFrame | list[Any], what: str) -> Table:
+def read_table(source: Source | list[Any], what: str) -> Table:
     """A table with at least one row. `what` is its part in the study, such as 'items' or 'scores'."""
-    if isinstance(source, list):
-        table = _from_rows(source, what)
-    else:
-        table = _from_frame(source, what) if isinstance(source, pd.DataFrame) else _from_file(source, what)
+    match source:
+        case list():
+            table = _from_rows(source, what)
+        case pd.DataFrame():
+            table = _from_frame(source, what)
+        case pa.Table():
+            table = from_arrow(source, f"The {what} DataFrame")
+        case DatabaseTable():
+            # SQLAlchemy is slow to import.
+            from coldray.ingest.io.database import read_database
+
+            table = read_database(source, what)
+        case _:
+            table = _from_file(source, what)
     check_limit("rows in a table", table.rows, table.name)
     check_limit("columns in a table", len(table.data), table.name)
     if table.rows:
@@ -76,6 +89,8 @@ def _from_file(file: TableFile, what: str) -> Table:
     with reading(file.path):
         source = existing(file, what)
         is_folder = source.system.get_file_info(source.path).type == fs.FileType.Directory
+        if not is_folder and source.head.startswith(SQLITE):
+            return read_table(DatabaseTable(database=file.path), what)
         return replace(read_folder(source, _read_one) if is_folder else _read_one(source), file=file)
 
 

@@ -14,11 +14,11 @@ import requests
 from pyarrow import fs
 
 from coldray.errors import InputError
-from coldray.ingest.data_settings import TableFile
 from coldray.ingest.embedding.texts import Tell
 from coldray.ingest.embedding.vector_cache import cache_file
 from coldray.ingest.io.files import LocatedFile, check_unpacked, reading
 from coldray.ingest.public.recipes import RECIPES, Download, Recipe
+from coldray.ingest.table_sources import TableFile
 from coldray.storage.folder import Folder
 from coldray.utils.seeds import digest
 

@@ -9,9 +9,9 @@ from typing import Any
 import pandas as pd
 
 from coldray.errors import InputError, suggest
-from coldray.ingest.data_settings import TableFile
 from coldray.ingest.infer.feature_kinds import YEAR_IN_TITLE
 from coldray.ingest.io.reader import read_table
+from coldray.ingest.table_sources import TableFile
 
 
 @dataclass(frozen=True)

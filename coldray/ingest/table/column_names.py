@@ -51,9 +51,12 @@ ID_WORDS = word_set("id ids uid uuid guid idx index key code no nr num number re
 _AROUND_IDS = word_set("hashed anon anonymous unique pseudo raw encoded enc mapped original external internal str int")
 WHEN = word_set("time timestamp date datetime ts dt at on when epoch unix utc ms millis gmt day")
 _CLOCKS = WHEN - word_set("utc ms gmt day")
-_NO_MOMENT = word_set(
-    """birth born signup registration registered joined updated modified ingested loaded exported expiry expires
-    release released spent duration total delivery delivered shipped ship due"""
+# Words for another moment than that of an event.
+OTHER_MOMENTS = word_set(
+    """birth born dob signup registration registered joined updated update modified ingested ingestion loaded load
+    exported export synced etl processed expiry expires expiration release released spent duration total delivery
+    delivered shipped shipping ship due limit deadline estimated expected promised approved returned refunded cancelled
+    session first previous prev next"""
 )
 _APPEARING = word_set(
     """released release launch launched created creation create added add listed listing published publish
@@ -81,18 +84,28 @@ def is_row_number(name: str) -> bool:
 
 def names_an_id(name: str) -> bool:
     """Whether a cell of a header names users, items or ids."""
-    return plain(name) in ID_NAMES or any(_noun_of_id(name, role, sure=True) for role in _NOUNS)
+    return plain(name) in ID_NAMES or any(noun_of_id(name, role, sure=True) for role in _NOUNS)
+
+
+def named_as(role: str, names: Iterable[str]) -> list[str]:
+    """The names that are usual for a role, then those whose words fit it. Their order in the table does not count."""
+    names = sorted(names)
+    usual = [name for name in names if plain(name) in SPELLINGS[role]]
+    return list(
+        dict.fromkeys([*sorted(usual, key=lambda name: SPELLINGS[role].index(plain(name))), *by_words(role, names)])
+    )
 
 
 def by_words(role: object, names: Iterable[str]) -> list[str]:
     """The names whose words fit a role, the likeliest first. For any role but an id, the values must fit too."""
+    names = sorted(names)
     if isinstance(role, str) and role in _NOUNS:
-        nouns = {name: noun for name in names if (noun := _noun_of_id(name, role))}
+        nouns = {name: noun for name in names if (noun := noun_of_id(name, role))}
         return sorted(nouns, key=lambda name: (_NOUNS[role].index(nouns[name]), len(words(name))))
     return sorted((name for name in names if _fits(role, set(words(name)))), key=lambda name: len(words(name)))
 
 
-def _noun_of_id(name: str, role: str, sure: bool = False) -> str | None:
+def noun_of_id(name: str, role: str, sure: bool = False) -> str | None:
     """The noun in an id's name: `person` for authorPersonId or personid. Unless `sure`, a bare noun will do."""
     if len(name) > 60:
         return None
@@ -101,7 +114,7 @@ def _noun_of_id(name: str, role: str, sure: bool = False) -> str | None:
         parts = list(joined.groups())
     nouns = [word for word in parts if word not in ID_WORDS]
     # num_users counts them, and a title is no id unless it says so.
-    says_id = bool(parts) and (parts[-1] in ID_WORDS or parts[0] in ("id", "fk"))
+    says_id = bool(parts) and (parts[-1] in (*ID_WORDS, "sku", "asin", "isbn") or parts[0] in ("id", "fk"))
     if not nouns or not (says_id or (len(parts) == 1 and not sure and parts[0] not in ("title", "content", "stock"))):
         return None
     return next((noun for noun in (nouns[-1], nouns[-1].removesuffix("s")) if noun in _NOUNS[role]), None)
@@ -116,7 +129,7 @@ def _fits(role: object, name: set[str]) -> bool:
         case "quantity":
             return bool(name & {"quantity", "qty"}) and not name & {"stock", "available", "total"}
         case "time":
-            return bool(name & _CLOCKS) and not name & _NO_MOMENT
+            return bool(name & _CLOCKS) and not name & OTHER_MOMENTS
         case "released":
             others = name - _APPEARING - WHEN - {"first", "from", "since", "of", "go", "details", "meta", "metadata"}
             usual = others <= {*_NOUNS["item"], "catalog", "catalogue", "record", "original"}

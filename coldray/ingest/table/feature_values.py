@@ -21,6 +21,8 @@ from coldray.ingest.table.table import CellError, Table
 from coldray.utils.time_units import DAY
 
 TAG_SEPARATORS = ("|", ";", ",")
+# The commas, semicolons and bars of Chinese, Japanese and Arabic.
+_PLAIN_MARKS = str.maketrans("、､，﹐،；؛｜", ",,,,,;;|")
 WRITTEN_LIST = r"""(?s)^\[\s*(['"].*['"]\s*)?\]$"""
 # One cell in this many may be unreadable.
 _ONE_IN = 20
@@ -121,8 +123,13 @@ def _without_unit(table: Table, column: str, unit: str) -> Table:
 
 def tag_separator(text: np.ndarray) -> str:
     """The separator of the tags in these cells. A comma or semicolon may be part of a tag where a bar is not."""
-    counts = {separator: sum(separator in cell for cell in text) for separator in TAG_SEPARATORS}
+    cells = list(map(with_plain_marks, text))
+    counts = {separator: sum(separator in cell for cell in cells) for separator in TAG_SEPARATORS}
     return next(separator for separator, count in counts.items() if 10 * count >= max(counts.values()))
+
+
+def with_plain_marks(cell: str) -> str:
+    return cell if cell.isascii() else cell.translate(_PLAIN_MARKS)
 
 
 def _extracted(table: Table, column: str, pattern: re.Pattern[str]) -> Table:
@@ -156,6 +163,7 @@ def _split(cell: str, separator: str | None) -> list[str]:
         # NumPy prints its arrays without commas, and Python would join such labels into one.
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return [str(label) for label in ast.literal_eval(re.sub(r"'\s+'", "', '", cell))]
+    cell = with_plain_marks(cell) if separator in TAG_SEPARATORS else cell
     return cell.split(separator) if separator else [cell]
 
 

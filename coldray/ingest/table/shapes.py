@@ -14,11 +14,11 @@ import pyarrow.compute as pc
 from coldray.data.tokens import folded
 from coldray.errors import InputError
 from coldray.ingest import messages
-from coldray.ingest.data_settings import Long, Properties
 from coldray.ingest.table import values
 from coldray.ingest.table.column_names import is_row_number
 from coldray.ingest.table.table import Cells, Table, by_name
 from coldray.ingest.table.times import is_continuous
+from coldray.ingest.table_sources import Long, Properties
 from coldray.limits import check_limit
 
 
@@ -88,6 +88,7 @@ def _distinct(text: values.Column, item: np.ndarray) -> np.ndarray:
 
 def exploded(table: Table, item_column: str) -> Table:
     """The table with a row for each item in a column of lists. Lists as long, of ratings or times, go with them."""
+    table = _with_clicks_alone(table, item_column)
     if (items := _listed(table, item_column)) is None:
         return table
     lengths = values.list_lengths(items)
@@ -101,6 +102,23 @@ def exploded(table: Table, item_column: str) -> Table:
             if cells is not None and np.array_equal(values.list_lengths(cells), lengths)
         }
     )
+
+
+def _with_clicks_alone(table: Table, column: str) -> Table:
+    """The table in which lists of what was shown, such as `N1-0 N2-1`, are lists of what was clicked."""
+    if (
+        not values.is_text(cells := table.cells(column))
+        or not values.matches(cells[:100].fill_null(""), "-[01] ").any()
+    ):
+        return table
+    if not values.matches(text := values.as_text(cells), r"^(\S+-[01]( +|$))*$").all():
+        return table
+    shown, rows = values.innermost(pc.ascii_split_whitespace(text))
+    is_click = values.matches(shown, "-1$")
+    clicked = pc.utf8_slice_codeunits(shown.filter(is_click), 0, -2)
+    note = f"{table.name}: column {column!r} lists what was shown. Only the items marked -1, for a click, count."
+    lists = values.as_lists(clicked, np.bincount(rows[is_click], minlength=table.rows))
+    return replace(table.having({column: lists}), notes=[*table.notes, note])
 
 
 def _listed(table: Table, column: str) -> values.Column | None:
@@ -151,7 +169,9 @@ def fitting_rows(table: Table, where: dict[str, list[str]]) -> tuple[np.ndarray,
 def distinct_text(table: Table, column: str) -> tuple[np.ndarray, list[str]]:
     """Each row's position among a column's distinct cells, and those cells as text."""
     cells = table.cells(column)
-    codes, distinct = values.encode(values.as_text(cells) if values.is_list(cells) or column in table.wholes else cells)
+    codes, distinct = values.encode(
+        values.as_text(cells) if pa.types.is_nested(cells.type) or column in table.wholes else cells
+    )
     return codes, values.as_text(distinct).to_pylist()
 
 

@@ -14,10 +14,10 @@ import pyarrow.compute as pc
 
 from coldray.errors import InputError, suggest
 from coldray.ingest import messages
-from coldray.ingest.data_settings import TableFile
 from coldray.ingest.table import values
 from coldray.ingest.table.column_names import SPELLINGS, by_words, plain
 from coldray.ingest.table.times import as_times
+from coldray.ingest.table_sources import TableFile
 from coldray.limits import check_limit
 
 # A function stands for a column that is made only when it is read.
@@ -139,6 +139,15 @@ class Table:
             decimal = self.file.decimal if self.file else None
             return values.as_numbers(self.cells(column), self.separator == ";", decimal, self.usual_decimal)
 
+    def weights(self, column: str) -> np.ndarray:
+        """A column as `numbers`, where yes is 1 and no is 0."""
+        try:
+            return self.numbers(column)
+        except CellError:
+            if (verdicts := values.as_verdicts(self.cells(column))) is None:
+                raise
+            return verdicts
+
     def times(self, column: str, time_format: str | None = None) -> np.ndarray:
         """A column as int64 microseconds since 1970 in UTC, NO_TIME where empty."""
         with self._naming_cells(column):
@@ -163,7 +172,8 @@ class Table:
         """The error that shows a cell. `problem` completes a sentence that starts with it."""
         cell = messages.clipped(str(self.cells(column)[row].as_py()))
         number = 1 + (row if self.origins is None else self.origins[row])
-        return CellError(f"{self.name}, column {column!r}, data row {number}: {cell!r} {problem}.")
+        end = "" if "\n" in problem else "."
+        return CellError(f"{self.name}, column {column!r}, data row {number}: {cell!r} {problem}{end}")
 
     def _some(self, column: str, rows: np.ndarray) -> values.Column:
         return self.cells(column).take(pa.array(rows, pa.int64()))

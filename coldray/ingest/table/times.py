@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from coldray.data.dataset import NO_TIME
 from coldray.errors import InputError
 from coldray.ingest.data_settings import TIME_UNITS
+from coldray.ingest.messages import paste_one
 from coldray.ingest.table import values
 from coldray.ingest.table.values import BadCell, Column, as_array, matches, refuse_any, refuse_unreadable
 from coldray.utils.time_units import iso
@@ -69,7 +70,7 @@ def settled_format(sample: Column) -> str | None:
         # Smaller numbers, and some larger ones, may be years or digits such as 20240131.
         is_count = 10**8 <= size < 1800 * 10**10 or size > _YEARS[1] * 10**10
         return _unit_of_size(size) if is_count else None
-    if (year_last := matches(text, _YEAR_LAST)).any():
+    if (year_last := matches(text, _YEAR_LAST)).any() and not _may_start_with_year(text.filter(year_last)):
         first, second = _first_two(text, year_last)
         return "%d/%m/%Y" if (first > 12).any() else "%m/%d/%Y" if (second > 12).any() else None
     return None
@@ -195,6 +196,12 @@ def _with_year_first(text: Column, time_format: str | None) -> Column:
     if not year_last.any():
         return text
     first, second = _first_two(text, year_last)
+    if (time_format or "").startswith("%y"):
+        text = pc.replace_substring_regex(text, r"^(69|[7-9]\d)[/.](\d\d?)[/.](\d\d?)\b", r"19\1-\2-\3")
+        return pc.replace_substring_regex(text, r"^(\d\d)[/.](\d\d?)[/.](\d\d?)\b", r"20\1-\2-\3")
+    if not (time_format and "%" in time_format) and _may_start_with_year(text.filter(year_last)):
+        layouts = ["%y/%m/%d", "%d/%m/%y", *["%m/%d/%y"] * bool(first.max() <= 12)]
+        refuse_any(year_last, f"may have the year first or last. To settle it, {paste_one('time_format', layouts)}")
     if time_format and "%d" in time_format and "%m" in time_format and time_format[:2] in ("%d", "%m"):
         day_first = time_format.startswith("%d")
     else:
@@ -211,6 +218,15 @@ def _with_year_first(text: Column, time_format: str | None) -> Column:
     ):
         text = pc.replace_substring_regex(text, pattern, replacement)
     return text
+
+
+def _may_start_with_year(dates: Column) -> bool:
+    """Whether dates such as 24/03/15 could all have the year first. Days vary more than years do."""
+    if not len(dates) or not matches(dates, r"^\d\d[/.](0?[1-9]|1[0-2])[/.](0[1-9]|[12]\d|3[01])(\D|$)").all():
+        return False
+    parts = pc.extract_regex(dates, r"^(?P<first>\d+)\D\d+\D(?P<last>\d+)")
+    first, last = (len(pc.struct_field(parts, name).unique()) for name in ("first", "last"))
+    return first <= last
 
 
 def _parse(text: Column, layout: str) -> np.ndarray:

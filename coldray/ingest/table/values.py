@@ -18,6 +18,10 @@ Column: TypeAlias = pa.ChunkedArray | pa.Array
 
 FRACTION = r"^[-+]?\d*\.\d*[1-9]"
 _MISSING = pa.array(["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n"])
+# What exports write where there is no user.
+NO_USER = frozenset(("NA", "N/A", "NULL", "NaN", "None", "\\N", "nan", "null"))
+_YES = r"(?i)^(\+?1(\.0)?|true|t|yes|y|(thumbs?[ _-]?)?up|liked?|positive|recommended)$"
+_NO = r"(?i)^(-1|0(\.0)?|false|f|no|n|(thumbs?[ _-]?)?down|disliked?|negative|not[ _]recommended)$"
 _DIGITS = r"^[+-]?((\d+|[1-9]\d{{0,2}}([{group} '’]\d{{3}})+)([{point}]\d*)?|[{point}]\d+)([eE][+-]?\d+)?$"
 _DECIMAL_POINT = _DIGITS.format(point=".", group=",")
 _DECIMAL_COMMA = _DIGITS.format(point=",", group=".")
@@ -217,6 +221,16 @@ def as_numbers(
         numbers = _parse_numbers(column if is_text(column) else as_text(column), decimal, semicolons, usual)
     refuse_unreadable(np.isinf(numbers), "is not a finite number. Correct it, or leave the cell empty")
     return numbers
+
+
+def as_verdicts(column: Column) -> np.ndarray | None:
+    """A column of answers such as yes and no, or like and dislike, as 1 and 0, and NaN where empty. Else None."""
+    if pa.types.is_nested(column.type):
+        return None
+    codes, distinct = encode(column)
+    text = as_text(distinct)
+    yes, no = matches(text, _YES), matches(text, _NO)
+    return np.select([yes, no], [1.0, 0.0], np.nan)[codes] if (yes | no | is_missing(text)).all() else None
 
 
 def _parse_numbers(text: Column, decimal: str | None, semicolons: bool, usual: str | None) -> np.ndarray:

@@ -14,7 +14,7 @@ from coldray.core.scores import Scores
 from coldray.core.training import Training, Transfer, Warm
 from coldray.data.dataset import Dataset
 from coldray.errors import InputError
-from coldray.ingest.data_settings import TableFile
+from coldray.ingest.table_sources import TableFile
 from coldray.plugins.component import External
 from coldray.plugins.external.score_files import (
     FINGERPRINT_FILE,

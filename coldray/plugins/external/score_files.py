@@ -8,11 +8,11 @@ from scipy import sparse
 
 from coldray.data.dataset import Dataset
 from coldray.errors import InputError
-from coldray.ingest.data_settings import TableFile
 from coldray.ingest.io.reader import read_table
 from coldray.ingest.table.column_names import is_row_number, words
 from coldray.ingest.table.table import Table
 from coldray.ingest.table.values import is_list
+from coldray.ingest.table_sources import TableFile
 from coldray.storage.folder import Folder
 from coldray.utils.seeds import digest
 

@@ -8,12 +8,13 @@ from rich.console import Console
 from rich.table import Table
 
 from coldray.core.traits import Traits
+from coldray.data.dataset import Feature, is_present
 from coldray.data.encoders import encode
 from coldray.data.tokens import words_of
 from coldray.ingest.data_settings import FeatureSettings
-from coldray.ingest.messages import some
+from coldray.ingest.messages import clipped, some
 from coldray.plugins.resolver import BUILT_IN
-from coldray.report.terminal.console import data_facts, facts, say, show, table, text
+from coldray.report.terminal.console import counted, facts, say, show, table, text
 from coldray.report.views.audit import near_duplicates
 from coldray.results.manifest import Manifest
 from coldray.results.study_copy import as_yaml, study_text
@@ -25,6 +26,7 @@ from coldray.study.plan import Plan
 from coldray.trials.strata import miss_chance
 from coldray.utils.extras import has_extra
 from coldray.utils.phrases import plural
+from coldray.utils.time_units import DAY, iso
 
 _RARE = 0.01
 _UNITS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
@@ -64,7 +66,51 @@ def estimate_fact(plan: Plan, cpus: int) -> tuple[str, str]:
 
 
 def print_checkup(out: Console, plan: Plan, manifest: Manifest, cpus: int) -> None:
-    """All that is known of a study before it runs."""
+    """The first screen of a study that is yet to run: what was read, and what needs a decision."""
+    counts, reading = manifest.counts, plan.dataset.reading
+    used = {what: counts[what] for what in ("events", "users", "items with interactions")}
+    facts(out, [("Read", f"{manifest.title}: {counted(used)}")])
+    read = table("", "column", "as read", left=3)
+    for role in reading.roles:
+        if role.column and role.role != "category":
+            read.add_row(text(role.role), text(role.column), text(_examples(role.values)))
+    for name, kind, source, cells in feature_rows(plan):
+        read.add_row(text(kind), text(name if source == name else f"{name} ({source})"), text(_examples(cells)))
+    out.print()
+    show(out, read)
+    out.print()
+    rivals = [f"{role.role}: not {name}, which {loss}." for role in reading.roles for name, loss in role.rivals.items()]
+    decisions = [*(("Decide", one) for one in manifest.warnings), *(("Leak?", one) for one in manifest.suspects)]
+    rows = [*(("Chose", one) for one in rivals), ("Dropped", counted(reading.dropped)), *decisions]
+    facts(out, [row for row in rows if row[1]] + [plan_fact(plan), estimate_fact(plan, cpus)])
+
+
+def feature_rows(plan: Plan) -> list[tuple[str, str, str, list[str]]]:
+    """Each feature's name, kind and source, with a few of its values as they were read."""
+    settings = plan.study.data.features or {}
+    return [
+        (one.name, settings[one.name].kind, _source(settings[one.name]), _some_values(one))
+        for one in plan.dataset.features
+    ]
+
+
+def _some_values(feature: Feature) -> list[str]:
+    if feature.kind == "vector":
+        return [f"{feature.values.shape[1]:,} numbers"]
+    cells = feature.values[np.flatnonzero(is_present(feature))[:1_000]]
+    spell = {"number": "{:g}".format, "date": lambda days: iso(int(days * DAY))[:10], "text": str}.get(
+        feature.kind, "|".join
+    )
+    # A wrong encoding shows in the letters that are not ASCII.
+    return sorted(dict.fromkeys(map(spell, cells)), key=str.isascii)[:3]
+
+
+def _examples(cells: list[str]) -> str:
+    return clipped(", ".join(clipped(cell, 24) for cell in cells), 44)
+
+
+def print_details(out: Console, plan: Plan, manifest: Manifest) -> None:
+    """The rest of what is known of a study before it runs."""
     first, counts = plan.first, manifest.counts
     unused = counts["items"] - counts["items with interactions"]
     split = (
@@ -73,15 +119,16 @@ def print_checkup(out: Console, plan: Plan, manifest: Manifest, cpus: int) -> No
     )
     join = f"{counts['items with interactions']:,} of {counts['items']:,} listed items have interactions"
     rows = [
+        ("Counts", counted(counts)),
+        ("Why", "; ".join(f"{role.role}: {role.why}" for role in plan.dataset.reading.roles if role.column)),
+        ("Guessed", "; ".join(f"{key}: {value}" for key, value in manifest.guessed.items())),
         ("Join", f"{join}; the other {unused:,} are excluded" if unused else join),
         ("Splits", split),
         ("Variants", near_duplicates(manifest)),
-        plan_fact(plan),
-        estimate_fact(plan, cpus),
     ]
     clear = [] if manifest.suspects else [("Leaks", "no feature tracks popularity closely")]
     checks = [("Checked", check) for check in manifest.checks]
-    facts(out, data_facts(manifest) + clear + checks + [row for row in rows if row[1]])
+    facts(out, [row for row in rows if row[1]] + clear + checks)
 
     features = table("feature", "kind", "from", "columns", left=3)
     for block in encode(plan.scenario.content, first.warm)[0].blocks:

@@ -7,6 +7,7 @@ from typing import Any
 from coldray.errors import InputError
 from coldray.ingest.data_settings import DataSettings
 from coldray.ingest.embedding.revisions import is_folder
+from coldray.ingest.io.files import SQLITE
 from coldray.limits import LIMITS, check_limit
 from coldray.plugins.external import EXTERNAL_DONORS, EXTERNAL_METHODS
 from coldray.plugins.loader import split_reference
@@ -18,7 +19,7 @@ from coldray.trials.discovery import DECLARATIONS, SCENARIOS
 from coldray.trials.split_settings import SplitSettings, of_other_kinds
 from coldray.utils.base_settings import Settings
 
-TABLES = ("interactions", "items")
+TABLES = ("interactions", "items", "join")
 
 
 def read_study_file(path: str, data_folder: str | None = None) -> dict[str, Any]:
@@ -31,6 +32,10 @@ def read_study_file(path: str, data_folder: str | None = None) -> dict[str, Any]
         raise InputError(f"The study file {path} does not exist.") from None
     except OSError as error:
         raise InputError(f"Cannot read the study file {path}: {error}") from None
+    if raw.startswith(SQLITE):
+        from coldray.ingest.io.database import listing_tables
+
+        raise listing_tables(path)
     given = parse_study(raw, path)
     if not isinstance(given, dict):
         raise InputError(
@@ -116,10 +121,13 @@ def anchored(value: Any, folder: str, keys: tuple[Any, ...] = ()) -> Any:
     if isinstance(value, dict) and len(keys) < 4:
         return {key: anchored(one, folder, (*keys, key)) for key, one in value.items()}
     match keys:
+        case ["data", _, "database"] if isinstance(value, str | os.PathLike):
+            path = os.fspath(value).removeprefix("sqlite:///")
+            return path if path.startswith("${") or is_uri(path) else _absolute(path, folder)
         case ["data", "features", _, "model"] if isinstance(value, str) and not is_folder(value, folder):
             return value
         case (
-            ["data", "interactions" | "items", *below]
+            ["data", "interactions" | "items" | "join", *below]
             | ["data", "features", _, "path" | "ids" | "model", *below]
             | ["split", "path", *below]
             | ["params", "path" | "users" | "items", *below]

@@ -12,6 +12,7 @@ FORMATS = Registry[Callable[[LocatedFile], Table]](
     {
         ".csv": "delimited:read",
         **dict.fromkeys((".parquet", ".pq", ".parq"), "parquet:read"),
+        **dict.fromkeys((".arrow", ".feather", ".ipc", ".arrows"), "arrow:read"),
         **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl:read"),
         **dict.fromkeys((".recbole", ".inter"), "recbole:read"),
         ".lists": "user_lists:read",

@@ -60,11 +60,9 @@ def _parse_with_right_quotes(source: LocatedFile, layout: Layout) -> tuple[pa.Ta
     rows_moved = bad.count > 0 or _has_any(table, b"\n\r")
     if len(marks.separator) > 1 or not marks.quote or not (rows_moved or _has_any(table, b"\\")):
         return table, bad, []
-    joins_rows = False
-    if rows_moved and source.file.quote is None:
+    if rows_moved and source.file.quote is None and marks.separator == "\t":
         plain, still_bad = _parse(source, replace(layout, marks=replace(marks, quote="")))
-        joins_rows = plain.num_rows > table.num_rows and still_bad.count < max(bad.count, 1)
-        if joins_rows and marks.separator == "\t":
+        if plain.num_rows > table.num_rows and still_bad.count < max(bad.count, 1) and _are_rows(plain, table):
             return plain, still_bad, [f"{name}: quotes are read as plain text, since they would join or break rows."]
     if fault := _open_quote(source, layout):
         problem = (
@@ -74,16 +72,22 @@ def _parse_with_right_quotes(source: LocatedFile, layout: Layout) -> tuple[pa.Ta
         if rows_moved:
             raise InputError(problem)
         return table, bad, [problem]
-    if source.file.quote is None and (joins_rows or _holds_rows(table, marks.separator)):
+    if source.file.quote is None and _holds_rows(table, marks.separator):
         doubt = "quoted cells hold lines that look like rows. If quotes are plain text, give `quote: null`"
         return table, bad, [f"{name}: {doubt} {messages.BESIDE_PATH}. Otherwise, `quote: '\"'` ends this warning."]
     return table, bad, []
 
 
+def _are_rows(plain: pa.Table, quoted: pa.Table) -> bool:
+    """Whether the lines that quotes would join start as the other rows do, and not as a cell's second line may."""
+    has_digit = [values.matches(table.column(0), r"\d").mean() for table in (plain, quoted)]
+    return bool(has_digit[0] >= has_digit[1])
+
+
 def _holds_rows(table: pa.Table, separator: str) -> bool:
     """Whether a cell holds a line that starts with an id and has all the fields of a row."""
     mark = f"\\x{{{ord(separator):x}}}"
-    row = rf"\n[\w-]*\d[\w-]*({mark}[^\n{mark}]*){{{min(table.num_columns, 500) - 1}}}\r?\n"
+    row = rf"\n[\w-]*\d[\w-]*({mark}[^\n{mark}]*){{{min(table.num_columns, 500) - 1}}}(\r?\n|$)"
     return any(values.matches(column, row).any() for column in table.columns)
 
 

@@ -18,6 +18,24 @@ _BATCH_ROWS = 10_000
 _SHOWN = 3
 # Bytes that did not decode, and the zeros that UTF-16 leaves when it is read as UTF-8.
 _NO_TEXT = re.compile(r"[\0\udc80-\udcff]")
+_ENCODINGS = (
+    "The usual ones are cp1252 for Western European languages, cp1250 for Central European, cp1251 for Cyrillic, "
+    "cp1253 for Greek, cp1254 for Turkish, cp1255 for Hebrew, cp1256 for Arabic, cp874 for Thai, cp932 for Japanese, "
+    "gb18030 or big5 for Chinese, cp949 for Korean, and utf-16 for Excel's Unicode Text. A wrong one may garble "
+    "the text without an error, so look at what `coldray check` shows."
+)
+_BINARY = {
+    rb"Obj\x01": "an Avro",
+    rb"ORC": "an ORC",
+    rb"\xd0\xcf\x11\xe0": "an Excel",
+    rb"\x80[\x02-\x05]": "a pickle",
+    rb"\x93NUMPY": "a NumPy",
+    rb"\x89HDF": "an HDF5",
+    rb"(?s).{8}DUCK": "a DuckDB",
+    rb"%PDF": "a PDF",
+    # No text holds these control codes, unless it has two bytes for each letter, and then it starts with a mark.
+    rb"(?s)(?!\xff\xfe|\xfe\xff|(.\0){4}|(\0.){4}).*([\x02-\x08\x0e-\x19]|\0\0\0\0)": "a binary",
+}
 _Row = TypeVar("_Row")
 
 
@@ -34,13 +52,19 @@ def lines_of(source: LocatedFile, *, limited: bool = True) -> Iterator[str]:
             if limited and len(line) > longest:
                 raise InputError(f"{source.name}: line {number} is past the limit of {longest:,} characters in a line.")
             if (number == 1 or not line.isascii()) and (found := _NO_TEXT.search(line)):
+                _refuse_binary(source)
                 around = _NO_TEXT.sub("?", line[max(0, found.start() - 40) : found.end() + 20].strip())
                 raise NotText(
                     f"{source.name} is not {source.file.encoding or 'UTF-8'} text: line {number} has the byte "
                     f"0x{ord(found[0]) % 256:02x}, in {around!r}. Mend that, save the file as UTF-8, or "
-                    f"give its `encoding`, such as cp1252 or utf-16, {messages.BESIDE_PATH}."
+                    f"give its `encoding` {messages.BESIDE_PATH}. {_ENCODINGS}"
                 )
             yield line
+
+
+def _refuse_binary(source: LocatedFile) -> None:
+    for kind in (kind for start, kind in _BINARY.items() if re.match(start, source.head)):
+        raise InputError(f"{source.name} is {kind} file, which coldray does not read. Save it as Parquet or CSV.")
 
 
 def batches(rows: Iterable[_Row]) -> Iterator[list[_Row]]:
