@@ -1,6 +1,6 @@
 """The memory and time of reading a log from PostgreSQL, beside those of the same rows from Parquet.
 
-    python -m benchmarks.database [ROWS]
+python -m benchmarks.database [ROWS]
 """
 
 import json
@@ -37,7 +37,10 @@ def main(rows: int) -> None:
         with psycopg.connect(url) as connection:
             for name, query in TABLES.items():
                 connection.execute(f"CREATE UNLOGGED TABLE {name} AS {query.format(rows=rows)}")
-                with open(text := f"{folder}/rows.csv", "wb") as file, connection.cursor().copy(f"COPY {name} TO STDOUT CSV HEADER") as copy:
+                with (
+                    open(text := f"{folder}/rows.csv", "wb") as file,
+                    connection.cursor().copy(f"COPY {name} TO STDOUT CSV HEADER") as copy,
+                ):
                     file.writelines(copy)
                 parquet.write_table(csv.read_csv(text), f"{folder}/{name}.parquet")
                 os.remove(text)
@@ -45,9 +48,14 @@ def main(rows: int) -> None:
             "Parquet": {name: f"{folder}/{name}.parquet" for name in TABLES},
             "PostgreSQL": {name: {"database": url, "table": name} for name in TABLES},
         }
-        found = {name: json.loads(subprocess.check_output([sys.executable, "-c", READ, json.dumps(data)])) for name, data in sources.items()}
+        found = {
+            name: json.loads(subprocess.check_output([sys.executable, "-c", READ, json.dumps(data)]))
+            for name, data in sources.items()
+        }
     for name, (events, peak, seconds) in found.items():
-        print(f"{name}: {events:,} events, {peak:,.0f} MiB ({peak / found['Parquet'][1]:.2f} times), {seconds:.0f} CPU s")
+        print(
+            f"{name}: {events:,} events, {peak:,.0f} MiB ({peak / found['Parquet'][1]:.2f} times), {seconds:.0f} CPU s"
+        )
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ def told(data, **options):
 
 def offered(message):
     """The keys of `data` that a message offers."""
-    lines = re.findall(r"^  \w+: .*\n?", message, re.MULTILINE)
+    lines = re.findall(r"^  \w+: .*\n?(?:    \w.*\n?)*", message, re.MULTILINE)
     return parse_study("".join(["data:\n", *lines]).encode(), "pasted")["data"] or {}
 
 

@@ -55,7 +55,7 @@ def both(port, tmp_path, monkeypatch):
 @pytest.fixture(params=["sqlite", "postgresql"])
 def database(both, request):
     log, items = pd.read_csv(CLEAN["interactions"], parse_dates=["timestamp"]), pd.read_csv(CLEAN["items"])
-    return both(interactions=log, items=items, **{ODD: items.rename(columns={"title": ODD})})[request.param]
+    return both(interactions=log, items=items, **{ODD: items.rename(columns={"title": f"title {ODD}"})})[request.param]
 
 
 def tables(database, **items):
@@ -152,7 +152,6 @@ def test_a_study_a_fit_and_a_replay_read_a_database_and_store_no_password(both, 
         "--visits",
         60,
         "--json",
-        status=None,
     )
     assert (
         json.loads(replayed.stdout)["results"]
@@ -170,5 +169,6 @@ def test_a_join_is_offered_from_the_same_database_and_a_file_is_found_beside_the
     assert_same(followed(tables(str(tmp_path / "shop.db"))), load(clean("order-lines-advice")))
     study = {"data": tables("sqlite:///shop.db") | {"join": {"database": "shop.db", "table": "orders"}}, **QUICK}
     (tmp_path / "study.yaml").write_text(json.dumps({key: study[key] for key in ("data", "methods", "seeds", "folds")}))
-    cli("run", tmp_path / "study.yaml", "--serial", "--no-tune", "--out", tmp_path / "out")
+    done = cli("run", tmp_path / "study.yaml", "--serial", "--no-tune", "--out", tmp_path / "out")
+    assert done.exit_code == 0, done.output
     assert len(coldray.fit(tmp_path / "out").user_ids) == 40

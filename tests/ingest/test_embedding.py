@@ -103,7 +103,7 @@ def test_with_everything_cached_neither_torch_nor_the_hub_is_imported(files, sta
     program = (
         "import sys; from coldray.ingest.load import load_dataset;"
         "from coldray.ingest.data_settings import DataSettings;"
-        f"settings = DataSettings(interactions={files[0]!r}, items={files[1]!r}, features={meaning()});"
+        f"settings = DataSettings(interactions={files[0]!r}, items={files[1]!r}, features={meaning(model=ENGLISH)});"
         "load_dataset(settings, need_time=False);"
         "assert not {'torch', 'huggingface_hub', 'sentence_transformers'} & set(sys.modules)"
     )
@@ -160,12 +160,12 @@ def test_check_suggests_a_line_that_works_when_pasted(tables, files, stand_in, t
     tables[1].rename(columns={"title": "no: title"}).assign(name=[f"{n}x{'y' * (n % 9)} z" for n in range(240)]).to_csv(
         tmp_path / "items.csv", index=False
     )
-    printed = cli("check", files[0], tmp_path / "items.csv").stdout
+    printed = cli("check", "--full", files[0], tmp_path / "items.csv").stdout
     advice, study = printed.split("# A study file to start from")
     (line,) = [line for line in advice.splitlines() if "kind: embedding" in line]
     assert "no: title" in line and not stand_in.seen
     (tmp_path / "study.yaml").write_text(study.replace("  features:\n", f"  features:\n{line}\n"))
-    done = cli("check", tmp_path / "study.yaml")
+    done = cli("check", "--full", tmp_path / "study.yaml")
     assert done.exit_code == 0 and "Add this under" not in done.stdout
     assert f"encoding {len(stand_in.seen)} texts" in done.stderr and "encoding" not in done.stdout
 

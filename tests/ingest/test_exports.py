@@ -42,7 +42,7 @@ def assert_as_clean(data, expected):
     ("folder", "files", "said"),
     [
         ("anonymous-visitors", {}, "user_id, which is empty in 80% of the rows"),
-        ("id-beside-sku", {}, "sku = id, which fits the name less well"),
+        ("id-beside-sku", {}, "sku = id, which matches only 90%"),
         ("time-is-a-deadline", {}, "shipping_limit_date"),
         ("thumbs-down", {}, "is_recommended"),
         ("similar-items-leak", {}, "'similar_items' is left out, because it lists other items"),

@@ -160,7 +160,7 @@ def test_a_column_that_is_no_feature_is_named():
     [
         ({"is_clicked": 0}, "'is_clicked' is not read"),
         ({"timestamp": 1_000_000_000}, "over a day before their 'released'"),
-        ({"timestamp": lambda table: table["timestamp"] * (table.index > 4)}, "5 rows are dated 1970-01-01"),
+        ({"timestamp": lambda table: table["timestamp"] * (table.index > 4)}, "5 rows dated far outside"),
     ],
 )
 def test_interactions_that_may_not_mean_what_they_say_are_warned_of(tables, change, warning):

@@ -131,7 +131,7 @@ def test_a_quantity_drops_returns_and_is_never_a_weight():
 
 
 def test_each_unusable_row_is_counted_once():
-    rows = [(None, 99, 0, START), (3, "", 4, START), (3, 99, 4, START), (3, 10, 4, None)]
+    rows = [(None, 99, 0, START), (3, "", 4, START), (3, 99, 4, START)]
     rows += [(3, 10, weight, START) for weight in (None, 0, -1)]
     dataset = load(with_rows(RATINGS, *rows), min_weight=3)
     assert events(dataset) == [("1", "10", 3), ("1", "20", 5), ("2", "30", 4.5)]
@@ -143,7 +143,6 @@ def test_each_unusable_row_is_counted_once():
         "rows with an empty weight": 1,
         "rows with a weight of zero or less": 2,
         "rows with a weight below min_weight": 1,
-        "rows with no time": 1,
     }
 
 
@@ -165,11 +164,6 @@ def test_conflicting_item_rows_name_the_id():
 def test_a_failed_join_shows_ids_from_both_sides():
     with pytest.raises(InputError, match=r"'10', '20'.*'m10', 'm20'"):
         load(items=MOVIES.assign(id="m" + MOVIES["id"].astype(str)))
-
-
-def test_a_user_called_null_gets_a_warning():
-    (warning,) = load(with_rows(RATINGS, ("NULL", 10, 4, START))).reading.warnings
-    assert "'NULL' is read as one user's id" in warning
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,6 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from coldray.data.leak_suspects import leak_suspects
 from coldray.errors import InputError
 from coldray.ingest.io.reader import read_table
 from coldray.ingest.new_items import read_new_items
@@ -207,7 +206,7 @@ def test_more_genres_for_popular_films_are_no_leak_but_counts_mean_ratings_and_u
         }
     )
     kinds = {"genres": "tags", "count": "number", "mean": "number", "theirs": "tags"}
-    suspects = leak_suspects(load({"interactions": log, "items": items, "features": kinds}), popularity)
+    suspects = load({"interactions": log, "items": items, "features": kinds}).reading.suspects
     assert [suspect.split("'")[1] for suspect in suspects] == ["count", "mean", "theirs"]
 
 

@@ -54,7 +54,11 @@ def published(name):
         return {"ml-100k.zip": zipped("ml-100k/", {"u.data": ratings("\t"), "u.item": films.encode("latin-1")})}
     if name in ("ml-1m", "ml-10m"):
         films = dat.encode("latin-1" if name == "ml-1m" else "utf-8")
-        return {f"{name}.zip": zipped("ml-10M100K/", {"ratings.dat": ratings("::"), "movies.dat": films})}
+        return {
+            f"{name}.zip": zipped(
+                "ml-1m/" if name == "ml-1m" else "ml-10M100K/", {"ratings.dat": ratings("::"), "movies.dat": films}
+            )
+        }
     if name.startswith("ml-"):
         return {f"{name}.zip": zipped(f"{name}/", csv)}
     if name.startswith("movietweetings"):
@@ -258,4 +262,4 @@ def test_an_amazon_category_without_titles_gives_a_study_that_runs(serve):
     meta = [{"asin": item, "description": f"An app {item}", "categories": [["Apps"]]} for item in "12"]
     mirror = serve("amazon-2014-Toys", published("amazon-2014-Toys") | {"meta_Toys.json.gz": json_lines(meta, repr)})
     dataset = load(coldray.fetch("amazon-2014-Toys", source=mirror, quiet=True)["data"])
-    assert [one.name for one in dataset.features] == ["description", "categories"]
+    assert [one.name for one in dataset.features] == ["categories", "description"]

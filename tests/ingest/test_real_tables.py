@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from coldray.data.leak_suspects import leak_suspects
 from coldray.ingest.data_settings import DataSettings
 from coldray.ingest.load import load_dataset
 
@@ -42,4 +41,4 @@ def test_a_real_dataset_gives_its_known_counts_and_no_warning(real_data, name, c
         len(pairs),
     ) == counts
     assert dataset.reading.guessed["features"] == features
-    assert dataset.reading.warnings + leak_suspects(dataset, popularity) == []
+    assert dataset.reading.warnings + dataset.reading.suspects == []

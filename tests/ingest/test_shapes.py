@@ -124,7 +124,7 @@ def test_vectors_stay_one_dense_float32_array(folder):
 
 
 def test_check_counts_the_rows_in_and_used_with_each_reason_between():
-    printed = " ".join(cli("check", SHAPES / "event-types" / "study.yaml").output.split())
+    printed = " ".join(cli("check", "--full", SHAPES / "event-types" / "study.yaml").output.split())
     assert "interactions read 640 rows that `where` leaves out -320 used 320 items read 60 used 60" in printed
-    printed = " ".join(cli("check", SHAPES / "ragged-row" / "study.yaml").output.split())
+    printed = " ".join(cli("check", "--full", SHAPES / "ragged-row" / "study.yaml").output.split())
     assert "read 321 malformed rows -1 used 320" in printed and "line 21 has 1 field(s)" in printed

@@ -147,7 +147,8 @@ def _id_columns(table: Table) -> list[str]:
 
 def choose_item(settings: DataSettings, log: Table, items: Table, user: str) -> tuple[Choice, Choice]:
     """The columns of the interactions and of the items that hold the same ids."""
-    ours = [log.named(settings.item, "item")] if settings.item else named_as("item", set(log.columns) - {user})
+    ours = [log.named(settings.item, "item")] if settings.item else named_as("item", log.columns)
+    ours = [column for column in ours if column != user] or ours
     if settings.items_id:
         theirs = [items.named(settings.items_id, "items_id")]
     else:

@@ -89,7 +89,7 @@ def _from_file(file: TableFile, what: str) -> Table:
     with reading(file.path):
         source = existing(file, what)
         is_folder = source.system.get_file_info(source.path).type == fs.FileType.Directory
-        if not is_folder and source.head.startswith(SQLITE):
+        if not is_folder and suffix_of(file.path) not in _UNREADABLE and source.head.startswith(SQLITE):
             return read_table(DatabaseTable(database=file.path), what)
         return replace(read_folder(source, _read_one) if is_folder else _read_one(source), file=file)
 

@@ -29,6 +29,7 @@ from coldray.utils.phrases import plural
 from coldray.utils.time_units import DAY, iso
 
 _RARE = 0.01
+_EXAMPLES_WIDTH = 46
 _UNITS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
 _WORDS_OF_PROSE, _SAMPLE = 3, 1_000
 
@@ -72,7 +73,7 @@ def print_checkup(out: Console, plan: Plan, manifest: Manifest, cpus: int) -> No
     facts(out, [("Read", f"{manifest.title}: {counted(used)}")])
     read = table("", "column", "as read", left=3)
     for role in reading.roles:
-        if role.column and role.role != "category":
+        if role.column and (role.role, role.column) != ("items_id", plan.study.data.item):
             read.add_row(text(role.role), text(role.column), text(_examples(role.values)))
     for name, kind, source, cells in feature_rows(plan):
         read.add_row(text(kind), text(name if source == name else f"{name} ({source})"), text(_examples(cells)))
@@ -106,7 +107,9 @@ def _some_values(feature: Feature) -> list[str]:
 
 
 def _examples(cells: list[str]) -> str:
-    return clipped(", ".join(clipped(cell, 24) for cell in cells), 44)
+    """As many whole values as fit, and at least the start of one."""
+    joined = (", ".join(cells[:count]) for count in range(len(cells), 1, -1))
+    return clipped(next((one for one in joined if len(one) <= _EXAMPLES_WIDTH), "".join(cells[:1])), _EXAMPLES_WIDTH)
 
 
 def print_details(out: Console, plan: Plan, manifest: Manifest) -> None:

@@ -73,10 +73,10 @@ def test_the_command_takes_its_flags_and_report_writes_the_same_again(scenario, 
 
 
 def test_check_saves_a_study_with_the_scenarios_defaults(scenario, files, tmp_path):
-    text = said("check", *files, "--scenario", scenario, *FLAGS[scenario], "--save", tmp_path / "study.yaml")
+    text = said("check", "--full", *files, "--scenario", scenario, *FLAGS[scenario], "--save", tmp_path / "study.yaml")
     saved = (tmp_path / "study.yaml").read_text()
     assert f"scenario: {scenario}" in saved and "seeds: 1" in saved and ("trending" in saved) == (scenario == "launch")
-    assert "bit for bit" in text and "bit for bit" in said("check", tmp_path / "study.yaml")
+    assert "bit for bit" in text and "bit for bit" in said("check", "--full", tmp_path / "study.yaml")
 
 
 def test_a_study_resumes_and_grows_by_seeds_methods_and_donors(scenario, files, out):
