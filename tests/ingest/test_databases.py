@@ -168,7 +168,7 @@ def test_a_join_is_offered_from_the_same_database_and_a_file_is_found_beside_the
             table.rename(columns={"order_id": "id"} if name == "orders" else {}).to_sql(name, shop, index=False)
     assert_same(followed(tables(str(tmp_path / "shop.db"))), load(clean("order-lines-advice")))
     study = {"data": tables("sqlite:///shop.db") | {"join": {"database": "shop.db", "table": "orders"}}, **QUICK}
-    (tmp_path / "study.yaml").write_text(json.dumps({key: study[key] for key in ("data", "methods", "seeds", "folds")}))
+    (tmp_path / "study.yaml").write_text(json.dumps({key: study[key] for key in ("data", "methods", "seeds")}))
     done = cli("run", tmp_path / "study.yaml", "--serial", "--no-tune", "--out", tmp_path / "out")
     assert done.exit_code == 0, done.output
     assert len(coldray.fit(tmp_path / "out").user_ids) == 40
