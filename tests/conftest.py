@@ -1,5 +1,4 @@
 import os
-from collections import defaultdict
 from functools import partial
 from pathlib import Path
 from unittest.mock import patch
@@ -53,12 +52,8 @@ def pytest_runtest_protocol(item):
     """Drawing a report's figures takes longer than a small study, so only tests marked `figures` do it."""
     with pytest.MonkeyPatch.context() as patch:
         if not item.get_closest_marker("figures"):
-            patch.setattr("coldray.report.export.outputs.drawn_figures", _no_figures)
+            patch.setattr("coldray.report.export.outputs.drawn_figures", lambda standings: {})
         return (yield)
-
-
-def _no_figures(standings):
-    return {}, defaultdict(lambda: "This test draws no figure.")
 
 
 @pytest.fixture(scope="module")

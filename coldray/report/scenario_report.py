@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple
 
+from coldray.report.views import audit
+from coldray.report.views.answer import Answer
 from coldray.report.views.standings import Standings
-from coldray.report.views.summary import Summary
 from coldray.report.views.text_tables import TextTable
 from coldray.trials.discovery import REPORTS
 
@@ -30,24 +31,25 @@ class ScenarioReport:
 
     `figures` gives the function that draws each of its figures from this object. A `Registry` keeps matplotlib from
     being imported before then. Templates get this object as `scenario`.
+
+    `answer` is the decision that the first screen tells, and `summary` that screen's template. The terminal opens the
+    verdict with `outcome`. A study does not measure the cost of a choice that `ranks_at_visits`.
     """
 
     figures: ClassVar[Mapping[str, Callable[[Any], Any]]] = {}
 
     def __init__(self, standings: Standings) -> None:
-        self.standings = standings
+        self.standings, self.summary = standings, "summary.html"
+        self.answer: Answer[Any] = standings.answer
+        self.outcome: str = standings.reduction.verdict.outcome
+        self.ranks_at_visits = standings.reduction.cells.traits(standings.chosen).needs_visits
 
-    @property
-    def outcome(self) -> str:
-        """The word with which the terminal opens the verdict, if one sums it up."""
-        return self.standings.reduction.verdict.outcome
-
-    def summary(self) -> Summary:
-        """The page's first screen."""
-        return Summary(self.standings)
+    def faults(self) -> list[str]:
+        """What could make this very verdict wrong, the gravest first."""
+        return list(audit.faults(self.standings))
 
     def sections(self) -> list[Section]:
-        """The sections that follow the leaderboard."""
+        """The sections that follow the first screen."""
         return []
 
     def terminal_tables(self) -> list[TitledTable]:

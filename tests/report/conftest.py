@@ -1,10 +1,16 @@
+import shutil
 from functools import cache
+from unittest.mock import patch
 
 import pytest
+from playwright.sync_api import sync_playwright
 
-import coldray
+from coldray.report.figures.catalogue import FIGURES
+from tests.report import outcomes
 from tests.report.hostile import CATEGORIES, LABELS, Broken, Tainted
 from tests.support import SMALL_ALS, planted_genres, quick
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
 
 
 def pytest_itemcollected(item):
@@ -38,26 +44,22 @@ def decided():
 
 
 @pytest.fixture(scope="session")
-def pages(tables, ordinary, hostile, tmp_path_factory):
-    """Gives the file of a report of each kind, which is made when it is first asked for."""
-    root, few = tmp_path_factory.mktemp("pages"), {"methods": ["random", "linmap"]}
-    many = [{"name": "content_knn", "label": f"neighbours_{k}", "params": {"k": k}} for k in range(1, 60)]
-    studies = {
-        "launch": {"scenario": "launch", "windows": 3, **few},
-        "warmup": {"scenario": "warmup", "reveal": [0, 2, 5], "folds": 2, **few},
-        "ablation": {"ablate": True, "folds": 2, "weigh_features": True, **few},
-        "two entries": {"folds": 2},
-        "sixty entries": {"folds": 2, "methods": many, "ks": [10]},
-    }
+def studies(tmp_path_factory):
+    """Gives the results and the folder of a scenario under an outcome. One of each scenario draws every figure."""
 
     @cache
-    def page(kind):
-        if kind == "compare":
-            page("ablation")
-            coldray.compare({"usual": ordinary[1], "ablated": root / "ablation"}).save(root / "compare.html")
-            return root / "compare.html"
-        if kind in studies:
-            quick(tables, out=root / kind, **studies[kind])
-        return {"cold": ordinary[1], "hostile": hostile[1]}.get(kind, root / kind) / "report.html"
+    def study(scenario, case):
+        out = tmp_path_factory.mktemp(scenario)
+        drawn = FIGURES if case == "proven" else {name: FIGURES[name] for name in ("lead", "gains")}
+        with patch("coldray.report.figures.catalogue.FIGURES", drawn):
+            return outcomes.study(scenario, case, out), out
 
-    return page
+    return study
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=QUIET)

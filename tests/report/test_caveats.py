@@ -120,7 +120,7 @@ def test_the_verdict_says_how_many_more_seeds_would_settle_it():
     results = quick(
         tables, methods=["content_knn"], baseline="random", split={"kind": "holdout", "test": 0.05}, seeds=2
     )
-    assert re.search(r"Keep .* If the gains hold, about \d+ more seeds? would settle it", results.verdict.sentence)
+    assert re.search(r"If the gains hold, about \d+ more seeds? would settle it", results.verdict.sentence)
 
 
 def test_the_terminal_names_a_choice_at_its_grids_edge(ordinary):

@@ -1,16 +1,24 @@
 import io
+import re
 import subprocess
 import sys
+from collections import defaultdict
 from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.text import Text
 
 import coldray
+from coldray.report.figures.catalogue import draw_all
+from coldray.report.figures.colours import BLUE, GREY, INK, SILVER
+from coldray.report.views.standings import Standings
 from tests.report.usual import FIGURES
 from tests.support import SMALL_ALS, quick
 
@@ -29,7 +37,12 @@ def assert_legible(figure):
     """No text that is drawn leaves the figure or touches another."""
     renderer, axes = FigureCanvasAgg(figure).get_renderer(), figure.axes[0]
     figure.draw(renderer)
-    shown = [*figure.texts, *figure.legends[0].get_texts(), axes.xaxis.label, axes.yaxis.label]
+    shown = [
+        *figure.texts,
+        *(text for legend in figure.legends for text in legend.get_texts()),
+        axes.xaxis.label,
+        axes.yaxis.label,
+    ]
     for axis in (axes.xaxis, axes.yaxis):
         low, high = sorted(axis.get_view_interval())
         ticks = [*axis.get_major_ticks(), *axis.get_minor_ticks()]
@@ -40,12 +53,14 @@ def assert_legible(figure):
         assert not [other for other, its in boxes[:place] if box.overlaps(its)], text
 
 
-@pytest.mark.parametrize("name", FIGURES)
-def test_every_figure_is_legible_and_says_that_its_data_is_synthetic(ordinary, name):
-    figure = ordinary[0].plot(name)
-    assert isinstance(figure, Figure)
-    assert "Synthetic data" in figure.get_supxlabel()
-    assert_legible(figure)
+def test_every_figure_is_legible(charts):
+    for figure in charts.values():
+        assert_legible(figure)
+
+
+def test_a_figure_says_that_its_data_is_synthetic(ordinary):
+    figure = ordinary[0].plot()
+    assert isinstance(figure, Figure) and "Synthetic data" in figure.get_supxlabel()
 
 
 def test_the_forest_plot_shows_the_summarys_gains_and_intervals(ordinary):
@@ -57,12 +72,43 @@ def test_the_forest_plot_shows_the_summarys_gains_and_intervals(ordinary):
     np.testing.assert_allclose(bars[bars[:, 0, 1].argsort(), :, 0], summary[["gain_low", "gain_high"]], atol=1e-6)
 
 
-def test_the_forest_plot_stars_the_verdicts_choice_on_the_studys_metric_only(decided):
-    results = decided
-    figure = results.plot()
-    assert texts(figure).count("ship") == 1
-    assert figure.axes[0].get_yticklabels()[int(line(figure, "ship").get_ydata()[0])].get_text() == results.verdict.best
-    assert "ship" not in texts(results.plot(metric="auc"))
+@pytest.fixture(scope="module", params=["cold", "warmup", "launch"])
+def charts(request, ordinary, studies):
+    """All the figures of one page."""
+    results = ordinary[0] if request.param == "cold" else studies(request.param, "proven")[0]
+    return draw_all(Standings(results._reduction))
+
+
+def test_a_colour_or_a_marker_has_one_meaning_on_a_page(charts):
+    meanings = defaultdict(set)
+    for legend in (legend for chart in charts.values() for legend in chart.legends):
+        for handle, text in zip(legend.legend_handles, legend.get_texts(), strict=True):
+            meaning = re.sub(r".*\((chosen|baseline)\)", r"\1", text.get_text())
+            colour = to_hex(handle.get_facecolor() if isinstance(handle, Patch) else handle.get_color())
+            if colour not in (INK, GREY, SILVER):
+                meanings[colour].add(meaning)
+            if isinstance(handle, Line2D) and handle.get_marker() not in ("None", "|"):
+                meanings[handle.get_marker(), handle.get_markerfacecolor() == "white"].add(meaning)
+    assert meanings[BLUE] == meanings["*", False] == {"chosen"}
+    assert {look: names for look, names in meanings.items() if len(names) > 1} == {}
+
+
+def test_a_warm_ups_lines_all_show_where_the_mix_is_the_content(studies):
+    content, _, mix = lines = studies("warmup", "proven")[0].plot("warmup").axes[0].lines[1:]
+    assert content.get_ydata()[0] == pytest.approx(mix.get_ydata()[0])
+    assert len({line.get_xdata()[0] for line in lines}) == 3
+    assert mix.is_dashed() and content.get_linewidth() > mix.get_linewidth()
+
+
+def test_a_policy_that_loses_most_of_the_list_has_its_whole_bar(studies):
+    axes = studies("launch", "best")[0].plot("policies").axes[0]
+    assert axes.get_xlim()[0] < min(bar.get_width() for bar in axes.patches) < -0.6
+
+
+def test_the_first_figures_ranges_are_those_of_the_gains(decided):
+    summary, axes = decided.summary("ndcg@10").set_index("method"), decided.plot("lead").axes[0]
+    ends = summary.loc["linmap", ["gain_low", "gain_high"]] + summary.loc["grouped_most_popular_pers", "mean"]
+    np.testing.assert_allclose(axes.collections[1].get_segments()[0][:, 0], ends.astype(float), atol=1e-6)
 
 
 def test_buckets_show_the_entries_asked_for_from_tail_to_head(ordinary):
@@ -71,7 +117,7 @@ def test_buckets_show_the_entries_asked_for_from_tail_to_head(ordinary):
     expected = results.buckets("item_auc").query("method == 'random'")
     np.testing.assert_allclose(line(figure, "random").get_xdata(), expected["mean"])
     assert figure.axes[0].get_yticklabels()[0].get_text().startswith(expected["bucket"].iloc[0])
-    assert "als/linmap" not in texts(figure)
+    assert "als/linmap" not in "".join(texts(figure))
 
 
 def test_convergence_ends_at_the_gain(ordinary):
@@ -109,7 +155,8 @@ def test_long_names_of_donors_stay_distinct(tables):
 
 
 def test_a_legend_keeps_a_name_that_starts_with_an_underscore(hostile):
-    assert "_als/linmap_emb" in texts(hostile[0].plot("buckets", entries=["_als/linmap_emb"]))
+    shown = texts(hostile[0].plot("buckets", entries=["_als/linmap_emb"]))
+    assert any(text.startswith("_als/linmap_emb") for text in shown)
 
 
 def test_a_contaminated_donor_is_marked_however_long_its_entrys_name(hostile):

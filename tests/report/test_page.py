@@ -99,3 +99,16 @@ def test_the_report_states_its_conventions(ordinary):
     assert f"So each is ranked among about {results.cells()['candidates'].mean():.0f} candidates" in words
     for said in ("Recall@k divides by all", "MAP@k divides by the smaller", "exact expectation", "do not count as 0"):
         assert said in words
+
+
+def test_counts_of_new_items_that_differ_say_how(studies):
+    results, out = studies("launch", "unbeaten")
+    in_window, at_visit = re.search(
+        r"has (\d+) new items by its end, while .*? (\d+) candidates on", read(out)[0]
+    ).groups()
+    assert int(in_window) != int(at_visit) == round(results.cells()["candidates"].mean())
+    assert "That is a mean over the visits" in read(out)[0]
+
+
+def test_one_seed_has_no_figure_of_convergence(studies, ordinary):
+    assert "Convergence" in read(ordinary[1])[0] and "Convergence" not in read(studies("cold", "proven")[1])[0]

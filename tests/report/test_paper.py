@@ -19,7 +19,7 @@ def markdown_rows(text):
     return rows, kinds
 
 
-def test_markdown_holds_the_summarys_numbers_and_holm_adjusted_marks(decided):
+def test_markdown_holds_the_summarys_numbers_and_adjusted_marks(decided):
     results = decided
     header, *rows = markdown_rows(results.to_markdown(["AUC", "precision@1", "gini@10"]))[0]
     assert header == ["entry", "auc", "precision@1", "gini@10", "gain in ndcg@10", "95% interval"]
@@ -42,7 +42,7 @@ def test_latex_is_a_booktabs_table_with_the_best_in_bold_and_marked(decided):
     latex, best = results.to_latex("ndcg@10"), results.summary("ndcg@10")["mean"].max()
     assert re.findall(r"\\(\w+)rule", latex) == ["top", "mid", "bottom"]
     assert rf"\textbf{{{best:.4f}}}\rlap{{$^\uparrow$}}" in latex
-    assert "Holm" in latex
+    assert "max-t" in latex
     assert latex.isascii()
 
 
@@ -57,7 +57,7 @@ def test_hostile_labels_stay_text_in_latex(hostile):
 def test_synthetic_data_and_contaminated_donors_are_labelled(hostile, form):
     text = getattr(hostile[0], form)()
     assert "Synthetic data" in text
-    assert "Tainted (contaminated) saw the test items, so its results are overstated" in text
+    assert "Tainted (contaminated) saw the test items in training, so gains with it are overstated" in text
 
 
 def test_an_unknown_metric_is_refused(ordinary):

@@ -11,38 +11,67 @@ import pytest
 
 import coldray
 from coldray.analysis.tables.examples import examples_of
-from coldray.report.scenario_report import scenario_report
+from coldray.report.html.page import report_page
 from coldray.report.views.standings import Standings
 from coldray.trials.partition import SnapshotKey
 from tests.report.hostile import SCRIPT, Broken
-from tests.support import SMALL_ALS, cli, plan_of, planted_genres, quick
+from tests.report.outcomes import strong, weak
+from tests.report.test_caveats import Flat
+from tests.support import SMALL_ALS, cli, flat, plan_of, planted_genres, quick
 
 
 def briefing(results):
-    return scenario_report(Standings(results._reduction)).summary()
+    """The words of a first screen, by their question. The headline and what follows it are under "verdict"."""
+    header = report_page(Standings(results._reduction), {}, {}).partition("</header>")[0]
+    parts = [
+        ("verdict", re.search("<h1>.*?</p>", header, re.S)[0]),
+        *re.findall("<dt>(.*?)</dt>(.*?)</dd>", header, re.S),
+    ]
+    return {question: flat(html.unescape(re.sub("<[^>]*>", "", text))) for question, text in parts}
+
+
+RISK = "What could make this wrong"
 
 
 def test_a_clear_winner_is_named_with_its_gain_in_per_cent_and_its_main_caveat(decided):
     told, means = briefing(decided), decided.summary("ndcg@10").set_index("method")["mean"]
-    gain = means["linmap"] / means["grouped_most_popular_pers"] - 1
-    assert told.headline == "Ship als/linmap." and f"which is {gain:+.0%} (+" in decided.verdict.sentence
-    assert told.points["How much better"].lead.startswith(f"It ranks new items {gain:.0%} better than the baseline")
-    assert told.points["How sure"].lead == "Sure that it beats the baseline, and the best of those tried."
-    assert told.risk.lead.startswith("With 30 candidates in a split") and "hidden at random" in told.risk.rest
-    assert told.points["The whole list"].command == "coldray.evaluate(..., scenario='launch')"
+    gain, baseline = means["linmap"] / means["grouped_most_popular_pers"] - 1, "grouped_most_popular_pers"
+    assert told["verdict"].startswith(f"Ship als/linmap: it beats {baseline}.")
+    assert f"which is {gain:+.0%} (+" in decided.verdict.sentence
+    assert told["How much better"].startswith(f"als/linmap is {gain:.0%} better than {baseline} (likely +")
+    assert told[RISK].startswith("With 30 candidates in a split") and "hidden at random" in told[RISK]
+    assert told["The whole list"].endswith("coldray.evaluate(..., scenario='launch')")
 
 
-def test_where_nothing_beats_the_baseline_it_is_kept():
-    worse = briefing(quick(planted_genres(), category="genre", methods=["random"]))
-    assert worse.headline == "Keep the baseline, grouped_most_popular_pers." and not worse.is_go
-    assert re.match(r"random ranks new items \d+% worse", worse.points["How much better"].lead)
-    unclear = briefing(quick(planted_genres(), methods=["most_popular"], baseline="random"))
-    assert unclear.headline.endswith("for now.") and unclear.points["How sure"].lead.startswith("Not sure")
+def test_the_baseline_is_described_by_categories_only_if_it_had_them(decided):
+    with_them, without = (briefing(one)["verdict"] for one in (decided, quick(weak(), category=None)))
+    assert "whose categories the user" in with_them
+    assert "whose features the user" in without and "categor" not in without
+
+
+def test_a_warning_about_an_entry_that_lost_is_left_to_the_audit():
+    told = briefing(quick(planted_genres(), category="aisle", methods=["linmap", Flat()]))
+    assert "Flat" not in told[RISK] and told[RISK].endswith("The audit has 1 more warning.")
+
+
+@pytest.mark.parametrize(
+    ("method", "last", "expected"),
+    [
+        ("most_popular", 5, "Hand an item to als from 2 interactions on. Its lead is proven from 2 on."),
+        ("content_knn", 15, "Hand an item to als from 15 interactions on. That is the best bet, but not proven."),
+        ("content_knn", 5, "Stay with content_knn for at least 5 interactions. The donor, als, is not ahead"),
+    ],
+)
+def test_the_hand_over_is_as_sure_as_the_verdict(method, last, expected):
+    settings = {"reveal": [0, 2, last], "folds": 4, "baseline": method, "methods": [method], "ks": [10]}
+    results = quick(strong(), scenario="warmup", **settings)
+    assert briefing(results)["When to hand over"].startswith(expected)
+    assert ("never" in results.verdict.sentence) == (results.verdict.proven_takeover is None)
 
 
 def test_the_gravest_fault_comes_first(hostile):
-    risk = briefing(hostile[0]).risk
-    assert "Synthetic" in risk.lead and "Tainted (contaminated) saw the test items" in risk.rest
+    risk = briefing(hostile[0])[RISK]
+    assert risk.startswith("Synthetic") and "Tainted (contaminated) saw the test items" in risk
 
 
 @pytest.mark.parametrize(
@@ -53,21 +82,24 @@ def test_the_gravest_fault_comes_first(hostile):
         {"split": {"kind": "temporal", "cutoff": 0.2}},
     ],
 )
-def test_the_command_that_it_gives_answers_what_the_study_could_not(files, tmp_path, monkeypatch, settings):
-    question = "The whole list"
-    command = briefing(quick(files, out=tmp_path, **settings)).points[question].command
-    assert f"<code>{command}</code>" in (tmp_path / "report.html").read_text()
-    monkeypatch.chdir(tmp_path)
+def test_the_command_that_it_gives_answers_what_the_study_could_not(tmp_path, monkeypatch, settings):
+    question, files = "The whole list", [tmp_path / name for name in ("events.csv", "items.csv")]
+    for table, file in zip(weak(), files, strict=True):
+        table.to_csv(file, index=False)
+    command = briefing(quick(files, out=tmp_path / "out", ks=[10], **settings))[question].partition("results folder: ")[
+        2
+    ]
+    monkeypatch.chdir(tmp_path / "out")
     words = shlex.split(command)[1:]
     done = cli(*words, "--serial", "--windows", 2)
     assert done.exit_code == 0, done.output
-    answers = briefing(coldray.load(words[words.index("--out") + 1])).points
-    assert question not in answers and "lists" in answers["How much better"].lead
+    answers = briefing(coldray.load(words[words.index("--out") + 1]))
+    assert question not in answers and "For a list of new items only" in answers
 
 
 def test_a_study_without_results_says_so(tables):
     told = briefing(quick(tables, folds=2, methods=[Broken()], baseline="Broken"))
-    assert "not enough data" in told.headline and told.points["How much better"].lead == "Not known."
+    assert "not enough data" in told["verdict"] and told["How much better"].startswith("Not known")
 
 
 @dataclass(frozen=True)

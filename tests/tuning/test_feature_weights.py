@@ -73,4 +73,4 @@ def test_predict_ignores_a_feature_that_the_weights_leave_out(noisy, tmp_path):
     one, other = (results.predict(items, method="kernel_ridge", top=5) for items in (new, new.assign(label="c3")))
     assert one.equals(other)
     assert (tmp_path / "feature_weights.csv").read_text().startswith("feature,weight,")
-    assert "Feature weights" in (tmp_path / "report.html").read_text()
+    assert "Which features matter?" in (tmp_path / "report.html").read_text()

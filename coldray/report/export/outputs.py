@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
-from itertools import product
 from operator import methodcaller
 from typing import TYPE_CHECKING, Any
 
@@ -87,32 +86,25 @@ def write_outputs(folder: Folder, reduction: Reduction, figures: str | None = No
     ledger.remove_stale()
 
 
-def drawn_figures(standings: Standings) -> tuple[dict[str, "Chart"], dict[str, str]]:
-    """By name: each figure that the study has data for, and the reason for each that it has not."""
+def drawn_figures(standings: Standings) -> dict[str, "Chart"]:
     # Matplotlib is slow to import, and a study that keeps no folder never needs it.
-    from coldray.report.figures.catalogue import NothingToDraw, draw, figure_names
+    from coldray.report.figures.catalogue import draw_all
 
-    charts, absent = {}, {}
-    for name in figure_names(standings):
-        try:
-            charts[name] = draw(standings, name)
-        except NothingToDraw as reason:
-            absent[name] = str(reason)
-    return charts, absent
+    return draw_all(standings)
 
 
 def _write_report(ledger: Ledger, standings: Standings, kinds: list[str]) -> None:
-    charts, absent = drawn_figures(standings)
+    charts = drawn_figures(standings)
     drawings = {name: chart.render("svg") for name, chart in charts.items()}
     board = paper.leaderboard(standings)
     papers = {"LaTeX": paper.latex_table(*board), "Markdown": paper.markdown_table(*board)}
-    ledger.folder.write("report.html", report_page(standings, drawings, absent, papers))
+    ledger.folder.write("report.html", report_page(standings, drawings, papers))
     if kinds:
         files = {f"{FIGURES_FOLDER}/{name}.{kind}": (name, kind) for name in charts for kind in kinds}
         ledger.claim(files)
         ledger.folder.create(FIGURES_FOLDER)
         for file, (name, kind) in files.items():
             ledger.folder.write(file, drawings[name] if kind == "svg" else charts[name].render(kind))
-        for name, kind in product(absent, kinds):
-            if (outdated := f"{FIGURES_FOLDER}/{name}.{kind}") in ledger.names:
+        for outdated in ledger.names - files.keys():
+            if outdated.startswith(f"{FIGURES_FOLDER}/") and ledger.folder.has(outdated):
                 ledger.folder.remove(outdated)

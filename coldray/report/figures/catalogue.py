@@ -1,11 +1,11 @@
 """The figures of a study. Each is a function of its standings, and raises NothingToDraw if it has no data."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
-from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
@@ -15,15 +15,14 @@ from coldray.errors import InputError, suggest
 from coldray.report.figures import marks
 from coldray.report.figures.bars import donors, lead, weights
 from coldray.report.figures.chart import Chart, Frame, entry_label, fitted, styled
-from coldray.report.figures.colours import BLUE, GREY, ICE, INK, NAVY, ORANGE, PALE, PLUM, SKY
-from coldray.report.figures.marks import LOOKS, NothingToDraw, entry_frame, logarithmic, looks_of, require
+from coldray.report.figures.colours import GREY, INK, PALE, PURPLES, SILVER
+from coldray.report.figures.marks import NothingToDraw, entry_frame, logarithmic, looks_of, require
 from coldray.report.scenario_report import scenario_report
 from coldray.report.views.ablation import NOT_ABLATED, AblationView
 from coldray.report.views.formats import bucket_label
 from coldray.report.views.standings import Standings
 from coldray.utils.phrases import plural
 
-_SOURCE_COLOURS = (NAVY, ORANGE, PLUM, ICE)
 _MOST_DOTS, _MOST_CATEGORIES, _MOST_FEATURES = 30, 12, 20
 
 
@@ -32,9 +31,8 @@ def gains(standings: Standings) -> Chart:
     rows = standings.summary().dropna(subset="gain").sort_values("gain", ascending=False, kind="stable")
     rivals = rows.index != standings.baseline
     require(rivals.any(), "A gain needs results of the baseline and of another method on the same split.")
-    roles = {standings.best: "ship"} if standings.metric == standings.manifest.metric else {}
     labels = [entry_label(standings, entry) for entry in rows.index]
-    return marks.forest(standings, rows, labels, roles | {standings.baseline: "baseline"})
+    return marks.forest(standings, rows, labels, {standings.baseline: "baseline", standings.chosen: "chosen"})
 
 
 def splits(standings: Standings) -> Chart:
@@ -46,13 +44,13 @@ def splits(standings: Standings) -> Chart:
     axes, count = frame.axes, values.shape[1]
     if count <= _MOST_DOTS:
         heights = y[:, None] + np.linspace(-0.28, 0.28, count + 2)[1:-1]
-        dots = axes.plot(values.ravel(), heights.ravel(), "o", ms=3, mew=0, alpha=0.55, color=BLUE, label="one split")
+        dots = axes.plot(values.ravel(), heights.ravel(), ".", ms=5, mew=0, alpha=0.6, color=GREY, label="one split")
         legend: list[Artist] = [*dots]
     else:
         low, lower, upper, high = np.nanquantile(values, [0.05, 0.25, 0.75, 0.95], axis=1)
         legend = [
-            axes.hlines(y, low, high, color=BLUE, lw=1, label="90% of splits"),
-            axes.hlines(y, lower, upper, color=SKY, lw=6, label="middle half"),
+            axes.hlines(y, low, high, color=GREY, lw=1, label="90% of splits"),
+            axes.hlines(y, lower, upper, color=SILVER, lw=6, label="middle half"),
         ]
     legend += axes.plot(rows["mean"], y, "|", color=INK, ms=9, mew=1.2, label="mean")
     return frame.finish(standings.metric, legend)
@@ -90,7 +88,7 @@ def variance(standings: Standings) -> Chart:
     shares = rows.pivot(columns="source", values="share").loc[rows.index.unique()].fillna(0)
     frame, start = entry_frame(standings, shares), np.zeros(len(shares))
     legend: list[Artist] = []
-    for source, colour in zip(SOURCES, _SOURCE_COLOURS, strict=True):
+    for source, colour in zip(SOURCES, PURPLES, strict=True):
         if source in shares:
             frame.axes.barh(range(len(shares)), shares[source], 0.72, start, fc=colour, ec="white", lw=0.5)
             legend.append(Patch(color=colour, label=source))
@@ -109,11 +107,11 @@ def seeds(standings: Standings) -> Chart:
     require(rivals and standings.baseline in overall.cells.measured, "Convergence takes the baseline and a rival.")
     frame, base = Frame(standings), overall.repeats(standings.baseline, standings.metric)
     frame.axes.axhline(0, color=INK, lw=0.8)
-    legend: list[Artist] = []
+    lines = []
     for entry, look in looks_of(standings, rivals).items():
         by_seed = mean_of_known((overall.repeats(entry, standings.metric) - base).reshape(count, -1), axis=1)
-        running = pd.Series(by_seed, range(1, count + 1)).expanding().mean()
-        legend += frame.axes.plot(running, markevery=1 + count // 12, **look)
+        lines.append((pd.Series(by_seed).expanding().mean().to_numpy(), look))
+    legend = marks.draw_lines(frame, lines, start=1)
     frame.axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     frame.axes.set_ylabel(f"gain in {standings.metric}")
     return frame.finish("seeds so far", legend)
@@ -130,8 +128,9 @@ def calibration(standings: Standings) -> Chart:
     rates = rows[["predicted", "observed"]].to_numpy(float)
     ends = [rates.min() / 1.5, min(rates.max() * 1.5, 1)]
     legend: list[Artist] = [*frame.axes.plot(ends, ends, "--", color=GREY, lw=0.8, label="perfect")]
-    for (name, curve), (colour, marker) in zip(rows.groupby("calibrator", sort=False), LOOKS, strict=False):
-        legend += frame.axes.plot(curve["predicted"], curve["observed"], color=colour, marker=marker, label=name)
+    for (name, curve), marker in zip(rows.groupby("calibrator", sort=False), "+x", strict=False):
+        look: marks.Look = {"color": GREY, "ls": ":"} if marker == "x" else {"color": INK}
+        legend += frame.axes.plot(curve["predicted"], curve["observed"], marker=marker, label=name, **look)
     logarithmic(frame, "x")
     logarithmic(frame, "y")
     frame.axes.set_ylabel("observed rate")
@@ -139,20 +138,21 @@ def calibration(standings: Standings) -> Chart:
 
 
 def time(standings: Standings) -> Chart:
-    """Quality against seconds. Entries that nothing faster beats are named, as is the baseline."""
+    """Quality against seconds. A line joins the entries that nothing faster beats."""
     status = standings.rows(standings.reduction.status)
     rows = standings.summary().assign(seconds=(status["donor_seconds"] + status["method_seconds"]).clip(lower=1e-4))
     rows = rows.dropna(subset="mean").sort_values("seconds")
     require(len(rows), f"No split has a value of {standings.metric}.")
     front = rows[rows["mean"] > rows["mean"].cummax().shift(fill_value=-np.inf)]
-    named = list(dict.fromkeys([*front.index[::-1][: len(LOOKS) - 1], *rows.index.intersection([standings.baseline])]))
+    named = [entry for entry in dict.fromkeys([*standings.featured, *standings.cheapest]) if entry in rows.index]
+    named = named[: len(marks.LOOKS)]
     frame, others = Frame(standings), rows.drop(named)
     frame.axes.step(front["seconds"], front["mean"], where="post", color=PALE, lw=2)
     legend: list[Artist] = []
     for entry, look in looks_of(standings, named).items():
-        legend += frame.axes.plot(*rows.loc[entry, ["seconds", "mean"]], ls="", ms=6, zorder=3, **look)
+        legend += frame.axes.plot(*rows.loc[entry, ["seconds", "mean"]], ls="", zorder=3, **look)
     if len(others):
-        legend += frame.axes.plot(others["seconds"], others["mean"], "o", color=GREY, mfc="none", ms=4, label="others")
+        legend += frame.axes.plot(others["seconds"], others["mean"], ls="", label="others", **marks.OTHER)
     logarithmic(frame, "x")
     frame.axes.set_ylabel(standings.metric)
     return frame.finish("seconds per split, the donor's included", legend)
@@ -185,21 +185,23 @@ FIGURES: dict[str, Callable[[Standings], Chart]] = {
 }
 
 
-def figure_names(standings: Standings) -> list[str]:
-    """The figures that every study has, and those of its scenario."""
-    return [*FIGURES, *scenario_report(standings).figures]
+def draw_all(standings: Standings) -> dict[str, Chart]:
+    """By name, each figure that the study has data for."""
+    charts = {}
+    for name in [*FIGURES, *scenario_report(standings).figures]:
+        with suppress(NothingToDraw):
+            charts[name] = draw(standings, name)
+    return charts
 
 
 def draw(standings: Standings, name: str) -> Chart:
-    """Draw one of `figure_names`, in the report's style."""
-    if name not in (known := figure_names(standings)):
+    """Draw a figure that every study has, or one of its scenario, in the report's style."""
+    scenario = scenario_report(standings)
+    if name not in (known := [*FIGURES, *scenario.figures]):
         raise InputError(f"This study has no figure {name!r}. {suggest(name, known)}")
     require(standings.ranked, "No cell has a result.")
     with styled():
-        if name in FIGURES:
-            return FIGURES[name](standings)
-        scenario = scenario_report(standings)
-        return scenario.figures[name](scenario)
+        return FIGURES[name](standings) if name in FIGURES else scenario.figures[name](scenario)
 
 
 def _bucket_labels(rows: pd.DataFrame) -> pd.Series:
@@ -217,10 +219,11 @@ def _by_part(
     note: str = "",
 ) -> Chart:
     """The featured entries in each bucket or category of `labels`, beside a reference column and its label."""
+    labels = labels[labels.index.isin(rows.dropna(subset="mean")[labels.index.name])]
+    require(len(labels), f"No part has a value of {x_label}.")
     frame, legend = marks.grouped(standings, rows, standings.featured, labels, marks.LEVEL)
-    level, y = rows.groupby(labels.index.name)[reference[0]].mean()[labels.index], np.arange(len(labels))
-    frame.axes.vlines(level, y - 0.45, y + 0.45, color=GREY, lw=1.4, zorder=1.8)
-    legend.append(Line2D([], [], ls="", marker="|", ms=9, mew=1.4, color=GREY, label=reference[1]))
+    level = rows.groupby(labels.index.name)[reference[0]].mean()[labels.index]
+    legend.append(marks.draw_references(frame, level, reference[1]))
     if reference[0] == "positive_share":
         frame.axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     return frame.finish(x_label, legend, note)

@@ -23,9 +23,9 @@ from coldray.report.figures.colours import GREY, INK, PALE, SHADE
 from coldray.report.views.formats import shorten
 from coldray.report.views.standings import Standings
 
-# Sizes are in points. The width is a paper's column, and keeps text at 10 px or more on a phone.
-_WIDTH, _FONT, _LINE, _LEADING, _EDGE = 280, 8, 12, 9.5, 4
-_PLOT_HEIGHT, _X_AXIS, _LABEL_WIDTH = 150, 44, 130
+# Sizes are in points. The width is a paper's column, and keeps text at 11 px on a phone of 360.
+_WIDTH, _FONT, _LINE, _LEADING, _EDGE = 280, 9, 13, 10.5, 4
+_PLOT_HEIGHT, _X_AXIS, _LABEL_WIDTH = 150, 48, 140
 _STYLE = {
     "font.size": _FONT,
     "font.sans-serif": ["DejaVu Sans"],
@@ -48,7 +48,7 @@ _STYLE = {
     "ytick.minor.pad": 3.5,
     "legend.frameon": False,
     "legend.borderaxespad": 0.2,
-    "legend.handlelength": 1.6,
+    "legend.handlelength": 2.2,
     "legend.handletextpad": 0.5,
     "legend.columnspacing": 1.2,
     "legend.labelspacing": 0.45,
@@ -173,7 +173,7 @@ def fitted(text: str, width: float) -> str:
 
 def _legend_width(labels: Sequence[str], columns: int) -> float:
     split = np.array_split(np.array(labels, object), columns)
-    return sum(_widest(list(column)) + 3.3 * _FONT for column in split if len(column))
+    return sum(_widest(list(column)) + 3.9 * _FONT for column in split if len(column))
 
 
 def _widest(labels: Sequence[str]) -> float:

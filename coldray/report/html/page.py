@@ -1,29 +1,29 @@
 """The report as one offline page, and the summary that a notebook shows."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from coldray.analysis.tables.examples import best_and_worst, examples_of
+from coldray.analysis.verdict import ONLY_A_REPLAY, what_is_lacking
 from coldray.report.figures.colours import THEMED
 from coldray.report.scenario_report import scenario_report
-from coldray.report.views import audit, text_tables
+from coldray.report.views import audit, plain_words, text_tables
 from coldray.report.views.ablation import AblationView
 from coldray.report.views.formats import number, printable
+from coldray.report.views.invitations import command_for, invitations
 from coldray.report.views.standings import Standings
-from coldray.utils.phrases import plural
+from coldray.utils.phrases import per_cent, plural
 
 _VARIABLES = {light: f"var(--{name})" for name, (light, _) in THEMED.items()}
 
 
-def report_page(
-    standings: Standings, drawings: Mapping[str, bytes], absent: Mapping[str, str], papers: Mapping[str, str]
-) -> str:
-    """`drawings` holds SVG files, `absent` the reason for each other figure, and `papers` the leaderboard by format."""
+def report_page(standings: Standings, drawings: Mapping[str, bytes], papers: Mapping[str, str]) -> str:
+    """`drawings` holds SVG files, and `papers` the leaderboard by format."""
     reduction, scenario = standings.reduction, scenario_report(standings)
     return render(
         "report.html",
@@ -32,11 +32,11 @@ def report_page(
         manifest=standings.manifest,
         verdict=reduction.verdict,
         scenario=scenario,
-        summary=scenario.summary(),
+        answer=scenario.answer,
+        warnings=list(dict.fromkeys([*scenario.faults(), *reduction.warnings, *standings.manifest.warnings])),
         ablation=AblationView.of(standings),
-        examples=examples_of(reduction.cells, standings.best, reduction.names),
+        examples=examples_of(reduction.cells, standings.chosen, reduction.names),
         drawings={name: inline(svg) for name, svg in drawings.items()},
-        absent=absent,
         papers=papers,
     )
 
@@ -52,8 +52,23 @@ def _templates() -> Environment:
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     templates.globals |= {"audit": audit, "tables": text_tables, "best_and_worst": best_and_worst, "themed": THEMED}
-    templates.filters |= {"number": number, "plural": plural, "printable": printable}
+    templates.globals |= {"words": plain_words, "invitations": invitations, "command_for": command_for}
+    templates.globals |= {"what_is_lacking": what_is_lacking, "only_a_replay": ONLY_A_REPLAY}
+    templates.filters |= {
+        "number": number,
+        "plural": plural,
+        "per_cent": per_cent,
+        "printable": printable,
+        "prose": _prose,
+    }
     return templates
+
+
+def _prose(message: str, names: Iterable[str]) -> Markup:
+    """A message with its `settings` set as code. Users' `names` keep any backticks that they have."""
+    kept = [re.escape(escape(name)) for name in sorted(names, key=len, reverse=True) if "`" in name]
+    pattern = "|".join([*kept, "`([^`]+)`"])
+    return Markup(re.sub(pattern, lambda found: f"<code>{found[1]}</code>" if found[1] else found[0], escape(message)))
 
 
 def inline(svg: bytes) -> Markup:

@@ -32,7 +32,7 @@ class AblationView:
     def moved(self) -> list[int]:
         """The entries to which some feature makes a difference: the verdict's first, and the baseline last."""
         standings, moved = self.standings, set(self.rows.index[self.rows["gain"].abs() > _ROUNDING])
-        order = sorted(standings.ranked, key=lambda entry: (entry == standings.baseline, entry != standings.best))
+        order = sorted(standings.ranked, key=lambda entry: (entry == standings.baseline, entry != standings.chosen))
         return [entry for entry in order if entry in moved]
 
     def of_entry(self, entry: int) -> pd.DataFrame:

@@ -1,8 +1,26 @@
-"""What a reader needs in order to trust a study: the cells that have no result, and the items that have twins."""
+"""What a reader needs in order to trust a study: its faults, the cells without a result, and the items with twins."""
 
+from collections.abc import Iterator
+
+from coldray.analysis.tables.donors import weak_donor_warnings
+from coldray.analysis.tables.runs import constant_warning
 from coldray.report.views.standings import Standings
 from coldray.results.manifest import Manifest
 from coldray.utils.phrases import plural
+
+
+def faults(standings: Standings) -> Iterator[str]:
+    """The warnings that bear on the verdict, the gravest first. One about an entry that lost does not."""
+    reduction, cells = standings.reduction, standings.reduction.cells
+    yield from standings.disclaimers
+    if lost := reduction.status[["failed", "missing"]].to_numpy().sum():
+        yield f"{lost:,} of {plural(cells.ok.size, 'test run')} failed or did not run, and are left out."
+    deciding = {standings.chosen, standings.best, standings.baseline}
+    is_used = reduction.donors["donor"].isin([cells.entries[entry][0] for entry in deciding])
+    of_losers = {constant_warning(cells, entry) for entry in cells.measured if entry not in deciding}
+    of_losers.update(weak_donor_warnings(reduction.donors[~is_used]))
+    yield from (warning for warning in reduction.warnings if warning not in of_losers)
+    yield from reversed(standings.manifest.design.caveats)
 
 
 def gaps(standings: Standings) -> list[tuple[str, str]]:

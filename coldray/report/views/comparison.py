@@ -20,6 +20,7 @@ class ComparisonView:
     def __init__(self, across: CrossStudy) -> None:
         self.across, self.metric, self.names = across, across.metric, list(across.studies)
         self.standings = {name: Standings(study, across.metric) for name, study in across.studies.items()}
+        self.entry_names = [name for standings in self.standings.values() for name in standings.names]
         self.gains = dict(iter(with_sides(across.gains).groupby("study", sort=False)))
 
     @property
@@ -93,7 +94,7 @@ class ComparisonView:
         """Each study's own, once for all the studies that share it."""
         having: dict[str, list[str]] = {}
         for name, standings in self.standings.items():
-            for caveat in [*standings.caveats, *self._gaps(name)]:
+            for caveat in dict.fromkeys([*standings.caveats, *self._gaps(name)]):
                 having.setdefault(caveat, []).append(name)
         return [f"{listed(names)}: {caveat}" for caveat, names in having.items()]
 

@@ -5,7 +5,7 @@ import re
 import pandas as pd
 from rich.cells import cell_len, set_cell_size
 
-UNKNOWN = "–"
+UNKNOWN, _NAME_COLUMNS = "–", 60
 
 
 def number(value: float, spec: str = ".4f") -> str:
@@ -33,7 +33,7 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else "\ufffd" for c in " ".join(text.split()))
 
 
-def shorten(text: str, width: int) -> str:
+def shorten(text: str, width: int = _NAME_COLUMNS) -> str:
     """Text of at most `width` columns. It loses its middle, since names often differ only at one end."""
     if cell_len(text := printable(text)) <= width:
         return text

@@ -13,6 +13,14 @@ def invitations(manifest: Manifest) -> dict[str, Invitation]:
     return {name: one.invitation for name, one in DECLARATIONS.items() if one.invitation and name != manifest.scenario}
 
 
+def command_for(scenario: str, manifest: Manifest) -> str:
+    """What runs a study in another scenario, from its folder. A study of DataFrames has no file, so it gets a call."""
+    if manifest.from_frames:
+        return f"coldray.evaluate(..., scenario={scenario!r})"
+    options = overrides_for(scenario, manifest) | {"out": scenario}
+    return " ".join(["coldray", scenario, "study.yaml", *(f"--{key} {value}" for key, value in options.items())])
+
+
 def overrides_for(scenario: str, manifest: Manifest) -> dict[str, str | int]:
     """A scenario's own defaults, as the options that override a study file which pins those of `run`."""
     defaults, options = SCENARIOS[scenario].defaults(timed=manifest.has_times), dict[str, str | int]()

@@ -1,14 +1,15 @@
 """A study's entries as every figure and table presents them: named, ranked, and with their caveats."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
 from coldray.analysis.reduction import Reduction
-from coldray.analysis.stats.relative import Relative
 from coldray.analysis.stats.significance import ALPHA
+from coldray.report.views.answer import Answer
+from coldray.report.views.formats import shorten
 from coldray.utils.phrases import plural
 
 _FEATURED_RIVALS = 2
@@ -16,15 +17,32 @@ _SYNTHETIC = "Synthetic data: these numbers say nothing about a real catalogue."
 
 
 class Standings:
-    """An entry is its place in the manifest. `metric` is the study's own unless another is given."""
+    """An entry is its place in the manifest. `metric` is the study's own unless another is given.
+
+    `chosen` is the entry that `fit` saves. It is the `best` on new items, unless the scenario decides by more.
+    `cheapest` holds the verdict's, if it has one.
+    """
 
     def __init__(self, reduction: Reduction, metric: str | None = None, entries: Sequence[str] | None = None) -> None:
         self.reduction, self.manifest, cells = reduction, reduction.manifest, reduction.cells
         self.metric = reduction.overall.metric(metric)
         self.names = [cells.short_name(entry) for entry in range(len(cells.entries))]
         self.baseline, self.best = self.manifest.baseline, cells.find(reduction.verdict.best)
-        self.tied = [self.names[cells.find(name)] for name in reduction.verdict.tied]
-        self._chosen = None if entries is None else list(dict.fromkeys(map(cells.find, entries)))
+        self.chosen, verdict = reduction.findings.shipment().entry, reduction.verdict
+        self.tied = [cells.find(name) for name in verdict.tied]
+        self.cheapest = [cells.find(verdict.cheapest)] if verdict.cheapest else []
+        self._asked = None if entries is None else list(dict.fromkeys(map(cells.find, entries)))
+
+    def named(self, entry: int) -> str:
+        """An entry's name, at a length that suits a sentence."""
+        return shorten(self.names[entry])
+
+    @cached_property
+    def answer(self) -> Answer[int]:
+        """The verdict on new items among themselves."""
+        overall = self.reduction.overall
+        series = partial(overall.series, metric=self.metric)
+        return Answer(overall.decision, self.best, self.baseline, "method", self.named, series, overall.design)
 
     @property
     def k(self) -> int:
@@ -35,14 +53,15 @@ class Standings:
     def ranked(self) -> list[int]:
         """The entries that have a result, or those of them that were asked for, from the highest mean down."""
         order = self._means.sort_values(ascending=False, kind="stable").index
-        return [entry for entry in order if self._chosen is None or entry in self._chosen]
+        return [entry for entry in order if self._asked is None or entry in self._asked]
 
     @cached_property
     def featured(self) -> list[int]:
         """The few entries that one pair of axes can compare: those asked for, else the leaders and the baseline."""
-        if self._chosen is not None:
+        if self._asked is not None:
             return self.ranked
-        rivals = [entry for entry in dict.fromkeys([self.best, *self.ranked]) if entry != self.baseline]
+        leaders = dict.fromkeys([self.chosen, self.best, *self.ranked])
+        rivals = [entry for entry in leaders if entry != self.baseline and entry in self.ranked]
         # An entry that is another under a second name would add nothing.
         distinct = self._means[rivals].drop_duplicates().index.tolist()
         return distinct[:_FEATURED_RIVALS] + [entry for entry in self.ranked if entry == self.baseline]
@@ -54,22 +73,22 @@ class Standings:
 
     def summary(self, metric: str | None = None) -> pd.DataFrame:
         """One metric's summary, `with_sides`."""
-        rows = self._summary
-        return rows[rows["metric"] == (metric or self.metric)]
+        return self._summary[self._summary["metric"] == (metric or self.metric)]
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
         return with_sides(self.rows(self.reduction.summary))
 
+    @property
+    def cost(self) -> dict[str, float]:
+        """The known costs of the chosen entry. It is empty unless its scoring was timed."""
+        costs = self.rows(self.reduction.costs).dropna(subset="item_seconds")
+        return costs.loc[self.chosen].dropna().to_dict() if self.chosen in costs.index else {}
+
     def partial(self, splits: int) -> str:
         """Words for an entry's number of splits, unless it has them all."""
         every = self.reduction.cells.splits
         return f"{splits:,} of {plural(every, 'split')}" if splits < every else ""
-
-    def relative(self, entry: int) -> Relative | None:
-        """An entry's gain in per cent of the baseline, where that means something."""
-        overall = self.reduction.overall
-        return None if entry == self.baseline else overall.relative_gain(entry, self.baseline, self.metric)
 
     @property
     def disclaimers(self) -> list[str]:

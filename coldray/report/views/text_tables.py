@@ -46,7 +46,9 @@ ByEntry = Mapping[int, Value]
 def leaderboard(standings: Standings) -> TextTable:
     """The study's metric: each entry's level and gain, with intervals."""
     columns = [(standings.metric, _means(standings, standings.metric, detailed=True)), *_gains(standings, "gain")]
-    if shares := {entry: found.worded("−") for entry in standings.ranked if (found := standings.relative(entry))}:
+    baseline = standings.baseline
+    relatives = {entry: standings.answer.relative(entry, baseline) for entry in standings.ranked if entry != baseline}
+    if shares := {entry: found.worded("−") for entry, found in relatives.items() if found}:
         columns.append(("in per cent", {entry: Value(gain, detail=span) for entry, (gain, span) in shares.items()}))
     p_values = {entry: Value(p_value(p)) for entry, p in standings.summary()["p_adjusted"].items()}
     return entry_table(standings, [*columns, ("adjusted p", p_values)])

@@ -6,15 +6,15 @@ import numpy as np
 
 from coldray.analysis.cells import mean_of_known
 from coldray.plugins.entries import NO_DONOR
-from coldray.ranking.lists import CEILING, NONE
+from coldray.ranking.lists import BLEND, CEILING, NONE
 from coldray.report.scenario_report import ScenarioReport, Section, TitledTable
 from coldray.report.views.formats import interval, number
 from coldray.report.views.standings import Standings
-from coldray.report.views.summary import Summary
 from coldray.report.views.text_tables import TextTable, Value, estimate
 from coldray.scenarios.launch.findings import LaunchFindings
-from coldray.scenarios.launch.summary import LaunchSummary, LaunchView
 from coldray.scenarios.launch.tables import Served
+from coldray.scenarios.launch.verdict import FROZEN
+from coldray.scenarios.launch.view import LaunchView
 from coldray.utils.registry import Registry
 
 _FIGURES = "lists", "age", "windows", "list_windows", "policies", "trade"
@@ -32,13 +32,14 @@ class LaunchReport(ScenarioReport):
         findings = standings.reduction.findings
         assert isinstance(findings, LaunchFindings)
         self.view = LaunchView(findings, findings.race) if findings.race else None
+        if view := self.view:
+            # The verdict has two outcomes, of which the terminal's sentences tell.
+            self.answer, self.summary, self.outcome = view.answer, "launch/summary.html", ""
+            self.ranks_at_visits |= view.winner.policy == BLEND and view.whole.design.by_visit
 
-    @property
-    def outcome(self) -> str:
-        return "" if self.view else super().outcome
-
-    def summary(self) -> Summary:
-        return LaunchSummary(self.standings, self.view) if self.view else super().summary()
+    def faults(self) -> list[str]:
+        is_frozen = self.view and self.view.whole.is_frozen and self.view.whole.design.moments
+        return [FROZEN, *super().faults()] if is_frozen else super().faults()
 
     def sections(self) -> list[Section]:
         return [Section("whole-list", "The whole list", "section.html")] if self.view else []

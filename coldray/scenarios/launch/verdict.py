@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from coldray.analysis.overall import Overall
 from coldray.analysis.stats.ab_test import AbTest, ab_test
@@ -193,11 +194,9 @@ def _trend(by_window: np.ndarray) -> Iterator[str]:
     """A sentence, if a straight line through the windows' leads clearly rises or falls."""
     windows = np.flatnonzero(~np.isnan(by_window))
     if len(windows) >= _WINDOWS_FOR_A_TREND and np.ptp(values := by_window[windows]) > 1e-9:
-        # It takes a second to import, which only a launch should pay.
-        from scipy.stats import linregress
-
-        line = linregress(windows, values)
-        if line.pvalue < ALPHA:
-            way = "rises" if line.slope > 0 else "falls"
+        together, freedom = np.corrcoef(windows, values)[0, 1], len(windows) - 2
+        # The two-sided t-test of the slope.
+        if special.betainc(freedom / 2, 0.5, max(1 - together**2, 0)) < ALPHA:
+            way = "rises" if together > 0 else "falls"
             first, last = values[[0, -1]]
             yield f"That lead {way} over time, from {first:+.4f} in the first window to {last:+.4f} in the last."

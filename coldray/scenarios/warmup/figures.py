@@ -1,23 +1,16 @@
 """The figures of a warm-up."""
 
-from typing import Any
-
 import numpy as np
-from matplotlib.artist import Artist
 
 from coldray.analysis.stats.intervals import Estimate, Series, estimate, estimate_level
 from coldray.report.figures.chart import Chart, Frame
 from coldray.report.figures.colours import INK
-from coldray.report.figures.marks import LOOKS, beside, require
+from coldray.report.figures.marks import LOOKS, beside, draw_lines, looks_of, require
 from coldray.scenarios.warmup.report import WarmupReport
-from coldray.scenarios.warmup.reveal_task import DONOR, HYBRID, METHOD
+from coldray.scenarios.warmup.reveal_task import DONOR, HYBRID, METHOD, RANKERS
 
-_RANKERS: dict[str, dict[str, Any]] = {
-    ranker: {"label": label, "color": colour, "marker": marker}
-    for ranker, label, (colour, marker) in zip(
-        (METHOD, DONOR, HYBRID), ("content", "refitted donor", "their mix"), LOOKS, strict=False
-    )
-}
+# From the back, which the entries of a page do not reach.
+_LOOKS = {DONOR: LOOKS[-2] | {"label": "refitted donor"}, HYBRID: LOOKS[-1] | {"label": "their mix"}}
 
 
 def warmup(report: WarmupReport) -> Chart:
@@ -34,8 +27,8 @@ def handover(report: WarmupReport) -> Chart:
 
 
 def _curves(report: WarmupReport) -> dict[str, Series]:
-    require(report.donor, "The warm-up has no result.")
-    return {ranker: report.curves.curve(report.standings.best, report.verdict.donor, ranker) for ranker in _RANKERS}
+    require(report.verdict.donor, "The warm-up has no result.")
+    return {ranker: report.curves.curve(report.standings.best, report.verdict.donor, ranker) for ranker in RANKERS}
 
 
 def _over_steps(report: WarmupReport, estimates: dict[str, Estimate], lowest: float, y_label: str) -> Chart:
@@ -44,9 +37,11 @@ def _over_steps(report: WarmupReport, estimates: dict[str, Estimate], lowest: fl
     places, every = range(len(steps)), -(-len(steps) // 10)
     frame.axes.set(xticks=places[::every], xticklabels=steps[::every], ylabel=y_label)
     frame.axes.axhline(0, color=INK, lw=0.8)
-    legend: list[Artist] = []
-    for ranker, own in estimates.items():
-        if not np.isnan(own.mean).all():
-            frame.axes.fill_between(places, *own.interval(lowest, 1), color=_RANKERS[ranker]["color"], alpha=0.13, lw=0)
-            legend += frame.axes.plot(places, own.mean, **_RANKERS[ranker])
-    return frame.finish("interactions known of each item", legend, beside(report.standings, report.verdict.donor))
+    standings, drawn = report.standings, {name: own for name, own in estimates.items() if not np.isnan(own.mean).all()}
+    looks = _LOOKS | {METHOD: looks_of(standings, [standings.best])[standings.best]}
+    for ranker, own in drawn.items():
+        frame.axes.fill_between(places, *own.interval(lowest, 1), color=looks[ranker]["color"], alpha=0.13, lw=0)
+    legend = draw_lines(frame, [(own.mean, looks[ranker]) for ranker, own in drawn.items()])
+    return frame.finish(
+        "interactions known of each item", legend, beside(standings, standings.best, report.verdict.donor)
+    )

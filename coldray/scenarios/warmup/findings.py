@@ -27,11 +27,13 @@ class WarmupVerdict(Verdict):
 
     - `entry`: the entry that is set against the refitted `donor`. It is `best`.
     - `takeover`: from this many interactions on, the donor is ahead at every step. It is None if it never is.
+    - `proven_takeover`: the same, for a lead whose 95% interval is above zero.
     """
 
     entry: str
     donor: str
     takeover: int | None
+    proven_takeover: int | None = None
 
 
 class WarmupCurves:
@@ -101,14 +103,16 @@ def decide_warmup(overall: Overall, curves: WarmupCurves) -> WarmupVerdict:
     entry = overall.cells.find(first.best)
     donors = [donor for own, donor in curves.pairings if own == entry]
     donor = max(donors, key=lambda one: mean_of_known(curves.curve(entry, one, DONOR).values)[-1], default="")
-    takeover, sentences = None, [first.sentence]
+    takeover, proven, sentences = None, None, [first.sentence]
     if donor:
         lead = estimate(curves.curve(entry, donor, DONOR) - curves.curve(entry, donor, METHOD), overall.design)
-        takeover = _from_step(lead.mean > 0, curves.steps)
-        sentences += _steps_in_words(curves, entry, donor, takeover, _from_step(lead.mean > lead.margin, curves.steps))
+        takeover, proven = _from_step(lead.mean > 0, curves.steps), _from_step(lead.mean > lead.margin, curves.steps)
+        sentences += _steps_in_words(curves, entry, donor, takeover, proven)
     sentences.append(f"This describes items that went on to be fairly popular: {overall.design.detail}.")
     facts: dict[str, Any] = vars(first) | {"sentence": " ".join(sentences)}
-    return WarmupVerdict(**facts, entry=overall.cells.name(entry), donor=donor, takeover=takeover)
+    return WarmupVerdict(
+        **facts, entry=overall.cells.name(entry), donor=donor, takeover=takeover, proven_takeover=proven
+    )
 
 
 def _from_step(holds: np.ndarray, steps: list[int]) -> int | None:

@@ -8,7 +8,7 @@ from coldray.report.views.text_tables import TextTable
 
 def bars(report):
     frame = Frame(report.standings, list(report.rows["method"]))
-    draw_bars(frame, report.rows["mean"], ["grey"] * len(report.rows))
+    draw_bars(frame, report.rows["mean"])
     return frame.finish(report.standings.metric, [])
 
 
