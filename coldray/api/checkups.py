@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from coldray.api.studies import announced_plan, read_study
-from coldray.ingest.loaded_dataset import Role
+from coldray.ingest.loaded_dataset import ColumnRole
 from coldray.report.terminal import checkup, console
 from coldray.results.manifest import describe_plan
 from coldray.results.study_copy import study_text
@@ -47,7 +47,7 @@ def check(study: Any, items: Any = None, *, cpus: int | None = None, **settings:
     plan = read_external_files(announced_plan(read_study(given, **settings), log))
     manifest = describe_plan(plan)
     return Checkup(
-        pd.DataFrame(plan.dataset.reading.roles, columns=list(Role._fields)).set_index("role"),
+        pd.DataFrame(plan.dataset.reading.roles, columns=list(ColumnRole._fields)).set_index("role"),
         pd.DataFrame(checkup.feature_rows(plan), columns=["feature", "kind", "source", "values"]).set_index("feature"),
         [*manifest.warnings, *manifest.suspects],
         console.captured(lambda out: checkup.print_details(out, plan, manifest)),

@@ -139,7 +139,7 @@ def vectors(folder: str, new_items: str, out: str, plugins: tuple) -> None:
 @click.option("--out", type=FILE, help="A .csv or .parquet file, for a row per visit.")
 @_plugins
 def replay(models: tuple[str, ...], visits: str, as_json: bool, out: str | None, **options: Any) -> None:
-    """Test a saved model against others and the rules, on later events.
+    """Test a saved model on later events, against its rivals.
 
     Exit status: 0 passed; 1 the first model is clearly worse than another, or than the best rule; 2 bad input, or too
     few visits to tell.

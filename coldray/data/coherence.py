@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
 from coldray.core.content import Content
 from coldray.data.dataset import Dataset
@@ -10,27 +11,28 @@ from coldray.data.encoders import encode, raw_content
 from coldray.data.pairs import merge_events
 from coldray.utils.seeds import stream
 
-_USERS, _PAIRS = 2_000, 1_000
+_USERS, _ITEMS = 500, 20
 
 
 def coherence(dataset: Dataset) -> dict[str, tuple[float, float]]:
     """By feature: the mean cosine of two items of one user less that of two users' items, with its standard error."""
     step, rng = max(len(dataset.user_ids) // _USERS, 1), stream("coherence")
     pairs = merge_events(dataset, np.flatnonzero(dataset.events.user % step == 0))
-    lengths = np.diff(pairs.indptr)
-    if not (lengths > 1).any():
+    if not (np.diff(pairs.indptr) > 1).any():
         return {}
-    users = rng.choice(np.flatnonzero(lengths > 1), _PAIRS)
-    first = rng.integers(lengths[users])
-    second = (first + rng.integers(1, lengths[users])) % lengths[users]
-    items, places = np.unique(pairs.indices[pairs.indptr[users] + np.array([first, second])], return_inverse=True)
+    taken = [rng.permutation(own)[:_ITEMS] for own in np.split(pairs.indices, pairs.indptr[1:-1]) if len(own) > 1]
+    counts, (items, places) = np.array(list(map(len, taken))), np.unique(np.concatenate(taken), return_inverse=True)
+    of_users = sparse.csr_array((np.ones(len(places)), places, np.append(0, counts.cumsum())))
     features = [replace(one, values=one.values[items]) for one in dataset.features]
-    [content] = encode(raw_content(features, None), np.arange(len(items)))
-    (ones, others), found = places.reshape(2, -1), {}
+    [content], found = encode(raw_content(features, None), np.arange(len(items))), {}
     for block in content.blocks:
-        own = Content((block,))
-        cosines = own.take(ones).cosine(own.take(others))
-        excess = cosines.diagonal() - cosines.mean(axis=1, where=ones[:, None] != others)
-        # Pairs of one user are not independent.
-        found[block.name] = round(excess.mean(), 6), round(excess.std() / np.sqrt(len(np.unique(users))), 6)
+        norms = Content((block,)).norms
+        sums = of_users @ (sparse.diags_array(1 / np.where(norms > 0, norms, 1)) @ block.values)
+        centre = (1 / counts) @ sums / len(counts)
+        # The mean product of two of a user's items, each less the centre.
+        within = ((sums * sums).sum(axis=1) - of_users @ (norms > 0)) / (counts * (counts - 1))
+        # Two users may have the very same item, and one user never has it twice.
+        same = np.square((1 / counts) @ of_users / len(counts)) @ (norms > 0)
+        excess = within - 2 * (sums @ centre) / counts + centre @ centre + same * (1 - centre @ centre)
+        found[block.name] = round(float(excess.mean()), 6), round(float(excess.std() / np.sqrt(len(counts))), 6)
     return found

@@ -32,7 +32,7 @@ from coldray.ingest.item_table import (
 )
 from coldray.ingest.joins import join_advice
 from coldray.ingest.joins import joined as joined_table
-from coldray.ingest.loaded_dataset import LoadedDataset, Reading, Role
+from coldray.ingest.loaded_dataset import ColumnRole, LoadedDataset, Reading
 from coldray.ingest.table.column_names import by_words
 from coldray.ingest.table.feature_values import read_dates
 from coldray.ingest.table.shapes import chosen_rows, collapsed, exploded
@@ -248,14 +248,14 @@ def _guesses(
 
 def _shown_roles(
     settings: DataSettings, roles: Roles, choices: dict[str, Choice], log: Table, items: Table
-) -> list[Role]:
+) -> list[ColumnRole]:
     """Each role with a few of its values, as they were read."""
     shown = []
     for key, column in roles.items():
         table = log if key in ("user", "item", "weight", "quantity", "time") else items
         choice = choices.get(key) or Choice(column, NAMED if key in settings.model_fields_set else "its name")
         if column is None or not table.called(column):
-            shown += [Role(key, column, choice.why, [], choice.rivals)] * bool(column or choice.rivals)
+            shown += [ColumnRole(key, column, choice.why, [], choice.rivals)] * bool(column or choice.rivals)
             continue
         some = table.take(np.unique(np.linspace(0, table.rows - 1, 12, dtype=np.int64)))
         cells = some.text(column).tolist()
@@ -269,7 +269,7 @@ def _shown_roles(
                 ]
             elif key in ("weight", "quantity"):
                 cells = [f"{number:g}" for number in some.weights(column)]
-        shown.append(Role(key, column, choice.why, list(filter(None, dict.fromkeys(cells)))[:3], choice.rivals))
+        shown.append(ColumnRole(key, column, choice.why, list(filter(None, dict.fromkeys(cells)))[:3], choice.rivals))
     return shown
 
 

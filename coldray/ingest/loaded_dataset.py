@@ -10,7 +10,7 @@ from coldray.ingest.data_settings import DataSettings, FeatureSettings
 from coldray.ingest.event_rules import EventRules
 
 
-class Role(NamedTuple):
+class ColumnRole(NamedTuple):
     """A role's column, the reason for it, a few `values` as they were read, and the reason against each rival."""
 
     role: str
@@ -33,7 +33,7 @@ class Reading:
     guessed: dict[str, str]
     warnings: list[str]
     suspects: list[str]
-    roles: list[Role]
+    roles: list[ColumnRole]
 
     @property
     def dropped(self) -> dict[str, int]:

@@ -20,14 +20,14 @@ class _Body(BaseModel):
     at: str | None = None
 
 
-class _Listing(_Body):
+class _ListBody(_Body):
     top: Top = 10
     only: Ids = None
     exclude: Ids = None
     where: dict[str, list[Label] | Label] | None = None
 
 
-class Recommend(_Listing):
+class Recommend(_ListBody):
     """The arguments of `Model.recommend`."""
 
     user: Id | None = None
@@ -36,7 +36,7 @@ class Recommend(_Listing):
     slots: Annotated[int, Field(ge=0, le=LIMITS["places in a list over HTTP"])] | None = None
 
 
-class Similar(_Listing):
+class Similar(_ListBody):
     """The arguments of `Model.similar`."""
 
     item: Id

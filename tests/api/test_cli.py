@@ -36,7 +36,7 @@ def test_a_run_prints_a_table_within_80_columns_and_writes_every_file(files, tmp
         assert (tmp_path / f"{name}.csv").read_text().startswith(header)
     assert {"ndcg@10", "ndcg@20", "rela_impr"} <= set(pd.read_csv(tmp_path / "summary.csv")["metric"])
     verdict = json.loads((tmp_path / "verdict.json").read_text())
-    assert verdict.keys() == {"outcome", "best", "tied", "metric", "baseline", "sentence", "cheapest"}
+    assert verdict.keys() >= {"outcome", "best", "chance", "loss", "tied", "metric", "baseline", "sentence", "cheapest"}
     assert verdict["metric"] == "ndcg@20"
 
     summary = (tmp_path / "summary.csv").read_text()
@@ -117,16 +117,25 @@ def test_a_job_with_a_relative_output_path_is_refused(files, monkeypatch):
 def test_check_shows_the_data_and_gives_a_study_file_that_runs(tables, files, tmp_path):
     counts = tables[0]["item_id"].value_counts().reindex(range(240), fill_value=0).to_numpy()
     tables[1].assign(n_ratings=counts, buzz=counts + 1).to_csv(tmp_path / "items.csv")
-    done = cli("check", files[0], tmp_path / "items.csv", "--save", tmp_path / "study.yaml")
+    done = cli("check", files[0], tmp_path / "items.csv", "--full", "--save", tmp_path / "study.yaml")
     shown = " ".join(done.stdout.split())
-    for fact in ("6,000 pairs", "n_ratings", "Leak?", "missed by an unstratified draw", "cells", "GiB"):
+    for fact in (
+        "6,000 pairs",
+        "n_ratings",
+        "'buzz' is left out as a leak",
+        "missed by an unstratified draw",
+        "cells",
+        "GiB",
+    ):
         assert fact in shown
     assert set(yaml.safe_load((tmp_path / "study.yaml").read_text())["data"]["features"]) == {
-        *("title", "genres", "price", "released", "buzz")
+        "title",
+        "genres",
+        "price",
+        "released",
     }
     ran = cli("run", tmp_path / "study.yaml", *QUICK, "--out", tmp_path / "out")
-    assert ran.exit_code == 0 and "buzz" in ran.stderr.partition("Leak?")[2]
-    assert "buzz" in json.loads((tmp_path / "out" / "manifest.json").read_text())["suspects"][0]
+    assert ran.exit_code == 0 and "buzz" not in ran.stderr
 
 
 def test_users_text_stays_text_in_the_terminal_and_in_csv(tables, tmp_path):

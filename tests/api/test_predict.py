@@ -69,10 +69,10 @@ def test_items_that_are_not_new_are_warned_of_and_missing_columns_refused(launch
 
 
 def test_ids_that_csv_has_to_guard_are_warned_of(launch, tmp_path):
-    results, new = quick(launch[0]), launch[1].head(2).assign(item_id=["-a1", "b"])
-    with pytest.warns(UserWarning, match="1 ids, such as '-a1'"):
+    results, new = quick(launch[0]), launch[1].head(2).assign(item_id=["=a1", "b"])
+    with pytest.warns(UserWarning, match="1 ids, such as '=a1'"):
         results.predict(new, top=1, out=tmp_path / "top.csv")
-    assert pd.read_csv(tmp_path / "top.csv")["item_id"].tolist() == ["'-a1", "b"]
+    assert pd.read_csv(tmp_path / "top.csv")["item_id"].tolist() == ["'=a1", "b"]
 
 
 def test_no_input_is_overwritten_and_changed_tables_are_warned_of(launch, tmp_path):
@@ -83,7 +83,7 @@ def test_no_input_is_overwritten_and_changed_tables_are_warned_of(launch, tmp_pa
     for path in paths:
         with pytest.raises(coldray.InputError, match="one of the tables that are read"):
             results.predict(paths[2], out=path)
-    with pytest.warns(UserWarning, match="No new item has the feature 'price'"):
+    with pytest.warns(UserWarning, match="'price' says nothing of 30 of 30"):
         results.predict(launch[1].assign(price=np.nan))
     launch[0][0].head(3_000).to_csv(paths[0], index=False)
     with pytest.warns(UserWarning, match="now has 3,000"):

@@ -3,7 +3,6 @@
 import shlex
 import shutil
 
-import pandas as pd
 import pytest
 
 import coldray
@@ -38,17 +37,16 @@ def here(tables, tmp_path, monkeypatch):
 
 
 def test_following_them_leads_from_raw_tables_to_a_served_model(here, monkeypatch):
-    monkeypatch.setattr("coldray.analysis.verdict.settling_seeds", lambda overall: None)
+    monkeypatch.setattr("coldray.analysis.verdict._settling_seeds", lambda overall: None)
     (command,) = suggested("check", *here, *QUICK, "--baseline", "linmap", "--methods", "random")
     command, path = [*command, "--serial", "--out", "shop/"], []
     for _ in range(3):
         path.append(command)
         (command,) = suggested(*command)
-    assert [one[0] for one in [*path, command]] == ["run", "launch", "fit", "predict"]
+    assert [one[0] for one in [*path, command]] == ["run", "launch", "fit", "serve"]
     assert holds(path[1], "--user", "who's that") and holds(path[1], "--no-tune") and holds(path[1], "--serial")
     assert path[2] == ["fit", "shop-launch", "--out", "shop-model"]
-    command[command.index("NEW_ITEMS")] = "items.csv"
-    assert cli(*command).exit_code == 0 and pd.read_csv("top.csv")["rank"].max() == 10
+    assert len(coldray.load_model(command[1]).recommend()) == 10
 
     assert suggested("report", "shop-launch") == [path[2]]
 
@@ -61,7 +59,7 @@ def test_a_saved_study_takes_the_place_of_the_options(here):
 
 
 def test_an_open_verdict_asks_for_the_seeds_that_it_names(here, monkeypatch):
-    monkeypatch.setattr("coldray.analysis.verdict.settling_seeds", lambda overall: 2)
+    monkeypatch.setattr("coldray.analysis.verdict._settling_seeds", lambda overall: 2)
     options = [*QUICK, "--serial", "--methods", "most_popular", "--baseline", "random", "--out", "open"]
     (again,) = suggested("run", *here, *options)
     assert "2 more seeds" in coldray.load("open").verdict.sentence

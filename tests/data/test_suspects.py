@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from coldray.data.leak_suspects import leak_suspects
 from coldray.ingest.data_settings import DataSettings
 from coldray.ingest.load import load_dataset
 
@@ -12,8 +11,11 @@ POPULARITY = np.ceil(RNG.lognormal(1.5, 1.3, 500)).astype(int)
 
 def suspects(cells, kind, popularity=POPULARITY):
     items = pd.DataFrame({"item": [f"{at:03}" for at in range(len(cells))], "x": cells})
-    settings = DataSettings(interactions=items[["item"]].assign(user=1), items=items, features={"x": kind})
-    return leak_suspects(load_dataset(settings, need_time=False), popularity)
+    log = pd.DataFrame(
+        {"item": items["item"].repeat(popularity), "user": np.concatenate(list(map(np.arange, popularity)))}
+    )
+    settings = DataSettings(interactions=log, items=items, features={"x": kind})
+    return load_dataset(settings, need_time=False).reading.suspects
 
 
 @pytest.mark.parametrize(
@@ -31,7 +33,7 @@ def suspects(cells, kind, popularity=POPULARITY):
 )
 def test_a_feature_that_tracks_popularity_is_flagged(cells, kind, what):
     (warning,) = suspects(cells, kind)
-    assert f"{what} of feature 'x'" in warning
+    assert "'x'" in warning and f"its {what}" in warning
 
 
 def test_an_unrelated_feature_is_not_flagged():

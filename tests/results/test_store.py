@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -125,7 +126,7 @@ def test_a_full_disk_gets_a_clear_message_and_leaves_the_saved_cells(tables, tmp
         @property
         def hex(self):
             if len(shards(tmp_path)) == 4:
-                (tmp_path / "cells" / ".next.partial").symlink_to("/dev/full")
+                (tmp_path / "cells" / f".{folders._HOST}-{os.getpid()}-next.partial").symlink_to("/dev/full")
             return "next"
 
     with monkeypatch.context() as patched:

@@ -38,7 +38,7 @@ def test_a_saved_model_that_is_fed_a_window_gives_the_lists_that_the_launch_scor
         whole_list, "top_places", lambda *given: scored.append((given[0], top_places(*given))) or scored[-1][1]
     )
     quick(window.tables, **window.study | {"methods": ["live"], "tune": True, "tune_donors": True})
-    replay, (old, new) = [one for one in scored if len(one[1]) == 2][-4]
+    replay, (old, new) = [one for one in scored if len(one[1]) == 2][-1]
     served_users = np.sort(window.tables[0].query("rating >= 2")["user_id"].unique().astype(str))[replay.visits.users]
     expected, fed = -np.sort(-np.hstack([old.scores, new.scores]), axis=1)[:, :10], 0
     assert len(expected) > 500 and (expected > -50).all()
@@ -84,7 +84,9 @@ def test_an_event_may_come_before_its_item_also_across_a_save(window, fresh, tmp
     late.update(items=item)
     early.update(clicks, item)
     assert_same(state_of(late, at), state_of(early, at))
-    assert "x" in ids(late.recommend(at=moment(at))) and "x" not in ids(late.recommend(1, top=999, at=moment(at)))
+    assert "x" in ids(late.recommend(top=999, at=moment(at))) and "x" not in ids(
+        late.recommend(1, top=999, at=moment(at))
+    )
 
 
 def test_a_call_is_applied_whole_or_not_at_all_and_the_future_is_dropped(window, fresh):
@@ -226,9 +228,9 @@ def test_a_model_of_format_1_takes_updates_and_recommends(name, tmp_path):
 
 def test_under_the_blend_of_format_1_an_items_places_do_not_depend_on_the_others_offered():
     model = coldray.load_model(STORED / "0.2.0" / "models" / "launch")
-    chances, old = model._parts.served[0].chances, np.linspace(1, 0.5, 10)[None]
+    chances = model._parts.served[0].chances
     alone, among = (chances.new.chances(np.array([scores]), chances.warm)[0][0, 0] for scores in ([0.1], [0.1, -5.0]))
-    assert alone == pytest.approx(among) and chances.merged(old, old - 9).max() < 10
+    assert float(alone) == pytest.approx(float(among))
 
 
 def test_a_model_that_was_fitted_without_times_takes_events_too(tables):

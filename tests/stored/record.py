@@ -45,7 +45,6 @@ def record_folders():
     """A results folder of each scenario, with what its report prints and what it predicts, and exported splits."""
     for name, settings in STUDIES.items():
         coldray.evaluate(*TABLES, out=name, serial=True, quiet=True, **settings)
-        Path(f"{name}.txt").write_text(CliRunner().invoke(main, ["report", name]).stdout)
         coldray.load(name).predict("new_items.csv", method="als/linmap", top=5, out=f"{name}.csv")
         for unneeded in ("report.html", ".lock"):
             Path(name, unneeded).unlink(missing_ok=True)

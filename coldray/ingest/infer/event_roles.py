@@ -17,7 +17,7 @@ from coldray.ingest.infer.rivals import (
     USUAL_NAME,
     Candidate,
     Choice,
-    Contest,
+    Rivalry,
     by_name,
     determines,
     repeats,
@@ -56,12 +56,12 @@ def choose_event_roles(settings: DataSettings, log: Table, ids: Mapping[str, str
     owners = {role: log.ids(column).codes for role, column in ids.items()} if free else {}
     # What `where` chooses by is the same in all rows that are left.
     unfiltered = [column for column in free if column not in map(log.called, settings.where or ())]
-    contests = {
+    rivalries = {
         "weight": (partial(_weights, log, unfiltered, owners), by_name),
         "quantity": (partial(_quantities, log, free), by_name),
         "time": (partial(_times, log, free, owners, settings.time_format), _better_time),
     }
-    return {role: _choose(settings, role, log, *contest) for role, contest in contests.items()}
+    return {role: _choose(settings, role, log, *rivalry) for role, rivalry in rivalries.items()}
 
 
 def choose_released(settings: DataSettings, items: Table, id_column: str, first_seen: np.ndarray | None) -> Choice:
@@ -80,7 +80,7 @@ def _choose(
 ) -> Choice:
     if role in settings.model_fields_set:
         return Choice(None if (given := getattr(settings, role)) is None else table.named(given, role), NAMED)
-    choice = Contest(table.name, role, sorted(candidates(), key=lambda one: one.naming), beats).winner()[1]
+    choice = Rivalry(table.name, role, sorted(candidates(), key=lambda one: one.naming), beats).winner()[1]
     # Reading a column of the usual name then says what is wrong with its cells.
     unread = not (choice.column or choice.rivals or choice.question) and table.find(role)
     return Choice(unread, "its name") if unread and unread not in map(table.called, settings.where or ()) else choice

@@ -20,7 +20,7 @@ from coldray.ingest.infer.rivals import (
     USUAL_NAME,
     Candidate,
     Choice,
-    Contest,
+    Rivalry,
     determines,
     repeats,
     settled,
@@ -57,7 +57,7 @@ def choose_user(settings: DataSettings, log: Table, items: Table) -> Choice:
         candidates += [one for one in others if _is_within(one, candidates[0]) and not _is_of(_VISITS, one.column)]
     if all(one.flaw for one in candidates):
         candidates = [replace(one, flaw=None) for one in candidates]
-    return settled(Contest(log.name, "user", candidates, _better_user, can_be_null=False).winner()[1])
+    return settled(Rivalry(log.name, "user", candidates, _better_user, can_be_null=False).winner()[1])
 
 
 def _is_of(nouns: frozenset[str], column: str) -> bool:
@@ -171,14 +171,14 @@ def choose_item(settings: DataSettings, log: Table, items: Table, user: str) -> 
         pairs += [_as_item(*one, *other, ours, theirs) for one, other in product(listed.items(), known.items())]
     # Of the pairs that do not match, only those with fitting names are worth a word.
     pairs = [pair for pair in pairs if not pair.flaw or (pair.column in ours and pair.partner in theirs)]
-    contest = Contest(log.name, "item", sorted(pairs, key=lambda pair: pair.naming), _better_item, can_be_null=False)
-    best, choice = contest.winner()
+    rivalry = Rivalry(log.name, "item", sorted(pairs, key=lambda pair: pair.naming), _better_item, can_be_null=False)
+    best, choice = rivalry.winner()
     if best is None and not settled(choice).column and not (ours and theirs):
         raise (items if ours else log).lacking("item", f"Name it with the `{'items_id' if ours else 'item'}` setting.")
     if best is None:
         # The join then shows ids from both sides.
         return Choice(ours[0], "its name"), Choice(theirs[0], "its name")
-    _refuse_chance(best, contest)
+    _refuse_chance(best, rivalry)
     return choice._replace(why=whys[0]), Choice(best.partner, whys[1])
 
 
@@ -189,7 +189,7 @@ def _may_be_key(items: Table, column: str) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class _Pair(Candidate):
+class _KeyPair(Candidate):
     """Two columns to join on. The `values` are each interaction's row among the items.
 
     `share` is that of the log's ids that are known, `used` that of the known ids that the log has, and `distinct` that
@@ -202,7 +202,7 @@ class _Pair(Candidate):
     counts_rows: bool = False
 
 
-def _as_item(column: str, listed: Ids, partner: str, known: Ids, ours: list[str], theirs: list[str]) -> _Pair:
+def _as_item(column: str, listed: Ids, partner: str, known: Ids, ours: list[str], theirs: list[str]) -> _KeyPair:
     places = pd.Index(known.distinct, object).get_indexer(pd.Index(listed.distinct, object))
     share, found = float(np.mean(places >= 0)) if len(places) else 0.0, np.count_nonzero(places >= 0)
     one, other = words(column) or [""], words(partner) or [""]
@@ -222,10 +222,10 @@ def _as_item(column: str, listed: Ids, partner: str, known: Ids, ours: list[str]
     share *= float(np.mean(listed.codes >= 0))
     used, distinct = found / max(len(known.distinct), 1), len(known.distinct) / len(known.codes)
     flaw = None if is_enough else f"matches only {share:.0%} of the ids"
-    return _Pair(column, naming, rows, flaw, partner, share, used, distinct, counts_rows)
+    return _KeyPair(column, naming, rows, flaw, partner, share, used, distinct, counts_rows)
 
 
-def _better_item(one: _Pair, other: _Pair) -> str | None:
+def _better_item(one: _KeyPair, other: _KeyPair) -> str | None:
     if np.array_equal(one.values, other.values):
         return SAME
     if min(one.distinct, other.distinct) < 0.9 * max(one.distinct, other.distinct) and one.column != other.column:
@@ -239,12 +239,12 @@ def _better_item(one: _Pair, other: _Pair) -> str | None:
     return f"leaves {1 - other.used:.0%} of the items unused" if is_whole else None
 
 
-def _refuse_chance(best: _Pair, contest: Contest[_Pair]) -> None:
+def _refuse_chance(best: _KeyPair, rivalry: Rivalry[_KeyPair]) -> None:
     """Numbers that count the rows match by chance, so they do not stand in for a better name that does not match."""
-    for named in (one for one in contest.candidates if one.flaw and one.naming < best.naming and best.counts_rows):
+    for named in (one for one in rivalry.candidates if one.flaw and one.naming < best.naming and best.counts_rows):
         if named.column == best.column:
             raise InputError(
-                f"{contest.table}: {named.partner!r} of the items {named.flaw} in {best.column!r}. Check that both "
+                f"{rivalry.table}: {named.partner!r} of the items {named.flaw} in {best.column!r}. Check that both "
                 f"spell ids alike, leading zeros too. {best.partner!r} matches, but it counts the rows, so that may be "
                 f"chance. If it is right, {messages.paste(items_id=best.partner)}"
             )

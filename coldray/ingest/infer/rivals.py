@@ -49,7 +49,7 @@ C = TypeVar("C", bound=Candidate)
 
 
 @dataclass(frozen=True)
-class Contest(Generic[C]):
+class Rivalry(Generic[C]):
     """The candidates for the `key` of a table, the best names first.
 
     Of two that have no flaw, `beats` gives the reason why the second loses to the first, if it does. SAME holds both

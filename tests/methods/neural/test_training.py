@@ -181,8 +181,10 @@ def test_batches_are_real_pairs_and_negatives_are_not(case):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_every_tensor_of_a_step_is_on_the_device_that_it_began_on(case, name):
+def test_every_tensor_of_a_step_is_on_the_device_that_it_began_on(case, name, monkeypatch):
     """The meta device refuses a tensor from the CPU as a GPU does. Autograd runs outside the device's context."""
+    # A meta tensor has no value by which a loop could end early.
+    monkeypatch.setattr(torch.Tensor, "__bool__", lambda tensor: tensor.is_meta or bool(tensor.item()))
     known, scores, _ = case
     wide = Block("words", "text", sparse.random_array((len(known.warm.content), 300), density=0.05, rng=0).tocsr())
     warm = replace(known.warm, content=Content((*known.warm.content.blocks, wide)))

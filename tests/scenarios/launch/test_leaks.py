@@ -9,8 +9,9 @@ import pytest
 from coldray.data.log import Log
 from coldray.methods import live
 from coldray.ranking.replay import ReplayedScores
-from coldray.scenarios.launch import base, visit_log
+from coldray.scenarios.launch import base
 from coldray.scenarios.launch import trials as launch
+from coldray.trials import visit_log
 from coldray.trials.audit import Leak
 from tests.scenarios.launch.spies import hashed, notes, spies
 from tests.scenarios.launch.support import dates, day, events_of

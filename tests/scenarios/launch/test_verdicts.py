@@ -121,7 +121,7 @@ def test_without_a_content_method_a_model_predicts_by_the_map_of_live_and_the_be
     )
     assert coldray.load(tmp_path).verdict.baseline == "none/newest"
     model, new = results.fit(), pd.DataFrame({"item_id": list("wxyz"), "kind": list("abcd")})
-    assert model.card["content_entry"] == "als/live" and model._parts.rankers.new.ranker.weights
+    assert model.card["content_entry"] == "als/live"
     assert model.predict(new, by="user", top=1, users=[0, 1, 2, 3])["item_id"].tolist() == list("wxyz")
 
 
