@@ -1,21 +1,24 @@
 """Runs the rank kernel over lazy scores, block by block, and sums the metrics."""
 
+import math
 import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from coldray.core.scores import Gathered, Scores, checked_block, row_blocks, user_blocks
-from coldray.metrics.full_rank import ItemAuc
-from coldray.metrics.kernel import ITEM_GROUPS, count_negatives, count_top_negatives
+from coldray.metrics.full_rank import Auc, ItemAuc
+from coldray.metrics.kernel import ITEM_GROUPS, VIEWS, Counts, RowLayout, count_negatives
 from coldray.metrics.metric import WITH_NEGATIVE, WITH_POSITIVE, HitMetric, Metric, RankingMetric
 from coldray.metrics.names import study_metrics
-from coldray.metrics.places import Hits, Rankings, find_places, rank_sums
+from coldray.metrics.places import Hits, Rankings, add_rows, find_places, rank_sums
 from coldray.metrics.sums import Sums
+from coldray.utils.lanes import LANES
 
-_BLOCK_BYTES, _POSITIVES_AT_ONCE = 4 * 2**20, 4_096
+_BLOCK_BYTES, _POSITIVES_AT_ONCE = 4 * 2**20, 32_768
 _COMPLETE = ITEM_GROUPS
 
 
@@ -104,24 +107,21 @@ def rank_candidates(
     """
     users, candidates = truth.labels.shape
     source, columns = _distinct(scores)
-    weights = np.array(() if truth.negative_weights is None else truth.negative_weights, np.float64)
+    layout = RowLayout.of(columns, truth.item_groups, truth.negative_weights)
     nothing = sparse.csr_array((users, candidates))
     ks, summing = np.array(exposed, np.int64), _Summing(truth, metrics)
-    exposure, unseen = np.zeros((len(ks), candidates)), np.ones((len(ks), candidates))
-    item_aucs = np.zeros((2, candidates, ITEM_GROUPS + 1))
+    exposure, unseen = np.zeros((len(ks), len(layout.columns))), np.ones((len(ks), len(layout.columns)))
+    item_aucs = np.zeros((2, candidates, VIEWS))
     for rows, block in _chunks(source, truth.labels.nnz // users + 1):
         labels = _rows(truth.labels, rows)
         absent = _rows(nothing, rows) if masked is None else _rows(masked[rows], slice(0, len(block)))
-        if summing.top_only and not exposed:
-            negatives = count_top_negatives(block, columns, *labels, *absent, summing.depth)
-        else:
-            negatives = count_negatives(
-                block, columns, summing.item_groups, weights, *labels, *absent, ks, exposure, unseen, item_aucs
-            )
-        summing.add(rows, labels, negatives)
+        depth = summing.depth * summing.top_only
+        summing.add(
+            rows, labels, count_negatives(block, layout, *labels, *absent, depth, ks, exposure, unseen, item_aucs)
+        )
     whole, *others = summing.tallies(*item_aucs)
     partitions, without = others[: len(truth.partitions)], others[len(truth.partitions) :]
-    by_cutoff = (dict(zip(exposed, values, strict=True)) for values in (exposure, unseen))
+    by_cutoff = (dict(zip(exposed, values[:, layout.slots], strict=True)) for values in (exposure, unseen))
     return Ranked(scores, truth, masked, whole, partitions, without, *by_cutoff)
 
 
@@ -138,70 +138,99 @@ class _Summing:
     def __init__(self, truth: Truth, metrics: Sequence[Metric]) -> None:
         users, candidates = truth.labels.shape
         one_part = np.zeros(candidates, np.int64)
-        self.item_groups = np.array(one_part if truth.item_groups is None else truth.item_groups, np.uint32)
+        item_groups = one_part if truth.item_groups is None else truth.item_groups
         self._user_groups = np.array(np.zeros(users) if truth.user_groups is None else truth.user_groups, np.int64)
         self._groups = max(truth.groups, int(self._user_groups.max()) + 1)
         self._positives = np.bincount(truth.labels.indices, minlength=candidates)
         self._running = rank_sums(candidates)
 
-        dropped = range(self.item_groups.max() + 1 if self.item_groups.any() else 0)
-        without = [np.where(self.item_groups == group, -1, 0) for group in dropped]
+        dropped = range(item_groups.max() + 1 if item_groups.any() else 0)
+        without = [np.where(item_groups == group, -1, 0) for group in dropped]
         parts = np.array([one_part, *truth.partitions, *without], np.int64)
         self._views = np.array([_COMPLETE] * (1 + len(truth.partitions)) + list(dropped), np.int64)
-        self._first_parts = np.concatenate([[0], np.cumsum(parts.max(axis=1) + 1)])
+        self._first_parts = np.concatenate([[0], np.cumsum(np.maximum(parts.max(axis=1), 0) + 1)])
         self._parts = np.where(parts >= 0, parts + self._first_parts[:-1, None], -1)
 
         self._metrics = [metric for metric in metrics if metric.unit != "split"]
-        slots = {"user": self._first_parts[-1] * self._groups, "item": parts.size}
-        self._totals = {metric: np.zeros(slots[metric.unit]) for metric in self._metrics}
-        self._users = {among: np.zeros(slots["user"]) for among in (WITH_POSITIVE, WITH_NEGATIVE)}
         self._by_cutoff: dict[int, list[HitMetric]] = {}
         for metric in self._metrics:
             if isinstance(metric, HitMetric):
                 self._by_cutoff.setdefault(metric.k or candidates, []).append(metric)
+        of_hits = [metric for own in self._by_cutoff.values() for metric in own]
+        self._of_rankings = [metric for metric in self._metrics if isinstance(metric, RankingMetric)]
+        user_slots = self._first_parts[-1] * self._groups
+        self._by_user = _Columns([metric for metric in of_hits if metric.unit == "user"], user_slots)
+        self._by_item = _Columns([metric for metric in of_hits if metric.unit == "item"], parts.size)
+        self._by_ranking = _Columns(self._of_rankings, user_slots)
+        self._aucs = np.zeros((user_slots, 3))
         self.depth = max(self._by_cutoff, default=0)
         self.top_only = not without and all(
             isinstance(one, HitMetric) and one.k and one.among == WITH_POSITIVE for one in metrics
         )
 
-    def add(self, users: slice, labels: tuple[np.ndarray, ...], negatives: tuple[np.ndarray, ...]) -> None:
+    def add(self, users: slice, labels: tuple[np.ndarray, ...], counts: Counts) -> None:
         """Add some users, with their labels as CSR and what `count_negatives` gave for them."""
-        places, beaten, firsts = find_places(
-            *labels, *negatives, self._views, self._parts, self._user_groups[users], self._groups, self.depth
-        )
-        for k in sorted(self._by_cutoff, reverse=True):
-            places = places if k == self.depth else places.take(np.flatnonzero(places[0] < k), axis=1)
-            hits = Hits(k, self._running, *places)
-            for metric in self._by_cutoff[k]:
-                slots = hits.user_slot if metric.unit == "user" else hits.item_slot
-                np.add.at(self._totals[metric], slots, metric.of_hits(hits))
-        rankings = Rankings(self._running, beaten, *firsts)
-        for other in self._metrics:
-            if isinstance(other, RankingMetric):
-                np.add.at(self._totals[other], rankings.user_slot, np.nan_to_num(other.of_rankings(rankings)))
-        np.add.at(self._users[WITH_POSITIVE], rankings.user_slot, 1.0)
-        np.add.at(self._users[WITH_NEGATIVE], rankings.user_slot[np.isfinite(beaten)], 1.0)
+        by_part = self._views, self._parts, self._first_parts[-1], self._user_groups[users], self._groups
+        kinds, hits, firsts = find_places(*labels, counts, *by_part, self.depth, self._aucs)
+        kinds = kinds.T.astype(np.int64, order="C")
+        for k, metrics in self._by_cutoff.items():
+            rows = np.flatnonzero((kinds[0] < k) & (kinds[-1] > 0))
+            within = Hits(k, self._running, *kinds[:, rows])
+            for metric in metrics:
+                (self._by_user if metric.unit == "user" else self._by_item).earn(metric, rows, metric.of_hits(within))
+        rankings = Rankings(self._running, *kinds[:3, (rows := np.flatnonzero(kinds[-1] == 0))])
+        for other in self._of_rankings:
+            self._by_ranking.earn(other, rows, other.of_rankings(rankings))
+        self._by_user.add(hits[1], hits[0], kinds.shape[1])
+        self._by_item.add(hits[2], hits[0], kinds.shape[1])
+        self._by_ranking.add(firsts[1], firsts[0], kinds.shape[1])
 
     def tallies(self, beaten: np.ndarray, without_negative: np.ndarray) -> list[Tally]:
         """Given each item's sum of shares beaten, and its users without a negative, both (candidates, views)."""
         kept = self._parts >= 0
         positives = self._positives * kept
         item_users = {WITH_POSITIVE: positives, WITH_NEGATIVE: positives - without_negative.T[self._views] * kept}
-        for metric in self._metrics:
-            if isinstance(metric, ItemAuc):
-                self._totals[metric] = beaten.T[self._views] * kept
-        users = self._sums("user", self._users, (self._first_parts[-1], self._groups))
-        items = self._sums("item", item_users, kept.shape)
+        totals = self._by_user.sums | self._by_item.sums | self._by_ranking.sums
+        totals |= {metric: beaten.T[self._views] * kept for metric in self._metrics if isinstance(metric, ItemAuc)}
+        totals |= {metric: self._aucs[:, 2] for metric in self._metrics if isinstance(metric, Auc)}
+        totals |= {WITH_POSITIVE: self._aucs[:, 0], WITH_NEGATIVE: self._aucs[:, 1]}
+        users = self._sums("user", totals, (self._first_parts[-1], self._groups))
+        items = self._sums("item", totals | item_users, kept.shape)
         spans = map(slice, self._first_parts[:-1], self._first_parts[1:])
         return [Tally(users[span], items[row]) for row, span in enumerate(spans)]
 
-    def _sums(self, unit: str, counts: dict[str, np.ndarray], shape: tuple[int, ...]) -> Sums:
+    def _sums(self, unit: str, totals: dict[Any, np.ndarray], shape: tuple[int, ...]) -> Sums:
         metrics = [metric for metric in self._metrics if metric.unit == unit]
         sums = Sums(*np.empty((2, *shape, len(metrics))))
         for place, metric in enumerate(metrics):
-            sums.totals[..., place] = self._totals[metric].reshape(shape)
-            sums.counts[..., place] = counts[metric.among].reshape(shape)
+            sums.totals[..., place] = totals[metric].reshape(shape)
+            sums.counts[..., place] = totals[metric.among].reshape(shape)
         return sums
+
+
+class _Columns:
+    """The sums of some metrics by slot, to which each kind of place adds what it earns."""
+
+    def __init__(self, metrics: Sequence[Metric], slots: int) -> None:
+        self._columns = {metric: column for column, metric in enumerate(metrics)}
+        self._sums = np.zeros((slots, LANES * math.ceil(len(metrics) / LANES)))
+        self._earned: list[tuple[int, np.ndarray, np.ndarray]] = []
+
+    def earn(self, metric: Metric, kinds: np.ndarray, values: np.ndarray) -> None:
+        """Set what some kinds earn in the next `add`. The others earn nothing."""
+        self._earned.append((self._columns[metric], kinds, values))
+
+    def add(self, slots: np.ndarray, kinds: np.ndarray, count: int) -> None:
+        """Add places, each of one of `count` kinds, at their slots."""
+        table = np.zeros((count, self._sums.shape[1]))
+        while self._earned:
+            column, rows, values = self._earned.pop()
+            table[rows, column] = values
+        add_rows(self._sums, np.ascontiguousarray(slots), table, np.ascontiguousarray(kinds))
+
+    @property
+    def sums(self) -> dict[Any, np.ndarray]:
+        return dict(zip(self._columns, self._sums.T, strict=False))
 
 
 def _rows(matrix: sparse.csr_array, rows: slice) -> tuple[np.ndarray, np.ndarray]:

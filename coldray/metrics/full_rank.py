@@ -13,13 +13,10 @@ class ReciprocalRank(RankingMetric):
         return rankings.first_reciprocal_rank(self.k)
 
 
-class Auc(RankingMetric):
+class Auc(Metric):
     """The share of (positive, other) pairs in the right order."""
 
     among = WITH_NEGATIVE
-
-    def of_rankings(self, rankings: Rankings) -> np.ndarray:
-        return rankings.beaten
 
 
 class ItemAuc(Metric):

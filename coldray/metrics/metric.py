@@ -54,8 +54,8 @@ class HitMetric(Metric, ABC):
 
 
 class RankingMetric(Metric, ABC):
-    """A value per user, from their full ranking."""
+    """A value per user, from the first positive of their full ranking."""
 
     @abstractmethod
     def of_rankings(self, rankings: Rankings) -> np.ndarray:
-        """Each ranking's value. It is NaN for one that is not `among` those that the mean is over."""
+        """Each ranking's value."""
