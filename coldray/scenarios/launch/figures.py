@@ -141,7 +141,9 @@ def _over_time(standings: Standings, lines: list[tuple[np.ndarray, Look]], metri
     frame = Frame(standings)
     legend = draw_lines(frame, lines)
     by_day = len({start[:10] for start in starts}) == len(starts)
-    places = range(0, len(starts), -(-len(starts) // _MOST_DATES))
+    step = -(-len(starts) // _MOST_DATES)
+    # A date at the very left would run into the other axis's zero.
+    places = range(step // 2, len(starts), step)
     frame.axes.set_xticks(places, [starts[place][:10] if by_day else starts[place][5:16] for place in places])
     frame.axes.set(xlim=(-0.5, len(starts) - 0.5), ylabel=metric, ylim=(0, None))
     return frame.finish("start of the window", legend, among=among)
