@@ -59,6 +59,7 @@ class ReplayResult:
 
     @property
     def sentence(self) -> str:
+        """The outcome in words."""
         first, better = self.table["name"][0], self.table.loc[self.table["clearly_better"], "name"]
         if not self.passed:
             return f"Fail: {first} is clearly worse than {', '.join(better)}. {OFFLINE}"
@@ -68,6 +69,7 @@ class ReplayResult:
 
     @property
     def scope(self) -> str:
+        """What was measured, on which visits."""
         return f"{self.metric} of the whole list, over {plural(len(self.visits), 'visit')} from {self.start[:19]} on."
 
     def __repr__(self) -> str:

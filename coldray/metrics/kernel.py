@@ -47,7 +47,7 @@ class RowLayout(NamedTuple):
 
 
 class Counts(NamedTuple):
-    """For each positive, best first within its user: its score, and by view the negatives `above` it and `tied` with it.
+    """For each positive, a user's best first: its score, and by view the negatives `above` it and `tied` with it.
 
     `beaten` is the share of all negatives below it, in which a tie counts half, and NaN without negatives. By user and
     item group, `kept` has the positives outside that group, and `kept_beaten` the sum of their shares in its view.

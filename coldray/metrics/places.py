@@ -186,7 +186,7 @@ def find_places(
 
 
 @njit(cache=True, inline="always")
-def _kind_of(fields: tuple, kinds: np.ndarray, count: int, recent: np.ndarray) -> tuple[int, int]:
+def _kind_of(fields: tuple, kinds: np.ndarray, count: int, recent: np.ndarray) -> tuple:
     """The row of `kinds` with these fields, and the rows that are then in use. `recent` has the last of each hash."""
     t, n, r, before, among = fields
     code = np.uint64((t + 11 * before + 1_021 * among + 2_039 * n + 8_011 * r) & (_HASHES - 1))

@@ -51,7 +51,8 @@ class LiveRanker:
     half_life: float | None = 1.0
     weights: LearntWeights | None = None
 
-    def __call__(self, visit: Visit, scores: np.ndarray) -> np.ndarray:
+    def __call__(self, visit: Visit, scores: np.ndarray, *, whole: bool = False) -> np.ndarray:
+        """With `whole`, every candidate is on the shortlist."""
         assert isinstance(visit, SeenVisit)
         if self.half_life is None:
             behind = visit.ages
@@ -59,9 +60,13 @@ class LiveRanker:
             behind = np.minimum(_MOST_DOUBLINGS - visit.log_decayed(self.half_life), _MOST_HALVINGS)
         ranked = _FLOOR * (1 + behind)
         if self.weights:
-            places, signals, _, context = shortlist(visit, scores, cosines=self.cosines)
+            places, signals, _, context = shortlist(visit, scores, cosines=self.cosines, whole=whole)
             ranked[places] = np.maximum((signals - self.weights.centre) @ self.weights.of_visit(context), _FLOOR + 1)
         return ranked
+
+    def is_short_of(self, ranked: np.ndarray, k: int) -> bool:
+        """Whether a list of k would reach beyond the shortlist of these scores."""
+        return bool(self.weights and np.count_nonzero(ranked > _FLOOR) < min(k, len(ranked)))
 
     def parts(self, visit: SeenVisit, scores: np.ndarray) -> dict[str, float]:
         """Each signal's part of the score of a visit's only candidate."""

@@ -40,8 +40,8 @@ class Shortlist(NamedTuple):
     context: np.ndarray
 
 
-def shortlist(visit: SeenVisit, scores: np.ndarray, *, cosines: bool) -> Shortlist:
-    """The best few candidates by each signal.
+def shortlist(visit: SeenVisit, scores: np.ndarray, *, cosines: bool, whole: bool = False) -> Shortlist:
+    """The best few candidates by each signal, or all of them.
 
     `scores` are the donor's of the fit's items, and a method's of the rest.
     """
@@ -49,7 +49,15 @@ def shortlist(visit: SeenVisit, scores: np.ndarray, *, cosines: bool) -> Shortli
     sides = state.links, state.users, state.items
     candidates = visit.items, visit.born, scores
     places, signals, rules = _shortlist(
-        *sides, state.levels, state.half_lives, *candidates, inventory.fitted, visit.user, visit.moment, taken.items
+        *sides,
+        state.levels,
+        state.half_lives,
+        *candidates,
+        inventory.fitted,
+        visit.user,
+        visit.moment,
+        taken.items,
+        whole,
     )
     if cosines and len(taken.items):
         signals[:, _COSINES : _COSINES + 2] = _cosines(inventory.vectors, taken.items, visit.items[places])
@@ -71,11 +79,12 @@ def _shortlist(
     user: int,
     moment: int,
     history: np.ndarray,
+    whole: bool,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The places, signals and rules of a `Shortlist`, without the cosines. `candidates` have the fit's items first."""
     near, next_to = neighbour_votes(links, users, items, user, history), sequence_votes(links, items, user, history)
     everyone, old = np.arange(len(candidates)), np.count_nonzero(candidates < fitted)
-    chosen, lowest = np.zeros(len(candidates), np.bool_), np.float32(-np.inf)
+    chosen, lowest = np.full(len(candidates), whole), np.float32(-np.inf)
     chosen[best_places(born.astype(np.float64), everyone, -np.inf, _EACH)] = True
     for row in range(0, _HALF_LIVES, 2):
         chosen[best_places(levels[row], candidates, -np.inf, _EACH)] = True

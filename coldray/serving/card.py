@@ -96,7 +96,9 @@ class Card(BaseModel):
             if by_content != self.entry
             else "",
             "Cost": f"Was fitted in {self.fit_seconds:,.1f} s{size}",
-            "Vectors": f"{self.vector_width:,} numbers each, for a vector index" if self.vector_width else no_vectors,
+            "Vectors": f"{plural(self.vector_width, 'number')} each, for a vector index"
+            if self.vector_width
+            else no_vectors,
             "Lists": self._lists(lists) if lists else "",
             "Plug-ins": ", ".join(self.plugins.values()),
         }

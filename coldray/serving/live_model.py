@@ -101,7 +101,7 @@ class LiveModel:
             k = min(k, len(allowed))
             if new:
                 allowed[: recommender.state.fitted] = False
-                listed = recommender.best(recommender.scored("new", visitor, allowed), k)
+                listed = recommender.best(recommender.scored("new", visitor, allowed, k), k)
             else:
                 listed = recommender.top(visitor, allowed, k, self._policy, slots)
             table = self._table(listed)

@@ -71,9 +71,9 @@ class Recommender:
 
     def by_policy(self, visitor: Visitor, allowed: np.ndarray, k: int, policy: str, *, fill: bool = True) -> Scored:
         """The list that a launch scores under a policy. Where that ends early, the other new items may `fill` it."""
-        old, new = (self.best(side, k) for side in self.sides(visitor, allowed, policy))
+        old, new = (self.best(side, k) for side in self.sides(visitor, allowed, policy, k))
         if policy == NONE and fill and len(old.items) < k and self.rankers.donor:
-            new = self.best(self.scored("joining", visitor, allowed), k)
+            new = self.best(self.scored("joining", visitor, allowed, k), k)
         if not len(new.items):
             return old
         scores = np.full((2, 1, k), -np.inf, np.float32)
@@ -85,20 +85,23 @@ class Recommender:
         others = np.setdiff1d(np.arange(len(both.items)), order) if fill else order[:0]
         return both.take(np.concatenate([order, others])[:k])
 
-    def sides(self, visitor: Visitor, allowed: np.ndarray, policy: str) -> tuple[Scored, Scored]:
+    def sides(self, visitor: Visitor, allowed: np.ndarray, policy: str, k: int) -> tuple[Scored, Scored]:
         """The scored items that a policy merges. A ranker of all candidates has them all on the first side."""
-        if (role := self._role(policy)) != "donor":
-            return self.scored(role, visitor, allowed), NOTHING
-        return self.scored(role, visitor, allowed), NOTHING if policy == NONE else self.scored(
-            "joining", visitor, allowed
-        )
+        first = self.scored(role := self._role(policy), visitor, allowed, k)
+        return first, self.scored("joining", visitor, allowed, k) if role == "donor" and policy != NONE else NOTHING
 
-    def scored(self, role: Role, visitor: Visitor, allowed: np.ndarray) -> Scored:
-        """The allowed items that one ranker scores, in the order in which a launch offers them."""
+    def scored(self, role: Role, visitor: Visitor, allowed: np.ndarray, k: int = 1) -> Scored:
+        """The allowed items that one ranker scores, in the order in which a launch offers them.
+
+        The scores of the best `k` do not depend on which others are allowed.
+        """
         plain, scores = self._before_the_visit(role, visitor, allowed)
         if not isinstance(scores, ByVisit) or not self._replays:
             return plain
         adjusted = checked_scores(scores.score(self.seen(visitor, plain.items), plain.scores), len(plain.items))
+        if isinstance(scores.score, LiveRanker) and scores.score.is_short_of(adjusted, k):
+            best = np.sort(np.argsort(-adjusted, kind="stable")[:k])
+            adjusted[best] = scores.score(self.seen(visitor, plain.items[best]), plain.scores[best], whole=True)
         return Scored(plain.items, np.asarray(adjusted, np.float32))
 
     def best(self, scored: Scored, k: int) -> Scored:

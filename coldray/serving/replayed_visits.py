@@ -110,7 +110,7 @@ def ndcg_of(recommender: Recommender, policy: str, visit: LaterVisit, k: int) ->
     if policy == BLEND and recommender.rankers.chances:
         listed = recommender.by_policy(visitor, allowed[:-1], k, policy).items
         return float(np.diff(discounts)[: len(listed)] @ np.isin(listed, labels) / ideal)
-    old, new = (_top_places(side, labels, k) for side in recommender.sides(visitor, allowed[:-1], policy))
+    old, new = (_top_places(side, labels, k) for side in recommender.sides(visitor, allowed[:-1], policy, k))
     return float(expected_lists(old, new, NONE if policy == BLEND else policy).gains.sum() / ideal)
 
 

@@ -9,6 +9,7 @@ from coldray.analysis.stats.significance import ALPHA
 from coldray.utils.phrases import plural
 
 POWER = 0.8
+_LONGEST_DAYS = 365
 OFFLINE = "An offline gain is not an online one."
 
 
@@ -26,6 +27,11 @@ class AbTest:
     days_for_half: float
 
     def __str__(self) -> str:
+        if self.days > _LONGEST_DAYS:
+            return (
+                f"An A/B test needs about {self.users_per_arm:,} users in each arm to detect that gain, which is more "
+                f"than a year of this log's traffic. {OFFLINE}"
+            )
         days, longer = (plural(math.ceil(one), "day") for one in (self.days, self.days_for_half))
         return (
             f"An A/B test needs about {self.users_per_arm:,} users in each arm to detect that gain, which is {days} of "

@@ -7,6 +7,7 @@ import numpy as np
 
 from coldray.analysis.cells import mean_of_known
 from coldray.analysis.findings import Findings, Shipment
+from coldray.analysis.tables.runs import is_personal
 from coldray.errors import InputError
 from coldray.ingest.loaded_dataset import LoadedDataset
 from coldray.ranking.lists import BLEND, NONE, RAW, checked_policy
@@ -51,13 +52,17 @@ class LaunchFindings(Findings):
 
     @cached_property
     def best_by_content(self) -> int:
-        """The best of the entries that score new items by their content alone. Without one, `live` does, by its map."""
+        """The best of the entries that score new items by their content alone, and for each user if any does.
 
-        def merit(entry: int) -> tuple[bool, bool, float]:
+        Without one, `live` does, by its map.
+        """
+
+        def merit(entry: int) -> tuple[bool, bool, bool, float]:
             traits, name = self.cells.traits(entry), self.cells.manifest.entries[entry].name
             mean = mean_of_known(self.overall.series(entry, self.verdict.metric).values)
             has_content = not traits.is_rule and name not in ("random", "scores_file") and not np.isnan(mean)
-            return has_content, not traits.needs_visits and name != "scores_file", np.nan_to_num(mean, nan=-np.inf)
+            is_plain = not traits.needs_visits and name != "scores_file"
+            return has_content, is_plain, is_personal(self.cells, entry), np.nan_to_num(mean, nan=-np.inf)
 
         return max(range(len(self.cells.entries)), key=merit)
 
