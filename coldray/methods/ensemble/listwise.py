@@ -53,7 +53,8 @@ def learn_ranker(
 
     The blend moves from `prior` to the signals that rank the labels best. Its weights are per unit of each signal's
     spread within a user's list. Where a few popular items hold most labels, a free network learns their luck. So in
-    the average, the network counts as Kish's effective number of validation items, and the blend as `caution` items.
+    the average, the network counts as Kish's effective number of validation items, and the blend as `caution` items,
+    or as more if that ranks the labels better.
     """
     # Between counting each user once, as NDCG does, and counting each label once.
     chances = np.sqrt(np.diff(validation.labels.indptr)[validation.users])
@@ -82,8 +83,11 @@ def learn_ranker(
     direct, inner, bias, outer = adam(start, gradients, _STEPS, 0.04)
     counts = np.bincount(validation.labels[validation.users].indices).astype(np.float64)
     effective = float(counts.sum() ** 2 / (counts @ counts))
-    trust = effective / (effective + caution)
-    scale = trust / _within_lists(Ranker(centre, spread, direct, inner, bias, outer)(raw))
+    learnt, blended = Ranker(centre, spread, direct, inner, bias, outer)(raw), np.tensordot(blend, x, 1)
+    unit, most, relevant = _within_lists(learnt), effective / (effective + caution), np.count_nonzero(labels, axis=1)
+    # The loss is not NDCG. Among thousands of candidates with few labels, lowering it can spoil the top.
+    trust = max((most, most / 3, 0), key=lambda t: _ndcg(t / unit * learnt + (1 - t) * blended, labels > 0, relevant))
+    scale = trust / unit
     return Ranker(centre, spread, scale * direct + (1 - trust) * blend, inner, bias, scale * outer)
 
 
@@ -98,12 +102,10 @@ def forward_selection(x: np.ndarray, units: np.ndarray, labels: np.ndarray, star
         np.maximum(highest, (signal - signal.mean(axis=1, keepdims=True)) / np.float32(unit), out=highest)
     near_top = top_columns(highest, _NEAR_TOP)
     signals, hits = np.take_along_axis(x, near_top[None], axis=2), np.take_along_axis(labels, near_top, axis=1)
-    discounts = 1 / np.log2(np.arange(2, 2 + min(DEFAULT_CUTOFF, labels.shape[1])))
-    ideal = np.cumsum(discounts)[np.minimum(labels.sum(axis=1), len(discounts)) - 1]
+    relevant = labels.sum(axis=1)
 
     def ndcg(weights: np.ndarray) -> float:
-        top = np.argsort(-np.tensordot((weights / units).astype(np.float32), signals, 1), axis=1)[:, :DEFAULT_CUTOFF]
-        return float((np.take_along_axis(hits, top, axis=1) @ discounts / ideal).mean())
+        return _ndcg(np.tensordot((weights / units).astype(np.float32), signals, 1), hits, relevant)
 
     weights = start / start.sum()
     ranking = [place for place, signal in enumerate(signals) if np.ptp(signal, axis=1).any()]
@@ -113,6 +115,14 @@ def forward_selection(x: np.ndarray, units: np.ndarray, labels: np.ndarray, star
             break
         weights = best
     return weights
+
+
+def _ndcg(scores: np.ndarray, hits: np.ndarray, relevant: np.ndarray) -> float:
+    """The mean over users, who have so many `relevant` items. Ties fall as they may."""
+    top = top_columns(scores, DEFAULT_CUTOFF)
+    discounts = 1 / np.log2(np.arange(2, 2 + top.shape[1]))
+    ideal = np.cumsum(discounts)[np.minimum(relevant, len(discounts)) - 1]
+    return float((np.take_along_axis(hits, top, axis=1) @ discounts / ideal).mean())
 
 
 def loss_gradients(
