@@ -15,6 +15,8 @@ PAGE = DOCS / "api.md"
 # Each section's names, as `module:name`. A class shows all its public members, or only those listed after it.
 SECTIONS = {
     "Running a study": [
+        "api.checkups:check",
+        "api.checkups:Checkup",
         "api.studies:evaluate",
         "api.studies:run",
         "api.studies:load",

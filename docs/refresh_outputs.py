@@ -67,7 +67,7 @@ def photograph(report: Path, chromium: str) -> None:
     with sync_playwright() as playwright:
         quiet = ["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking"]
         page = playwright.chromium.launch(executable_path=chromium, args=quiet).new_page()
-        page.set_viewport_size({"width": 1280, "height": 860})
+        page.set_viewport_size({"width": 1280, "height": 760})
         page.goto(report.absolute().as_uri())
         page.screenshot(path=DOCS / "report.png")
 

@@ -196,8 +196,6 @@ def test_no_command_stands_in_a_block_that_is_not_run():
 def test_every_link_leads_to_a_file_and_a_heading():
     for page in [*PAGES, ROOT / "CHANGELOG.md", *ROOT.glob("notebooks/*.ipynb")]:
         for target, _, anchor in (link.partition("#") for link in re.findall(r"\]\(([^):]+)\)", page.read_text())):
-            if (page.name, target) == ("data.md", "datasets.md"):
-                continue
             file = page.parent / target if target else page
             assert file.exists(), f"{page.name}: {target}"
             headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE) if anchor else [""]
