@@ -39,7 +39,7 @@ SECTIONS = {
         "serving.live_model:Explanation",
         "serving.vectors:Vectors",
         "api.replays:replay",
-        "api.replays:ReplayResult passed metric start table visits ab_test to_dict",
+        "api.replays:ReplayResult",
         "analysis.stats.ab_test:AbTest",
         "server.app:create_app",
     ],
