@@ -7,7 +7,7 @@ import pytest
 import coldray
 from coldray.data.tokens import words_of
 from coldray.errors import InputError
-from tests.ingest.pasting import each_offered, events, load, told
+from tests.ingest.pasting import each_offered, events, followed, load, told
 
 RNG = np.random.default_rng(0)
 ROWS = 600
@@ -90,6 +90,11 @@ def test_where_the_values_cannot_tell_each_choice_has_a_line_that_works(decoy):
     assert {role: decoy} in choices
     meanings = [meaning(read(log, **choice)) for choice in choices if choice[role]]
     assert len(meanings) == 2 and meanings.count(meaning(read())) == 1
+
+
+def test_a_mean_rating_is_no_weight_until_it_is_named():
+    data = {"interactions": LOG.drop(columns="stars").assign(rating=SETTLED["rating"]), "items": ITEMS}
+    assert set(load(data).events.weight) == {1} and len(set(followed(data).events.weight)) > 10
 
 
 def test_an_open_time_stops_no_study_that_does_not_read_it():

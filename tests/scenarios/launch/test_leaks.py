@@ -19,7 +19,9 @@ from tests.support import SMALL_ALS, plan_of, quick
 
 CUTOFFS = ["2021-09-01", "2022-06-01", "2023-03-01", "2024-07-01"]
 LAST_START = pd.Timestamp(CUTOFFS[-2])
-SETTINGS = {"scenario": "launch", "cutoffs": CUTOFFS, "duplicates": "sum"}
+# The features are named, since the whole log decides which guessed ones are left out as leaks.
+FEATURES = {"genres": "tags", "price": "number", "released": "date", "title": "text"}
+SETTINGS = {"scenario": "launch", "cutoffs": CUTOFFS, "duplicates": "sum", "features": FEATURES}
 
 
 def with_another_future(tables):
@@ -151,7 +153,13 @@ def changing_tastes(tmp_path_factory):
     )
     settings = {"scenario": "launch", "cutoffs": dates(10, 20, 30, 40, 50), "features": {"kind": "category"}}
     return quick(
-        (events, items), baseline="random", metric="ndcg@5", tune_donors=False, **settings, **spies(path)
+        (events, items),
+        baseline="random",
+        weight="rating",
+        metric="ndcg@5",
+        tune_donors=False,
+        **settings,
+        **spies(path),
     ), path
 
 
