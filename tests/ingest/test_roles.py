@@ -45,6 +45,7 @@ SETTLED = {
     "liked": RNG.random(ROWS) < 0.8,
     "timestamp": LOG["ordered_at"] + days(1, 9),
     "date": LOG["ordered_at"].dt.normalize(),
+    "local_date": (LOG["ordered_at"] - pd.Timedelta(hours=8)).dt.normalize(),
     "signup_date": of("customer_id", RELEASED[:40] - days(700, 900, 40)),
     "created_at": of("customer_id", RELEASED[:40] - days(700, 900, 40)),
     "lieferung": LOG["ordered_at"] + days(1, 9),

@@ -1,7 +1,8 @@
 """The candidates for the weight, the quantity, the time and the release date, and what tells them apart."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -36,6 +37,7 @@ _VERDICTS = word_set(
 )
 _AROUND_VERDICTS = word_set("is has was would do does did user flag ind")
 _FEWEST_REPEATS = 20
+_FARTHEST_ZONE = 14.5 * DAY / 24
 
 
 def holds_times(table: Table, column: str) -> bool:
@@ -56,7 +58,7 @@ def choose_event_roles(settings: DataSettings, log: Table, ids: Mapping[str, str
     owners = {role: log.ids(column).codes for role, column in ids.items()} if free else {}
     # What `where` chooses by is the same in all rows that are left.
     unfiltered = [column for column in free if column not in map(log.called, settings.where or ())]
-    rivalries = {
+    rivalries: dict[str, tuple] = {
         "weight": (partial(_weights, log, unfiltered, owners), by_name),
         "quantity": (partial(_quantities, log, free), by_name),
         "time": (partial(_times, log, free, owners, settings.time_format), _better_time),
@@ -75,7 +77,7 @@ def _choose(
     settings: DataSettings,
     role: str,
     table: Table,
-    candidates: Callable[[], Iterator[Candidate]],
+    candidates: Callable[[], Iterable[Candidate]],
     beats: Callable[[Candidate, Candidate], str | None],
 ) -> Choice:
     if role in settings.model_fields_set:
@@ -145,7 +147,7 @@ def _quantities(log: Table, columns: list[str]) -> Iterator[Candidate]:
             yield Candidate(column, _naming("quantity", column), np.sign(_read(partial(log.numbers, column), log.rows)))
 
 
-def _times(log: Table, columns: list[str], owners: Mapping[str, np.ndarray], layout: str | None) -> Iterator[Candidate]:
+def _times(log: Table, columns: list[str], owners: Mapping[str, np.ndarray], layout: str | None) -> list[Candidate]:
     named = named_as("time", columns)
     others = [one for one in sorted(set(columns) - set(named)) if not {"id", "no", "number"} & set(words(one))]
     dated = [column for column in (*named, *others) if holds_times(log, column)]
@@ -153,17 +155,20 @@ def _times(log: Table, columns: list[str], owners: Mapping[str, np.ndarray], lay
     dated = dated or [
         column for column in named if _naming("time", column) == USUAL_NAME and len(levels_of(log, column))
     ]
+    if dated == named[:1]:
+        return [Candidate(column, USUAL_NAME, np.empty(0)) for column in dated]
+    found = []
     for column in dated:
-        if dated == named[:1]:
-            yield Candidate(column, USUAL_NAME, np.empty(0))
-            continue
         times = _read(partial(log.times, column, layout), log.rows)
         is_other = column not in named and OTHER_MOMENTS & set(words(column))
-        flaw = "names another moment than the event's" if is_other else _of_owner(times, owners)
+        flaw = "names another moment than the event's" if is_other else None
         if len(dated) > 1 and not flaw and not np.isnan(times).all():
             flaw = "is mostly empty" if np.isnan(times).mean() > 0.5 else None
             flaw = "has one value" if np.nanmin(times) == np.nanmax(times) else flaw
-        yield Candidate(column, USUAL_NAME if column in named else UNKNOWN_NAME, times, flaw)
+        found.append(Candidate(column, USUAL_NAME if column in named else UNKNOWN_NAME, times, flaw))
+    judged = [replace(one, flaw=one.flaw or _of_owner(one.values, owners)) for one in found]
+    # Where every user comes once, the event's own time is fixed for each.
+    return judged if any(not one.flaw for one in judged) or not named else found
 
 
 def _better_time(one: Candidate, other: Candidate) -> str | None:
@@ -171,7 +176,8 @@ def _better_time(one: Candidate, other: Candidate) -> str | None:
     if len(later := later[~np.isnan(later)]):
         is_day, others_is_day = (not np.nanmax(each.values % DAY) for each in (one, other))
         # One moment may be written to the day, or in another time zone.
-        if np.mean(np.abs(later) < DAY) > 0.98 and (is_day != others_is_day or np.ptp(later) <= DAY / 24):
+        is_near = np.mean(np.abs(later) < DAY * (is_day != others_is_day) + _FARTHEST_ZONE) > 0.98
+        if is_near and (is_day != others_is_day or np.ptp(later) <= DAY / 24):
             return SAME if is_day == others_is_day else "has only the day" if others_is_day else None
         # What follows from an event, such as its delivery, comes after it.
         if np.mean(later > -DAY * others_is_day - 1) > 0.98:
