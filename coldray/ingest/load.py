@@ -116,11 +116,6 @@ def load_dataset(
     first_rows = _first_rows(joined, dates.get("released"))
     appeared, doubts = _appearances(first_rows, dates.get("released"), rows.ids, settings)
     warnings = [*log.notes, *items.notes, *unread, *left_out, *_check_content(catalogue.features, items), *doubts]
-    if not roles["weight"] and (unweighed := choices["weight"].rivals):
-        flaws = " ".join(f"{name!r} {flaw}." for name, flaw in unweighed.items())
-        warnings.append(
-            f"Every row weighs 1: {flaws} To use it all the same, {messages.paste_one('weight', unweighed)}"
-        )
     warnings += [*joined.warnings, *(choice.question for choice in choices.values() if choice.question)]
 
     used_suspects = [one.flag for name, one in suspects.items() if name in features]

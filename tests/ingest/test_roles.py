@@ -98,6 +98,12 @@ def test_a_mean_rating_is_no_weight_until_it_is_named():
     assert set(load(data).events.weight) == {1} and len(set(followed(data).events.weight)) > 10
 
 
+def test_a_spreadsheets_day_numbers_are_asked_about_under_any_name_of_a_date():
+    items = ITEMS.assign(added_at=(RELEASED - pd.Timestamp("1899-12-30")).days)
+    assert "excel" in told({"interactions": LOG, "items": items}, need_time=True)
+    assert meaning(read(items=items, time_format="excel")) == meaning(read())
+
+
 def test_an_open_time_stops_no_study_that_does_not_read_it():
     assert (
         "`time` could be"

@@ -31,6 +31,8 @@ from coldray.utils.time_units import DAY
 
 # Seconds, or thousandths of them, from 1985 to 2039. Or the digits of a date.
 _EPOCH = r"^([5-9]\d{8}|(1\d|2[01])\d{8})(\d{3}){0,3}(\.\d+)?$|^(19|20)\d\d[01]\d[0-3]\d(\d{6})?$"
+# A spreadsheet's numbers of the days from 1982 to 2036.
+_DAY_NUMBER = r"^[34]\d{4}([.,]\d+)?$"
 _VERDICTS = word_set(
     """recommended recommend recommends liked like likes thumb thumbs up voted vote upvote upvoted positive label target
     click clicked feedback sentiment reaction"""
@@ -40,9 +42,10 @@ _FEWEST_REPEATS = 20
 _FARTHEST_ZONE = 14.5 * DAY / 24
 
 
-def holds_times(table: Table, column: str) -> bool:
-    sample = table.sample(column)
-    return bool(len(sample) and (looks_like_date(sample) | values.matches(sample, _EPOCH)).mean() > 0.9)
+def holds_times(table: Table, column: str, *, is_named: bool = False) -> bool:
+    """Day numbers count only in a column that `is_named` as a time."""
+    sample, numbers = table.sample(column), f"{_EPOCH}|{_DAY_NUMBER}" if is_named else _EPOCH
+    return bool(len(sample) and (looks_like_date(sample) | values.matches(sample, numbers)).mean() > 0.9)
 
 
 def levels_of(table: Table, column: str) -> np.ndarray:
@@ -150,7 +153,7 @@ def _quantities(log: Table, columns: list[str]) -> Iterator[Candidate]:
 def _times(log: Table, columns: list[str], owners: Mapping[str, np.ndarray], layout: str | None) -> list[Candidate]:
     named = named_as("time", columns)
     others = [one for one in sorted(set(columns) - set(named)) if not {"id", "no", "number"} & set(words(one))]
-    dated = [column for column in (*named, *others) if holds_times(log, column)]
+    dated = [column for column in (*named, *others) if holds_times(log, column, is_named=column in named)]
     # Steps that are counted from 0 are times only by their name.
     dated = dated or [
         column for column in named if _naming("time", column) == USUAL_NAME and len(levels_of(log, column))
@@ -192,7 +195,7 @@ def _releases(items: Table, id_column: str, settings: DataSettings, seen: np.nda
     first = np.full(items.rows, np.nan) if seen is None else np.where(seen == NO_TIME, np.nan, seen)
     others = [] if seen is None else sorted(set(items.columns) - {*named, id_column, settings.retired})
     spread = 0 if np.isnan(first).all() else np.nanmedian(np.abs(first - np.nanmedian(first)))
-    dated = [one for one in named if holds_times(items, one) or _naming("released", one) == USUAL_NAME]
+    dated = [one for one in named if holds_times(items, one, is_named=True) or _naming("released", one) == USUAL_NAME]
     for column in [*dated, *(one for one in others if holds_times(items, one))]:
         waits = first - _read(partial(items.times, column, settings.time_format), items.rows)
         known = waits[~np.isnan(waits)]
