@@ -190,7 +190,9 @@ class Reduction:
         partial = self.cells.frame.query("status == 'ok' and reason != ''")["reason"].value_counts()
         lost = [f"{plural(count, 'cell')} were {reason}." for reason, count in partial.items()]
         too_few = find_objective(self.manifest.metric).too_few(int(self.cells.candidates.min()))
-        weak, approximate = weak_donor_warnings(self.donors), runs.approximate_warnings(self.cells)
+        # Visits rank the donors themselves, and for the live ranker a donor is one signal of many.
+        weak = () if self.manifest.design.by_visit else weak_donor_warnings(self.donors)
+        approximate = runs.approximate_warnings(self.cells)
         return list(filter(None, [too_few, *constant, *lost, *weak, *approximate]))
 
     @cached_property

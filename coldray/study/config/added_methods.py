@@ -19,7 +19,7 @@ def with_added_methods(
     """
     tables = {key: table for key, table in section_of(given, "data").items() if key in TABLES and table is not None}
     data = {**section_of(stored, "data"), **tables}
-    if any(options.get(key, data.get(key)) is None for key in TABLES):
+    if any(options.get(key, data.get(key)) is None for key in ("interactions", "items")):
         raise InputError("This study ran on DataFrames. To add methods, give the interactions and the items again.")
     if not (added := list(as_list(added))):
         raise InputError("add_methods: name at least one method.")
