@@ -9,7 +9,6 @@ from coldray.analysis.stats.significance import ALPHA
 from coldray.utils.phrases import plural
 
 POWER = 0.8
-_LONGEST_DAYS = 365
 OFFLINE = "An offline gain is not an online one."
 
 
@@ -26,16 +25,16 @@ class AbTest:
     users_per_arm_for_half: int
     days_for_half: float
 
+    def duration(self, *, for_half: bool = False) -> str:
+        """The days in words."""
+        days = self.days_for_half if for_half else self.days
+        return "more than a year" if days > 365 else plural(math.ceil(days), "day")
+
     def __str__(self) -> str:
-        if self.days > _LONGEST_DAYS:
-            return (
-                f"An A/B test needs about {self.users_per_arm:,} users in each arm to detect that gain, which is more "
-                f"than a year of this log's traffic. {OFFLINE}"
-            )
-        days, longer = (plural(math.ceil(one), "day") for one in (self.days, self.days_for_half))
         return (
-            f"An A/B test needs about {self.users_per_arm:,} users in each arm to detect that gain, which is {days} of "
-            f"this log's traffic, and {self.users_per_arm_for_half:,} to detect half of it ({longer}). {OFFLINE}"
+            f"An A/B test needs about {self.users_per_arm:,} users in each arm to detect that gain, which is "
+            f"{self.duration()} of this log's traffic, and {self.users_per_arm_for_half:,} to detect half of it "
+            f"({self.duration(for_half=True)}). {OFFLINE}"
         )
 
 

@@ -119,7 +119,10 @@ class LaunchReport(ScenarioReport):
 
 def _headings(view: LaunchView) -> list[str]:
     """The rival and the best simple list, folded to fit over a column of numbers."""
-    return [textwrap.fill(view.whole.name(row), _HEADING_COLUMNS) for row in (view.rival, view.simple)]
+    return [
+        textwrap.fill(view.whole.name(row), _HEADING_COLUMNS, break_long_words=False)
+        for row in (view.rival, view.simple)
+    ]
 
 
 def _change(served: Served | None) -> Value:
