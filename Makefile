@@ -12,8 +12,9 @@ OLDEST_RAY := $(shell sed -n 's/.*"ray>=\([0-9.]*\),.*/\1/p' pyproject.toml)
 demo: .venv/installed
 	$(BIN)/coldray demo
 
+# One process more than two cores, since the tests of Ray and of servers often wait.
 test: .venv/installed-dev
-	PATH="$(CURDIR)/$(BIN):$$PATH" pytest --numprocesses 2 --dist worksteal
+	PATH="$(CURDIR)/$(BIN):$$PATH" pytest --numprocesses 3 --dist worksteal
 
 oldest-ray: .venv/ray-$(OLDEST_RAY)
 

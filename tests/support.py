@@ -21,6 +21,7 @@ SMALL_ALS = {"name": "als", "params": {"factors": 8, "iterations": 4}}
 def quick(tables, **settings):
     """A small study, run in this process."""
     defaults = {"seeds": 1, "donors": [SMALL_ALS], "methods": ["linmap"], "tune": False, "serial": True, "quiet": True}
+    defaults |= {"visits": 200} if settings.get("scenario") == "launch" and "launch" not in settings else {}
     return coldray.evaluate(*tables, **{**defaults, **settings})
 
 

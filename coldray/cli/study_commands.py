@@ -24,6 +24,7 @@ from coldray.cli.word_types import (
     METHOD,
     METHOD_LIST,
     METRIC,
+    SCENARIO,
     NameList,
 )
 from coldray.trials.discovery import DECLARATIONS, DEFAULT_SCENARIO, command_of
@@ -31,7 +32,8 @@ from coldray.trials.discovery import DECLARATIONS, DEFAULT_SCENARIO, command_of
 if TYPE_CHECKING:
     from coldray.analysis.reduction import Reduction
 
-_DEMO_METHODS = ["linmap", "kernel_ridge", "live"]
+_DEMO: dict[str, Any] = {"seeds": 2, "methods": ["linmap", "kernel_ridge"]}
+_DEMO_LAUNCH = {"windows": 3, "donors": ["als"], "methods": [*_DEMO["methods"], "live"]}
 _TRY_REAL_DATA = "try real data.\nFor tables of your own, start with `coldray check INTERACTIONS ITEMS`."
 
 
@@ -82,6 +84,7 @@ for _scenario in DECLARATIONS:
 
 @main.command()
 @_out_option("coldray-demo")
+@click.option("--scenario", type=SCENARIO, default="launch", show_default=True, help="What to show.")
 @study_options
 @runner_options
 def demo(out: str, **options: Any) -> None:
@@ -89,7 +92,7 @@ def demo(out: str, **options: Any) -> None:
     from coldray.api.studies import evaluate
     from coldray.data.synthetic import synthetic
 
-    settings = {"scenario": "launch", "windows": 3, "donors": ["als"], "methods": _DEMO_METHODS, **as_settings(options)}
+    settings = (_DEMO_LAUNCH if options["scenario"] == "launch" else _DEMO) | as_settings(options)
     _show(evaluate(*synthetic(600, 500, 15_000), out=out, **settings)._reduction, out, ())
 
 

@@ -162,3 +162,8 @@ def test_help_imports_nothing_heavy():
 
 def test_every_public_name_exists():
     assert all(getattr(coldray, name) for name in coldray.__all__)
+
+
+def test_the_demo_can_hide_random_items_instead(tmp_path):
+    done = cli("demo", "--scenario", "cold", "--serial", "--no-tune", "--folds", 2, "--out", tmp_path)
+    assert done.exit_code == 0 and "2 seeds × 2 folds" in done.output

@@ -119,7 +119,13 @@ def test_one_interaction_fewer_is_other_data(tables, root):
 
 
 def test_launches_are_paired_by_window_whatever_their_seeds_and_never_with_another_scenario(tables, root):
-    settings = {"scenario": "launch", "windows": 2, "methods": ["content_knn", BASE], "donors": ["trending"]}
+    settings = {
+        "scenario": "launch",
+        "windows": 2,
+        "visits": 100,
+        "methods": ["content_knn", BASE],
+        "donors": ["trending"],
+    }
     first, second = study(tables, **settings), study(tables, seeds=[3], slots=[1], **settings)
     gain = coldray.compare(first, second, against=BASE).gains().set_index("method").loc["content_knn"]
     expected = first.compare("content_knn", BASE)

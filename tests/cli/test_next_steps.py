@@ -42,7 +42,7 @@ def test_following_them_leads_from_raw_tables_to_a_served_model(here, monkeypatc
     command, path = [*command, "--serial", "--out", "shop/"], []
     for _ in range(3):
         path.append(command)
-        (command,) = suggested(*command)
+        (command,) = suggested(*command, *["--windows", "2", "--visits", "50"] * (command[0] == "launch"))
     assert [one[0] for one in [*path, command]] == ["run", "launch", "fit", "serve"]
     assert holds(path[1], "--user", "who's that") and holds(path[1], "--no-tune") and holds(path[1], "--serial")
     assert path[2] == ["fit", "shop-launch", "--out", "shop-model"]

@@ -58,7 +58,7 @@ def test_no_command_prints_a_wider_line(tables, tmp_path, monkeypatch, in_termin
         *commands,
         (2, "run", "study.yaml", "--methods", "x" * 90),
         (2, "compare", "a", "b", "--format", "a format that there is not"),
-        (0, "check", "study.yaml", "--save", "saved.yaml"),
+        (0, "check", "study.yaml", "--full", "--save", "saved.yaml"),
     ):
         done = cli(*command)
         assert done.exit_code == status, done.output

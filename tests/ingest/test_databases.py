@@ -72,10 +72,10 @@ def test_a_public_dataset_gives_the_same_numbers_from_every_source(both):
         key: next(Path(data, "ml-latest-small").glob(f"{name}.*"))
         for key, name in (("interactions", "ratings"), ("items", "movies"))
     }
-    expected = numbers(files)
+    expected = numbers(files, **(light := {"methods": ["content_knn"], "max_users": 200}))
     databases = both(**{key: pd.read_csv(path) for key, path in files.items()})
     for source in [{key: pl.read_csv(path) for key, path in files.items()}, *map(tables, databases.values())]:
-        assert numbers(source).equals(expected)
+        assert numbers(source, **light).equals(expected)
 
 
 def test_tables_and_queries_are_read_and_names_stay_text(database):
@@ -133,11 +133,20 @@ def test_no_message_holds_a_password(given):
 
 
 def test_a_study_a_fit_and_a_replay_read_a_database_and_store_no_password(both, port, tmp_path, monkeypatch):
-    log, items = coldray.synthetic()
+    log, items = coldray.synthetic(200, 120, 2_500)
     both(interactions=log, items=items)
     data = tables(address(port, secret := quote(postgres.PASSWORD, safe="")))
     coldray.run(
-        {"data": data}, scenario="launch", windows=2, methods=["linmap"], serial=True, quiet=True, out=tmp_path / "out"
+        {"data": data},
+        scenario="launch",
+        windows=2,
+        visits=50,
+        donors=["trending"],
+        tune=False,
+        methods=["linmap"],
+        serial=True,
+        quiet=True,
+        out=tmp_path / "out",
     )
     assert "password" in cli("fit", tmp_path / "out", "--out", tmp_path / "model").stderr
     monkeypatch.setenv("PGPASSWORD", postgres.PASSWORD)

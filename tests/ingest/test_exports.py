@@ -29,8 +29,8 @@ def clean(folder, items="items.csv"):
     return tables(f"{folder}/clean", items=items)
 
 
-def numbers(data):
-    return coldray.run({"data": data}, **QUICK).per_split()["value"]
+def numbers(data, **settings):
+    return coldray.run({"data": data}, **QUICK | settings).per_split()["value"]
 
 
 def assert_as_clean(data, expected):

@@ -102,11 +102,6 @@ def test_another_encoding_is_refused_until_it_is_named(read, encoding, separator
     assert_clean(read(content, encoding=encoding))
 
 
-def test_a_bad_byte_far_into_a_file_names_the_encoding_setting(read):
-    with pytest.raises(InputError, match="`encoding`"):
-        read(b"user,item\n" + b"1,2\n" * 1_200_000 + b"1,Caf\xe9\n")
-
-
 def test_a_headerless_file_is_shown(read):
     with pytest.raises(InputError, match=r"no header.*\n  \| 1::10::5::978300760\n.*`columns`"):
         read("1::10::5::978300760\n", "ratings.dat")

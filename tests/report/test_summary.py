@@ -91,7 +91,7 @@ def test_the_command_that_it_gives_answers_what_the_study_could_not(tmp_path, mo
     ]
     monkeypatch.chdir(tmp_path / "out")
     words = shlex.split(command)[1:]
-    done = cli(*words, "--serial", "--windows", 2)
+    done = cli(*words, "--serial", "--windows", 2, "--visits", 100)
     assert done.exit_code == 0, done.output
     answers = briefing(coldray.load(words[words.index("--out") + 1]))
     assert question not in answers and "For a list of new items only" in answers

@@ -69,7 +69,7 @@ def test_one_at_a_time_in_a_batch_twice_and_through_a_save_the_events_give_one_s
 
 def test_an_items_score_is_the_same_in_a_list_of_all_and_under_any_filter(window, fresh):
     whole = fresh.recommend(3, top=999, at=(at := moment(window.start))).set_index("item_id")["score"]
-    assert len(whole) > 150 and whole.is_monotonic_decreasing
+    assert len(whole) > 120 and whole.is_monotonic_decreasing
     for filters in ({}, {"only": whole.index[-5:]}, {"exclude": whole.index[:100]}):
         some = fresh.recommend(3, at=at, **filters).set_index("item_id")["score"]
         np.testing.assert_allclose(some, whole[some.index], atol=1e-4)

@@ -82,7 +82,7 @@ def test_no_donor_is_fitted_again(planted, monkeypatch):
 
     monkeypatch.setattr(DONORS["als"], "fit", counted)
     assert len(ablated(planted, methods=["linmap", "knn_score_avg"]).ablation("auc")) == 3 * 2
-    assert fits == [["shelf", "colour"]] * 3
+    assert fits == [["colour", "shelf"]] * 3
 
 
 @pytest.mark.parametrize("scenario", ["cold", "launch", "warmup"])

@@ -58,7 +58,7 @@ _NOT_FROM_INTERACTIONS = word_set("age content mpaa maturity energy price tax")
 _LINK = r"(?i)^([a-z][a-z0-9+]*://|www\.)\S+$|^\S+\.(jpe?g|png|gif|webp|html?|pdf)$"
 # Numbers in square brackets or, since whole ones may be labels, four or more that go on in fractions.
 _WRITTEN_VECTOR = r"^\[\s*[-+]?\.?\d[-+\d.eE,\s]*\]$|^[{(]?([-+\d.eE]+[,\s]+){3,}[-+]?\d*\.\d[-+\d.eE,\s]*[})]?$"
-_WITH_UNIT = r"^([$€£¥] ?[\d.,]+|[\d.,]+( ?[$€£¥%]| \pL{1,4}))$"
+_WITH_UNIT = r"^([$€£¥] ?[\d.,]+|[\d.,]+( ?[$€£¥%]| [^\x00-@\[-`{-\x7f]{1,4}))$"
 
 
 def guess_features(

@@ -27,9 +27,11 @@ WRITTEN_LIST = r"""(?s)^\[\s*(['"].*['"]\s*)?\]$"""
 # One cell in this many may be unreadable.
 _ONE_IN = 20
 _CURRENCY = r"[A-Z]{0,3}\p{Sc}|(?:USD|EUR|GBP|CHF|INR|CAD|AUD|RUB|Rs|Rp|kr)\.?"
+# Any letter, and any sign that is not ASCII. The class of letters alone takes far longer to compile than to match.
+_LETTER = r"[^\x00-@\[-`{-\x7f]"
 _BESIDE_NUMBER = (
     rf"^(?P<before>{_CURRENCY})?\s*(?P<number>[-+]?[.,]?\d(?:[\d.,' ]*\d)?)"
-    r"\s*(?P<after>\p{Sc}|%|[\pL°][\pL²³/.]{0,9})?$"
+    rf"\s*(?P<after>\p{{Sc}}|%|{_LETTER}(?:{_LETTER}|[/.]){{0,9}})?$"
 )
 _SET = r"(?i)^(1([.,]0*)?(e[+-]?0+)?|true|t|yes|y|x)$"
 _UNSET = r"(?i)^(-?0([.,]0*)?(e[+-]?0+)?|false|f|no|n)$"

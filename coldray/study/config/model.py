@@ -1,6 +1,7 @@
 """The study: every setting that a study file can hold."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, create_model, field_validator, model_validator
@@ -153,9 +154,12 @@ def scenario_sections() -> dict[str, type[Settings]]:
 
 def with_sections() -> type[Study]:
     """A class like `Study` in which the scenarios' sections are fields too, so that it has the type of every key."""
-    fields: dict[str, Any] = {
-        name: (one | None, Field(None, description=one.__doc__)) for name, one in scenario_sections().items()
-    }
+    return _with_fields(*scenario_sections().items())
+
+
+@cache
+def _with_fields(*sections: tuple[str, type[Settings]]) -> type[Study]:
+    fields: dict[str, Any] = {name: (one | None, Field(None, description=one.__doc__)) for name, one in sections}
     return create_model("Study", __base__=Study, __doc__=Study.__doc__, **fields)
 
 

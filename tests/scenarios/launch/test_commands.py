@@ -17,7 +17,7 @@ from tests.support import cli
 
 OWN = {"launch": {"cutoffs": dates(30, 55, 75, 104), "slots": [1, 3]}, "warmup": {"reveal": [0, 2], "folds": 2}}
 FLAGS = {
-    "launch": ["--cutoffs", "2021-09-01,2022-06-01,2023-03-01", "--slots", "1,3"],
+    "launch": ["--cutoffs", "2021-09-01,2022-06-01,2023-03-01", "--slots", "1,3", "--visits", "100"],
     "warmup": ["--reveal", "0,2", "--folds", "2", "--min-interactions", "40"],
 }
 QUICK = ["--methods", "knn_score_avg", "--donors", "ease", "--baseline", "random", "--no-tune", "--serial"]
@@ -125,7 +125,7 @@ def test_the_command_that_a_cold_run_suggests_works(tables, tmp_path, monkeypatc
     advice = cli(*inputs, "--time", "it's when").output
     program, *command = shlex.split(advice.replace("\\\n", "").splitlines()[-1])
     assert "hidden at random" in " ".join(advice.split()) and (program, command[0]) == ("coldray", "launch")
-    assert "1 seed × 2 windows" in said(*command, "--serial", "--no-tune", "--windows", 2)
+    assert "1 seed × 2 windows" in said(*command, "--serial", "--no-tune", "--windows", 2, "--visits", 50)
     assert coldray.load("coldray-launch").verdict.baseline == "als/knn_score_avg"
     assert "--donors ease" in said(*inputs, "--time", "it's when", "--donors", "ease", "--out", "other")
     assert "coldray launch" not in said(*inputs, "--time", "none", "--donors", "ease", "--out", "timeless")
@@ -232,8 +232,8 @@ import coldray
 from coldray.execution.ray.embedded import embedded_ray
 from coldray.scenarios.launch import trials
 
-trials.VISITS_PER_SHARD = 400
-launch, warmup = {"windows": 2, "methods": ["knn_score_avg", "live"]}, {"reveal": [0, 2], "folds": 2}
+trials.VISITS_PER_SHARD = 100
+launch, warmup = {"windows": 2, "visits": 200, "methods": ["live"]}, {"reveal": [0, 2], "folds": 2}
 with embedded_ray(1):
     for scenario, own in {"launch": launch, "warmup": warmup}.items():
         study = {"scenario": scenario, "donors": ["ease", "trending"], "methods": ["knn_score_avg"], "quiet": True}

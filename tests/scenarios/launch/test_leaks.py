@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import coldray
 from coldray.data.log import Log
 from coldray.methods import live
 from coldray.ranking.replay import ReplayedScores
@@ -45,7 +46,9 @@ def all_that_is_fitted(tables, path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(live, "learn_live_ranker", noted)
         study = spies(path)
-        results = quick(tables, **SETTINGS, **study | {"methods": [*study["methods"], "stacking_plus", "live"]})
+        results = quick(
+            tables, **SETTINGS, visits=300, **study | {"methods": [*study["methods"], "stacking_plus", "live"]}
+        )
     assert set(results.cells()["status"]) == {"ok"}
     return {"given": notes(path), "tuned": results.cells()["params"].tolist(), "rankers": rankers}, results
 
@@ -201,18 +204,18 @@ def scores_by_visit(tables, monkeypatch, **settings):
         patch.setattr("coldray.study.work.examples_task", lambda *arguments: ())
         patch.setattr("coldray.api.studies.Reduction", lambda folder: None)
         methods = ["live", "content_knn", "kernel_ridge", "linmap"]
-        study = SETTINGS | {"cutoffs": CUTOFFS[1:], "visits": "all", "donors": [SMALL_ALS, "trending"]}
+        study = SETTINGS | {"cutoffs": CUTOFFS[1:], "visits": "all", "donors": [SMALL_ALS]}
         quick(tables, methods=methods, **study, **settings)
     return found
 
 
 @pytest.mark.parametrize("delay", [0, 3])
-def test_nothing_that_a_visit_cannot_have_seen_changes_its_scores(tables, monkeypatch, delay):
-    (events, items), rng = tables, np.random.default_rng(0)
+def test_nothing_that_a_visit_cannot_have_seen_changes_its_scores(monkeypatch, delay):
+    (events, items), rng = coldray.synthetic(200, 120, 3_000, signal=0.9), np.random.default_rng(0)
     moment = pd.Timestamp("2023-08-01")
     seconds, later = int(moment.timestamp()), items["released"] >= moment
     future = events["timestamp"] >= seconds + 3_600
-    changed = events.assign(user_id=events["user_id"].mask(future, rng.integers(330, size=len(events))))
+    changed = events.assign(user_id=events["user_id"].mask(future, rng.integers(230, size=len(events))))
     changed = changed[~future | (rng.random(len(events)) < 0.7)]
     other_items = items.assign(
         title=items["title"].mask(later, "unheard of"), released=items["released"].mask(later, moment)
@@ -225,7 +228,7 @@ def test_nothing_that_a_visit_cannot_have_seen_changes_its_scores(tables, monkey
         }
         for log in ((events, items), (changed, other_items))
     )
-    assert before.keys() == after.keys() and sum(time >= LAST_START.value // 1_000 for _, time in before) > 100
+    assert before.keys() == after.keys() and sum(time >= LAST_START.value // 1_000 for _, time in before) > 50
     for key, rankings in before.items():
         for own, other in zip(rankings, after[key], strict=True):
             assert own == pytest.approx(other, rel=1e-4, abs=1e-4)

@@ -45,6 +45,8 @@ def case(request):
     with pytest.MonkeyPatch.context() as patch:
         # Most windows then have several shards.
         patch.setattr("coldray.scenarios.launch.trials.VISITS_PER_SHARD", 25 if "cutoffs" in settings else 5_000)
+        # The loops know no blend, and learning it takes most of the time.
+        patch.setattr("coldray.methods.live.Blend.learnt_on", lambda blend, validation: blend)
         results = run(
             (events, items),
             donors=[named("tied", TableDonor(0, 3)), TRENDING],
