@@ -118,7 +118,7 @@ class DataSettings(Settings):
     items_id: str | None = None
     """The column of ids in the items table."""
     parent: str | None = None
-    """The column that a product's variants share. Cells that only the product's first row fills go for them all."""
+    """The column that a product's variants share. A variant's empty cells take those of the product's first row."""
     weight: str | None = None
     """The column of ratings, other weights, or yes and no. Without one, every row weighs 1."""
     quantity: str | None = None

@@ -310,4 +310,10 @@ def _check_content(features: tuple[Feature, ...], items: Table) -> list[str]:
     ]
     if len(warnings) == len(features):
         raise InputError(f"There is no usable feature. {' '.join(warnings)}")
+    texts = [is_present(feature) for feature in features if feature.kind == "text"]
+    if texts and items.rows > (blank := np.count_nonzero(~np.any(texts, axis=0))) > items.rows / 3:
+        warnings.append(
+            f"{items.name}: {blank:,} of {items.rows:,} items have no text. If they are variants whose product has it "
+            "in its first row, name the column that they share as `parent`."
+        )
     return warnings

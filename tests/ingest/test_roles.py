@@ -34,6 +34,7 @@ def of(column, values):
 
 SETTLED = {
     "user_id": LOG["customer_id"].where(RNG.random(ROWS) < 0.2).str.upper(),
+    "visitor_id": LOG["customer_id"].where(RNG.random(ROWS) < 0.3, "guest"),
     "device_id": LOG["customer_id"] + RNG.choice(["a", "b"], ROWS),
     "account_id": "shop",
     "client_id": np.arange(ROWS),
@@ -102,6 +103,26 @@ def test_a_spreadsheets_day_numbers_are_asked_about_under_any_name_of_a_date():
     items = ITEMS.assign(added_at=(RELEASED - pd.Timestamp("1899-12-30")).days)
     assert "excel" in told({"interactions": LOG, "items": items}, need_time=True)
     assert meaning(read(items=items, time_format="excel")) == meaning(read())
+
+
+def test_rows_that_a_flag_marks_as_regretted_can_be_left_out():
+    data = {"interactions": LOG.assign(is_returned=LOG["stars"] < 3), "items": ITEMS}
+    assert events(followed(data)) == events(load(data | {"interactions": LOG[LOG["stars"] >= 3]}))
+
+
+def test_six_digits_may_be_a_date():
+    log = LOG.assign(ordered_at=LOG["ordered_at"].dt.normalize())
+    data = {
+        "interactions": log.drop(columns="ordered_at").assign(date=log["ordered_at"].dt.strftime("%y%m%d").astype(int))
+    }
+    choice = each_offered(told(data | {"items": ITEMS}, need_time=True))[0]
+    assert events(read(data["interactions"], **choice)) == events(read(log))
+
+
+def test_variants_that_are_not_found_by_themselves_are_pointed_out():
+    items = ITEMS.assign(family=ITEMS.index // 5, title=[f"a b{n // 5}" if n % 5 < 2 else None for n in range(50)])
+    assert "`parent`" in told(data := {"interactions": LOG, "items": items.assign(title=items["title"] + " c d e f")})
+    assert not told(data | {"parent": "family"})
 
 
 def test_an_open_time_stops_no_study_that_does_not_read_it():

@@ -203,3 +203,14 @@ def test_the_learnt_kernel_of_some_pairs_is_that_of_the_whole_matrix(tables):
     warm, cold, kernel = known.warm.content, task.query.content, feature_kernel.learn_kernel(known.warm, stream(0))
     pairs = sparse.random_array((len(cold), len(warm)), density=0.05, rng=0, format="csr")
     np.testing.assert_allclose(kernel.of_pairs(cold, warm, pairs), kernel(cold, warm)[pairs.nonzero()], rtol=1e-4)
+
+
+def test_a_network_that_ranks_its_own_labels_worse_than_the_blend_is_not_trusted(tables, monkeypatch):
+    def ndcg():
+        return (
+            quick(tables, methods=["ensemble"], folds=2).summary("ndcg@10").query("method == 'ensemble'")["mean"].item()
+        )
+
+    honest, gradients = ndcg(), ranker.loss_gradients
+    monkeypatch.setattr(ranker, "loss_gradients", lambda *given: [-one for one in gradients(*given)])
+    assert ndcg() > 0.9 * honest

@@ -37,6 +37,7 @@ _VERDICTS = word_set(
     """recommended recommend recommends liked like likes thumb thumbs up voted vote upvote upvoted positive label target
     click clicked feedback sentiment reaction"""
 )
+_PLAIN_VERDICTS = word_set("recommend liked thumb thumbs upvote upvoted positive")
 _AROUND_VERDICTS = word_set("is has was would do does did user flag ind")
 _FEWEST_REPEATS = 20
 _FARTHEST_ZONE = 14.5 * DAY / 24
@@ -128,7 +129,10 @@ def _weights(log: Table, columns: list[str], owners: Mapping[str, np.ndarray]) -
         if (verdicts := values.as_verdicts(sample)) is not None and not len(levels):
             # Yes and no may answer any question, but like and dislike need no name.
             is_verdict = (
-                column in named or (name and name <= _VERDICTS) or values.matches(sample, "(?i)like|recommend").all()
+                column in named
+                or (name and name <= _VERDICTS)
+                or (name & _PLAIN_VERDICTS and not name & {"down", "not"})
+                or values.matches(sample, "(?i)like|recommend").all()
             )
             naming = UNKNOWN_NAME if is_verdict and (verdicts == 0).any() else None
         elif _naming("weight", column) == USUAL_NAME:

@@ -35,6 +35,7 @@ from coldray.ingest.table.values import NO_USER
 _MOST_COLUMNS = 40
 # A column with no more values than this may be ratings or kinds of event.
 _FEW = 21
+_MANY_USERS = 6
 _DEVICES = word_set("anonymous anon device cookie browser distinct pseudo")
 _ORDERS = word_set("order orders invoice basket cart receipt transaction checkout")
 _VISITS = _ORDERS | word_set("session visit impression request")
@@ -77,7 +78,9 @@ def _ids_of(table: Table, columns: Iterable[str]) -> dict[str, Ids]:
 
 
 def _as_user(column: str, naming: int, ids: Ids) -> Candidate:
-    is_nobody = np.append(pd.Index(ids.distinct, object).isin(NO_USER), True)
+    # Among many users, an id with a third of the rows stands for all who are not signed in, as 0 or "guest" do.
+    is_shared = (3 * np.bincount(ids.codes + 1)[1:] > len(ids.codes)) & (len(ids.distinct) >= _MANY_USERS)
+    is_nobody = np.append(pd.Index(ids.distinct, object).isin(NO_USER) | is_shared, True)
     codes = np.where(is_nobody[ids.codes], -1, ids.codes)
     flaw = "has one value" if (~is_nobody).sum() < 2 else None if repeats(codes) else "has one row for each id"
     return Candidate(column, naming, codes, flaw)
@@ -209,8 +212,8 @@ def _as_item(column: str, listed: Ids, partner: str, known: Ids, ours: list[str]
     if plain(column) == plain(partner):
         naming = USUAL_NAME - (column in ours)
     elif column in ours and partner in theirs:
-        # `sku` goes with `product_sku`, and `product_id` with `id`.
-        naming = USUAL_NAME if one[-1] == other[-1] else FITTING_NAME
+        # `sku` goes with `product_sku`, and `product_id` with `id` or `product_code`.
+        naming = USUAL_NAME if set(one) & set(other) else FITTING_NAME
     else:
         naming = UNKNOWN_NAME + (column not in ours and partner not in theirs)
     # Ratings are all among the ids of items that are counted from 1.
@@ -231,7 +234,7 @@ def _better_item(one: _KeyPair, other: _KeyPair) -> str | None:
     if min(one.distinct, other.distinct) < 0.9 * max(one.distinct, other.distinct) and one.column != other.column:
         return "is shared by several items" if one.distinct > other.distinct and 2 * one.share >= other.share else None
     # Any small numbers are among those that count the rows.
-    if one.share > other.share + 0.02 and one.naming <= other.naming and not one.counts_rows:
+    if one.share > other.share + 0.02 and (one.naming <= other.naming or other.counts_rows) and not one.counts_rows:
         return f"matches only {other.share:.0%} of the ids"
     if one.naming < other.naming and (one.share >= other.share - 0.02 or other.counts_rows):
         return "fits the name less well"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pyarrow as pa
 
 from coldray.ingest import messages
 from coldray.ingest.data_settings import DataSettings
@@ -10,6 +11,7 @@ from coldray.ingest.infer.event_roles import holds_times, levels_of
 from coldray.ingest.table.column_names import by_words, is_row_number, word_set, words
 from coldray.ingest.table.shapes import comparable, distinct_text
 from coldray.ingest.table.table import Table
+from coldray.ingest.table.values import as_verdicts
 
 _OUTCOMES = word_set("label target outcome click clicked clicks liked like purchased bought converted feedback read")
 _EVENTS = word_set("event action behavior behaviour interaction activity status")
@@ -20,6 +22,7 @@ _AMOUNTS = word_set(
 _BUYING = word_set("purchase purchased purchases buy bought order ordered orders transaction sale sold paid")
 _LOOKING = word_set("view viewed views pv pageview click clicked clicks impression cart carts addtocart play skip")
 _UNDONE = word_set("cancel cancelled canceled return returned refund refunded failed not no view")
+_REGRETS = word_set("disliked dislike down downvoted negative skipped hidden returned refunded cancelled canceled")
 _MOST_EVENT_KINDS = 30
 
 
@@ -36,7 +39,13 @@ def unread_columns(table: Table, settings: DataSettings, roles: dict[str, str | 
         said = {word for kind in kinds[:_MOST_EVENT_KINDS] for word in words(kind)}
         by_values = max(map(len, kinds)) < 40 and len(said & (_BUYING | _LOOKING)) > 1
         by_name = name & {*_EVENTS, "type"} and name <= _EVENTS | {"type", "name", "kind", "order"}
-        if (is_outcome and unweighed) or (len(kinds) <= _MOST_EVENT_KINDS and (by_name or by_values)):
+        if name & _REGRETS and (verdicts := as_verdicts(sample)) is not None and verdicts.any():
+            others = [kind for kind in distinct_text(table, column)[1] if as_verdicts(pa.array([kind])) != 1]
+            yield (
+                f"{table.name}: column {column!r} is not read, so the rows that it marks count as likes. To leave them "
+                f"out, {messages.paste(where=(settings.where or {}) | {column: others})}"
+            )
+        elif (is_outcome and unweighed) or (len(kinds) <= _MOST_EVENT_KINDS and (by_name or by_values)):
             yield from _mixed_events(table, column, settings.where or {})
         elif unweighed and not roles["weight"] and _is_amount(table, column, name):
             yield (

@@ -1,11 +1,14 @@
 """Catalogues with a row for each variant of a product, in which only a product's first row has its text."""
 
+from functools import partial
+
 import numpy as np
 
 from coldray.ingest.data_settings import DataSettings
 from coldray.ingest.infer.rivals import NAMED, Choice, repeats
 from coldray.ingest.table.shapes import collapsed, distinct_text
 from coldray.ingest.table.table import Table
+from coldray.ingest.table.values import Column
 
 _MOST_COLUMNS = 60
 
@@ -26,16 +29,19 @@ def choose_parent(settings: DataSettings, items: Table) -> Choice:
 
 
 def with_products_cells(items: Table, parent: str, id_column: str) -> tuple[Table, dict[str, int]]:
-    """The table in which each variant has the cells that only first rows fill, or with a row for each product."""
+    """The table with a variant's empty cells filled from its product's first row, or with a row for each product."""
     if parent == id_column:
         return collapsed(items, id_column, True)
     first = _first_rows(_groups(items, parent))
     is_later = first != np.arange(items.rows)
-    firsts = items.take(first)
+
+    def filled(column: str) -> Column:
+        return items.cells(column).take(np.where(_groups(items, column) < 0, first, np.arange(items.rows)))
+
     shared = [
-        column for column in items.columns if column != id_column and (_groups(items, column)[is_later] < 0).all()
+        column for column in items.columns if column != id_column and (_groups(items, column)[is_later] < 0).any()
     ]
-    return items.having({column: firsts.data[column] for column in shared}), {}
+    return items.having({column: partial(filled, column) for column in shared}), {}
 
 
 def _groups(table: Table, column: str) -> np.ndarray:

@@ -129,6 +129,10 @@ def _guess_unit(numbers: np.ndarray, low: float, high: float) -> str:
     if low >= 10_000 and high <= 80_000:
         problem = "may be a spreadsheet's day number or a count of seconds. Set `time_format` to excel or s"
         refuse_any(numbers == low, problem)
+    month, day = np.divmod(numbers[~np.isnan(numbers)] % 10_000, 100) if 10**5 <= low <= high < 10**6 else (0, 0)
+    if np.all((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)):
+        lines = paste_one("time_format", ["%y%m%d", "s"])
+        refuse_any(numbers == low, f"may be a date or a count of seconds. To settle it, {lines}")
     if size < 10**11:
         if high < 10**8 and np.mean((numbers >= 1800) & (numbers <= _YEARS[1])) > 0.5:
             problem = "is not a year, as most of the column is. Correct it, or set `time_format` to s"
