@@ -78,7 +78,7 @@ def cut_down(build_study):
     def build(given, options):
         cheap = {"seeds": 1, "tune": False, "methods": ["linmap"]}
         if {**given, **options}.get("scenario") == "launch":
-            cheap |= {"methods": ["linmap", "live"], "donors": ["als"], "launch": {"windows": 2, "visits": 200}}
+            cheap |= {"methods": ["linmap", "live"], "donors": ["als"], "launch": {"windows": 2, "visits": 100}}
         return build_study({**cheap, **given}, options)
 
     return build

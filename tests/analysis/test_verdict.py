@@ -56,13 +56,13 @@ def test_seeds_on_one_fixed_test_set_are_repeats_that_cover_users_only(strong, t
 
 
 def test_shuffled_content_is_rarely_better(tables):
-    """A small sample of benchmarks/shuffled.py. At a true rate of 5%, over 3 of 16 has a chance below 1%."""
+    """A small sample of benchmarks/verdicts.py. At a true rate of 5%, over 3 of 16 has a chance below 1%."""
     outcomes = []
     for seed in range(16):
         items = tables[1].sample(frac=1, random_state=seed).assign(item_id=range(240))
         methods = ["linmap", "knn_score_avg", "content_knn"]
         outcomes.append(
-            quick((tables[0], items), methods=methods, features={"genres": "tags"}, seeds=2).verdict.outcome
+            quick((tables[0], items), methods=methods, features={"genres": "tags"}, folds=3).verdict.outcome
         )
     assert outcomes.count("better") <= 3
 

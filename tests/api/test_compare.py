@@ -118,11 +118,12 @@ def test_one_interaction_fewer_is_other_data(tables, root):
         coldray.compare(root / "a", study((tables[0].iloc[1:], tables[1]), methods=["random"]), paired=True)
 
 
-def test_launches_are_paired_by_window_whatever_their_seeds_and_never_with_another_scenario(tables, root):
+def test_launches_are_paired_by_window_whatever_their_seeds_and_never_with_another_scenario(root):
+    tables = coldray.synthetic(120, 120, 1_500, signal=0.9)
     settings = {
         "scenario": "launch",
         "windows": 2,
-        "visits": 100,
+        "visits": "all",
         "methods": ["content_knn", BASE],
         "donors": ["trending"],
     }

@@ -81,7 +81,7 @@ def test_without_times_a_run_leads_to_its_model(here):
 
 
 def test_the_other_commands_lead_onto_that_path(here, tmp_path, monkeypatch):
-    (fetch,) = suggested("demo", *QUICK, "--serial", "--methods", "random")
+    (fetch,) = suggested("demo", "--scenario", "cold", *QUICK, "--serial", "--methods", "random")
     assert [fetch] == suggested("report", "coldray-demo")
     monkeypatch.setenv("COLDRAY_CACHE", str(tmp_path / "cache"))
     shutil.copy("my log.csv", "ratings.csv")

@@ -18,7 +18,7 @@ from coldray.scenarios.launch.view import LaunchView
 from coldray.utils.registry import Registry
 
 _FIGURES = "lists", "age", "windows", "list_windows", "policies", "trade"
-_HEADING_COLUMNS = 12
+_HEADING_COLUMNS = 17
 _PARTS = {"age": "age {}", "events": "{} events", "history": "history of {}", "bucket": "bucket {}"}
 
 
@@ -119,10 +119,7 @@ class LaunchReport(ScenarioReport):
 
 def _headings(view: LaunchView) -> list[str]:
     """The rival and the best simple list, folded to fit over a column of numbers."""
-    return [
-        textwrap.fill(view.whole.name(row), _HEADING_COLUMNS, break_long_words=False)
-        for row in (view.rival, view.simple)
-    ]
+    return [textwrap.fill(view.whole.name(row), _HEADING_COLUMNS) for row in (view.rival, view.simple)]
 
 
 def _change(served: Served | None) -> Value:

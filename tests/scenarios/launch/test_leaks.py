@@ -130,10 +130,9 @@ def test_the_audit_catches_a_planted_leak(tables, leak, request):
 
 def test_the_spies_see_a_planted_leak_that_is_not_audited(tables, tmp_path, monkeypatch, tuned_on_the_window_itself):
     monkeypatch.setattr(launch.Launch, "audit", lambda *arguments: "")
-    before = all_that_is_fitted(tables, tmp_path / "before", monkeypatch)[0]
-    assert (
-        before["given"] != all_that_is_fitted(with_another_future(tables), tmp_path / "after", monkeypatch)[0]["given"]
-    )
+    for name, own in (("before", tables), ("after", with_another_future(tables))):
+        quick(own, **SETTINGS, visits=50, **spies(tmp_path / name))
+    assert notes(tmp_path / "before") != notes(tmp_path / "after")
 
 
 @pytest.fixture(scope="module")
