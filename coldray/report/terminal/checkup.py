@@ -29,7 +29,7 @@ from coldray.utils.phrases import plural
 from coldray.utils.time_units import DAY, iso
 
 _RARE = 0.01
-_EXAMPLES_WIDTH = 46
+_EXAMPLES_WIDTH = 42
 _UNITS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
 _WORDS_OF_PROSE, _SAMPLE = 3, 1_000
 
@@ -76,7 +76,8 @@ def print_checkup(out: Console, plan: Plan, manifest: Manifest, cpus: int) -> No
         if role.column and (role.role, role.column) != ("items_id", plan.study.data.item):
             read.add_row(text(role.role), text(role.column), text(_examples(role.values)))
     for name, kind, source, cells in feature_rows(plan):
-        read.add_row(text(kind), text(name if source == name else f"{name} ({source})"), text(_examples(cells)))
+        origin = "" if source == name else f" in {source}"
+        read.add_row("feature", text(f"{name}{origin} ({kind})"), text(_examples(cells)))
     out.print()
     show(out, read)
     out.print()
