@@ -1,3 +1,4 @@
+import gc
 import os
 from functools import partial
 from pathlib import Path
@@ -9,6 +10,8 @@ from hypothesis import settings
 import coldray
 from coldray.execution.ray.embedded import embedded_ray
 
+# With torch, Ray and numba loaded, each full collection walks millions of objects.
+gc.set_threshold(50_000, 20, 20)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
