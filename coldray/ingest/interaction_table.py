@@ -176,7 +176,7 @@ def _as_float32(numbers: np.ndarray | float) -> np.ndarray:
 
 def _join(listed: Ids, item_ids: np.ndarray, interactions: str, items: str) -> np.ndarray:
     """Each row's position in `item_ids`, or -1."""
-    positions = pd.Index(item_ids, dtype=object).get_indexer(pd.Index(listed.distinct, dtype=object))
+    positions = listed.places_among(item_ids)
     unknown = listed.distinct[positions < 0]
     if 2 * len(unknown) > len(listed.distinct):
         ours, theirs = (messages.some(map(repr, ids[:3])) for ids in (unknown, item_ids))

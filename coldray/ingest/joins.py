@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from coldray.errors import InputError
@@ -33,8 +32,7 @@ def joined(log: Table, source: Source, on: JoinOn | None) -> tuple[Table, JoinOn
             f"{other.name} has {counts.max():,} rows whose {theirs!r} is {known.distinct[counts.argmax()]!r}, so the "
             "join would multiply interactions. Give it one row for each, or name another column as `join_on`."
         )
-    places = pd.Index(known.distinct, object).get_indexer(pd.Index(listed.distinct, object))
-    rows = np.append(known.first_rows(), -1)[np.append(places, -1)[listed.codes]]
+    rows = listed.rows_in(known)
     unmatched = f"{log.name}: {np.sum(rows < 0):,} of {log.rows:,} rows have no {ours!r} that {other.name} knows."
     if np.mean(rows < 0) > 0.5:
         raise InputError(f"{unmatched} Check `join_on`, and that both spell ids alike.")

@@ -21,6 +21,7 @@ from coldray.ingest.infer.rivals import (
     Rivalry,
     by_name,
     determines,
+    less_usual,
     repeats,
 )
 from coldray.ingest.table import values
@@ -191,7 +192,7 @@ def _better_time(one: Candidate, other: Candidate) -> str | None:
             return "comes later" if one.naming <= other.naming else None
         if np.mean(later < DAY * is_day + 1) > 0.98:
             return None
-    return "has a less usual name" if one.naming < other.naming else None
+    return less_usual(one, other)
 
 
 def _releases(items: Table, id_column: str, settings: DataSettings, seen: np.ndarray | None) -> Iterator[Candidate]:
@@ -214,7 +215,7 @@ def _releases(items: Table, id_column: str, settings: DataSettings, seen: np.nda
 
 def _sooner_seen(one: Candidate, other: Candidate) -> str | None:
     if not (both := ~np.isnan(one.values + other.values)).any():
-        return "has a less usual name" if one.naming < other.naming else None
+        return less_usual(one, other)
     own, others = (np.median(np.abs(each.values[both])) for each in (one, other))
     if np.mean(np.abs(one.values - other.values)[both] <= DAY) > 0.98:
         return SAME

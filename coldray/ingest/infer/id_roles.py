@@ -206,7 +206,7 @@ class _KeyPair(Candidate):
 
 
 def _as_item(column: str, listed: Ids, partner: str, known: Ids, ours: list[str], theirs: list[str]) -> _KeyPair:
-    places = pd.Index(known.distinct, object).get_indexer(pd.Index(listed.distinct, object))
+    places = listed.places_among(known.distinct)
     share, found = float(np.mean(places >= 0)) if len(places) else 0.0, np.count_nonzero(places >= 0)
     one, other = words(column) or [""], words(partner) or [""]
     if plain(column) == plain(partner):
@@ -221,11 +221,10 @@ def _as_item(column: str, listed: Ids, partner: str, known: Ids, ours: list[str]
         share >= 0.5 if naming < UNKNOWN_NAME else share >= 0.8 and (found > _FEW or 2 * found > len(known.distinct))
     )
     counts_rows = all(one.isdecimal() and int(one[:20]) <= len(known.codes) for one in known.distinct)
-    rows = np.append(known.first_rows(), -1)[np.append(places, -1)[listed.codes]]
     share *= float(np.mean(listed.codes >= 0))
     used, distinct = found / max(len(known.distinct), 1), len(known.distinct) / len(known.codes)
     flaw = None if is_enough else f"matches only {share:.0%} of the ids"
-    return _KeyPair(column, naming, rows, flaw, partner, share, used, distinct, counts_rows)
+    return _KeyPair(column, naming, listed.rows_in(known), flaw, partner, share, used, distinct, counts_rows)
 
 
 def _better_item(one: _KeyPair, other: _KeyPair) -> str | None:

@@ -98,8 +98,11 @@ def settled(choice: Choice) -> Choice:
 
 def by_name(one: Candidate, other: Candidate) -> str | None:
     """The rule of last resort, for a role whose values say little."""
-    if np.array_equal(one.values, other.values, equal_nan=True):
-        return SAME
+    return SAME if np.array_equal(one.values, other.values, equal_nan=True) else less_usual(one, other)
+
+
+def less_usual(one: Candidate, other: Candidate) -> str | None:
+    """The reason against the `other`, if its name is the less usual one."""
     return "has a less usual name" if one.naming < other.naming else None
 
 

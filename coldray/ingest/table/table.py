@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -41,6 +41,14 @@ class Ids(NamedTuple):
         """The first row of each of the `distinct` ids."""
         codes, first = np.unique(self.codes, return_index=True)
         return first[codes >= 0]
+
+    def places_among(self, known: np.ndarray) -> np.ndarray:
+        """The position of each of the `distinct` ids among some others, or -1."""
+        return pd.Index(known, object).get_indexer(pd.Index(self.distinct, object))
+
+    def rows_in(self, other: "Ids") -> np.ndarray:
+        """For each row, the first row of another column that has its id, or -1."""
+        return np.append(other.first_rows(), -1)[np.append(self.places_among(other.distinct), -1)[self.codes]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,11 +129,13 @@ class Table:
         return text.filter(~values.is_missing(text))
 
     def ids(self, column: str) -> Ids:
-        """A column's ids as text, whatever their stored type."""
-        with self._naming_cells(column):
-            ids = Ids(*values.as_ids(self.cells(column)))
-        self._check_length(column, max(map(len, ids.distinct), default=0))
-        return ids
+        """A column's ids as text, whatever their stored type. Choosing the roles and reading the rows share them."""
+        if column not in self._ids:
+            with self._naming_cells(column):
+                ids = Ids(*values.as_ids(self.cells(column)))
+            self._check_length(column, max(map(len, ids.distinct), default=0))
+            self._ids[column] = ids
+        return self._ids[column]
 
     def text(self, column: str) -> np.ndarray:
         """A column as an object array of trimmed text, '' where empty."""
@@ -174,6 +184,10 @@ class Table:
         number = 1 + (row if self.origins is None else self.origins[row])
         end = "" if "\n" in problem else "."
         return CellError(f"{self.name}, column {column!r}, data row {number}: {cell!r} {problem}{end}")
+
+    @cached_property
+    def _ids(self) -> dict[str, Ids]:
+        return {}
 
     def _some(self, column: str, rows: np.ndarray) -> values.Column:
         return self.cells(column).take(pa.array(rows, pa.int64()))
