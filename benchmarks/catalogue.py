@@ -1,10 +1,10 @@
 """Large catalogues with text and a vector: one split's time and memory, and what approximate search changes.
 
-    python benchmarks/catalogue.py [--items 100000 1000000] [--users 5000] [--both]
+    python benchmarks/catalogue.py [--items 100000 1000000] [--users 5000] [--both] [OPTION ...]
 
-A catalogue has a tenth as many users as items, and ten interactions to an item. The donor and the methods are the
-default ones of a million items, tuned, and measured on `--users` sampled users. With `--both`, the two neighbour
-methods run instead, untuned, with exact and with approximate search.
+A catalogue has a tenth as many users as items, and ten interactions to an item. Methods are measured on `--users`
+sampled users, and other options go to `coldray run`. With `--both`, the two neighbour methods run instead, untuned,
+with exact and with approximate search.
 """
 
 import argparse
@@ -17,11 +17,8 @@ import pandas as pd
 from harness import watch, write_study
 
 import coldray
-from coldray.methods import METHODS
-from coldray.study.config.model import DEFAULT_METHODS
 
 WIDTH, PER_TOPIC, WORDS = 384, 200, 6
-SCALABLE = [name for name in DEFAULT_METHODS if not hasattr(METHODS[name], "by_default_up_to")]
 
 
 def write_catalogue(folder, items):
@@ -52,10 +49,10 @@ def write_catalogue(folder, items):
     return folder / "events.parquet", folder / "items.parquet"
 
 
-def run(folder, tables, name, **settings):
+def run(folder, tables, name, *options, **settings):
     features = {"title": "text", "vector": {"kind": "vector", "path": str(folder / "vectors.npy")}}
     study = write_study(folder, tables, features, split={"kind": "holdout"}, seeds=1, **settings)
-    usage = watch(sys.executable, "-m", "coldray", "run", study, "--out", folder / name, memory=True)
+    usage = watch(sys.executable, "-m", "coldray", "run", study, "--out", folder / name, *options, memory=True)
     results = coldray.load(folder / name)
     cells = results.cells().set_index("method")[["status", "donor_seconds", "fit_seconds", "score_seconds"]]
     ndcg = results.summary("ndcg@10").set_index("method")["mean"]
@@ -69,12 +66,12 @@ def main():
     parser.add_argument("--items", type=int, nargs="+", default=[100_000, 1_000_000])
     parser.add_argument("--users", type=int, default=5_000)
     parser.add_argument("--both", action="store_true")
-    options, usages = parser.parse_args(), []
+    (options, others), usages = parser.parse_known_args(), []
     for items in options.items:
         with tempfile.TemporaryDirectory() as temporary:
             tables = write_catalogue(folder := Path(temporary), items)
             if not options.both:
-                usages.append(run(folder, tables, f"{items}-items", methods=SCALABLE, max_users=options.users)[0])
+                usages.append(run(folder, tables, f"{items}-items", *others, max_users=options.users)[0])
                 continue
             # Without a k, content_knn searches for no neighbours.
             methods = ["knn_score_avg", {"name": "content_knn", "params": {"k": 20}}]

@@ -66,9 +66,9 @@ def watch(*command, memory=False):
     return Usage(time.perf_counter() - start, peak / 2**30, sum(spent.values()))
 
 
-def write_synthetic(folder, users, items, interactions):
+def write_synthetic(folder, users, items, interactions, tail=1.4):
     """Two Parquet files in MovieLens's columns, and their paths."""
-    events, catalogue = coldray.synthetic(users, items, interactions, tail=1.4)
+    events, catalogue = coldray.synthetic(users, items, interactions, tail=tail)
     paths = folder / "ratings.parquet", folder / "movies.parquet"
     names = {"user_id": "userId", "item_id": "movieId"}
     for table, path in zip((events, catalogue), paths, strict=True):

@@ -22,7 +22,7 @@ Matrix: TypeAlias = Any
 class Block:
     """The columns of one feature: (items, width), dense where narrow and CSR where wide.
 
-    They are float64, except for the vectors of a large catalogue, which are float32.
+    They are float64, except for the dense ones of a large catalogue, which are float32.
     """
 
     name: str

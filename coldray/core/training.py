@@ -135,7 +135,7 @@ class Known:
     `final` is there where scores are to come from more than `warm`: all that is known once the validation labels are.
     Both have a row for each of `users`, which are indices into the dataset. With more distinct warm contents than
     `exact_up_to`, neighbours may be searched approximately. `earlier` is what a launch tunes its donors on: the warm
-    items of the window before, and a replay of its visits.
+    items of the window before, and a replay of its visits. `whole` is its validation of rankers of all candidates.
     """
 
     users: np.ndarray
@@ -145,6 +145,7 @@ class Known:
     feature_weights: FeatureWeights | None = None
     exact_up_to: int | None = None
     earlier: tuple[Warm, ValidationVisits] | None = None
+    whole: Validation | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,5 @@
 """What a donor or method declares about itself."""
 
-import math
 from dataclasses import dataclass, field
 from typing import Any, Protocol, Self, runtime_checkable
 
@@ -11,8 +10,8 @@ from coldray.core.training import Grid, Size
 class Traits:
     """The optional class attributes of a donor or method, with their defaults. docs/own-models.md describes them.
 
-    The last seven are read only of built-ins. `version` rises whenever one's numbers change, `extra` must be installed
-    for it, and above `by_default_up_to` warm items it runs only if it is named. One that `needs_visits` runs only in a
+    The last six are read only of built-ins. `version` rises whenever one's numbers change, and `extra` must be
+    installed for it. One that `needs_visits` runs only in a
     launch with times, and one that `is_rule` also ranks the whole catalogue by itself. One that `is_simple`
     learns no model, so a team could write it in an hour. A donor that is `tuned_for_transfer` is judged by what
     `linmap` makes of it, unless its own list is shown.
@@ -28,7 +27,6 @@ class Traits:
     draft_items: float = 1.0
     version: int = 1
     extra: str = ""
-    by_default_up_to: float = math.inf
     needs_visits: bool = False
     is_rule: bool = False
     is_simple: bool = False

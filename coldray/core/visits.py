@@ -33,9 +33,15 @@ class Visit(ABC):
     def events(self) -> np.ndarray:
         """Each candidate's seen events, counting one for each user."""
 
-    @abstractmethod
     def decayed(self, half_life: float) -> np.ndarray:
         """Each candidate's sum of 2^(-age / `half_life`) over those events. Both lengths are in days."""
+        logarithms = self.log_decayed(half_life)
+        # What would underflow is slow to compute.
+        return np.exp2(logarithms, out=np.zeros(len(logarithms)), where=logarithms > np.finfo(float).minexp)
+
+    @abstractmethod
+    def log_decayed(self, half_life: float) -> np.ndarray:
+        """The base-2 logarithm of `decayed`, which is quicker and never underflows. It is -inf without an event."""
 
     @property
     @abstractmethod

@@ -19,8 +19,8 @@ from coldray.data.dataset import Catalogue, Dataset, Feature
 from coldray.data.tokens import folded, labels_of, words_of
 
 NARROW_WIDTH = 256
-# Warm vectors with more numbers than this are held in single precision.
-_MOST_DOUBLES = 2**23
+# Warm vectors with more numbers than this are held in single precision, and so are all dense columns of many items.
+_MOST_DOUBLES, _MANY_ITEMS = 2**23, 250_000
 _KNOTS = 10
 _DEGREE = 2
 
@@ -170,7 +170,7 @@ class Splines:
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
-    """The fitted encoder of one feature. Vectors need no `columns`, and are only cast to `dtype`."""
+    """The fitted encoder of one feature. Vectors need no `columns`. Dense columns are cast to `dtype`."""
 
     name: str
     kind: str
@@ -191,11 +191,14 @@ class Encoder:
             columns = TfIdf(vocabulary, inverse_frequencies(counts)[vocabulary.raw_columns])
         else:
             columns = Labels(Vocabulary.fit(block.values[warm], block.tokens))
-        return cls(block.name, block.kind, block.normalize, columns)
+        return cls(
+            block.name, block.kind, block.normalize, columns, "float32" if len(warm) > _MANY_ITEMS else "float64"
+        )
 
     def __call__(self, values: Matrix) -> Block:
         matrix = self.columns(values) if self.columns else values.astype(self.dtype, copy=False)
-        return Block(self.name, self.kind, _finished(matrix, self.normalize))
+        matrix = _finished(matrix, self.normalize)
+        return Block(self.name, self.kind, matrix if sparse.issparse(matrix) else matrix.astype(self.dtype, copy=False))
 
 
 @dataclass(frozen=True, eq=False)

@@ -30,7 +30,7 @@ class Log:
         pair = events.user.astype(np.int64) * shape[1] + events.item
         # Sorting by weight too fixes the order of a sum, and which of two simultaneous events is the last.
         order = np.lexsort((events.weight, events.time, pair))
-        starts = np.flatnonzero(np.diff(pair[order], prepend=-1))
+        starts = np.flatnonzero(np.diff(pair[order], prepend=-1)).astype(np.int32)
         user, item = events.user[order[starts]], events.item[order[starts]]
         return cls(shape, user, item, events.time[order], events.weight[order], starts, dataset.duplicates)
 

@@ -35,7 +35,7 @@ class Als:
         # With a fitting regularisation, further iterations change little.
         "iterations": (10,),
     }
-    version: ClassVar[int] = 3
+    version: ClassVar[int] = 4
     tuned_for_transfer: ClassVar[bool] = True
 
     def draft(self) -> Self:

@@ -39,5 +39,5 @@ METHODS = Registry[type](
 )
 DEFAULT_METHODS = (
     *("random", "grouped_most_popular", "grouped_most_popular_pers", "knn_score_avg", "linmap"),
-    *("stacking_plus", "content_knn", "kernel_ridge", "ensemble"),
+    *("content_knn", "kernel_ridge", "ensemble"),
 )

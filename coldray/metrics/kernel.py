@@ -168,7 +168,7 @@ def _counted(values: np.ndarray, count: int, level: float) -> tuple[int, int]:
     return total(over), total(reached)
 
 
-@njit(cache=True)
+@njit(cache=True, allocates=False)
 def _count_four(row: np.ndarray, levels: np.ndarray, first: int, counts: np.ndarray) -> None:
     """`_counted` by lane, into `counts` of shape (2, levels, lanes). Four levels fill the registers."""
     a, b, c, d = filled(levels[first]), filled(levels[first + 1]), filled(levels[first + 2]), filled(levels[first + 3])
@@ -181,7 +181,7 @@ def _count_four(row: np.ndarray, levels: np.ndarray, first: int, counts: np.ndar
         store(counts, place * LANES, sums)
 
 
-@njit(cache=True, error_model="numpy")
+@njit(cache=True, error_model="numpy", allocates=False)
 def _weighted_shares(row: np.ndarray, weights: np.ndarray, level: float) -> tuple:
     """The share of the negatives' weight below a level: without each lane, and with all."""
     mass = lost = filled(0.0)
@@ -193,7 +193,7 @@ def _weighted_shares(row: np.ndarray, weights: np.ndarray, level: float) -> tupl
     return filled(1.0) - (filled(all_lost) - lost) / ((filled(whole) - mass) * filled(2.0)), 1 - all_lost / (2 * whole)
 
 
-@njit(cache=True, error_model="numpy")
+@njit(cache=True, error_model="numpy", allocates=False)
 def _expose(
     row: np.ndarray,
     ks: np.ndarray,

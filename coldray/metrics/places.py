@@ -199,7 +199,7 @@ def _kind_of(fields: tuple, kinds: np.ndarray, count: int, recent: np.ndarray) -
     return count, count + 1
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, allocates=False)
 def add_rows(sums: np.ndarray, slots: np.ndarray, values: np.ndarray, rows: np.ndarray) -> None:
     """`np.add.at(sums, slots, values[rows])` for a width that is a multiple of the lanes, at a tenth of its cost."""
     width = sums.shape[1]
@@ -209,7 +209,7 @@ def add_rows(sums: np.ndarray, slots: np.ndarray, values: np.ndarray, rows: np.n
             store(sums, into, load(sums, into) + load(values, rows[at] * width + lane))
 
 
-@njit(cache=True, error_model="numpy")
+@njit(cache=True, error_model="numpy", allocates=False)
 def _reciprocal_rank_within(t: int, n: int, r: int, k: int) -> float:
     """The mean of 1 / rank of the group's first positive, counted as 0 beyond rank k."""
     total, none_yet = 0.0, 1.0

@@ -6,16 +6,13 @@ import numpy as np
 
 from coldray.core.scores import Scores
 from coldray.core.visits import Visit
-from coldray.metrics.places import rank_sums
+from coldray.metrics.short_lists import ideal_gains, list_gains
 from coldray.ranking.logit import Choices, fit_logit
 from coldray.ranking.replay import Replay
 from coldray.ranking.seen_visit import SeenVisit
 from coldray.ranking.signals import SIGNALS, shortlist
 from coldray.ranking.state import HALF_LIVES
-from coldray.utils.jit import njit
 
-# It learns from the visits' NDCG at this cutoff, whichever metric a study has.
-_CUTOFF = 10
 _FEWEST_VISITS = 50
 # The weights are kept only if, on visits that they were not learnt from, they beat the rule by so many standard errors.
 _STANDARD_ERRORS = 1.0
@@ -55,10 +52,12 @@ class LiveRanker:
         """With `whole`, every candidate is on the shortlist."""
         assert isinstance(visit, SeenVisit)
         if self.half_life is None:
-            behind = visit.ages
+            ranked = _FLOOR * (1 + visit.ages)
         else:
-            behind = np.minimum(_MOST_DOUBLINGS - visit.log_decayed(self.half_life), _MOST_HALVINGS)
-        ranked = _FLOOR * (1 + behind)
+            ranked = visit.log_decayed(self.half_life)
+            ranked -= 1 + _MOST_DOUBLINGS
+            np.maximum(ranked, -_MOST_HALVINGS, out=ranked)
+            ranked *= -_FLOOR
         if self.weights:
             places, signals, _, context = shortlist(visit, scores, cosines=self.cosines, whole=whole)
             ranked[places] = np.maximum((signals - self.weights.centre) @ self.weights.of_visit(context), _FLOOR + 1)
@@ -90,8 +89,8 @@ def learn_live_ranker(replay: Replay | None, scores: Scores, *, cosines: bool) -
     if not lists:
         return LiveRanker(cosines)
     is_hit, starts = np.concatenate(hits), np.cumsum([0, *map(len, hits)])
-    ideal = rank_sums(_CUTOFF).discounts[np.minimum(relevant, _CUTOFF)]
-    by_rule = [_gains(order, is_hit, starts) / ideal for order in np.vstack([one.rules for one in lists]).T]
+    ideal = ideal_gains(relevant)
+    by_rule = [list_gains(order, is_hit, starts) / ideal for order in np.vstack([one.rules for one in lists]).T]
     best = int(np.argmax(np.mean(by_rule, axis=1)))
     rule = LiveRanker(cosines, (None, *HALF_LIVES)[best])
     if (informative := sum(map(np.any, hits))) < _FEWEST_VISITS:
@@ -103,10 +102,11 @@ def learn_live_ranker(replay: Replay | None, scores: Scores, *, cosines: bool) -
     terms = np.column_stack([np.ones(len(context)), _standardised(context, *of_context)])
     # A hit counts as it does in NDCG, which keeps a few visits with very many labels from deciding for all.
     worth = is_hit / ideal.repeat(np.diff(starts))
-    parts = ((signals - centre) / spread, worth * (informative / worth.sum()), terms)
-    standard, taken, terms = (part.astype(np.float32) for part in parts)
-    matrix, unseen = fit_logit(Choices(standard, taken, starts, terms))
-    leads = _gains(unseen, is_hit, starts) / ideal - by_rule[best]
+    taken = (worth * (informative / worth.sum())).astype(np.float32)
+    signals -= centre.astype(np.float32)
+    signals /= spread.astype(np.float32)
+    matrix, unseen = fit_logit(Choices(signals, taken, starts, terms.astype(np.float32)))
+    leads = list_gains(unseen, is_hit, starts) / ideal - by_rule[best]
     if leads.mean() <= _STANDARD_ERRORS * leads.std() / np.sqrt(len(leads)):
         return rule
     return LiveRanker(cosines, rule.half_life, LearntWeights(matrix / spread, centre, *of_context))
@@ -116,8 +116,9 @@ def _moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each column's mean and spread over what is not NaN. A column that never varies has an infinite spread."""
     is_known = ~np.isnan(values)
     count = np.maximum(is_known.sum(axis=0), 1)
-    mean = values.sum(axis=0, where=is_known, dtype=np.float64) / count
-    spread = np.sqrt(np.square(values - mean).sum(axis=0, where=is_known) / count)
+    mean = np.where(is_known, values, 0).sum(axis=0, dtype=np.float64) / count
+    centred = np.where(is_known, values - mean.astype(values.dtype), 0)
+    spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / count)
     return mean, np.where(spread > 1e-5, spread, np.inf)
 
 
@@ -125,23 +126,3 @@ def _standardised(context: np.ndarray, mean: np.ndarray, spread: np.ndarray) -> 
     """What is unknown counts as usual, and what is extreme as merely unusual."""
     standard = np.minimum(np.maximum((context - mean) / spread, -_FARTHEST), _FARTHEST)
     return np.where(np.isnan(standard), 0, standard)
-
-
-@njit(cache=True, nogil=True)
-def _places(scores: np.ndarray, is_hit: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """(3, hits): each one's visit, the rows of its shortlist that score higher, and those that tie, itself included."""
-    found, count = np.empty((3, np.count_nonzero(is_hit)), np.int64), 0
-    for visit in range(len(starts) - 1):
-        own = scores[starts[visit] : starts[visit + 1]]
-        for score in own[is_hit[starts[visit] : starts[visit + 1]]]:
-            found[0, count], found[1, count], found[2, count] = visit, (own > score).sum(), (own == score).sum()
-            count += 1
-    return found
-
-
-def _gains(scores: np.ndarray, is_hit: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """Each visit's discounted hits, with ties at their expectation."""
-    visits, above, tied = _places(np.ascontiguousarray(scores), is_hit, starts)
-    running = rank_sums(_CUTOFF).discounts
-    discounts = (running[np.minimum(above + tied, _CUTOFF)] - running[np.minimum(above, _CUTOFF)]) / tied
-    return np.bincount(visits, discounts, len(starts) - 1)

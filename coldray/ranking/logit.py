@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from coldray.utils.jit import njit
+from coldray.utils.lanes import LANES, filled, load, store, total, whole_lanes
 
 # The ridge penalties on the weights that all visits share, and on how those change with the context.
 _SHARED_PENALTY, _CONTEXT_PENALTY = 3.0, 30.0
@@ -34,6 +35,10 @@ class Choices:
         return np.einsum("ij,ij->i", self.signals, by_visit.astype(np.float32).repeat(np.diff(self.starts), axis=0))
 
     @cached_property
+    def padded(self) -> np.ndarray:
+        return whole_lanes(self.signals)
+
+    @cached_property
     def penalties(self) -> np.ndarray:
         by_term = [_SHARED_PENALTY] + [_CONTEXT_PENALTY] * (self.context.shape[1] - 1)
         return np.repeat(by_term, self.signals.shape[1])
@@ -44,8 +49,13 @@ class _Loss:
 
     def __init__(self, choices: Choices, weights: np.ndarray) -> None:
         self.weights, self._choices = weights, choices
-        by_visit = (choices.context @ weights.reshape(choices.context.shape[1], -1)).astype(np.float32)
-        loss, self._slopes, self._curvatures = _terms(choices.signals, choices.taken, choices.starts, by_visit)
+        by_visit = whole_lanes(choices.context @ weights.reshape(choices.context.shape[1], -1))
+        slopes, curvatures = np.zeros_like(by_visit), np.zeros((*by_visit.shape, by_visit.shape[1]), np.float32)
+        loss, own = (
+            _terms(choices.padded, choices.taken, choices.starts, by_visit, slopes, curvatures),
+            choices.signals.shape[1],
+        )
+        self._slopes, self._curvatures = slopes[:, :own], np.ascontiguousarray(curvatures[:, :own, :own])
         self.loss = loss + choices.penalties @ weights**2 / 2
 
     def newton_step(self, visits: np.ndarray | slice = slice(None)) -> tuple[np.ndarray, float]:
@@ -81,26 +91,64 @@ def fit_logit(choices: Choices) -> tuple[np.ndarray, np.ndarray]:
     return point.weights.reshape(terms, signals), choices.scores(unseen)
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
 def _terms(
-    signals: np.ndarray, taken: np.ndarray, starts: np.ndarray, weights: np.ndarray
-) -> tuple[float, np.ndarray, np.ndarray]:
-    """The negative log-likelihood, and each visit's slope and curvature of the log-likelihood in its own weights."""
-    visits, width = weights.shape
-    loss, slopes, curvatures = 0.0, np.zeros((visits, width), np.float32), np.zeros((visits, width, width), np.float32)
+    signals: np.ndarray,
+    taken: np.ndarray,
+    starts: np.ndarray,
+    weights: np.ndarray,
+    slopes: np.ndarray,
+    curvatures: np.ndarray,
+) -> float:
+    """The negative log-likelihood.
+
+    Each visit's slope and curvature of the log-likelihood in its own weights are stored.
+
+    The width is a multiple of the lanes.
+    """
+    (visits, width), loss, zero = weights.shape, 0.0, filled(np.float32(0))
+    chances, mean = np.empty(len(taken), np.float32), np.empty(width, np.float32)
     for visit in range(visits):
-        own, labels = signals[starts[visit] : starts[visit + 1]], taken[starts[visit] : starts[visit + 1]]
-        mass = labels.sum()
+        rows, mass, highest, odds = range(np.uint64(starts[visit]), np.uint64(starts[visit + 1])), 0.0, -np.inf, 0.0
+        for row in rows:
+            mass += taken[row]
         if mass == 0:
             continue
-        scores = own @ weights[visit]
-        scores -= scores.max()
-        # The floor keeps the products below out of the slow subnormal range.
-        odds = np.exp(np.maximum(scores, np.float32(-30)))
-        loss += mass * np.log(odds.sum()) - (labels * scores).sum()
-        expected = odds * (mass / odds.sum())
-        mean = expected @ own
-        slopes[visit] = labels @ own - mean
-        spread = (own - mean / mass) * np.sqrt(expected).reshape(-1, 1)
-        curvatures[visit] = spread.T @ spread
-    return loss, slopes, curvatures
+        for row in rows:
+            sums = zero
+            for f in range(0, width, LANES):
+                sums = sums + load(signals, np.int64(row) * width + f) * load(weights, visit * width + f)
+            chances[row] = total(sums)
+            highest, loss = max(highest, chances[row]), loss - taken[row] * chances[row]
+        for row in rows:
+            # The floor keeps the products below out of the slow subnormal range.
+            chances[row] = np.exp(np.float32(max(chances[row] - highest, -30.0)))
+            odds += chances[row]
+        loss += mass * (np.log(odds) + highest)
+        for f in range(0, width, LANES):
+            expected = chosen = zero
+            for row in rows:
+                own = load(signals, np.int64(row) * width + f)
+                expected, chosen = expected + filled(chances[row]) * own, chosen + filled(taken[row]) * own
+            store(mean, f, expected / filled(np.float32(odds)))
+            store(slopes, visit * width + f, chosen - filled(np.float32(mass)) * load(mean, f))
+        _covariance(signals, chances, rows.start, rows.stop, mean, np.float32(mass / odds), curvatures[visit])
+    return loss
+
+
+@njit(cache=True, fastmath={"contract"}, allocates=False)
+def _covariance(
+    signals: np.ndarray, chances: np.ndarray, start: int, stop: int, mean: np.ndarray, scale: float, out: np.ndarray
+) -> None:
+    """`scale` times the sum over some rows of their chance times the outer product of their distance from the mean."""
+    width = len(mean)
+    for f in range(0, width, LANES):
+        # Four rows of the result at once keep the processor's adders busy.
+        for g in range(0, width, 4):
+            a = b = c = d = filled(np.float32(0))
+            for row in range(start, stop):
+                own = filled(chances[row]) * (load(signals, np.int64(row) * width + f) - load(mean, f))
+                a, b = a + own * filled(signals[row, g]), b + own * filled(signals[row, g + 1])
+                c, d = c + own * filled(signals[row, g + 2]), d + own * filled(signals[row, g + 3])
+            for step, sums in enumerate((a, b, c, d)):
+                store(out, (g + step) * width + f, sums * filled(scale))

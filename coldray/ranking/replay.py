@@ -15,6 +15,7 @@ from coldray.core.visits import Visitors
 from coldray.ranking.inventory import Inventory
 from coldray.ranking.seen_visit import SeenVisit
 from coldray.ranking.state import Feed, LiveState
+from coldray.utils.jit import njit, read_only_view
 
 # The score of a candidate that the ranker cannot know of yet.
 LAST = np.float32(-1e30)
@@ -22,7 +23,7 @@ LAST = np.float32(-1e30)
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """A window: the `start` state of its fit, and the `events` that follow, each of which is seen after `delay`.
+    """A window: a `start` state, and the `events` that follow it, each of which is seen after `delay`.
 
     `rows` has each user's row in the fit, or -1. `had` has each user's items in the order of their first events. Where
     the data has no times, nothing `folds_in`, and every user stays as fitted.
@@ -155,14 +156,18 @@ class Replay:
 
     def is_barred(self, rows: Users) -> np.ndarray:
         """For some visits: the items that have not appeared, are retired, or that the user had."""
-        visits, had, moments = self.visits, self.visits.timeline.had, self.visits.times[rows, None]
-        barred = self._appears >= moments
-        if self._retired.min(initial=moments.max() + 1) <= moments.max():
-            barred |= self._retired <= moments
-        counts = visits.had_counts[rows]
-        places = np.arange(counts.sum()) + (had.indptr[visits.users[rows]] - counts.cumsum() + counts).repeat(counts)
-        columns = self._column_of[had.indices[places]]
-        barred[np.arange(len(counts)).repeat(counts)[columns >= 0], columns[columns >= 0]] = True
+        visits, had = self.visits, self.visits.timeline.had
+        starts = had.indptr[visits.users[rows]].astype(np.int64)
+        barred, of_visits = np.empty((len(starts), len(self.items)), bool), (starts, starts + visits.had_counts[rows])
+        _bar(
+            barred,
+            np.array(visits.times[rows]),
+            self._appears,
+            self._retired,
+            *of_visits,
+            read_only_view(had.indices),
+            self._column_of,
+        )
         return barred
 
     def is_unknown(self, rows: Users) -> np.ndarray:
@@ -173,16 +178,24 @@ class Replay:
         """Each visit in turn, with the fit's scores of its candidates."""
         scores = ReplayedScores(self, fitted)
         for rows in row_blocks(len(self.visits), 4 * len(self.items)):
-            block = scores.plain_block(rows)
-            for own, (visit, columns) in zip(block, scores.seen_visits(rows), strict=True):
-                yield visit, own[columns]
+            for visit, _, own in scores.seen_visits(rows, scores.plain_block(rows)):
+                yield visit, own
 
-    def born(self, columns: np.ndarray, moment: int) -> np.ndarray:
-        """When some items appeared, as far as that can be seen at a moment."""
-        if not self.visits.timeline.delay:
-            return self._appears[columns]
-        times = self.visits.timeline.inventory.times.take(self.items[columns])
-        return np.where(times.first_row + self.visits.timeline.delay < moment, times.appears, times.released)
+    def candidates(self, hidden: np.ndarray, scores: np.ndarray, moment: int) -> tuple[np.ndarray, ...]:
+        """The columns that are not `hidden`, their items, when each is seen to have appeared, and their `scores`."""
+        columns, items, born, own = _kept(hidden, self._items, self._appears, scores)
+        if delay := self.visits.timeline.delay:
+            times = self.visits.timeline.inventory.times.take(items)
+            born = np.where(times.first_row + delay < moment, born, times.released)
+        return columns, items, born, own
+
+    def __getstate__(self) -> dict[str, object]:
+        # The compiled code would get these read-only, which is a second signature.
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    @cached_property
+    def _items(self) -> np.ndarray:
+        return self.items.astype(np.int32)
 
     @cached_property
     def _appears(self) -> np.ndarray:
@@ -213,8 +226,9 @@ class LazyMask:
 
     def __getitem__(self, rows: Users) -> sparse.csr_array:
         block = self.dense(rows)
-        columns = np.flatnonzero(block) % self.shape[1]
-        indptr = np.append(0, np.count_nonzero(block, axis=1).cumsum())
+        places, firsts = np.flatnonzero(block), np.arange(len(block) + 1) * self.shape[1]
+        indptr = places.searchsorted(firsts)
+        columns = places - firsts[:-1].repeat(np.diff(indptr))
         return sparse.csr_array((np.ones(len(columns), np.float32), columns, indptr), block.shape)
 
     @cached_property
@@ -240,28 +254,35 @@ class ReplayedScores(Scores):
     def block(self, users: Users) -> np.ndarray:
         block = self.plain_block(users)
         if self._score:
-            for own, (visit, columns) in zip(block, self.seen_visits(users), strict=True):
+            for row, (visit, columns, own) in zip(block, self.seen_visits(users, block), strict=True):
                 if len(columns):
-                    own[columns] = checked_scores(self._score(visit, own[columns]), len(columns))
+                    row[columns] = checked_scores(self._score(visit, own), len(columns)).astype(np.float32, copy=False)
         if self._replay.visits.timeline.delay:
             block[self._replay.is_unknown(users)] = LAST
         return block
 
     def plain_block(self, rows: Users) -> np.ndarray:
         """A block before any visit has adjusted it, which may be written to."""
-        block = self._plain.block(rows)
-        return np.pad(block, ((0, 0), (0, self.shape[1] - block.shape[1])), constant_values=LAST)
+        fitted = self._plain.block(rows)
+        block = np.empty((len(fitted), self.shape[1]), np.float32)
+        block[:, : fitted.shape[1]], block[:, fitted.shape[1] :] = fitted, LAST
+        return block
 
-    def seen_visits(self, rows: Users) -> Iterator[tuple[SeenVisit, np.ndarray]]:
-        """Some visits, each with the columns of the candidates that it can know of."""
+    def seen_visits(self, rows: Users, block: np.ndarray) -> Iterator[tuple[SeenVisit, np.ndarray, np.ndarray]]:
+        """Some visits, each with the columns of the candidates that it can know of, and those of its row of `block`."""
         replay, visits = self._replay, self._replay.visits
         hidden = replay.is_barred(rows)
         if visits.timeline.delay:
             hidden |= replay.is_unknown(rows)
-        for own, user, moment in zip(hidden, visits.users[rows].tolist(), visits.times[rows].tolist(), strict=True):
-            columns, state = np.flatnonzero(~own), self._clock.at(moment)
-            items, born = replay.items[columns], replay.born(columns, moment)
-            yield SeenVisit(state, visits.timeline.inventory, user, moment, items, born), columns
+        for row, (user, moment) in enumerate(
+            zip(visits.users[rows].tolist(), visits.times[rows].tolist(), strict=True)
+        ):
+            columns, items, born, scores = replay.candidates(hidden[row], block[row], moment)
+            yield (
+                SeenVisit(self._clock.at(moment), visits.timeline.inventory, user, moment, items, born),
+                columns,
+                scores,
+            )
 
     @cached_property
     def _clock(self) -> Clock:
@@ -276,4 +297,35 @@ def visit_keys(user_keys: np.ndarray, times: np.ndarray) -> np.ndarray:
 def checked_scores(scores: np.ndarray, candidates: int) -> np.ndarray:
     if np.shape(scores) != (candidates,):
         raise ValueError(f"by_visit gave scores of shape {np.shape(scores)}, not (candidates,) = ({candidates},)")
-    return scores
+    return np.asarray(scores)
+
+
+@njit(cache=True, nogil=True, allocates=False)
+def _bar(
+    out: np.ndarray,
+    moments: np.ndarray,
+    appears: np.ndarray,
+    retired: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
+    had: np.ndarray,
+    column_of: np.ndarray,
+) -> None:
+    for visit, moment in enumerate(moments):
+        for column in range(out.shape[1]):
+            out[visit, column] = (appears[column] >= moment) | (retired[column] <= moment)
+        for item in had[starts[visit] : stops[visit]]:
+            if column_of[item] >= 0:
+                out[visit, column_of[item]] = True
+
+
+@njit(cache=True, nogil=True)
+def _kept(hidden: np.ndarray, items: np.ndarray, born: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The places that are not hidden, and the three arrays at those, in one pass."""
+    places, own_items = np.empty(len(hidden), np.int64), np.empty(len(hidden), np.int32)
+    own_born, own_scores, count = np.empty(len(hidden), np.int64), np.empty(len(hidden), np.float32), 0
+    for place in range(len(hidden)):
+        at = np.uint64(count)
+        places[at], own_items[at], own_born[at], own_scores[at] = place, items[place], born[place], scores[place]
+        count += not hidden[place]
+    return places[:count], own_items[:count], own_born[:count], own_scores[:count]

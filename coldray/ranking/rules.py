@@ -1,5 +1,6 @@
 """The two rules that need no model, as functions of a visit."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +10,8 @@ from coldray.core.visits import Visit
 from coldray.errors import Unsupported
 
 _RECENT = 0.05
-# Scores are float32. Below this, a count is replaced by a number of the same order that float32 can hold.
-_SMALLEST = 2.0**-100
+# Scores are float32. Below 2 to this power, a count is replaced by a number of the same order that float32 can hold.
+_LEAST_LOGARITHM = -80
 
 
 def by_newest(visit: Visit, scores: np.ndarray) -> np.ndarray:
@@ -25,10 +26,9 @@ class ByTrend:
     half_life: float
 
     def __call__(self, visit: Visit, scores: np.ndarray) -> np.ndarray:
-        counts = visit.decayed(self.half_life)
-        faint = (counts < _SMALLEST) & (counts > 0)
-        counts[faint] = _SMALLEST / (1 - np.log2(counts[faint] / _SMALLEST))
-        return counts
+        logarithms = visit.log_decayed(self.half_life).astype(np.float32)
+        held = np.maximum(logarithms, _LEAST_LOGARITHM)
+        return np.exp(held * math.log(2)) / (1 + (held - logarithms))
 
 
 def pair_ages(warm: Warm) -> np.ndarray:

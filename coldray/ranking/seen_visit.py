@@ -9,6 +9,7 @@ from coldray.core.content import Content
 from coldray.core.visits import Visit
 from coldray.ranking.inventory import Inventory
 from coldray.ranking.state import History, LiveState
+from coldray.utils.jit import njit
 from coldray.utils.time_units import DAY
 
 
@@ -38,20 +39,16 @@ class SeenVisit(Visit):
 
     @property
     def ages(self) -> np.ndarray:
-        return (self.moment - self.born) / DAY
+        return (self.moment - self.born) * (1 / DAY)
 
     @property
     def events(self) -> np.ndarray:
         return self.state.items.pairs[self.items]
 
     def log_decayed(self, half_life: float) -> np.ndarray:
-        """The base-2 logarithm of `decayed`, which never underflows."""
-        return self.state.level(half_life)[self.items] - self.moment / (half_life * DAY)
-
-    def decayed(self, half_life: float) -> np.ndarray:
-        logarithms = self.log_decayed(half_life)
-        # What would underflow is slow to compute.
-        return np.exp2(logarithms, out=np.zeros(len(logarithms)), where=logarithms > np.finfo(float).minexp)
+        return _less(
+            self.state.level(half_life), self.items.astype(np.int32, copy=False), self.moment / (half_life * DAY)
+        )
 
     @property
     def content(self) -> Content:
@@ -64,3 +61,12 @@ class SeenVisit(Visit):
     @property
     def history_ages(self) -> np.ndarray:
         return (self.moment - self.taken.times) / DAY
+
+
+@njit(cache=True, nogil=True)
+def _less(values: np.ndarray, places: np.ndarray, amount: float) -> np.ndarray:
+    """`values[places] - amount` in one pass, which every visit makes over all its candidates."""
+    found = np.empty(len(places))
+    for at in range(len(places)):
+        found[at] = values[np.uint32(places[at])] - amount
+    return found

@@ -131,7 +131,7 @@ class LiveState:
 
     def level(self, half_life: float) -> np.ndarray:
         """The row of `levels` for any half-life. A new one reads all pairs once, and is kept up from then on."""
-        if half_life not in self.half_lives:
+        if half_life not in self.half_lives.tolist():
             item, time = self.links.owner[: self.pairs, ITEM], self.links.time[: self.pairs]
             level = np.full(self.levels.shape[1], -np.inf)
             np.logaddexp2.at(level, item, time / (half_life * DAY))
@@ -145,7 +145,7 @@ def _empty_links(room: int) -> Links:
     return Links(owner, newer, older, np.zeros(room, np.int64), np.zeros(room, np.float32), table)
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, allocates=False)
 def _slot(links: Links, user: int, item: int) -> int:
     """The pair's place in the table, or the free one where it belongs."""
     table, owner, mask = links.table, links.owner, len(links.table) - 1
@@ -155,13 +155,13 @@ def _slot(links: Links, user: int, item: int) -> int:
     return slot  # type: ignore[return-value]
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, allocates=False)
 def _index(links: Links, pairs: int) -> None:
     for pair in range(pairs):
         links.table[_slot(links, links.owner[pair, USER], links.owner[pair, ITEM])] = pair
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, allocates=False)
 def _add(
     links: Links,
     pairs: int,
@@ -193,10 +193,11 @@ def _add(
             continue
         links.time[pair] = time
         for row in range(len(half_lives)):
-            length = half_lives[row] * DAY
+            level, rate = levels[row, item], 1 / (half_lives[row] * DAY)
             # A pair that moves on in time adds only what it had not added before.
-            gained = 0.0 if is_first else np.log2(-np.expm1(np.log(2.0) * (before - time) / length))
-            levels[row, item] = np.logaddexp2(levels[row, item], time / length + gained)
+            top, had = max(level, time * rate), -np.inf if is_first else before * rate
+            powers = _power(level - top) - _power(had - top) + _power(time * rate - top)
+            levels[row, item] = top + np.log2(powers)
         for side in (USER, ITEM):
             if is_first:
                 sides[side].pairs[links.owner[pair, side]] += 1
@@ -204,6 +205,12 @@ def _add(
                 _join(links, sides[side], side, pair, links.newer[pair, side], links.older[pair, side])
             _insert(links, sides[side], sides[1 - side].key, side, pair)
     return pairs
+
+
+@njit(inline="always")
+def _power(exponent: float) -> float:
+    """Of two. What would underflow is slow to compute."""
+    return 1.0 if exponent == 0 else np.exp2(exponent) if exponent > -60 else 0.0
 
 
 @njit(cache=True, inline="always")

@@ -103,7 +103,7 @@ def _known_without(known: Known, drop: Callable[[Content], Content]) -> Known:
     changed = {name: replace(part, content=drop(part.content)) for name, part in parts.items() if part}
     if known.validation and known.validation.visits:
         changed["validation"] = replace(changed["validation"], visits=known.validation.visits.with_content(drop))
-    return replace(known, **changed, feature_weights=None)
+    return replace(known, **changed, feature_weights=None, whole=None)
 
 
 def _source(feature: FeatureSettings) -> tuple:

@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from coldray.plugins.component import Component
 from coldray.plugins.entries import Contest, Entry, LeftOut, contests_among, short_name
 from coldray.study.ablated_cells import evaluate_without, weigh_without
 from coldray.study.cell import Cell, CellKey
-from coldray.study.cell_work import CellJob, evaluate_cell, evaluate_winner, finish_cell, fit_cell, tally_shard
+from coldray.study.cell_work import CellJob, evaluate_cell, finish_cell, fit_cell, tally_shard, winning_job
 from coldray.study.demands import cell_needs, donor_needs, join_needs, trial_needs
 from coldray.study.plan import Plan
 from coldray.study.work import (
@@ -20,12 +20,13 @@ from coldray.study.work import (
     Payload,
     TrialOptions,
     join_donor,
+    prepare_shard,
     prepare_snapshot,
     prepare_trial,
     train_donor,
 )
 from coldray.trials.partition import SnapshotKey
-from coldray.trials.trial import WARM
+from coldray.trials.trial import WARM, Shard
 from coldray.tuning.shared_work import worth_sharing
 
 
@@ -125,20 +126,35 @@ class _Caller:
     def _cell(self, trial: Call, entry: Entry, key: CellKey) -> Call:
         """Add a cell's calls, and give the last."""
         donors = [Output(self._donor(trial, donor, key)) for donor in entry.donors]
-        needs, job, tasks = self._of_cell[entry], self._job(entry, key), Output(trial, 1)
+        needs, job = self._of_cell[entry], self._job(entry, key)
         name = f"{short_name(f'{key.donor}/{key.method}')} (seed {key.seed}, fold {key.fold})"
-        arguments = Output(trial), tasks, job, *donors
         if entry.without:
             weights = Output(self._weights(trial, entry.without, key)) if entry.method.weighed else None
-            self._new.append(Call(evaluate_without, (entry.without, weights, *arguments), needs, name, key))
-        elif job.shards == 1:
-            self._new.append(Call(evaluate_cell, arguments, needs, name, key))
-        else:
-            fit = Call(fit_cell, arguments, needs, name, is_donors=False)
-            given = Output(fit), tasks, job
-            shards = [Call(tally_shard, (*given, place), needs, name, is_donors=False) for place in range(job.shards)]
-            self._new += [fit, *shards, Call(finish_cell, (*given, *map(Output, shards)), needs, name, key)]
-        return self._new[-1]
+            arguments = entry.without, weights, Output(trial), Output(trial, 1), job, *donors
+            self._new.append(Call(evaluate_without, arguments, needs, name, key))
+            return self._new[-1]
+        return self._evaluation(trial, job, donors, entry.donors, Call(evaluate_cell, (), needs, name, key))
+
+    def _evaluation(
+        self, trial: Call, job: CellJob | Output, donors: list[Output], beside: Sequence[Component], whole: Call
+    ) -> Call:
+        """Add the calls that fit and measure a job, and give the last. With one shard, the `whole` one does it all.
+
+        Each further shard is given what was prepared for it from the donors that the job is set `beside`.
+        """
+        assert whole.key
+        tasks, shards = Output(trial, 1), self._plan.scenario.shards(whole.key.fold)
+        last = replace(whole, arguments=(Output(trial), tasks, job, *donors))
+        if shards > 1:
+            self._new.append(fit := replace(last, function=fit_cell, key=None, is_donors=False))
+            given, tallies = (Output(fit), tasks, job), []
+            for place in range(shards):
+                prepared = [Output(self._donor(trial, donor, whole.key, place)) for donor in beside if place]
+                tallies.append(replace(fit, function=tally_shard, arguments=(*given, place, *prepared)))
+            self._new += tallies
+            last = replace(whole, function=finish_cell, arguments=(*given, *map(Output, tallies)))
+        self._new.append(last)
+        return last
 
     def _contest(self, trial: Call, contest: Contest, key: CellKey, running: Mapping[CellKey, Call]) -> None:
         keys = dict(self._plan.keys(key.seed, key.fold, key.repeat))
@@ -146,9 +162,10 @@ class _Caller:
         cells = [Output(running[job.key]) if job.key in running else self._stored_cell(job.key) for job in jobs]
         needs = [self._of_cell[entry] for entry in contest.entries]
         most = Needs(**{what: max(vars(one)[what] for one in needs) for what in vars(needs[0])})
-        arguments = Output(trial), Output(trial, 1), key, jobs, Output(self._donor(trial, contest.donor, key)), *cells
+        self._new.append(winner := Call(winning_job, (key, jobs, *cells), Needs()))
+        donors = [Output(self._donor(trial, contest.donor, key))]
         name = f"the best method beside {key.donor} (seed {key.seed}, fold {key.fold})"
-        self._new.append(Call(evaluate_winner, arguments, most, name, key))
+        self._evaluation(trial, Output(winner), donors, (), Call(evaluate_cell, (), most, name, key))
 
     def _stored_cell(self, key: CellKey) -> Cell:
         assert self._stored
@@ -180,16 +197,17 @@ class _Caller:
         arguments = Output(trial), lost, key.seed, key.fold
         return self._once(("weights", lost), lambda: Call(weigh_without, arguments, self._of_trial))
 
-    def _donor(self, trial: Call, donor: Component, key: CellKey) -> Call:
-        """The call whose result a cell is given."""
+    def _donor(self, trial: Call, donor: Component, key: CellKey, place: int = 0) -> Call:
+        """The call whose result a cell is given, or a further shard of it."""
         snapshots = self._plan.scenario.snapshots(key.fold)
         fits = [self._fit(trial, donor, key, stage, snapshot) for stage, snapshot in snapshots.items()]
         if not self._plan.scenario.partnered:
             return fits[0]
-        arguments = (Output(trial), Output(trial, 1), tuple(snapshots), *map(Output, fits))
+        shard, work = Shard(place, self._plan.scenario.shards(key.fold)), prepare_shard if place else join_donor
+        arguments = (Output(trial), Output(trial, 1), tuple(snapshots), shard, *map(Output, fits))
         name = f"the donor {donor.label}'s own ranking (seed {key.seed}, fold {key.fold})"
         return self._once(
-            ("join", donor, key.repeat), lambda: Call(join_donor, arguments, self._of_donor[donor][1], name)
+            ("join", donor, key.repeat, place), lambda: Call(work, arguments, self._of_donor[donor][1], name)
         )
 
     def _fit(self, trial: Call, donor: Component, key: CellKey, stage: str, snapshot: SnapshotKey) -> Call:

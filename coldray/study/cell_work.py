@@ -32,12 +32,20 @@ T = TypeVar("T")
 Tasks = tuple[Task, ...]
 
 
+class Outcome(NamedTuple):
+    """The `key` of a contest's cell, any `doubt` about its winner, and whether it has one."""
+
+    key: CellKey
+    doubt: str
+    has_winner: bool
+
+
 @dataclass(frozen=True, eq=False)
 class CellJob:
     """What a cell is to do. `donors` are the labels of those that it is given: its own, or its partners.
 
     `name` and `is_rule` are its method's. A method in a contest is also measured on the validation items, `judged_by`
-    that metric.
+    that metric. The job of a contest's own cell has its `outcome`.
     """
 
     key: CellKey
@@ -48,7 +56,7 @@ class CellJob:
     is_rule: bool = False
     shards: int = 1
     judged_by: str = ""
-    won_contest: bool = False
+    outcome: Outcome | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +77,7 @@ class ShardTally(NamedTuple):
 
 def evaluate_cell(known: Known | Failure, tasks: Tasks | Failure, job: CellJob, *donors: Trained | Failure) -> Cell:
     """Fit a method, and measure its scores on each task, all in one call."""
-    fitted = _guarded(job, partial(_fit, known, tasks, job, donors), known)
+    fitted = _guarded(job, partial(_fit, known, tasks, job, donors))
     return finish_cell(fitted, tasks, job, *(tally_shard(fitted, tasks, job, place) for place in range(job.shards)))
 
 
@@ -84,15 +92,23 @@ def fit_cell(
         predictions = {name: replace(one, score_validation=None) for name, one in fitted.predictions.items()}
         return FittedCell(fitted.cell, predictions, partial(dict, fitted.costs()))
 
-    return _guarded(job, portable, known)
+    return _guarded(job, portable)
 
 
-def tally_shard(fitted: FittedCell | Failure, tasks: Tasks | Failure, job: CellJob, place: int) -> ShardTally | Failure:
-    """Measure one shard of each task."""
+def tally_shard(
+    fitted: FittedCell | Failure, tasks: Tasks | Failure, job: CellJob, place: int, *prepared: dict[str, Any] | Failure
+) -> ShardTally | Failure:
+    """Measure one shard of each task. The fit has what was `prepared` from each donor only for the first."""
 
-    def tally() -> ShardTally:
-        start, shard = perf_counter(), Shard(place, job.shards)
-        by_task = {task.name: task.tally(prediction, shard) for task, prediction in _answered(fitted, tasks)}
+    def tally() -> ShardTally | Failure:
+        start, shard, by_task = perf_counter(), Shard(place, job.shards), {}
+        by_donor: dict[str, Any] = dict(zip(job.donors, prepared, strict=False))
+        for task, prediction in _answered(fitted, tasks):
+            if by_donor:
+                if failure := first_failure(*map(by_donor.get, prediction.donors)):
+                    return failure
+                prediction = replace(prediction, donors={one: by_donor[one][task.name] for one in prediction.donors})
+            by_task[task.name] = task.tally(prediction, shard)
         return ShardTally(by_task, perf_counter() - start)
 
     return _guarded(job, tally, fitted)
@@ -109,28 +125,20 @@ def finish_cell(fitted: FittedCell | Failure, tasks: Tasks | Failure, job: CellJ
         return replace(fitted.cell, measures=measures, score_seconds=seconds, **fitted.costs())
 
     cell = _guarded(job, finish, fitted, *tallies)
-    return Cell(job.key, cell.status, cell.reason) if isinstance(cell, Failure) else cell
+    if isinstance(cell, Failure):
+        cell = Cell(job.key, cell.status, cell.reason)
+    elif job.outcome:
+        cell = replace(cell, measures=cell.measures | {winner_key([job.key.method]): np.ones(1)})
+    return replace(cell, key=job.outcome.key, reason=cell.reason or job.outcome.doubt) if job.outcome else cell
 
 
-def evaluate_winner(
-    known: Known | Failure,
-    tasks: Tasks | Failure,
-    key: CellKey,
-    jobs: Sequence[CellJob],
-    donor: Trained | Failure,
-    *cells: Cell,
-) -> Cell:
-    """A contest's cell: some tasks again, for the method whose cell has the highest value on the validation items."""
+def winning_job(key: CellKey, jobs: Sequence[CellJob], *cells: Cell) -> CellJob:
+    """That of a contest's cell: some tasks again, for the method whose cell did best on the validation items."""
     values = np.array([cell.measures.get(VALIDATION_VALUE, [np.nan])[0] for cell in cells])
     # A cell that is ok and has a reason runs again, as the failed method will.
-    reason = "chosen without a method that failed" if any(cell.status == "failed" for cell in cells) else ""
-    if np.isnan(values).all():
-        return Cell(key, "ok", reason)
-    job = replace(jobs[int(np.nanargmax(values))], donors=(key.donor,), calibration=(), judged_by="", won_contest=True)
-    again = tasks if isinstance(tasks, Failure) else tuple(task for task in tasks if task.is_for_winners)
-    cell = evaluate_cell(known, again, job, donor)
-    measures = cell.measures | {winner_key([job.key.method]): np.ones(1)} if cell.status == "ok" else {}
-    return replace(cell, key=key, reason=cell.reason or reason, measures=measures)
+    doubt = "chosen without a method that failed" if any(cell.status == "failed" for cell in cells) else ""
+    best, outcome = int(np.nan_to_num(values, nan=-np.inf).argmax()), Outcome(key, doubt, not np.isnan(values).all())
+    return replace(jobs[best], donors=(key.donor,), calibration=(), judged_by="", outcome=outcome)
 
 
 def _guarded(job: CellJob, work: Callable[[], T], *needed: Any) -> T | Failure:
@@ -148,7 +156,7 @@ def _guarded(job: CellJob, work: Callable[[], T], *needed: Any) -> T | Failure:
 
 def _answered(fitted: FittedCell | Failure, tasks: Tasks | Failure) -> list[tuple[Task, Prediction]]:
     assert isinstance(fitted, FittedCell) and isinstance(tasks, tuple)
-    return [(task, fitted.predictions[task.name]) for task in tasks if task.has_labels]
+    return [(task, fitted.predictions[task.name]) for task in tasks if task.name in fitted.predictions]
 
 
 def _overlap(scores: Scores) -> float | None:
@@ -165,7 +173,12 @@ def _fit(
     known: Known | Failure, tasks: Tasks | Failure, job: CellJob, given: Sequence[Trained | Failure]
 ) -> FittedCell | Failure:
     """A partner that failed costs the cell only what needs that one."""
-    assert isinstance(known, Known) and isinstance(tasks, tuple)
+    if job.outcome and not job.outcome.has_winner:
+        return Failure("", "ok")
+    if isinstance(known, Failure):
+        return known
+    assert isinstance(tasks, tuple)
+    tasks = tuple(task for task in tasks if task.is_for_winners or not job.outcome)
     key, by_label = job.key, dict(zip(job.donors, given, strict=True))
     if failure := first_failure(by_label.get(key.donor)):
         return failure
@@ -178,7 +191,7 @@ def _fit(
     method, donor_scores = unship(job.method.pickled), {one: partial(donors[one].scores, known) for one in donors}
     start, rng = perf_counter(), stream("method", key.seed, key.fold, key.repeat)
     fitted = fit_method(method, known, donor_scores.get(key.donor), rng)
-    fit = CellFit(job.name, job.is_rule, method, known, fitted, donor_scores, job.won_contest)
+    fit = CellFit(job.name, job.is_rule, method, known, fitted, donor_scores, bool(job.outcome))
     learnt = {task.name: task.learn(fit) for task in measurable}
     fitted_at = perf_counter()
     # A method is charged for the shared work that it uses, as it would have to do that alone.
@@ -209,7 +222,7 @@ def _fit(
     calibrated = {}
     if job.calibration and first.has_labels:
         calibrated = first.calibrate(
-            predictions[first.name], job.calibration, stream("calibration", key.seed, key.fold)
+            predictions[first.name], known, job.calibration, stream("calibration", key.seed, key.fold)
         )
     donor_seconds = donors[key.donor].seconds if key.donor in donors else 0.0
     cell = Cell(

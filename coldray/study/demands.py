@@ -38,7 +38,9 @@ def data_memory(plan: Plan) -> int:
     """The bytes that a trial's arrays take, with the copies that making or using them needs."""
     blocks = [block.values for block in plan.scenario.content.blocks]
     content = sum(one.nbytes if isinstance(one, np.ndarray) else 8 * one.size for one in blocks)
-    return _ANY_CALL + (3 if plan.size.refitted else 1) * (16 * plan.size.interactions + 3 * content)
+    return _ANY_CALL + (3 if plan.size.refitted else 1) * (
+        plan.scenario.bytes_per_pair * plan.size.interactions + 3 * content
+    )
 
 
 def donor_needs(plan: Plan, donor: Component) -> Needs:

@@ -10,6 +10,7 @@ from coldray.plugins.entries import Entry, find_entry, pair_up
 from coldray.plugins.resolver import plugin_name, resolve
 from coldray.study.config.model import Study
 from coldray.trials.discovery import SCENARIOS
+from coldray.tuning.feature_weights import WEIGHTS_VERSION
 from coldray.utils.default_metric import DEFAULT_METRIC
 from coldray.utils.seeds import digest
 
@@ -57,4 +58,4 @@ def _weighed(method: Component) -> Component:
     asked = method.traits.weigh_features
     if not (method.written["name"] in METHODS if asked is None else asked):
         return method
-    return replace(method, weighed=True, fingerprint=digest(method.fingerprint, "weighed"))
+    return replace(method, weighed=True, fingerprint=digest(method.fingerprint, "weighed", WEIGHTS_VERSION))

@@ -189,30 +189,9 @@ def make_plan(study: Study, tell: Tell = silent, *, audited: bool = True) -> Pla
         entries, baselines = list_entries(study := _with_defaults(asked, timed=True), timed=True)
     ablated = ablated_entries(entries, dataset) if study.ablate else []
     plan = _plan_on(dataset, study, entries + ablated, baselines, audited=audited)
-    plan = plan if "methods" in asked.model_fields_set else _without_unscalable(plan)
     if plan.approximate and plan.size.warm > study.exact_search_up_to:
         require_extra("index", f"Searching {plan.size.warm:,} warm items, which is above `exact_search_up_to`,")
     return plan
-
-
-def _without_unscalable(plan: Plan) -> Plan:
-    """Default methods that would take far more time and memory than the others run only when they are named."""
-    too_large = [
-        entry
-        for entry in plan.entries
-        if plan.size.warm > entry.method.traits.by_default_up_to and entry not in plan.baselines
-    ]
-    if not (methods := {entry.method.label: entry.method.instance for entry in too_large}):
-        return plan
-    reasons = [
-        f"{name} is left out: it holds {method.landmarks:,} numbers for each of {plan.size.warm:,} warm items, and "
-        "multiplies as many for each score. To run it, name it in `methods`, perhaps with fewer `landmarks`."
-        for name, method in methods.items()
-    ]
-    study = plan.study.model_copy(update={"methods": [one for one in plan.study.methods if one.name not in methods]})
-    entries = [entry for entry in plan.entries if entry not in too_large]
-    contests = contests_among(entries) if plan.contests else []
-    return replace(plan, study=study, entries=entries, contests=contests, warnings=[*plan.warnings, *reasons])
 
 
 def _with_defaults(study: Study, *, timed: bool) -> Study:

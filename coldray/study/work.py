@@ -22,7 +22,7 @@ from coldray.study.cell import Status
 from coldray.study.example_task import examples_task
 from coldray.trials.partition import SnapshotKey
 from coldray.trials.scenario import Scenario
-from coldray.trials.trial import FINAL, WARM, Task, Trial
+from coldray.trials.trial import FINAL, WARM, Shard, Task, Trial
 from coldray.tuning.donor_search import DonorChoice, TunedDonor
 from coldray.tuning.feature_weights import with_feature_weights
 from coldray.tuning.shared_work import CacheRequest, precompute
@@ -146,9 +146,13 @@ def train_donor(
 
 
 def join_donor(
-    known: Known | Failure, tasks: tuple[Task, ...] | Failure, stages: tuple[str, ...], *fits: Trained | Failure
+    known: Known | Failure,
+    tasks: tuple[Task, ...] | Failure,
+    stages: tuple[str, ...],
+    shard: Shard,
+    *fits: Trained | Failure,
 ) -> Trained | Failure:
-    """A donor's fit for each of a trial's `stages`, brought to the trial's users, with what its tasks make of them."""
+    """A donor's fit for each of a trial's `stages`, brought to its users, with what its tasks make of one shard."""
     if failure := first_failure(known, *fits):
         return failure
     assert isinstance(known, Known) and isinstance(tasks, tuple)
@@ -158,11 +162,16 @@ def join_donor(
             scores = {
                 stage: reindex_users(fit.warm, rows_among(known.users, fit.users)) for stage, fit in trained.items()
             }
-            prepared = {task.name: task.prepare(scores) for task in tasks if task.has_labels}
+            prepared = {task.name: task.prepare(scores, shard) for task in tasks if task.has_labels}
     except FAULTS as error:
         return Failure(f"the donor failed: {describe(error)}")
     last = trained.get(FINAL, trained[WARM])
     return Trained(scores[WARM], known.users, last.seconds, scores.get(FINAL), prepared, last.choice)
+
+
+def prepare_shard(*arguments: Any) -> dict[str, Any] | Failure:
+    """As `join_donor`, for a further shard, which needs only what the tasks make of it."""
+    return joined if isinstance(joined := join_donor(*arguments), Failure) else joined.prepared
 
 
 def rows_among(wanted: np.ndarray, present: np.ndarray) -> np.ndarray:

@@ -59,7 +59,7 @@ def known_digest(known: Known) -> str:
     parts = []
     for warm in filter(None, (known.warm, known.final)):
         parts += [*arrays_of(warm.weights), *arrays_of(warm.ages), *_content_arrays(warm.content)]
-    if validation := known.validation:
+    for validation in filter(None, (known.validation, known.whole)):
         parts += [*arrays_of(validation.labels), *_content_arrays(validation.content), validation.users]
         parts += validation.visits.arrays if validation.visits else []
     if known.earlier:

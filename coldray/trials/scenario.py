@@ -80,6 +80,7 @@ class Scenario(ABC):
 
     - `Section`: the class of its own settings, which stand under its name in a study.
     - `version`: rises whenever its numbers change, so that stored cells are computed again.
+    - `bytes_per_pair`: what a trial holds for each user-item pair.
     - `task_names`: its ranking tasks.
     - `comparisons`: the axes of each task that sets a method beside a donor. With any, it is `partnered`.
     - `wants_time`: it reads the times wherever there are any.
@@ -92,6 +93,7 @@ class Scenario(ABC):
 
     Section: ClassVar[type[Settings] | None] = None
     version: ClassVar[int] = 1
+    bytes_per_pair: ClassVar[int] = 16
     partnered: ClassVar[bool] = False
     wants_time: ClassVar[bool] = False
     tunes_donors_once: ClassVar[bool] = False
@@ -189,8 +191,8 @@ class Scenario(ABC):
         """The data that one of `snapshots` stands for."""
         return Snapshot(self.interactions(snapshot.fold), self.axes(seed, snapshot.fold))
 
-    def known_at(self, seed: int, snapshot: SnapshotKey) -> Known:
-        """A snapshot, as a donor is given it."""
+    def known_at(self, seed: int, snapshot: SnapshotKey, *, prepared: bool = True) -> Known:
+        """A snapshot, as a donor is given it. Unless it is `prepared`, no work is done ahead for the donors."""
         interactions, axes = self.snapshot(seed, snapshot)
         return Known(axes.users, warm_of(interactions, axes.users, axes.warm, encode(self.content, axes.warm)[0]))
 
@@ -247,7 +249,7 @@ class Scenario(ABC):
         return []
 
     def check_snapshot(self, other: "Scenario", seed: int, snapshot: SnapshotKey) -> None:
-        if known_digest(self.known_at(seed, snapshot)) != known_digest(other.known_at(seed, snapshot)):
+        if len({known_digest(one.known_at(seed, snapshot, prepared=False)) for one in (self, other)}) > 1:
             raise Leak(f"rewriting what is hidden changed the donors' snapshot {snapshot.name}")
 
     def holding(self, dataset: Dataset) -> Self:

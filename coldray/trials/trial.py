@@ -104,8 +104,8 @@ class Task:
     def has_labels(self) -> bool:
         return False
 
-    def prepare(self, donor: Mapping[str, Scores]) -> Any:
-        """What all methods share of one donor, from its scores at each stage."""
+    def prepare(self, donor: Mapping[str, Scores], shard: Shard) -> Any:
+        """What all methods share of one donor in a shard, from its scores at each stage."""
         return None
 
     def learn(self, fit: CellFit) -> Any:
@@ -124,7 +124,7 @@ class Task:
         """What a cell keeps, from the tallies of all shards."""
         return dict(tallies[0])
 
-    def calibrate(self, prediction: Prediction, kinds: tuple[str, ...], rng: Generator) -> dict[str, Any]:
+    def calibrate(self, prediction: Prediction, known: Known, kinds: tuple[str, ...], rng: Generator) -> dict[str, Any]:
         """How well each kind of calibrator turns the scores into probabilities."""
         return {}
 
@@ -156,7 +156,7 @@ class RankingTask(Task):
         found = self.common | statistics
         return {ArrayKey.of(self.name, name, axes): found[name] for name, axes in self.spec.statistics.items()}
 
-    def calibrate(self, prediction: Prediction, kinds: tuple[str, ...], rng: Generator) -> dict[str, Any]:
+    def calibrate(self, prediction: Prediction, known: Known, kinds: tuple[str, ...], rng: Generator) -> dict[str, Any]:
         if not ((earlier := self.validation) and (of_validation := prediction.validation_scores)):
             return {}
         validation = Pairs(of_users(of_validation, earlier.users), earlier.labels, earlier.masked)

@@ -41,16 +41,16 @@ class VisitLog:
         _, firsts, pair = np.unique(user.astype(np.int64) * catalogue + item, return_index=True, return_inverse=True)
         is_first = np.zeros(len(user), bool)
         is_first[firsts] = True
-        starts = np.searchsorted(user[is_first], np.arange(users + 1))
+        starts = np.searchsorted(user[is_first], np.arange(users + 1)).astype(np.int32)
         had = sparse.csr_array((time[is_first], item[is_first], starts), (users, catalogue))
 
-        columns = order, user, item, time, time[firsts][pair], is_first.cumsum() - is_first - starts[user]
+        columns = order, user, item, time, time[firsts][pair], is_first.cumsum(dtype=np.int32) - is_first - starts[user]
         order, user, item, time, had_from, had_counts = (column[order < len(events.time)] for column in columns)
         begins = (np.diff(user, prepend=-1) > 0) | (np.diff(time, prepend=time[0]) > gap)
         visit, by_time = begins.cumsum() - 1, np.argsort(order[begins])
         began = time[begins][visit]
         is_label = (had_from >= began) & (items.appears[item] < began) & (began < items.retired[item])
-        indptr = np.searchsorted(visit[is_label], np.arange(len(by_time) + 1))
+        indptr = np.searchsorted(visit[is_label], np.arange(len(by_time) + 1)).astype(np.int32)
         labels = sparse.csr_array((time[is_label], item[is_label], indptr), (len(by_time), catalogue))
         user, time, had_counts = (column[begins][by_time] for column in (user, time, had_counts))
         return cls(events, user, time, had_counts, had, labels[by_time])

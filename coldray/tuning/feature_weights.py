@@ -20,6 +20,8 @@ from coldray.utils.default_metric import DEFAULT_METRIC
 from coldray.utils.immutable import read_only
 from coldray.utils.measures import ArrayKey
 
+# It rises whenever the weights change, so that stored cells which took them are computed again.
+WEIGHTS_VERSION = 2
 # The likelihood sees only popular items, so its shares are pulled a little towards being equal.
 _PULL = 0.75
 # A feature goes if its share is below this much of the largest. The first is the usual cut.

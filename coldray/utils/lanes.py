@@ -7,11 +7,25 @@ A vector has `+`, `-`, `*` and `/`. Comparing two gives int32 lanes of -1 where 
 import operator
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 8
+_CACHE_LINE = 64
+
+
+def whole_lanes(matrix: np.ndarray) -> np.ndarray:
+    """A float32 copy, with as many columns of zeros as make its width a multiple of the lanes.
+
+    It starts at a line of the processor's cache. Loads that straddle two take a third longer.
+    """
+    rows, width = len(matrix), matrix.shape[1] + -matrix.shape[1] % LANES
+    room = np.zeros(rows * width + _CACHE_LINE, np.float32)
+    copy = room[-room.ctypes.data % _CACHE_LINE // room.itemsize :][: rows * width].reshape(rows, width)
+    copy[:, : matrix.shape[1]] = matrix
+    return copy
 
 
 class _Vector(types.Type):

@@ -7,7 +7,7 @@ right side it takes one entry at a time.
 import numpy as np
 from scipy import sparse
 
-from coldray.utils.jit import njit
+from coldray.utils.jit import njit, read_only_view
 
 Rows = tuple[np.ndarray, np.ndarray, np.ndarray]
 
@@ -31,18 +31,22 @@ def add_products(
     entries = slice(span[0], span[-1])
     rows = (span - span[0]).astype(np.int64), left.indices[entries].astype(np.uint32), left.data[entries].copy()
     if isinstance(right, np.ndarray):
-        _gather(out, rows, _fixed(np.ascontiguousarray(right)))
+        _gather(out, rows, read_only_view(np.ascontiguousarray(right)))
     else:
-        _scatter(out, rows, *map(_fixed, (right.indptr, right.indices, right.data)))
+        _scatter(out, rows, *map(read_only_view, (right.indptr, right.indices, right.data)))
     return out
 
 
-def _fixed(array: np.ndarray) -> np.ndarray:
-    """A read-only view, so that one compiled version serves the object store's arrays and all others."""
-    return np.lib.stride_tricks.as_strided(array, writeable=False)
+def products_at(entries: sparse.csr_array, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """The float32 `left @ right.T` at each stored entry of a matrix of that shape."""
+    if entries.shape != (len(left), len(right)) or left.shape[1] != right.shape[1]:
+        raise ValueError(f"cannot multiply shapes {left.shape} and {right.shape} at {entries.shape}")
+    out, sides = np.empty(entries.nnz, np.float32), (read_only_view(np.ascontiguousarray(one)) for one in (left, right))
+    _sampled(out, entries.indptr.astype(np.int64), entries.indices.astype(np.uint32), *sides)
+    return out
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, allocates=False)
 def _scatter(out: np.ndarray, left: Rows, starts: np.ndarray, items: np.ndarray, weights: np.ndarray) -> None:
     rows, columns, values = left
     for row in range(len(out)):
@@ -53,7 +57,7 @@ def _scatter(out: np.ndarray, left: Rows, starts: np.ndarray, items: np.ndarray,
                 own[np.uint32(items[posting])] += value * weights[posting]
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, allocates=False)
 def _gather(out: np.ndarray, left: Rows, right: np.ndarray) -> None:
     rows, columns, values = left
     for row in range(len(out)):
@@ -69,3 +73,13 @@ def _gather(out: np.ndarray, left: Rows, right: np.ndarray) -> None:
             a, of_a = columns[at], values[at]
             for j in range(out.shape[1]):
                 out[row, j] += of_a * right[a, j]
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, allocates=False)
+def _sampled(out: np.ndarray, rows: np.ndarray, columns: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
+    for row in range(len(left)):
+        for entry in range(rows[row], rows[row + 1]):
+            column, product = columns[entry], np.float32(0)
+            for j in range(left.shape[1]):
+                product += left[row, j] * right[column, j]
+            out[entry] = product

@@ -183,6 +183,20 @@ def test_adam_finds_the_bottom_of_a_bowl():
     np.testing.assert_allclose(found, [3, -2], atol=1e-2)
 
 
+@pytest.mark.parametrize("donor", [DONORS["als"](factors=8), DONORS["ease"]()], ids=["factors", "scores"])
+def test_a_large_catalogues_form_gives_the_same_scores(tables, donor, monkeypatch):
+    known = split_of(plan_of(tables))[0]
+    cold = known.validation.content
+
+    def scores():
+        train = Training(known.warm, donor.fit(known.warm, np.random.default_rng(0)), known.validation)
+        return Ensemble(landmarks=20).fit(train, np.random.default_rng(0))(cold).block(slice(None))
+
+    stored = scores()
+    monkeypatch.setattr("coldray.methods.kernel.features.MOST_BYTES", 0)
+    np.testing.assert_allclose(scores(), stored, atol=1e-3)
+
+
 def test_the_blend_climbs_to_the_signal_that_ranks_the_labels():
     signals = np.random.default_rng(4).standard_normal((3, 200, 150), np.float32)
     signals[1] = signals[1, :, :1]

@@ -1,4 +1,5 @@
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 from coldray.core.content import Block, Content
 from coldray.core.training import Size, Training, Warm
+from coldray.methods.kernel.features import ComputedFeatures
 from coldray.methods.kernel.kernel_ridge import KernelRidge
 from coldray.methods.kernel.smoother import Smoother
 
@@ -95,6 +97,33 @@ def test_sharing_work_across_a_grid_changes_no_score(landmarks):
     with warm.content.cache.grid_scope(), cold.cache.grid_scope():
         shared = [scores_of(method, warm, cold) for method in methods]
     np.testing.assert_array_equal(shared, [scores_of(method, warm, cold) for method in methods])
+
+
+def test_the_neighbours_do_not_count_again_what_the_landmarks_explain():
+    warm, cold = problem(mixed(400))
+    exact, fitted = (
+        expected(KernelRidge(), warm, cold),
+        KernelRidge(landmarks=20).fit(Training(warm), np.random.default_rng(0)),
+    )
+    coupled = fitted.transfer.steps[0]
+    errors = [
+        np.linalg.norm(one(cold).block(slice(None)) - exact)
+        for one in (coupled, replace(coupled, residual=replace(coupled.residual, coupled=False)))
+    ]
+    assert errors[0] < 0.9 * errors[1]
+
+
+@pytest.mark.parametrize("users", [30, 600])
+@pytest.mark.parametrize("most_bytes", [0, 3_000])
+def test_features_that_are_computed_when_asked_for_give_the_scores_of_stored_ones(users, most_bytes, monkeypatch):
+    warm, cold = problem(mixed(), cold=5, users=users)
+    stored = scores_of(method := KernelRidge(landmarks=10), warm, cold)
+    for module in ("features", "smoother"):
+        monkeypatch.setattr(f"coldray.methods.kernel.{module}.MOST_BYTES", most_bytes)
+    monkeypatch.setattr("coldray.methods.kernel.features.BLOCK_BYTES", 1_000)
+    fitted = method.fit(Training(warm), np.random.default_rng(0))
+    assert isinstance(fitted.transfer.steps[0].smoother.features, ComputedFeatures)
+    np.testing.assert_allclose(fitted(cold).block(slice(None)), stored, atol=1e-5)
 
 
 def test_an_alpha_below_the_rounding_error_gives_finite_scores():

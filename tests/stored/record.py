@@ -8,6 +8,7 @@ import shutil
 import sys
 import warnings
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -89,13 +90,15 @@ def record_models():
 
 
 def record_launch_models():
-    """Models of a learnt ranker, of each rule and of each calibrator, with their scores and lists."""
+    """Models of a learnt ranker, of each rule, of each calibrator and of a large catalogue's form, with their scores and lists."""
     launch = _study_of_models()(
         ["live", "content_knn"], scenario="launch", donors=[ALS, "trending"], windows=2, folds=5
     )
     models = {"launch": launch.fit("als/live"), "trending_donor": launch.fit("trending/live")}
     for kind in ("platt", "isotonic"):
         models[kind] = _study_of_models()(["linmap"], calibration=[kind], tune=False).fit("linmap")
+    with patch("coldray.methods.kernel.features.MOST_BYTES", 0):
+        models["large"] = _study_of_models()([{"name": "ensemble", **_LOW_RANK}], tune=False).fit("ensemble")
     models["launch"].update([{"user_id": "late", "item_id": "to come", "rating": 5, "timestamp": 1_700_000_000}])
     models |= {rule: launch.fit(f"none/{rule}") for rule in ("newest", "trending")}
     _save(models)

@@ -14,9 +14,7 @@ from coldray.donors import DONORS
 from coldray.methods import METHODS
 from coldray.report.terminal.progress import progress
 from coldray.study.cell import Cell
-from coldray.study.config.file import build_study
 from coldray.study.estimates import cell_costs, estimate
-from coldray.study.plan import make_plan
 from coldray.study.running_calls import RunningCalls
 from coldray.utils.seeds import stream
 from tests.support import cli, plan_of, quick, split_of
@@ -60,15 +58,6 @@ def test_the_time_left_weighs_cells_by_their_cost_and_waits_for_a_pace(tables, m
     assert f"about {100 * (5 * cheap + 2 * costly) / (3 * costly):,.0f} s left" in told(
         plan.entries[-1], plan.splits[:3]
     )
-
-
-def test_a_default_method_that_does_not_scale_is_left_out_with_the_reason_unless_it_is_named(tables, monkeypatch):
-    monkeypatch.setattr(METHODS["ensemble"], "by_default_up_to", 100)
-    plan = make_plan(build_study({"data": {"interactions": tables[0], "items": tables[1]}}, {}))
-    labels = {entry.method.label for entry in plan.entries}
-    assert "ensemble" not in labels and "kernel_ridge" in labels and labels == {one.name for one in plan.study.methods}
-    assert any(re.match("ensemble is left out: .* name it in `methods`", one) for one in plan.warnings)
-    assert plan_of(tables, methods=["ensemble"]).entries[-1].method.label == "ensemble"
 
 
 def test_the_vectors_of_a_large_catalogue_stay_dense_in_single_precision_with_the_same_results(tables, monkeypatch):

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from coldray.core.scores import row_blocks
 from coldray.core.training import Validation
 from coldray.linalg.adam import adam
 from coldray.linalg.top_k import top_columns
-from coldray.utils.default_metric import DEFAULT_CUTOFF
+from coldray.metrics.short_lists import ideal_gains, list_gains
+from coldray.utils.jit import njit
 
 # From user indices to their signals, float32 (signals, users, items).
 SignalBlocks = Callable[[np.ndarray], np.ndarray]
@@ -22,7 +22,7 @@ _LIFT = 8.0
 _ROUNDS, _SHARE = 8, 0.25
 _NEAR_TOP = 100
 # So few that the layers stay in the processor's cache.
-_PAIRS_AT_ONCE = 8_192
+_PAIRS_AT_ONCE = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +38,40 @@ class Ranker:
 
     def __call__(self, signals: np.ndarray) -> np.ndarray:
         """From (signals, users, items) to (users, items)."""
-        pairs = signals.reshape(len(signals), -1)
-        scores = np.empty(pairs.shape[1], np.float32)
-        for some in row_blocks(len(scores), 1, _PAIRS_AT_ONCE):
-            x = (pairs[:, some] - self.centre) * (1 / self.spread)
-            scores[some] = self.direct @ x + self.outer @ np.maximum(self.inner @ x + self.bias, 0)
-        return scores.reshape(signals.shape[1:])
+        scores, scale = np.empty(signals.shape[1:], np.float32), 1 / self.spread
+        parts = self.centre.ravel(), scale.ravel(), self.direct, self.inner, self.bias.ravel(), self.outer
+        _network(signals.reshape(len(signals), -1), *(np.array(part, np.float32) for part in parts), scores.ravel())
+        return scores
+
+
+@njit(cache=True, nogil=True, fastmath={"contract"})
+def _network(
+    pairs: np.ndarray,
+    centre: np.ndarray,
+    scale: np.ndarray,
+    direct: np.ndarray,
+    inner: np.ndarray,
+    bias: np.ndarray,
+    outer: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    x, hidden = np.empty((len(pairs), _PAIRS_AT_ONCE), np.float32), np.empty(_PAIRS_AT_ONCE, np.float32)
+    for start in range(0, len(out), _PAIRS_AT_ONCE):
+        scores = out[start : start + _PAIRS_AT_ONCE]
+        scores[:] = 0
+        for signal in range(len(pairs)):
+            own = pairs[signal, start:]
+            for at in range(len(scores)):
+                x[signal, at] = (own[at] - centre[signal]) * scale[signal]
+                scores[at] += direct[signal] * x[signal, at]
+        for unit in range(len(outer)):
+            hidden[:] = bias[unit]
+            for signal in range(len(pairs)):
+                weight = inner[unit, signal]
+                for at in range(len(scores)):
+                    hidden[at] += weight * x[signal, at]
+            for at in range(len(scores)):
+                scores[at] += outer[unit] * max(hidden[at], np.float32(0))
 
 
 def learn_ranker(
@@ -118,11 +146,9 @@ def forward_selection(x: np.ndarray, units: np.ndarray, labels: np.ndarray, star
 
 
 def _ndcg(scores: np.ndarray, hits: np.ndarray, relevant: np.ndarray) -> float:
-    """The mean over users, who have so many `relevant` items. Ties fall as they may."""
-    top = top_columns(scores, DEFAULT_CUTOFF)
-    discounts = 1 / np.log2(np.arange(2, 2 + top.shape[1]))
-    ideal = np.cumsum(discounts)[np.minimum(relevant, len(discounts)) - 1]
-    return float((np.take_along_axis(hits, top, axis=1) @ discounts / ideal).mean())
+    """The mean over users, who have so many `relevant` items."""
+    starts = np.arange(len(scores) + 1) * scores.shape[1]
+    return float((list_gains(scores.ravel(), hits.ravel(), starts) / ideal_gains(np.maximum(relevant, 1))).mean())
 
 
 def loss_gradients(

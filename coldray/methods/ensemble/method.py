@@ -9,7 +9,7 @@ from numpy.random import Generator, default_rng
 
 from coldray.core.content import Content
 from coldray.core.fitting import Chosen
-from coldray.core.scores import Foldable, Scores, row_blocks
+from coldray.core.scores import Foldable, Product, Scores, factors, row_blocks
 from coldray.core.training import Size, Training, Transfer, Validation
 from coldray.core.visits import Visitors
 from coldray.linalg.cholesky import cholesky, solve
@@ -17,8 +17,9 @@ from coldray.linalg.neighbour_search import Finder
 from coldray.methods.ensemble.listwise import Ranker, learn_ranker
 from coldray.methods.ensemble.signals import RareMatches, Signals, user_moments, user_signals
 from coldray.methods.kernel.feature_kernel import learn_kernel
+from coldray.methods.kernel.features import Features, along
 from coldray.methods.kernel.residual import LowRankResidual
-from coldray.methods.kernel.smoother import MOST_WARM_BY_DEFAULT, basis, basis_memory, pool
+from coldray.methods.kernel.smoother import basis, basis_memory, pool, transfer_memory
 from coldray.methods.steps import once_per_content
 from coldray.utils.constraints import Count, NonNegative, Positive, Width
 
@@ -29,7 +30,7 @@ _ITEMS_PER_CAUTION = 4
 _BROADER = 10
 # So strong a ridge leaves little detail, and a share of the landmarks can carry it.
 _BROAD_SHARE = 0.25
-_REFERENCE_ITEMS = 256
+_REFERENCE_ITEMS, _USUAL_ITEMS = 256, 64
 _ACTIVITY_WEIGHT = 0.75
 _MOST_VALIDATION_ITEMS = 2_000
 _SIGNAL_BYTES = 64 * 2**20
@@ -46,12 +47,11 @@ class Ensemble:
 
     alpha: Positive = 1.5
     k: Count = 20
-    landmarks: Width = 2_000
+    landmarks: Width = 1_000
     caution: NonNegative = 25.0
 
-    by_default_up_to: ClassVar[int] = MOST_WARM_BY_DEFAULT
     refits: ClassVar[bool] = True
-    version: ClassVar[int] = 3
+    version: ClassVar[int] = 4
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         validation = train.validation.at_most(_MOST_VALIDATION_ITEMS)
@@ -65,7 +65,7 @@ class Ensemble:
             judges, rows = signals.for_visitors(visits.visitors), np.flatnonzero(np.diff(visits.labels.indptr))
             labelled = Validation(validation.content, visits.labels, rows)
         ranker = learn_ranker(judges(validation.content), labelled, prior, caution, rng)
-        usual = user_moments(_ranked(ranker, signals, validation.content.take(slice(_REFERENCE_ITEMS))))[0]
+        usual = user_moments(_ranked(ranker, signals, validation.content.take(slice(_USUAL_ITEMS))))[0]
 
         def ranking(signals: Signals) -> Transfer:
             return once_per_content(Ranking(ranker, signals, usual, _ACTIVITY_WEIGHT * np.log(signals.activity)))
@@ -91,19 +91,33 @@ class Ensemble:
             broad=broad,
             smoother=space.smoother(warm),
             find=find,
-            popularity=(warm.popularity / warm.popularity.mean()).astype(np.float32) @ space.features,
+            popularity=along(space.features, (warm.popularity / warm.popularity.mean()).astype(np.float32)),
             rare=RareMatches.of(warm),
             residual=None if space.exact else LowRankResidual.of(items, find, kernel, diagonal),
             reference=coefficients,
             pooling=pooling,
-            **user_signals(warm.interactions, train.scores.mix(space.features.T), coefficients, pooling),
+            **user_signals(warm.interactions, _along_basis(train.scores, space.features), coefficients, pooling),
         )
 
     def memory(self, size: Size) -> int:
         # The donor's scores are mixed through a copy of the basis. Without factors, they stay as wide as R.
         mixed = 0 if size.factors else 4 * size.warm * (2 * self.landmarks + size.cold)
-        bases = 4 if size.refitted else 3
-        return bases * basis_memory(size, self.landmarks) + mixed + 24 * size.interactions + 6 * _SIGNAL_BYTES
+        kernel = (2 if size.refitted else 1) * basis_memory(size, self.landmarks) + transfer_memory(
+            size, self.landmarks
+        )
+        return kernel + mixed + 24 * size.interactions + 6 * _SIGNAL_BYTES
+
+
+def _along_basis(donor: Scores, features: Features) -> Scores:
+    """The donor's scores, with a column for each feature."""
+    if isinstance(donor, Product) and factors(donor):
+        return donor.with_items(along(features, donor.items))
+    return donor.mix(features[:].T)
+
+
+def _arcsinh(values: np.ndarray) -> np.ndarray:
+    """NumPy's takes one number at a time, and ten times as long."""
+    return np.copysign(np.log(np.abs(values) + np.sqrt(values * values + 1)), values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +132,7 @@ class Ranking:
     def __call__(self, cold: Content) -> Scores:
         def scores(signals: Signals, usual: np.ndarray, lift: np.ndarray) -> Scores:
             own = _ranked(self.ranker, signals, cold)
-            return Scores.blockwise(own.shape, lambda rows: np.arcsinh(own.block(rows) - usual[rows]) + lift[rows])
+            return Scores.blockwise(own.shape, lambda rows: _arcsinh(own.block(rows) - usual[rows]) + lift[rows])
 
         def refold(visitors: Visitors) -> Scores:
             signals = self.signals.for_visitors(visitors)

@@ -88,15 +88,15 @@ class Signals:
         )
 
     def __call__(self, cold: Content) -> SignalBlocks:
-        embedded = self.embed(cold)
-        coefficients = solve(self.sharp, embedded)
-        own = self.smoother(coefficients, solve(self.broad, embedded[: len(self.broad)]))
-        donated, expected = self.donor.mix(coefficients.T), self.popularity @ coefficients
         # Neighbours see the rare words that a low-rank kernel loses.
-        near, features, missed = self.find(cold), self.smoother.features, None
-        nearby = Scores.product(self.by_content, near.weights(np.square)[0].T)
+        embedded, near, features, missed = self.embed(cold), self.find(cold), self.smoother.features, None
+        sharp, broad = solve(self.sharp, embedded), solve(self.broad, embedded[: len(self.broad)])
+        donated, expected = self.donor.mix(sharp.T), self.popularity @ sharp
         if self.residual and features is not None:
-            missed = Scores.product(self.smoother.targets, self.residual(cold, near, features, embedded).T)
+            del sharp
+            weights, embedded = self.residual(cold, near, features, embedded)
+            missed, sharp = Scores.product(self.smoother.targets, weights.T), solve(self.sharp, embedded)
+        own, nearby = self.smoother(sharp, broad), Scores.product(self.by_content, near.weights(np.square)[0].T)
         rare = self.rare(cold) if self.rare else None
 
         def of_users(users: np.ndarray) -> np.ndarray:

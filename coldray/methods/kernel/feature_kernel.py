@@ -19,7 +19,7 @@ from coldray.utils.sparse_products import add_products
 
 # One term for broad tastes, and one for items that agree in several features at once.
 POWERS = (1, 4)
-_SAMPLE = 800
+_SAMPLE = 560
 _MOST_COSINES = 32_000_000
 _PAIRS_AT_ONCE = 8_192
 _SKETCH = 192

@@ -15,13 +15,13 @@ from coldray.linalg.cholesky import cholesky, solve
 from coldray.linalg.neighbour_search import Finder
 from coldray.linalg.similarity import Units
 from coldray.methods.kernel.residual import LowRankResidual
-from coldray.methods.kernel.smoother import MOST_WARM_BY_DEFAULT, Smoother, basis, basis_memory, pool
+from coldray.methods.kernel.smoother import Smoother, basis, basis_memory, pool, transfer_memory
 from coldray.methods.steps import once_per_content
 from coldray.utils.constraints import Positive, Width
 
 # Below float32's precision beside the diagonal's 1, and far above its subnormal numbers, which are slow.
 _NEGLIGIBLE = 1e-9
-_DRAFT_LANDMARKS = 400
+_DRAFT_LANDMARKS = 250
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,11 @@ class KernelRidge:
 
     alpha: Positive = 3.0
     power: Width = 2
-    landmarks: Width = 1_500
+    landmarks: Width = 1_000
     grid: ClassVar[Grid] = {"power": (1, 2, 3), "alpha": (1.0, 3.0, 10.0)}
     k: ClassVar[int] = 20
     needs_donor: ClassVar[bool] = False
-    by_default_up_to: ClassVar[int] = MOST_WARM_BY_DEFAULT
+    version: ClassVar[int] = 2
 
     def fit(self, train: Training, rng: Generator) -> Transfer:
         kernel, once = CosinePower(self.power), train.warm.content.cache.once_per_grid
@@ -55,8 +55,8 @@ class KernelRidge:
         return replace(self, landmarks=min(self.landmarks, _DRAFT_LANDMARKS))
 
     def memory(self, size: Size) -> int:
-        # Tuning keeps a basis per power, and the weights of the cold items can take as much as one more.
-        return (len(self.grid["power"]) + 1) * basis_memory(size, self.landmarks)
+        # A grid that is searched whole keeps a basis per power.
+        return len(self.grid["power"]) * basis_memory(size, self.landmarks) + transfer_memory(size, self.landmarks)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,10 +69,10 @@ class KernelScores:
     residual: LowRankResidual | None
 
     def __call__(self, cold: Content) -> Scores:
-        embedded = cold.cache.once_per_grid(self.embed, cold)
-        coefficients, weights = solve(self.factor, embedded), None
+        embedded, weights = cold.cache.once_per_grid(self.embed, cold), None
         if self.residual and self.smoother.features is not None:
-            weights = self.residual(cold, self.residual.find(cold), self.smoother.features, embedded)
+            weights, embedded = self.residual(cold, self.residual.find(cold), self.smoother.features, embedded)
+        coefficients = solve(self.factor, embedded)
 
         def scores(smoother: Smoother) -> Scores:
             smooth = smoother(coefficients)

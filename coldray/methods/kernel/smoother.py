@@ -18,13 +18,11 @@ from coldray.core.scores import Scores, row_blocks
 from coldray.core.training import Size, Warm
 from coldray.core.visits import Visitors
 from coldray.linalg.cholesky import cholesky
+from coldray.methods.kernel.features import BLOCK_BYTES, MOST_BYTES, ComputedFeatures, Features, blocks_of, summed
 from coldray.utils.sparse_products import dense_product
 
 # Keeps the landmarks' kernel positive definite in float32, where it has low rank.
 _JITTER = 0.01
-# With more warm items, a basis takes over a gigabyte.
-MOST_WARM_BY_DEFAULT = 150_000
-_BLOCK_BYTES, _WEIGHTS_BYTES = 32 * 2**20, 192 * 2**20
 # A multiplication in a sparse product takes about as long as this many in a dense one.
 _SPARSE_COST = 8
 # A model that is served is often asked about so few items, call after call.
@@ -91,7 +89,7 @@ class Smoother:
     """
 
     targets: sparse.csr_array
-    features: np.ndarray | None
+    features: Features | None
     pooling: sparse.csr_array | None = None
 
     def for_visitors(self, visitors: Visitors) -> "Smoother":
@@ -100,27 +98,29 @@ class Smoother:
 
     @cached_property
     def _by_user(self) -> np.ndarray:
-        return dense_product(self.targets, self.features)
+        assert self.features is not None
+        return summed(self.targets, self.features)
 
     def __call__(self, *sets: np.ndarray) -> Scores:
         targets, features = self.targets, self.features
         if features is None:
             return Scores.product(targets, np.hstack(sets))
         (users, warm), rank, cold = targets.shape, features.shape[1], sum(one.shape[1] for one in sets)
-        if users <= warm and (sets[0].shape[1] <= _FEW_ITEMS or 4 * users * rank <= _WEIGHTS_BYTES):
+        if users <= warm and (sets[0].shape[1] <= _FEW_ITEMS or 4 * users * rank <= MOST_BYTES):
             return Scores.blockwise((users, cold), lambda rows: _side_by_side(self._by_user[rows], sets))
         entries = _SPARSE_COST * targets.nnz
-        is_small = cold <= rank or 4 * warm * cold <= _WEIGHTS_BYTES
-        if is_small and cold * (warm * rank + entries) < rank * (users * cold + entries):
-            weights = _side_by_side(features, sets)
+        if 4 * warm * cold <= MOST_BYTES and cold * (warm * rank + entries) < rank * (users * cold + entries):
+            weights = np.empty((warm, cold), np.float32)
+            for items, some in blocks_of(features):
+                weights[items] = _side_by_side(some, sets)
             return Scores.blockwise((users, cold), lambda rows: dense_product(targets[rows], weights))
         return Scores.blockwise((users, cold), lambda rows: _chain(targets[rows], features, sets))
 
 
-def _chain(targets: sparse.csr_array, features: np.ndarray, sets: Sequence[np.ndarray]) -> np.ndarray:
+def _chain(targets: sparse.csr_array, features: Features, sets: Sequence[np.ndarray]) -> np.ndarray:
     result = np.empty((targets.shape[0], sum(one.shape[1] for one in sets)), np.float32)
     for rows in row_blocks(len(result), 4 * features.shape[1]):
-        result[rows] = _side_by_side(dense_product(targets[rows], features), sets)
+        result[rows] = _side_by_side(summed(targets[rows], features), sets)
     return result
 
 
@@ -171,15 +171,19 @@ def _nystrom(items: Pool, kernel: Kernel, landmarks: Content) -> Basis:
     rank = len(landmarks)
     whiten = lapack.strtri(cholesky(kernel(landmarks, landmarks), _JITTER), lower=True, overwrite_c=True)[0]
     embed = LowRankEmbedding(kernel, landmarks, whiten)
-    features = np.empty((len(items.place), rank), np.float32)
-    for rows in row_blocks(len(features), 4 * rank, _BLOCK_BYTES):
-        features[rows] = embed(items.content.take(items.place[rows])).T
-    return Basis(features, features.T @ features, embed)
+    features, gram = ComputedFeatures(embed, items.content, items.place, rank).stored_if_small(), np.zeros((rank, rank))
+    for _, some in blocks_of(features):
+        gram += some.T @ some
+    return Basis(features, gram.astype(np.float32), embed)
 
 
 def basis_memory(size: Size, landmarks: int) -> int:
-    """The bytes of one basis, with a factor of it and the coefficients of the cold items."""
-    rank = min(size.warm, 2 * landmarks)
-    is_kept_by_user = size.users <= size.warm and rank < size.warm
-    by_user = min(4 * size.users * landmarks, _WEIGHTS_BYTES) if is_kept_by_user else 0
-    return 4 * (size.warm * min(size.warm, landmarks) + 2 * rank**2 + 2 * rank * size.cold) + by_user + _BLOCK_BYTES
+    """The bytes of one basis, with a factor of it and the users along it."""
+    rank = size.warm if size.warm <= 2 * landmarks else landmarks
+    by_item, by_user = 4 * size.warm * rank, 4 * size.users * max(rank, size.cold if size.users > size.warm else 0)
+    return (by_item if by_item <= MOST_BYTES else 0) + min(by_user, MOST_BYTES) + 16 * rank**2 + 3 * BLOCK_BYTES
+
+
+def transfer_memory(size: Size, landmarks: int) -> int:
+    """The bytes of the cold items along a basis, in the three forms that exist at once."""
+    return 12 * size.cold * (size.warm if size.warm <= 2 * landmarks else landmarks)

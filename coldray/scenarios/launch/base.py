@@ -11,7 +11,6 @@ from coldray.core.training import Known, Validation
 from coldray.data.encoders import encode
 from coldray.errors import Unsupported
 from coldray.ingest.loaded_dataset import LoadedDataset
-from coldray.methods import DEFAULT_METHODS
 from coldray.metrics.spec import USER_GROUPS
 from coldray.ranking.replay import Visits
 from coldray.scenarios.launch.list_sums import WHOLE_LIST, VisitSample
@@ -33,18 +32,16 @@ from coldray.trials.trial import Query, Task, Trial
 from coldray.utils.seeds import stream
 
 RULES = ("newest", "trending")
+# Content alone trails the rules on every log that was tried, so only the quick methods run by default.
+_BY_CONTENT = ("random", "grouped_most_popular_pers", "knn_score_avg", "linmap", "kernel_ridge")
 # Rankers learn, and methods are tuned, on at most so many visits of the period before.
 EARLIER_VISITS = 1_500
 
 
 class Staged(NamedTuple):
-    """What is `known` at the start of the period `now`, which follows the `earlier` one.
-
-    `whole` is the validation of rankers of all candidates, as `known.validation` is that of rankers of new items.
-    """
+    """What is `known` at the start of the period `now`, which follows the `earlier` one."""
 
     known: Known
-    whole: Validation | None
     earlier: OpenPeriod
     now: OpenPeriod
 
@@ -53,7 +50,8 @@ class LaunchBase(Scenario):
     """A subclass gives the `period` of each snapshot. A fold's own is tested, and the one `before` it validates."""
 
     Section = LaunchSettings
-    version = 2
+    version = 3
+    bytes_per_pair = 70
     partnered = wants_time = replays_visits = holds_contest = True
     baseline_sets = {"rules": RULES}
     other_measures = ("launch.slots", "launch.length of the list")
@@ -61,9 +59,8 @@ class LaunchBase(Scenario):
     @classmethod
     def defaults(cls, *, timed: bool) -> dict[str, Any]:
         if not timed:
-            return {"seeds": 1, "donors": ["als"]}
-        methods = [*RULES, *DEFAULT_METHODS, "live"]
-        return {"seeds": 1, "donors": ["als", "trending"], "methods": methods, "baseline": "rules"}
+            return {"seeds": 1}
+        return {"seeds": 1, "methods": [*RULES, *_BY_CONTENT, "live"], "baseline": "rules"}
 
     @classmethod
     def required_methods(cls, *, timed: bool) -> tuple[str, ...]:
@@ -100,16 +97,16 @@ class LaunchBase(Scenario):
         return Snapshot(period.interactions, period.axes)
 
     def known(self, axes: Axes, seed: int, fold: int) -> tuple[Known, Query]:
-        staged = self._staged_fold(seed, fold)
+        staged = self._staged_fold(seed, fold, prepared=False)
         new = staged.now.content.take(slice(staged.now.period.first_new, None))
         return staged.known, Query(new, np.arange(len(staged.known.users)))
 
-    def staged(self, earlier: Period, now: Period, seed: int, fold: int) -> Staged:
+    def staged(self, earlier: Period, now: Period, seed: int, fold: int, *, prepared: bool = True) -> Staged:
         """A method that learns on the earlier period goes on to today's items, so one set of encoders serves both."""
         users = now.axes.users
         final_content, *inventories = encode(self.content, now.axes.warm, earlier.items, now.items)
         before, opened = (
-            OpenPeriod(period, content, users, self.keys, self.duplicates)
+            OpenPeriod(period, content, users, self.keys, self.duplicates, prepared)
             for period, content in zip((earlier, now), inventories, strict=True)
         )
         warm = warm_of(
@@ -132,10 +129,10 @@ class LaunchBase(Scenario):
         if visits := self._earlier_visits(before, 0, seed, fold):
             no_pairs = sparse.csr_array((len(users), len(earlier.items)), dtype=np.float32)
             whole = Validation(before.content, no_pairs, np.empty(0, np.int64), visits.facing())
-        return Staged(Known(users, warm, validation, final), whole, before, opened)
+        return Staged(Known(users, warm, validation, final, whole=whole), before, opened)
 
     def trial(self, seed: int, fold: int) -> Trial:
-        known, whole, before, opened = staged = self._staged_fold(seed, fold)
+        known, before, opened = staged = self._staged_fold(seed, fold)
         earlier, now = before.period, opened.period
         if lack := lacking(now):
             raise Unsupported(f"this window has {lack}")
@@ -145,31 +142,27 @@ class LaunchBase(Scenario):
         visits = self.visit_sample(opened, seed, fold)
         among = self.new_items_task(staged, visits, seed, fold)
         in_ceiling = self.in_ceiling(now, seed, fold)
-        whole_list = WholeListTask(WHOLE_LIST, among.query, self.slots, visits, self.shards(fold), whole, in_ceiling)
+        whole_list = WholeListTask(WHOLE_LIST, among.query, self.slots, visits, in_ceiling)
         return Trial(known, (among, whole_list))
 
     def visit_sample(self, opened: OpenPeriod, seed: int, fold: int, first_label: int = 0) -> VisitSample:
         """The tested visits of a list, in groups by their user and their block of time."""
         period = opened.period
-        visits = opened.visits(self.tested(period, seed, fold, first_label), first_label)
-        if len(visits) and self.shards(fold) == 1:
-            _ = visits.seen  # Made once here, for all cells.
+        visits = opened.visits(self.tested(period, seed, fold, first_label), first_label, whole=self.shards(fold) == 1)
         blocks = np.arange(len(visits)) * self.design.blocks // max(len(visits), 1)
         groups = blocks * USER_GROUPS + self.user_groups[visits.users]
         buckets = self.strata.bucket[self.strata.of_item[self.units(period.axes.test, fold)]]
         return VisitSample(visits, groups, period.first_new, buckets, self.spec, self.config.k)
 
-    def _staged_fold(self, seed: int, fold: int) -> Staged:
+    def _staged_fold(self, seed: int, fold: int, *, prepared: bool = True) -> Staged:
         earlier = self.period(seed, self.before(fold), validating=True)
-        return self.staged(earlier, self.period(seed, SnapshotKey(fold)), seed, fold)
+        return self.staged(earlier, self.period(seed, SnapshotKey(fold)), seed, fold, prepared=prepared)
 
     def _earlier_visits(self, before: OpenPeriod, first_label: int, seed: int, fold: int) -> Visits | None:
         rng = stream("earlier visits", seed, fold, bool(first_label))
         if not len(chosen := sample(before.period.labelled(first_label), EARLIER_VISITS, rng)):
             return None
-        visits = before.visits(chosen, first_label)
-        _ = visits.seen  # Made once here, for all cells.
-        return visits
+        return before.visits(chosen, first_label)
 
 
 def lacking(period: Period) -> str:

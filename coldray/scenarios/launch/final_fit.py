@@ -56,7 +56,7 @@ class FinalFit:
             self._fold, self._keys = self._scenario.design.folds, (SnapshotKey(0), ALL_ITEMS)
         earlier = self._scenario.period(self._seed, self._keys[0], validating=True)
         self._now = self._scenario.period(self._seed, self._keys[1])
-        known, self._whole, *_ = self._scenario.staged(earlier, self._now, self._seed, self._fold)
+        known = self._scenario.staged(earlier, self._now, self._seed, self._fold).known
         assert known.final
         self._final, self._size = known.final, size_of(known.final)
         self._known = replace(known, exact_up_to=study.exact_search_up_to)
@@ -77,9 +77,9 @@ class FinalFit:
             whole: Transfer | None = None
             donor, traits = self._scores_of(main.donors[0]), main.method.traits
             if traits.is_rule:
-                whole = whole_rule(unship(main.method.shipped()), known, self._whole).transfer
+                whole = whole_rule(unship(main.method.shipped()), known).transfer
             elif shipment.lists.policy == BLEND or traits.needs_visits:
-                whole = whole_blend(fitted(main), known, donor, self._whole)
+                whole = whole_blend(fitted(main), known, donor)
             pace = self._pace(known)
             rankers = Rankers(
                 new=fitted(entries[shipment.new]).transfer,
@@ -148,9 +148,7 @@ class FinalFit:
         if not isinstance(last := self._scenario, LastWindow):
             return None
         rule = Tuned(TrendingRule(), TrendingRule.grid, self._study.objective) if self._study.tune else TrendingRule()
-        half_life = whole_rule(rule, known, self._whole).params.get("half_life") or usual_half_life(
-            pair_ages(self._final)
-        )
+        half_life = whole_rule(rule, known).params.get("half_life") or usual_half_life(pair_ages(self._final))
         times = self._now.log.events.time
         patience = max(2 * int(np.diff(times[len(times) // 2 :]).max(initial=0)), DAY) + last.delay
         return Pace(last.gap, last.delay, last.until, patience, half_life)

@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from coldray.core.content import Content
 from coldray.core.scores import Listed, Scores, checked_block, user_blocks
-from coldray.core.training import Pairs
+from coldray.core.training import Known, Pairs
 from coldray.metrics.calibration import calibrate
 from coldray.metrics.evaluation import Ranked, rank_candidates
 from coldray.metrics.statistics import statistics_of
@@ -46,11 +46,10 @@ class VisitQuery(Query):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class NewItemsTask(RankingTask):
-    """Its rankings are the `sample` of visits. Calibrators are fitted on the `earlier` ones."""
+    """Its rankings are the `sample` of visits. Calibrators are fitted on the validation visits."""
 
     query: VisitQuery = field(kw_only=False)
     sample: VisitSample
-    earlier: Replay | None
 
     def tally(self, prediction: Prediction, shard: Shard) -> tuple[Ranked, dict[ListKey, ListSums]] | None:
         rows = shard.rows(len(self.sample.visits))
@@ -77,12 +76,13 @@ class NewItemsTask(RankingTask):
         ranked = replace(reduce(operator.add, parts), scores=scores, truth=self.truth, masked=self.query.masked)
         return self.labelled(statistics_of(ranked, self.stratum, self.spec)) | self.sample.measures(NEW_LIST, sums)
 
-    def calibrate(self, prediction: Prediction, kinds: tuple[str, ...], rng: Generator) -> dict[str, Any]:
-        if not (self.earlier and (of_validation := prediction.validation_scores)):
+    def calibrate(self, prediction: Prediction, known: Known, kinds: tuple[str, ...], rng: Generator) -> dict[str, Any]:
+        earlier = known.validation and known.validation.visits
+        if not (isinstance(earlier, Replay) and (of_validation := prediction.validation_scores)):
             return {}
         return calibrate(
             kinds,
-            calibrated_pairs(self.earlier, of_validation),
+            calibrated_pairs(earlier, of_validation),
             calibrated_pairs(self.query.replay, prediction.scores),
             rng,
         )

@@ -61,7 +61,8 @@ class Period:
 class OpenPeriod:
     """A period that can be replayed for a fit whose rows are `fitted_users`. `content` is that of its inventory.
 
-    `keys` are those of the users and of the catalogue.
+    `keys` are those of the users and of the catalogue. Unless it is `prepared`, each replay starts from the log's first
+    event. That suits the audit, which makes none.
     """
 
     period: Period
@@ -69,6 +70,7 @@ class OpenPeriod:
     fitted_users: np.ndarray
     keys: tuple[np.ndarray, np.ndarray]
     duplicates: str
+    prepared: bool = True
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -76,9 +78,9 @@ class OpenPeriod:
         place = np.full(len(item_keys), -1, np.int32)
         place[period.items] = np.arange(len(period.items))
         events = period.log.events._replace(item=place[period.log.events.item])
-        fitted = int(events.time.searchsorted(period.fitted_until))
+        fitted = int(events.time.searchsorted(period.fitted_until)) if self.prepared else 0
         state = LiveState(user_keys, item_keys[period.items], self.duplicates)
-        state.reserve(period.log.had.nnz + _EVENTS_AT_ONCE)
+        state.reserve(period.log.had.nnz + _EVENTS_AT_ONCE if fitted else 0)
         for start in range(0, fitted, _EVENTS_AT_ONCE):
             state.add(events.take(slice(start, min(start + _EVENTS_AT_ONCE, fitted))))
         rows = np.full(len(user_keys), -1)
@@ -87,14 +89,20 @@ class OpenPeriod:
         had = sparse.csr_array((np.ones(had.nnz, bool), place[had.indices], had.indptr), had.shape)
         times = period.times.take(period.items) if period.times else ItemTimes.all_at_once(len(period.items))
         inventory = Inventory(self.content, times, len(period.axes.warm))
-        later = events.take(np.arange(fitted, len(events.time)))
+        later = events.take(np.arange(fitted, len(events.time))) if fitted else events
         return Timeline(inventory, state, later, period.delay, rows, had, folds_in=period.times is not None)
 
-    def visits(self, chosen: np.ndarray, first_label: int = 0) -> Visits:
-        """Some of its visits, in ascending order, with their labels from an item of the inventory on."""
+    def visits(self, chosen: np.ndarray, first_label: int = 0, *, whole: bool = True) -> Visits:
+        """Some of its visits, in ascending order, with their labels from an item of the inventory on.
+
+        What they saw is worked out here for all cells, if those replay them `whole`, and not in shards.
+        """
         log, labels = self.period.log, self.period.labels[chosen]
         labels = kept(labels, labels.indices >= first_label)
-        return Visits(self.timeline, log.users[chosen], log.times[chosen], log.had_counts[chosen], labels)
+        visits = Visits(self.timeline, log.users[chosen], log.times[chosen], log.had_counts[chosen], labels)
+        if self.prepared and whole and len(visits):
+            _ = visits.seen
+        return visits
 
 
 def sample(visits: np.ndarray, most: int | None, rng: Generator) -> np.ndarray:

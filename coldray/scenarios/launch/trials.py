@@ -15,7 +15,6 @@ from coldray.ingest.loaded_dataset import LoadedDataset
 from coldray.metrics.kernel import ITEM_GROUPS
 from coldray.metrics.statistics import random_order, stratified_truth
 from coldray.ranking.inventory import ItemTimes
-from coldray.ranking.replay import Replay
 from coldray.ranking.state import Feed
 from coldray.scenarios.launch import review
 from coldray.scenarios.launch.base import LaunchBase, Staged, lacking
@@ -166,7 +165,7 @@ class Launch(LaunchBase):
     def snapshots(self, fold: int) -> dict[str, SnapshotKey]:
         return {WARM: self.before(fold), FINAL: SnapshotKey(fold)}
 
-    def known_at(self, seed: int, snapshot: SnapshotKey) -> Known:
+    def known_at(self, seed: int, snapshot: SnapshotKey, *, prepared: bool = True) -> Known:
         """A donor is tuned on the window before. The one that validates has a stretch of as many events before it."""
         known, fold = super().known_at(seed, snapshot), -1 if snapshot == _VALIDATION_WINDOW else snapshot.fold
         times = self._visits.events.time
@@ -176,8 +175,7 @@ class Launch(LaunchBase):
         if not len(chosen := sample(period.labelled(0, len(warm)), _DONOR_VISITS, stream("donor visits", seed, fold))):
             return known
         of_warm, content = encode(self.content, warm, period.items)
-        visits = OpenPeriod(period, content, users, self.keys, self.duplicates).visits(chosen)
-        _ = visits.seen  # Made once here, for all donors.
+        visits = OpenPeriod(period, content, users, self.keys, self.duplicates, prepared).visits(chosen)
         return replace(known, earlier=(warm_of(period.interactions, users, warm, of_warm), visits.facing(0, len(warm))))
 
     def tested(self, period: Period, seed: int, fold: int, first_label: int = 0) -> np.ndarray:
@@ -198,9 +196,7 @@ class Launch(LaunchBase):
         if visits := len(own.visits):
             sizes = [len(units) - replay.masked.nnz / visits, visits, facts.visits - facts.with_new_label, 0]
             common = {"size": np.round(sizes)} | random_order(truth, stratum, self.spec, replay.masked)
-        earlier = staged.known.validation.visits if staged.known.validation else None
-        assert earlier is None or isinstance(earlier, Replay)
-        return NewItemsTask(NEW_ITEMS, query, truth, stratum, self.spec, common, sample=own, earlier=earlier)
+        return NewItemsTask(NEW_ITEMS, query, truth, stratum, self.spec, common, sample=own)
 
     def shards(self, fold: int) -> int:
         return max(self._shards[fold], 1)

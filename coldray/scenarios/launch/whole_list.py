@@ -8,7 +8,7 @@ import numpy as np
 
 from coldray.core.fitting import DonorScores, Fitted, fit_method
 from coldray.core.scores import Scores, of_items
-from coldray.core.training import Known, Method, Transfer, Validation
+from coldray.core.training import Known, Method, Transfer
 from coldray.methods.live import Blend, WholeBlend
 from coldray.plugins.entries import NO_DONOR
 from coldray.ranking.lists import BLEND, CEILING, NONE, RAW, Lists, expected_lists, list_metrics, slots_policy
@@ -26,16 +26,13 @@ def list_labels(k: int, slots: Sequence[int], *, ceiling: bool) -> AxisLabels:
     return {"policy": [*policies, CEILING] if ceiling else policies, "metric": list_metrics(k)}
 
 
-def whole_rule(method: Method, known: Known, earlier: Validation | None) -> Fitted:
-    """A rule over all candidates. It is tuned again, on the whole list of the `earlier` visits."""
-    return fit_method(method, replace(known, validation=earlier), None, stream("rule"))
+def whole_rule(method: Method, known: Known) -> Fitted:
+    """A rule over all candidates. It is tuned again, on the whole list of the earlier visits."""
+    return fit_method(method, replace(known, validation=known.whole), None, stream("rule"))
 
 
-def whole_blend(fitted: Fitted, known: Known, donor: DonorScores, earlier: Validation | None) -> WholeBlend:
-    """The live ranker over all candidates, learnt on the `earlier` visits.
-
-    Any method but `live` is its only content.
-    """
+def whole_blend(fitted: Fitted, known: Known, donor: DonorScores) -> WholeBlend:
+    """The live ranker over all candidates, learnt on the earlier visits. Any method but `live` is its only content."""
     assert known.final
     if isinstance(fitted.transfer, Blend) and isinstance(fitted.before, Blend):
         before, final = WholeBlend(**vars(fitted.before)), WholeBlend(**vars(fitted.transfer))
@@ -43,7 +40,7 @@ def whole_blend(fitted: Fitted, known: Known, donor: DonorScores, earlier: Valid
         before = WholeBlend.of(known.warm, donor(known.warm), fitted.rehearse, cosines=False)
         final = WholeBlend.of(known.final, donor(known.final), fitted.transfer, cosines=False)
     unlearnt = replace(before, ranker=LiveRanker(before.ranker.cosines))
-    return replace(final, ranker=unlearnt.learnt_on(earlier).ranker)
+    return replace(final, ranker=unlearnt.learnt_on(known.whole).ranker)
 
 
 class Floor(NamedTuple):
@@ -62,15 +59,13 @@ class WholeRankers(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class WholeListTask(Task):
-    """It scores the `sample` of visits, in so many `shards`. Rankers of all candidates learn on the `earlier` visits.
+    """It scores the `sample` of visits.
 
     `in_ceiling` has the column of each item of the inventory among the scores of the CEILING stage, or -1.
     """
 
     slots: tuple[int, ...]
     sample: VisitSample
-    shards: int
-    earlier: Validation | None
     in_ceiling: np.ndarray | None = None
     is_for_winners: ClassVar[bool] = True
 
@@ -78,23 +73,19 @@ class WholeListTask(Task):
     def has_labels(self) -> bool:
         return bool(len(self.sample.visits))
 
-    def prepare(self, donor: Mapping[str, Scores]) -> dict[Shard, Floor]:
-        floors = {}
-        for shard in (Shard(place, self.shards) for place in range(self.shards)):
-            sample, ceiling = self.sample.of_shard(shard), None
-            if self.in_ceiling is not None:
-                ceiling = _by_score(sample, of_items(donor[CEILING], self.in_ceiling))
-            warm = sample.visits.facing(0, sample.first_new)
-            floors[shard] = Floor(top_places(warm, donor[FINAL], sample.k)[0], ceiling)
-        return floors
+    def prepare(self, donor: Mapping[str, Scores], shard: Shard) -> Floor:
+        sample, ceiling = self.sample.of_shard(shard), None
+        if self.in_ceiling is not None:
+            ceiling = _by_score(sample, of_items(donor[CEILING], self.in_ceiling))
+        return Floor(top_places(sample.visits.facing(0, sample.first_new), donor[FINAL], sample.k)[0], ceiling)
 
     def learn(self, fit: CellFit) -> WholeRankers:
         rankers: dict[ListKey, Transfer] = {}
         if fit.is_rule:
-            rankers[NO_DONOR, RAW] = whole_rule(fit.method, fit.known, self.earlier).transfer
+            rankers[NO_DONOR, RAW] = whole_rule(fit.method, fit.known).transfer
         elif fit.won_contest or fit.name in ("live", "random"):
             for label, donor in fit.donors.items():
-                rankers[label, BLEND] = whole_blend(fit.fitted, fit.known, donor, self.earlier)
+                rankers[label, BLEND] = whole_blend(fit.fitted, fit.known, donor)
         content = self.sample.visits.timeline.inventory.content
         return WholeRankers({key: ranker(content) for key, ranker in rankers.items()}, only=fit.won_contest)
 
@@ -103,8 +94,7 @@ class WholeListTask(Task):
         lists: dict[ListKey, Lists] = {}
         if not only:
             [new] = top_places(sample.visits.facing(sample.first_new), prediction.scores, sample.k)
-            for donor, floors in prediction.donors.items():
-                old, ceiling = floors[shard]
+            for donor, (old, ceiling) in prediction.donors.items():
                 for policy in (NONE, *map(slots_policy, self.slots), RAW):
                     lists[donor, policy] = expected_lists(old, new, policy)
                 if ceiling:

@@ -15,7 +15,7 @@ from coldray.metrics.statistics import totals_and_counts
 from coldray.metrics.sums import Sums
 from coldray.ranking.hybrid import WEIGHTS, mixes, sum_rankings
 from coldray.ranking.judgments import Judgments
-from coldray.trials.trial import Prediction, Task
+from coldray.trials.trial import Prediction, Shard, Task
 from coldray.utils.measures import ArrayKey, AxisLabels, Measures
 
 REVEAL_TASK = "warm-up"
@@ -73,7 +73,7 @@ class RevealTask(Task):
     def has_labels(self) -> bool:
         return bool(len(self.groups))
 
-    def prepare(self, donor: Mapping[str, Scores]) -> Refits:
+    def prepare(self, donor: Mapping[str, Scores], shard: Shard) -> Refits:
         def by_step(columns: np.ndarray) -> list[Scores]:
             # Before any interaction a donor knows nothing of an item.
             constant = same_for_all(self.users, np.zeros(len(columns)))

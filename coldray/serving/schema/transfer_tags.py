@@ -29,7 +29,8 @@ TRANSFER_TAGS = {
         "methods.kernel.kernel_ridge:KernelScores", "embed factor smoother shortfall", {"shortfall": "residual"}
     ),
     "cosine power": Record("methods.kernel.kernel_ridge:CosinePower", "power"),
-    "shortfall": Record("methods.kernel.residual:LowRankResidual", "find members counts kernel diagonal"),
+    "shortfall": Record("methods.kernel.residual:LowRankResidual", "find members counts kernel diagonal coupled"),
+    "computed features": Record("methods.kernel.features:ComputedFeatures", "embed distinct place rank"),
     "average": Record("methods.neighbours:Average", "scores weigh"),
     "softmax": Record("methods.neighbours:Softmax", "temperature"),
     "centred": Record("methods.neighbours:centred"),
