@@ -10,11 +10,13 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+import joblib
 import pandas as pd
 import psutil
 import pytest
 
 import coldray
+from coldray.utils.threads import THREAD_VARIABLES
 from tests.execution.watching import assert_undisturbed, finished, saved, wait_for
 from tests.support import flat, quick
 
@@ -85,6 +87,17 @@ def test_a_job_runs_on_two_nodes_and_a_study_survives_the_loss_of_one(study, und
     finished(run)
     assert_undisturbed(tmp_path / "lost", undisturbed)
     finished(cluster)
+
+
+def test_an_embedded_ray_has_all_the_cpus_that_this_process_may_use(start):
+    script = """
+import ray
+from coldray.execution.ray.embedded import embedded_ray
+with embedded_ray(None):
+    print("CPUs:", int(ray.cluster_resources()["CPU"]))
+"""
+    free = {name: value for name, value in os.environ.items() if name not in THREAD_VARIABLES}
+    assert f"CPUs: {joblib.cpu_count()}" in finished(start(sys.executable, "-c", script, env=free))
 
 
 def can_isolate():

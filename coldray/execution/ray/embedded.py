@@ -32,6 +32,8 @@ _LONGEST_FOLDER = 103 - len("/ray/session_2000-01-01_00-00-00_000000_4194304/soc
 @contextmanager
 def embedded_ray(cpus: int | None) -> Iterator[None]:
     """Start Ray, and stop it at the end. The process's environment is left as it was."""
+    # Counted first, since the variables that are set below would make it one.
+    cpus = cpus or usable_cpus()
     # Without a token of its own, Ray writes one to the home folder. Its niced workers starve on a busy machine.
     defaults = {"RAY_AUTH_TOKEN": secrets.token_hex(32), "RAY_worker_niceness": "0"}
     with ExitStack() as stack:
@@ -57,7 +59,7 @@ def embedded_ray(cpus: int | None) -> Iterator[None]:
             # Ray tries ports on every address of the machine.
             patch.object(node.Node, "_get_unused_port", _unused_port),
         ):
-            stack.enter_context(connected_ray("local", num_cpus=cpus or usable_cpus(), include_dashboard=False))
+            stack.enter_context(connected_ray("local", num_cpus=cpus, include_dashboard=False))
         yield
 
 
