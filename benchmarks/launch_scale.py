@@ -19,6 +19,8 @@ from implicit.cpu.als import AlternatingLeastSquares
 from scipy import sparse
 
 import coldray
+from coldray.ranking.live_ranker import LearntWeights
+from coldray.ranking.signals import CONTEXT, SIGNALS
 from coldray.scenarios.launch.settings import LaunchSettings
 from coldray.scenarios.launch.trials import VISITS_PER_SHARD
 from coldray.scenarios.launch.windows import window_bounds
@@ -44,7 +46,10 @@ def busy_cores(results, windows):
 def list_times(folder):
     """The median milliseconds of a list from the model, and from implicit with as many items and factors."""
     model = coldray.load_model(folder)
-    print("Its ranker has", "learnt weights" if model._parts.rankers.whole.ranker.weights else "fallen back on a rule")
+    if not (ranker := model._parts.rankers.whole.ranker).weights:
+        # On made-up data it may have fallen back on a rule, which is quicker.
+        ones = np.ones((1 + len(CONTEXT), len(SIGNALS)))
+        object.__setattr__(ranker, "weights", LearntWeights(ones, ones[0], ones[1:, 0], ones[1:, 0]))
     pairs, rng = model._parts.state.pairs, np.random.default_rng(0)
     items = len(model._parts.state.times.released)
     matrix = sparse.csr_matrix((pairs.weight, (pairs.user, pairs.item)), (len(model.user_ids), items))

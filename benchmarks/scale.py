@@ -11,11 +11,11 @@ from pathlib import Path
 
 from harness import donor_seconds, watch, write_study, write_synthetic
 
-from coldray.metrics.evaluation import compile_kernel
+from coldray.study.compilation import compile_scoring
 
 SHAPES = ((13_800, 27_000, 2_000_000), (138_000, 27_000, 20_000_000))
 
-compile_kernel()
+compile_scoring()
 usages = []
 for users, items, interactions in SHAPES:
     with tempfile.TemporaryDirectory() as temporary:

@@ -62,7 +62,7 @@ study_options = together(
     click.option("--repeats", type=int, metavar="N", help="Training seeds per split.  [default: 1]"),
     click.option("--min-interactions", type=int, metavar="N", help="Test only items with N users or more."),
     click.option("--methods", type=METHOD_LIST, help="The methods; see `coldray list`."),
-    click.option("--donors", type=DONOR_LIST, help="The donors.  [default: als, and trending in a launch]"),
+    click.option("--donors", type=DONOR_LIST, help="The donors.  [default: als]"),
     click.option("--metric", type=METRIC, help=f"What the verdict and tuning go by.  [default: {DEFAULT_METRIC}]"),
     click.option("--baseline", type=METHOD, help="The method to beat.  [default: a rule that suits the scenario]"),
     click.option("--tune/--no-tune", default=None, help="Tune on validation items, or keep the defaults."),

@@ -11,8 +11,9 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from coldray.core.fitting import describe
+from coldray.execution.heap import LARGE_CALL, release_free_memory
 from coldray.execution.timeouts import TimedProcess
-from coldray.study.calls import Call
+from coldray.study.calls import Call, Takers
 from coldray.study.cell import Cell
 from coldray.study.running_calls import RunningCalls
 from coldray.utils.immutable import frozen
@@ -22,7 +23,7 @@ def run_serially(
     given: Mapping[Call, Any], trials: Iterable[list[Call]], running: RunningCalls, limit: float | None = None
 ) -> Generator[list[Cell], None, None]:
     """Each cell as it is done, from the results that are `given`. Under a time limit, timed calls run in a child."""
-    node = socket.gethostname()
+    node, takers = socket.gethostname(), Takers()
     results = WeakKeyDictionary({call: [frozen(result)] for call, result in given.items()})
     with ExitStack() as stack:
         timed: Callable[..., Any] = stack.enter_context(closing(TimedProcess(limit))).call if limit else operator.call
@@ -41,12 +42,16 @@ def run_serially(
                 running.end(call)
 
         for calls in trials:
+            takers.expect(calls)
             for call in calls:
+                if call.needs.memory >= LARGE_CALL:
+                    release_free_memory()
                 if call.key:
                     results[call] = [partial(copy.copy, cell := replace(run(call), node=node))]
                     yield [cell]
                 else:
                     results[call] = _shared(call, run(call))
+                takers.release(call, results)
             calls.clear()
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import cloudpickle
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
-from coldray.metrics.evaluation import compile_kernel
+from coldray.study.compilation import compile_all
 from coldray.study.running_calls import timed_out
 
 # The process ends when it has been idle for this long, so it does not outlive a run that is killed.
@@ -25,7 +25,7 @@ class TimedProcess:
         self._pool: ProcessPoolExecutor | None = None
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        self._pool = self._pool or ProcessPoolExecutor(1, timeout=_IDLE_SECONDS, initializer=compile_kernel)
+        self._pool = self._pool or ProcessPoolExecutor(1, timeout=_IDLE_SECONDS, initializer=compile_all)
         # Protocol 5 keeps read-only arrays so.
         work = cloudpickle.dumps((function, arguments), protocol=5)
         with tempfile.TemporaryDirectory() as folder:

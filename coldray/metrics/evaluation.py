@@ -13,7 +13,6 @@ from coldray.core.scores import Gathered, Scores, checked_block, row_blocks, use
 from coldray.metrics.full_rank import Auc, ItemAuc
 from coldray.metrics.kernel import ITEM_GROUPS, VIEWS, Counts, RowLayout, count_negatives
 from coldray.metrics.metric import WITH_NEGATIVE, WITH_POSITIVE, HitMetric, Metric, RankingMetric
-from coldray.metrics.names import study_metrics
 from coldray.metrics.places import Hits, Rankings, add_rows, find_places, rank_sums
 from coldray.metrics.sums import Sums
 from coldray.utils.lanes import LANES
@@ -123,13 +122,6 @@ def rank_candidates(
     partitions, without = others[: len(truth.partitions)], others[len(truth.partitions) :]
     by_cutoff = (dict(zip(exposed, values[:, layout.slots], strict=True)) for values in (exposure, unseen))
     return Ranked(scores, truth, masked, whole, partitions, without, *by_cutoff)
-
-
-def compile_kernel() -> None:
-    """Fill numba's cache, so that workers load the kernel and do not each compile it."""
-    rank_candidates(
-        Scores.product(np.ones((1, 1)), np.ones((1, 2))), Truth(sparse.csr_array([[1, 0]])), study_metrics([1])
-    )
 
 
 class _Summing:

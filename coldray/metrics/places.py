@@ -88,7 +88,8 @@ class Rankings:
 
     def first_reciprocal_rank(self, k: int = 0) -> np.ndarray:
         """The expectation of 1 / the rank of the first positive. With a `k`, that counts as 0 beyond it."""
-        return _reciprocal_ranks(self.above, self.tied, self.tied_positives, k, self.running.reciprocals)
+        fields = map(np.ascontiguousarray, (self.above, self.tied, self.tied_positives))
+        return _reciprocal_ranks(*fields, k, self.running.reciprocals)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

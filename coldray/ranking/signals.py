@@ -59,7 +59,7 @@ def shortlist(visit: SeenVisit, scores: np.ndarray, *, cosines: bool, whole: boo
         listed, born[places], scores[places], near, next_to, *of_state, inventory.fitted, visit.moment
     )
     if cosines and len(taken.items):
-        _cosines(inventory.vectors, taken.items, listed, signals[:, _COSINES:])
+        _cosines(inventory.vectors, taken.items, listed, signals)
     last = taken.items[:LAST_ITEMS]
     appeared = np.minimum(inventory.times.released.take(last), inventory.times.first_row.take(last))
     return Shortlist(places, signals, rules, _context(taken, appeared, state.items.pairs, visit.moment))
@@ -143,8 +143,8 @@ def _log(number: float) -> float:
 
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
-def _cosines(vectors: UnitVectors, history: np.ndarray, items: np.ndarray, out: np.ndarray) -> None:
-    """Into two columns: each item's cosine with the summed content of the whole history, and of its latest items."""
+def _cosines(vectors: UnitVectors, history: np.ndarray, items: np.ndarray, signals: np.ndarray) -> None:
+    """Fill in each item's cosine with the summed content of the whole history, and of its latest items."""
     dense, indptr, indices, values, columns = vectors
     width, profile, summed = dense.shape[1], np.zeros(dense.shape[1] + columns, np.float32), 0
     squares = 0.0
@@ -165,7 +165,7 @@ def _cosines(vectors: UnitVectors, history: np.ndarray, items: np.ndarray, out: 
                 product += profile[feature] * dense[item, feature]
             for entry in range(np.uint64(indptr[item]), np.uint64(indptr[item + 1])):
                 product += profile[np.uint64(width + indices[entry])] * values[entry]
-            out[at, column] = product / np.sqrt(length)
+            signals[at, _COSINES + column] = product / np.sqrt(length)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

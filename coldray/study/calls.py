@@ -1,7 +1,8 @@
 """The cells that are still to run, as calls of the work functions that take each other's results."""
 
 import pickle
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
@@ -42,7 +43,8 @@ class Call:
     """One use of a work function. A call that runs a donor's or a method's code has a `name`, and is timed.
 
     The call that gives a cell has its `key`. Any other of the cell's is not `is_donors`.
-    Nothing keeps a call but those that take its results, so those go when it does.
+    Nothing keeps a call but those that take its results, so those go when it does. Those of one that `is_transient`
+    serve only its own trial, and go once they have.
     """
 
     function: Callable[..., Any]
@@ -52,6 +54,7 @@ class Call:
     key: CellKey | None = None
     returns: int = 1
     is_donors: bool = True
+    is_transient: bool = False
 
     @property
     def inputs(self) -> list["Call"]:
@@ -66,6 +69,23 @@ class Call:
         if self.key:
             return Cell(self.key, "failed", reason)
         return Failure(f"the donor failed: {reason}" if self.is_donors else reason)
+
+
+class Takers:
+    """Counts the calls that have yet to take each transient result."""
+
+    def __init__(self) -> None:
+        self._left: Counter[Call] = Counter()
+
+    def expect(self, calls: Iterable[Call]) -> None:
+        self._left.update(one for call in calls for one in call.inputs if one.is_transient)
+
+    def release(self, done: Call, results: MutableMapping[Call, Any]) -> None:
+        """Drop the results that no call needs after this one."""
+        for one in filter(self._left.__contains__, done.inputs):
+            self._left[one] -= 1
+            if not self._left[one]:
+                del self._left[one], results[one]
 
 
 # The runner gives the study's scenario as this one's result.
@@ -212,7 +232,7 @@ class _Caller:
 
     def _fit(self, trial: Call, donor: Component, key: CellKey, stage: str, snapshot: SnapshotKey) -> Call:
         def prepare() -> Call:
-            return Call(prepare_snapshot, (Output(SCENARIO), key.seed, snapshot), self._of_trial)
+            return Call(prepare_snapshot, (Output(SCENARIO), key.seed, snapshot), self._of_trial, is_transient=True)
 
         def fit() -> Call:
             is_trials_own = (stage, snapshot) == (WARM, SnapshotKey(key.fold))

@@ -22,8 +22,8 @@ from coldray.utils.threads import one_thread
 _FLOPS, _PROBE = 35e9, 0.0153
 _START_AND_REPORT, _FEATURE_WEIGHTS = 25.0, 2.0
 _PER_CELL, _PER_SCORE, _PER_SEARCHED_PAIR, _PER_BYTE, _PER_UPDATE = 0.08, 13e-9, 15e-9, 7e-9, 4e-9
-# Learning the live ranker, and replaying a window with it.
-_LIVE_RANKER = 1.5
+# One visit of a whole list. Learning the live ranker and replaying a window with it cost as much as so many replays.
+_PER_VISIT, _PER_CANDIDATE, _LIVE_RANKER = 100e-6, 14e-9, 3
 # Tuning costs as much as so many fits of a donor, or so many rankings by a method.
 _TUNING = 3
 # An approximate search compares an item with about so many others.
@@ -67,16 +67,20 @@ def cell_costs(plan: Plan) -> dict[tuple[str, str], float]:
         shared += size.cold * compared * (_PER_SEARCHED_PAIR + 2 * size.dense / _FLOPS)
     size = replace(size, users=plan.scenario.rankings(size.users))
     ranking, fits = _PER_CELL + _PER_SCORE * size.users * size.cold, 2 if size.refitted else 1
+    replay = size.users * (_PER_VISIT + _PER_CANDIDATE * size.warm) if plan.scenario.replays_visits else 0
+    shared += replay * sum(1 + _TUNING * donor.judged for donor in plan.donors)
     costs = {}
     for entry in plan.entries:
         rankings = 1 + len(entry.partners) + (_TUNING if entry.method.grid else 0)
         own_size = replace(plan.size, factors=entry.has_factors)
         fitting = _PER_BYTE * entry.method.needs(own_size).memory if is_predictable(entry.method) else 0
         costs[entry.key] = fits * (fitting + rankings * ranking) + shared / len(plan.entries)
-        if plan.scenario.holds_contest and entry.method.written["name"] in ("live", "random"):
-            costs[entry.key] += 2 * _LIVE_RANKER
+        if entry.method.traits.is_rule:
+            costs[entry.key] += replay * (1 + _TUNING * bool(entry.method.grid))
+        elif entry.method.written["name"] in ("live", "random"):
+            costs[entry.key] += replay * _LIVE_RANKER * len(entry.donors)
     for donor, entries in plan.contests:
-        costs[donor.label, WINNER] = max(costs[entry.key] for entry in entries) + _LIVE_RANKER
+        costs[donor.label, WINNER] = max(costs[entry.key] for entry in entries) + replay * _LIVE_RANKER
     return costs
 
 

@@ -90,7 +90,7 @@ def record_models():
 
 
 def record_launch_models():
-    """Models of a learnt ranker, of each rule, of each calibrator and of a large catalogue's form, with their scores and lists."""
+    """Models of a learnt ranker, each rule, each calibrator and a large catalogue, with their scores and lists."""
     launch = _study_of_models()(
         ["live", "content_knn"], scenario="launch", donors=[ALS, "trending"], windows=2, folds=5
     )

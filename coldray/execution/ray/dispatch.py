@@ -1,10 +1,8 @@
 """The dispatcher, which fans a study out over Ray with bounds on the work in flight and on the trials alive."""
 
-import ctypes
 import heapq
 import math
 import pickle
-import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -16,12 +14,13 @@ from weakref import WeakKeyDictionary
 import ray
 
 from coldray.core.needs import Needs
+from coldray.execution.heap import LARGE_CALL, release_free_memory
 from coldray.execution.ray.bundles import bundle, has_independent_trials, run_bundle
 from coldray.execution.ray.cluster import Cluster, installed, node_name
 from coldray.execution.ray.starts import Starts, worker_lives
-from coldray.metrics.evaluation import compile_kernel
-from coldray.study.calls import SCENARIO, Call
+from coldray.study.calls import SCENARIO, Call, Takers
 from coldray.study.cell import Cell
+from coldray.study.compilation import compile_all, compile_replay, compile_scoring
 from coldray.study.demands import trial_bytes
 from coldray.study.estimates import cell_costs, is_predictable
 from coldray.study.plan import Plan
@@ -33,8 +32,6 @@ _CALLS_PER_PROCESSOR = 3
 _CPUS_FOR_BUNDLES = 128
 # Filling a large cluster takes seconds, and finished cells are not to wait for that.
 _SUBMIT_SECONDS = 0.5
-# Below this, a worker keeps little, and would only have to ask for it again.
-_LARGE_CALL = 2 * 2**30
 
 
 @dataclass(eq=False)
@@ -70,20 +67,24 @@ class Dispatcher:
         self._results: WeakKeyDictionary[Call, tuple[Any, ...]] = WeakKeyDictionary(
             {SCENARIO: (ray.put(plan.scenario),)}
         )
-        _release_free_memory()
+        release_free_memory()
         self._waiting_for: dict[Call, list[_RayTask]] = defaultdict(list)
         # By whether they are cells, and whether they need a GPU: a queue for a busy GPU must not hold the CPUs up.
         self._ready: dict[tuple[bool, bool], list[_RayTask]] = defaultdict(list)
         self._in_flight: dict[Any, _RayTask] = {}
-        self._running = running
+        self._running, self._takers = running, Takers()
         # For each trial that is alive, the number of its tasks that have not ended.
         self._tasks_left: dict[int, int] = {}
         self._needs_in_flight: Counter[Needs] = Counter()
         self._remote = cache(self._make_remote)
+        # On a fresh install, every worker would otherwise compile every kernel, and all at the same time.
+        self._to_compile = (compile_replay, compile_scoring) if plan.scenario.replays_visits else ()
 
     def run(self) -> Generator[list[Cell], None, None]:
         """The cells as they arrive: a list at least every second, which may be empty."""
         self._starts = Starts()
+        for function in self._to_compile:
+            ray.remote(max_retries=0)(function).remote()
         try:
             while True:
                 self._cluster.refresh()
@@ -133,6 +134,7 @@ class Dispatcher:
 
     def _queue_each(self, calls: Sequence[Call], trial: int) -> None:
         self._tasks_left[trial] = len(calls)
+        self._takers.expect(calls)
         for call in calls:
             unfinished = [one for one in call.inputs if one not in self._results]
             seconds = self._costs[call.key.donor, call.key.method] if call.key else 0
@@ -203,6 +205,7 @@ class Dispatcher:
         if not self._tasks_left[task.trial]:
             del self._tasks_left[task.trial]
         self._results[task.call] = results
+        self._takers.release(task.call, self._results)
         for waiting in self._waiting_for.pop(task.call, ()):
             waiting.waits -= 1
             self._queue_if_ready(waiting)
@@ -231,7 +234,7 @@ class Dispatcher:
 
 def _on_worker(function: Callable[..., Any], needs: Needs, board: Any, *, witnessed: bool) -> Callable[..., Any]:
     """A work function as a worker runs it. It posts its start on the `board`, if any, and its cell names the node."""
-    drivers, is_large = installed(), needs.memory >= _LARGE_CALL
+    drivers, is_large = installed(), needs.memory >= LARGE_CALL
 
     @wraps(function)
     def run(*arguments: Any) -> Any:
@@ -240,22 +243,16 @@ def _on_worker(function: Callable[..., Any], needs: Needs, board: Any, *, witnes
             raise RuntimeError(f"its worker has {installed()}, and the driver has {drivers}")
         if board is not None:
             if witnessed:
-                # A new node compiles it, which is no part of the time that a call is given.
-                compile_kernel()
+                # A new node compiles them, which is no part of the time that a call is given.
+                compile_all()
             # In a list, a reference travels as it is.
             board.post.remote(ray.get_runtime_context().get_task_id(), [ray.put(None) if witnessed else None])
         if is_large:
             # The last call's arguments and results were freed only after it.
-            _release_free_memory()
+            release_free_memory()
         result = function(*arguments)
         if is_large:
-            _release_free_memory()
+            release_free_memory()
         return replace(result, node=node_name()) if isinstance(result, Cell) else result
 
     return run
-
-
-def _release_free_memory() -> None:
-    """Hand freed memory back to the system. glibc keeps what lies between small blocks: gigabytes, in large work."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)

@@ -38,9 +38,9 @@ class Study(Settings):
     repeats: AtLeastOne = 1
     """Training seeds per split."""
     donors: Components = [ComponentSettings(name="als")]
-    """The recommenders that are trained on warm items. A launch with times adds `trending` to the default."""
+    """The recommenders that are trained on warm items."""
     methods: Components = [ComponentSettings(name=name) for name in DEFAULT_METHODS]
-    """The ways to score new items from their content. `coldray list` stars the default ones. A launch adds `live`."""
+    """The ways to score new items from their content. `coldray list` stars the defaults of all but a launch."""
     tune: bool = True
     """Choose parameters on each split's validation items."""
     weigh_features: bool | None = None
