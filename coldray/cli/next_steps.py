@@ -60,9 +60,6 @@ def suggest_after_study(reduction: "Reduction", folder: str, inputs: tuple[str, 
     elif manifest.design.at_random and manifest.has_times and (invited := invitations(manifest)):
         scenario, invitation = next(iter(invited.items()))
         changes = overrides_for(scenario, manifest) if len(inputs) == 1 else {}
-        # The scenario may add a donor, and a method's name alone would then stand for two entries.
-        if manifest.entries[manifest.baseline].donor in manifest.donors:
-            changes["baseline"] = reduction.verdict.baseline
         out = folder_beside(folder, scenario)
         suggest(
             invitation.advice,

@@ -33,7 +33,13 @@ if TYPE_CHECKING:
     from coldray.analysis.reduction import Reduction
 
 _DEMO: dict[str, Any] = {"seeds": 2, "methods": ["linmap", "kernel_ridge"]}
-_DEMO_LAUNCH = {"windows": 3, "donors": ["als"], "methods": [*_DEMO["methods"], "live"]}
+_DEMO_LAUNCH = {
+    "windows": 2,
+    "visits": 500,
+    "methods": ["linmap", "live"],
+    "tune_donors": False,
+    "weigh_features": False,
+}
 _TRY_REAL_DATA = "try real data.\nFor tables of your own, start with `coldray check INTERACTIONS ITEMS`."
 
 
@@ -93,7 +99,7 @@ def demo(out: str, **options: Any) -> None:
     from coldray.data.synthetic import synthetic
 
     settings = (_DEMO_LAUNCH if options["scenario"] == "launch" else _DEMO) | as_settings(options)
-    _show(evaluate(*synthetic(600, 500, 15_000), out=out, **settings)._reduction, out, ())
+    _show(evaluate(*synthetic(400, 300, 8_000), out=out, **settings)._reduction, out, ())
 
 
 @main.command()

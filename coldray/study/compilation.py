@@ -17,14 +17,17 @@ from coldray.ranking.top_places import top_places
 
 
 def compile_scoring() -> None:
-    """The kernels that every study needs."""
+    """The kernels of ranking scores, and of fitting ALS and the logit."""
     pairs = sparse.csr_array(np.eye(2, dtype=np.float32))
     rank_candidates(Scores.product(pairs, np.eye(2)), Truth(pairs), study_metrics([1]))
     alternate(pairs, 1, 1.0, 1, np.random.default_rng(0))
+    fit_logit(
+        Choices(np.eye(2, dtype=np.float32), np.ones(2, np.float32), np.array([0, 1, 2]), np.ones((2, 1), np.float32))
+    )
 
 
 def compile_replay() -> None:
-    """Those of a launch. Its one user has taken the first of two items twice, and comes back for the second."""
+    """Those of replaying visits. Its one user has taken the first of two items twice, and comes back for the second."""
     first, keys = np.zeros(1, np.int32), np.arange(2, dtype=np.uint64)
     inventory = Inventory(Content((Block("", "vector", np.eye(2)),)), ItemTimes.all_at_once(2), fitted=2)
     events, had = Feed(first, first, np.ones(1, np.int64), np.ones(1, np.float32)), sparse.csr_array([[1, 0]])
@@ -33,9 +36,6 @@ def compile_replay() -> None:
     scores = same_for_all(1, np.ones(2))
     learn_live_ranker(replay, scores, cosines=True)
     top_places(replay, scores.by_visit(LiveRanker(cosines=True)), 1)
-    fit_logit(
-        Choices(np.eye(2, dtype=np.float32), np.ones(2, np.float32), np.array([0, 1, 2]), np.ones((2, 1), np.float32))
-    )
 
 
 def compile_all() -> None:

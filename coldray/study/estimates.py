@@ -20,8 +20,8 @@ from coldray.utils.threads import one_thread
 
 # Operations per second in large matrix products and factorisations, and the seconds that `slowness` probes for.
 _FLOPS, _PROBE = 35e9, 0.0153
-_START_AND_REPORT, _FEATURE_WEIGHTS = 25.0, 2.0
-_PER_CELL, _PER_SCORE, _PER_SEARCHED_PAIR, _PER_BYTE, _PER_UPDATE = 0.08, 13e-9, 15e-9, 7e-9, 4e-9
+_START_AND_REPORT, _FEATURE_WEIGHTS = 18.0, 0.6
+_PER_CELL, _PER_SCORE, _PER_SEARCHED_PAIR, _PER_BYTE, _PER_UPDATE = 0.05, 13e-9, 15e-9, 2.5e-9, 3e-9
 # One visit of a whole list. Learning the live ranker and replaying a window with it cost as much as so many replays.
 _PER_VISIT, _PER_CANDIDATE, _LIVE_RANKER = 100e-6, 14e-9, 3
 # Tuning costs as much as so many fits of a donor, or so many rankings by a method.

@@ -7,6 +7,7 @@ import pytest
 
 import coldray
 from coldray.cli import main
+from coldray.trials.discovery import SCENARIOS
 from tests.support import cli, flat
 
 QUICK = ["--methods", "linmap", "--no-tune", "--seeds", "1", "--folds", "2"]
@@ -49,6 +50,14 @@ def test_following_them_leads_from_raw_tables_to_a_served_model(here, monkeypatc
     assert len(coldray.load_model(command[1]).recommend()) == 10
 
     assert suggested("report", "shop-launch") == [path[2]]
+
+
+def test_a_study_of_the_default_methods_leads_to_a_launch_of_its_own_defaults(here, monkeypatch):
+    monkeypatch.setattr("coldray.analysis.verdict._settling_seeds", lambda overall: None)
+    cli("check", *here, "--save", "s.yaml")
+    (command,) = suggested("run", "s.yaml", "--seeds", "1", "--folds", "2", "--no-tune", "--serial", "--out", "all")
+    methods = command[command.index("--methods") + 1].split(",")
+    assert command[0] == "launch" and methods == SCENARIOS["launch"].defaults(timed=True)["methods"]
 
 
 def test_a_saved_study_takes_the_place_of_the_options(here):

@@ -102,7 +102,7 @@ class Dispatcher:
             for reference in self._in_flight:
                 # A plug-in may ignore anything gentler, and would then hold a cluster's CPU for ever.
                 ray.cancel(reference, force=True)
-            ray.kill(self._starts.board)
+            self._starts.close()
 
     def _has_room(self, needs: Needs) -> bool:
         if not self._in_flight:

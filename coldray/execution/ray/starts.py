@@ -46,6 +46,11 @@ class Starts:
         self._asked, self._asked_at = self.board.take.remote(), monotonic()
         return starts
 
+    def close(self) -> None:
+        """End the actor. Ray would print a warning if the last question were still unanswered."""
+        ray.wait([self._asked], timeout=1)
+        ray.kill(self.board)
+
 
 def worker_lives(witness: Any) -> bool | None:
     """Whether a witness's worker lives. It is None where Ray cannot tell yet, as while a node does not answer."""

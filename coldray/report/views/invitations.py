@@ -1,7 +1,6 @@
 """The other scenarios that a study points to, and the options with which to run them."""
 
 from coldray.methods import DEFAULT_METHODS
-from coldray.plugins.entries import NO_DONOR
 from coldray.results.manifest import Manifest
 from coldray.study.config.model import Study
 from coldray.trials.declaration import Invitation
@@ -26,13 +25,9 @@ def overrides_for(scenario: str, manifest: Manifest) -> dict[str, str | int]:
     defaults, options = SCENARIOS[scenario].defaults(timed=manifest.has_times), dict[str, str | int]()
     if defaults.get("seeds", len(manifest.seeds)) != len(manifest.seeds):
         options["seeds"] = defaults["seeds"]
-    # With a second donor, a baseline that draws on one would stand for two entries.
-    is_usual = manifest.donors == ["als"] and manifest.entries[manifest.baseline].donor == NO_DONOR
-    if is_usual and (donors := defaults.get("donors", manifest.donors)) != manifest.donors:
-        options["donors"] = ",".join(donors)
     if manifest.entries[manifest.baseline].name == Study.model_fields["baseline"].default and "baseline" in defaults:
         options["baseline"] = defaults["baseline"]
     labels = list(dict.fromkeys(entry.method for entry in manifest.entries))
     if own := [name for name in defaults.get("methods", ()) if name not in (*DEFAULT_METHODS, *labels)]:
-        options["methods"] = ",".join([*labels, *own])
+        options["methods"] = ",".join(defaults["methods"] if set(labels) == set(DEFAULT_METHODS) else [*labels, *own])
     return options
