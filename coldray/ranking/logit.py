@@ -51,10 +51,8 @@ class _Loss:
         self.weights, self._choices = weights, choices
         by_visit = whole_lanes(choices.context @ weights.reshape(choices.context.shape[1], -1))
         slopes, curvatures = np.zeros_like(by_visit), np.zeros((*by_visit.shape, by_visit.shape[1]), np.float32)
-        loss, own = (
-            _terms(choices.padded, choices.taken, choices.starts, by_visit, slopes, curvatures),
-            choices.signals.shape[1],
-        )
+        loss = _terms(choices.padded, choices.taken, choices.starts, by_visit, slopes, curvatures)
+        own = choices.signals.shape[1]
         self._slopes, self._curvatures = slopes[:, :own], np.ascontiguousarray(curvatures[:, :own, :own])
         self.loss = loss + choices.penalties @ weights**2 / 2
 

@@ -1,5 +1,7 @@
 """Tiny runs that compile the kernels, or load them from numba's cache. Each of two workers can take one."""
 
+from functools import cache
+
 import numpy as np
 from scipy import sparse
 
@@ -38,6 +40,8 @@ def compile_replay() -> None:
     top_places(replay, scores.by_visit(LiveRanker(cosines=True)), 1)
 
 
+@cache
 def compile_all() -> None:
+    """Both, once in a process. Under a time limit, every call asks for them."""
     compile_scoring()
     compile_replay()

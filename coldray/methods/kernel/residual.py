@@ -54,6 +54,9 @@ class LowRankResidual:
             add_products(explained, part, some)
         # Exact for a cluster of equally similar items that no landmark sees.
         scale = (1 / (self.diagonal + missed @ self.counts)).astype(np.float32)
-        explained *= -scale[:, None] if self.coupled else 0
+        weights = sparse.diags_array(scale) @ missed @ self.members
+        if not self.coupled:
+            return weights, embedded
+        explained *= -scale[:, None]
         explained += by_item
-        return sparse.diags_array(scale) @ missed @ self.members, explained.T
+        return weights, explained.T

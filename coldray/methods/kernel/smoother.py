@@ -179,11 +179,15 @@ def _nystrom(items: Pool, kernel: Kernel, landmarks: Content) -> Basis:
 
 def basis_memory(size: Size, landmarks: int) -> int:
     """The bytes of one basis, with a factor of it and the users along it."""
-    rank = size.warm if size.warm <= 2 * landmarks else landmarks
+    rank = _rank(size, landmarks)
     by_item, by_user = 4 * size.warm * rank, 4 * size.users * max(rank, size.cold if size.users > size.warm else 0)
     return (by_item if by_item <= MOST_BYTES else 0) + min(by_user, MOST_BYTES) + 16 * rank**2 + 3 * BLOCK_BYTES
 
 
 def transfer_memory(size: Size, landmarks: int) -> int:
     """The bytes of the cold items along a basis, in the three forms that exist at once."""
-    return 12 * size.cold * (size.warm if size.warm <= 2 * landmarks else landmarks)
+    return 12 * size.cold * _rank(size, landmarks)
+
+
+def _rank(size: Size, landmarks: int) -> int:
+    return size.warm if size.warm <= 2 * landmarks else landmarks
